@@ -1,0 +1,40 @@
+"""What the graph needs from a chat model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One question to a model. It has either `labels` to choose among or a JSON `schema`."""
+
+    system: str
+    user: str
+    labels: tuple[str, ...] = ()
+    schema: dict[str, Any] | None = None
+    max_tokens: int = 8
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came back, unparsed. `notes` say how a server's limits were worked around."""
+
+    text: str
+    model: str  # as served, with its version
+    probabilities: dict[str, float] | None = None  # per label, where the back end gives them
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    cached: bool = False
+    notes: tuple[str, ...] = ()
+
+
+class Chat(ABC):
+    """A chat model. Safe to call from several threads."""
+
+    name: str  # who is credited with its output, such as "openai:glm-4"
+    context_tokens: int  # prompt and reply together
+    concurrency: int  # how many calls at a time are worth making
+
+    @abstractmethod
+    def ask(self, prompt: Prompt) -> Reply: ...

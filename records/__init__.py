@@ -1,0 +1,23 @@
+"""Logs, exercises and concepts, and the readers that make them."""
+
+from .answer import Answer, Target
+from .errors import InputError, WhyktError
+from .exercise import Bank, Concept, Exercise
+from .log import Log
+from .queries import Queries
+from .read import LogSource, Source, read_log
+
+__all__ = [
+    "Answer",
+    "Bank",
+    "Concept",
+    "Exercise",
+    "InputError",
+    "Log",
+    "LogSource",
+    "Queries",
+    "Source",
+    "Target",
+    "WhyktError",
+    "read_log",
+]

@@ -1,0 +1,26 @@
+"""One answer that a student gave, and one that they have yet to give."""
+
+from dataclasses import dataclass
+
+from .exercise import Exercise
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A past answer. `number` counts from 1 in the student's history; explanations cite it."""
+
+    number: int
+    exercise: Exercise
+    correct: bool
+    time: float | None = None
+    score: float | None = None
+    duration: float | None = None
+    response: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The exercise to predict. It has no field that could give its outcome away."""
+
+    exercise: Exercise
+    shown_at: float | None = None

@@ -1,0 +1,112 @@
+"""The log: every student's answers in order, held as columns."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .answer import Answer
+from .arrays import Floats, Ints, offsets, ranges
+from .errors import unknown
+from .exercise import Bank
+
+# What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and
+# "shown": epoch seconds at which the answer came in, or at which the exercise appeared.
+Clock = Literal["order", "answered", "shown"]
+
+_COLUMNS = ("exercise", "correct", "time", "score", "duration", "response")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """One row an answer. Student `s` owns rows `starts[s]:starts[s + 1]`, oldest first.
+
+    Students are in order of first appearance in the input. A missing time, score or duration
+    is NaN, and a missing response is -1.
+    """
+
+    students: NDArray[np.object_]
+    starts: Ints
+    bank: Bank
+    exercise: Ints  # codes into `bank`
+    correct: Ints  # 0 or 1
+    time: Floats
+    score: Floats  # 0 to 1
+    duration: Floats  # seconds
+    response: Ints  # codes into `responses`
+    responses: tuple[str, ...] = ()
+    clock: Clock = "order"
+    source: str = "the log"
+
+    def __len__(self) -> int:
+        return len(self.exercise)
+
+    def __repr__(self) -> str:
+        return f"<Log of {self.source}: {len(self.students)} students, {len(self)} answers>"
+
+    @property
+    def lengths(self) -> Ints:
+        """How many answers each student has."""
+        return np.diff(self.starts)
+
+    @property
+    def student(self) -> Ints:
+        """Each row's student, as a position in `students`."""
+        return np.repeat(np.arange(len(self.students), dtype=np.int32), self.lengths)
+
+    @property
+    def position(self) -> Ints:
+        """How many answers of the same student come before each row."""
+        return np.arange(len(self)) - np.repeat(self.starts[:-1], self.lengths)
+
+    def student_code(self, student: str) -> int:
+        if student not in self._student_codes:
+            raise unknown("student", student, self.students, self.source)
+        return self._student_codes[student]
+
+    def exercise_code(self, exercise: str) -> int:
+        if exercise not in self.bank.codes:
+            raise unknown("exercise", exercise, self.bank.codes, self.source)
+        return self.bank.codes[exercise]
+
+    def of_students(self, students: ArrayLike) -> "Log":
+        """The log of these students (positions or a mask), in the order given."""
+        chosen = np.arange(len(self.students))[np.asarray(students)]
+        lengths = self.lengths[chosen]
+        return self.regroup(ranges(self.starts[chosen], lengths), lengths, self.students[chosen])
+
+    def regroup(self, rows: Ints, lengths: ArrayLike, students: NDArray[np.object_]) -> "Log":
+        """A log of `rows`, cut into histories of these `lengths` (0 is allowed)."""
+        columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
+        return replace(self, students=students, starts=offsets(lengths), **columns)
+
+    def answers(self, student: int = 0) -> list[Answer]:
+        """One student's history as objects."""
+        first, end = self.starts[student : student + 2]
+        rows = zip(*(getattr(self, name)[first:end].tolist() for name in _COLUMNS), strict=True)
+        return [
+            Answer(
+                number,
+                self.bank[exercise],
+                bool(correct),
+                *(None if value != value else value for value in (time, score, duration)),
+                response=self.responses[response] if response >= 0 else None,
+            )
+            for number, (exercise, correct, time, score, duration, response) in enumerate(rows, 1)
+        ]
+
+    def digest(self) -> str:
+        """A hash of everything that a prediction can depend on."""
+        content = hashlib.sha256(repr((self.students.tolist(), self.responses)).encode())
+        content.update(repr((self.bank.exercises, self.clock)).encode())
+        for name in ("starts", *_COLUMNS):
+            content.update(pd.util.hash_array(getattr(self, name).astype(float)).tobytes())
+        return content.hexdigest()
+
+    @cached_property
+    def _student_codes(self) -> dict[str, int]:
+        return {student: code for code, student in enumerate(self.students)}

@@ -1,0 +1,38 @@
+"""Writing a file so that a failure or Ctrl-C never leaves half of it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from .errors import InputError
+
+_inputs: set[Path] = set()
+
+
+def protect(path: str | os.PathLike[str]) -> None:
+    """Mark a file of records as input, so that this process never writes over it."""
+    _inputs.add(Path(path).resolve())
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a scratch path to write to, and move it to `path` once the block succeeds."""
+    target = Path(path).resolve()
+    if target in _inputs:
+        raise InputError(f"{path}: this is an input file. Choose another name for the output.")
+    if target.is_dir():
+        raise InputError(f"{path}: this is a folder. Name a file to write.")
+    scratch = target.with_name(f".{uuid4().hex[:8]}.{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        hint = " Is it open in another program?" if isinstance(error, PermissionError) else ""
+        raise InputError(f"{path}: can't be written ({error.strerror}).{hint}") from error

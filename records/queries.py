@@ -1,0 +1,69 @@
+"""Many predictions asked at once, each with the part of a history that it may use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .answer import Target
+from .arrays import Floats, Ints
+from .log import Log
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """Query `i` asks how `student[i]` does on `exercise[i]`, after their first `seen[i]` answers.
+
+    Queries are sorted by student, then by `seen`. They hold no outcome, and a time only where
+    the log's times say when an exercise was shown.
+    """
+
+    history: Log
+    student: Ints
+    seen: Ints
+    exercise: Ints
+    shown_at: Floats
+
+    def __len__(self) -> int:
+        return len(self.student)
+
+    @classmethod
+    def at_rows(cls, log: Log, rows: Ints, seen: Ints | None = None) -> "Queries":
+        """Ask for these ascending rows of a log; by default from all of the answers before each."""
+        student = np.searchsorted(log.starts, rows, side="right") - 1
+        earlier = rows - log.starts[student]
+        shown_at = log.time[rows] if log.clock == "shown" else np.full(len(rows), np.nan)
+        seen = earlier if seen is None else np.minimum(seen, earlier)
+        return cls(log, student, seen, log.exercise[rows], shown_at)
+
+    @classmethod
+    def after(cls, past: Log, *targets: Target) -> "Queries":
+        """Ask for targets after the whole of a log of one student."""
+        codes = [past.exercise_code(target.exercise.id) for target in targets]
+        times = np.array([target.shown_at for target in targets], dtype=float)
+        zeros = np.zeros(len(targets), dtype=np.int64)
+        return cls(past, zeros, zeros + len(past), np.array(codes, dtype=past.exercise.dtype), times)
+
+    def take(self, chosen: Ints | slice) -> "Queries":
+        """Some of the queries, in ascending order, over the same history."""
+        student, seen = self.student[chosen], self.seen[chosen]
+        return Queries(self.history, student, seen, self.exercise[chosen], self.shown_at[chosen])
+
+    def limited_to(self, shots: Ints) -> "Queries":
+        """The same queries, each with a history of its own that holds its shots and no more.
+
+        `shots` has a row a query: ascending positions in the student's history, padded with -1.
+        """
+        kept = shots >= 0
+        rows = (shots + self.history.starts[self.student, None])[kept]
+        counts = kept.sum(axis=1)
+        history = self.history.regroup(rows, counts, self.history.students[self.student])
+        return Queries(history, np.arange(len(self)), counts, self.exercise, self.shown_at)
+
+    def case(self, query: int) -> tuple[Log, Target]:
+        """One query as the graph takes it: a log of the visible past, and the target."""
+        student, seen = self.student[query], self.seen[query]
+        rows = self.history.starts[student] + np.arange(seen)
+        past = self.history.regroup(rows, [seen], self.history.students[[student]])
+        shown_at = float(self.shown_at[query])
+        exercise = self.history.bank[self.exercise[query]]
+        return past, Target(exercise, None if np.isnan(shown_at) else shown_at)
