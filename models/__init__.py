@@ -1,0 +1,19 @@
+"""Predictors behind one contract, and the filter that tracks mastery."""
+
+from .contract import FACTORS, Predictor
+from .evidence_model import knowledge_filter
+from .knowledge import KnowledgeFilter
+from .registry import BASELINES, create, names
+from .storage import load, save
+
+__all__ = [
+    "BASELINES",
+    "FACTORS",
+    "KnowledgeFilter",
+    "Predictor",
+    "create",
+    "knowledge_filter",
+    "load",
+    "names",
+    "save",
+]

@@ -1,0 +1,66 @@
+"""What every predictor offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+from ..records import Log, Queries
+from ..records.arrays import Floats, Ints
+from .roster import Roster
+
+# What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
+Weights = dict[str, Any]
+
+FACTORS = {
+    "base": "how often answers are right in general",
+    "difficulty": "how hard other students found this exercise",
+    "ability": "the student's overall record",
+    "concepts": "the student's record on these concepts",
+    "related": "the student's record on related exercises",
+    "recent": "the student's latest answers",
+    "attempts": "the student's earlier attempts at this exercise",
+    "practice": "the amount, order and timing of the student's practice",
+}
+
+
+class Predictor(ABC):
+    """The chance of a right answer, from other students and the student's own past.
+
+    A subclass takes no arguments, keys on exercise ids and concept names, and never reads a
+    history at or past `seen`. Until it is fitted, it acts as if fitted on no students.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.meta: dict[str, Any] = {}  # the caller's own JSON values, saved with the model
+        self.roster = Roster()
+
+    def fit(self, cohort: Log, seed: int = 0) -> Self:
+        """Learn from these students, who may be none, and forget any earlier fit."""
+        self.learn(cohort, seed)
+        self.roster = Roster.of(cohort)
+        return self
+
+    def learnt_from(self, log: Log) -> Ints:
+        """For each student of `log`, how many of their answers the model was fitted on."""
+        return self.roster.answers_of(log)
+
+    @abstractmethod
+    def learn(self, cohort: Log, seed: int) -> None:
+        """The model's own part of `fit`."""
+
+    @abstractmethod
+    def predict(self, queries: Queries) -> Floats:
+        """A probability for each query, strictly between 0 and 1."""
+
+    def factors(self, queries: Queries) -> dict[str, Floats] | None:
+        """Log-odds that sum to each prediction, by key of `FACTORS`; None if it has none."""
+        return None
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """Everything that `learn` found."""
+
+    @abstractmethod
+    def restore(self, weights: Weights) -> None:
+        """Take back what `weights` gave."""

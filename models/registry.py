@@ -1,0 +1,49 @@
+"""Finding a predictor by name, importing no other."""
+
+import pkgutil
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from ..records.errors import InputError, unknown
+from .contract import Predictor
+
+BASELINES = ("majority", "exercise-mean", "mean-of-shots")
+_ENTRY_POINTS = "whykt.models"
+_SUFFIX = "_model"  # the predictor `some-name` is in this package's `some_name_model.py`
+
+
+def names() -> list[str]:
+    """The predictors of this package, and those that installed packages register."""
+    return sorted({*_built_in(), *entry_points(group=_ENTRY_POINTS).names})
+
+
+def create(name: str) -> Predictor:
+    """A new, unfitted predictor: one of `names()`, or `module:Class`."""
+    if module := _built_in().get(name):
+        members = vars(import_module(f".{module}", __package__)).values()
+        return next(each for each in members if _is_predictor(each) and _named(each, name))()
+    registered = {point.name: point.value for point in entry_points(group=_ENTRY_POINTS)}
+    reference = registered.get(name, name)
+    if ":" not in reference:
+        raise unknown("model", name, names())
+    try:
+        found = pkgutil.resolve_name(reference)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"the model {name!r} can't be imported ({error}).") from error
+    if not _is_predictor(found):
+        raise InputError(f"the model {name!r} is not a subclass of whykt.models.Predictor.")
+    return found()
+
+
+def _built_in() -> dict[str, str]:
+    modules = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    return {m.removesuffix(_SUFFIX).replace("_", "-"): m for m in modules if m.endswith(_SUFFIX)}
+
+
+def _is_predictor(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Predictor)
+
+
+def _named(predictor: type, name: str) -> bool:
+    return getattr(predictor, "name", None) == name

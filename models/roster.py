@@ -1,0 +1,75 @@
+"""Which students a model learnt from, remembered as hashes of their answers."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..records import Log
+from ..records.arrays import Ints, offsets
+
+Hashes = NDArray[np.uint64]
+
+_CHECKPOINTS = 2 ** np.arange(2, 31)
+_CONCLUSIVE = 32  # this many equal answers under one id are no coincidence
+_no_hashes = partial(np.zeros, 0, np.uint64)
+_no_counts = partial(np.zeros, 0, np.int64)
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Hashes of each student's id with their first 4, 8, 16, ... answers, and with all of them.
+
+    The shorter ones recognise a student in a log that stops earlier than the training log did.
+    """
+
+    hashes: Hashes = field(default_factory=_no_hashes)  # sorted
+    answers: Ints = field(default_factory=_no_counts)  # of the student whom each hash belongs to
+
+    @classmethod
+    def of(cls, cohort: Log) -> "Roster":
+        length, total = cohort.position + 1, cohort.lengths[cohort.student]
+        rows = np.flatnonzero((length == total) | np.isin(length, _CHECKPOINTS))
+        hashes = _named_prefixes(cohort)[rows]
+        order = np.argsort(hashes)
+        return cls(hashes[order], total[rows][order])
+
+    def answers_of(self, log: Log) -> Ints:
+        """How many answers of each student are on the roster."""
+        counts = np.zeros(len(log.students), np.int64)
+        if not len(self.hashes):
+            return counts
+        hashes = _named_prefixes(log)
+        found = np.searchsorted(self.hashes, hashes) % len(self.hashes)
+        rows = np.flatnonzero(self.hashes[found] == hashes)
+        student, matched = log.student[rows], log.position[rows] + 1
+        fitted, present = self.answers[found[rows]], log.lengths[student]
+        # A short match counts only if no longer one could have been tried.
+        longest = (matched == fitted) | (present < np.minimum(fitted, 2 * matched))
+        sure = longest | (matched >= _CONCLUSIVE)
+        np.maximum.at(counts, student[sure], np.minimum(fitted, present)[sure])
+        return counts
+
+
+def in_canonical_order(cohort: Log) -> Log:
+    """The students in an order that depends on their answers alone, not on ids or the file."""
+    measures = (cohort.correct, cohort.time, cohort.score, cohort.duration)
+    sums = offsets(_answer_hashes(cohort, *measures).view(np.int64))
+    return cohort.of_students(np.argsort(np.diff(sums[cohort.starts]), kind="stable"))
+
+
+def _named_prefixes(log: Log) -> Hashes:
+    """For each row, a hash of the student's id and their answers up to and including it."""
+    sums = offsets(_answer_hashes(log, log.correct).view(np.int64))
+    names = pd.util.hash_array(log.students).view(np.int64)
+    return pd.util.hash_array(sums[1:] + (names - sums[log.starts[:-1]])[log.student])
+
+
+def _answer_hashes(log: Log, *columns: NDArray[np.number]) -> Hashes:
+    codes, used = pd.factorize(log.exercise)
+    hashes = pd.util.hash_array(np.array([log.bank[code].id for code in used], object))[codes]
+    for column in (log.position, *columns):
+        hashes = pd.util.hash_array(hashes + np.nan_to_num(column.astype(float)).view(np.uint64))
+    return hashes

@@ -1,0 +1,103 @@
+"""The model file: a zip of one JSON document and the arrays that it refers to."""
+
+import io
+import json
+import os
+import sys
+import zipfile
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..records.errors import InputError
+from ..records.output import replacing
+from .contract import Predictor
+from .registry import create, names
+from .roster import Roster
+
+FORMAT, VERSION = "whykt-model", 1
+_DOCUMENT = "model.json"
+_ARRAY = "$array"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
+
+
+def save(model: Predictor, path: str | os.PathLike[str]) -> None:
+    """Write a model to one file. The same model always gives the same bytes."""
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def write(name: str, content: bytes | str) -> None:
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+        def store(value: object) -> object:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                raise TypeError(f"a {type(value).__name__} can't be saved in a model file")
+            name, content = f"{len(archive.namelist())}.npy", io.BytesIO()
+            np.save(content, value, allow_pickle=False)
+            write(name, content.getvalue())
+            return {_ARRAY: name}
+
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "model": _reference(model),
+            "meta": model.meta,
+            "roster": asdict(model.roster),
+            "weights": model.weights(),
+        }
+        write(_DOCUMENT, json.dumps(document, default=store))
+
+
+def load(path: str | os.PathLike[str]) -> Predictor:
+    """Read what `save` wrote. Nothing in the file is run as code."""
+    try:
+        document = _read(path)
+        model = _blank(document["model"], path)
+        model.restore(document["weights"])
+        model.meta, model.roster = dict(document["meta"]), Roster(**document["roster"])
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or 'the file is damaged'}.") from error
+    except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for an unknown method or password
+        raise InputError(f"{path}: not a whykt model, or a damaged one. Fit it again.") from error
+    return model
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    with zipfile.ZipFile(path) as archive:
+
+        def fetch(value: dict[str, Any]) -> object:
+            if value.keys() != {_ARRAY}:
+                return value
+            return np.load(io.BytesIO(archive.read(value[_ARRAY])), allow_pickle=False)
+
+        text = archive.read(_DOCUMENT)
+        header = json.loads(text)
+        if header["format"] != FORMAT:
+            raise ValueError("another program's file")
+        if header["version"] > VERSION:
+            raise InputError(
+                f"{path}: written by a newer whykt (format {header['version']}; this one reads "
+                f"{VERSION}). Upgrade whykt, or fit the model again."
+            )
+        return json.loads(text, object_hook=fetch)
+
+
+def _reference(model: Predictor) -> str:
+    kind = type(model)
+    registered = model.name in names() and type(create(model.name)) is kind
+    return model.name if registered else f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _blank(reference: str, path: str | os.PathLike[str]) -> Predictor:
+    """A file may name a class, but not make this process import a module of its choosing."""
+    if reference not in names() and str(reference).partition(":")[0] not in sys.modules:
+        raise InputError(
+            f"{path}: holds the model {reference!r}, which is not installed. Install the package "
+            "that registers it, or import its module before loading."
+        )
+    return create(reference)

@@ -1,0 +1,54 @@
+"""The exercises and concepts that a cohort met, and where they are in any other bank."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ..records import Bank, Log
+from ..records.arrays import Ints, ranges
+from .contract import Weights
+
+
+class Lookup(NamedTuple):
+    """A bank in a model's terms. What the model never met has the last slot of its tables."""
+
+    exercise_slot: Ints  # by exercise code
+    concept_slot: Ints  # by concept code
+    tag_starts: Ints  # the bank's Q-matrix
+    tags: Ints
+
+
+class Vocabulary:
+    """Gives each exercise id and concept name a slot, in order of first use."""
+
+    def __init__(self, exercises: Sequence[str] = (), concepts: Sequence[str] = ()) -> None:
+        self.exercises = {name: slot for slot, name in enumerate(exercises)}
+        self.concepts = {name: slot for slot, name in enumerate(concepts)}
+        self._lookups: WeakKeyDictionary[Bank, Lookup] = WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, cohort: Log) -> "Vocabulary":
+        bank, used = cohort.bank, pd.unique(cohort.exercise)
+        concepts = pd.unique(tags_of(bank, used)[1])
+        return cls([bank[e].id for e in used], [bank.concepts[c].name for c in concepts])
+
+    def lookup(self, bank: Bank) -> Lookup:
+        if bank not in self._lookups:
+            exercises = [self.exercises.get(e.id, len(self.exercises)) for e in bank]
+            concepts = [self.concepts.get(c.name, len(self.concepts)) for c in bank.concepts]
+            slots = np.array(exercises, np.int64), np.array(concepts, np.int64)
+            self._lookups[bank] = Lookup(*slots, *bank.q_matrix)
+        return self._lookups[bank]
+
+    def weights(self) -> Weights:
+        return {"exercises": list(self.exercises), "concepts": list(self.concepts)}
+
+
+def tags_of(bank: Bank, exercises: Ints) -> tuple[Ints, Ints]:
+    """A pair for each concept of each exercise: the position in `exercises`, and the concept."""
+    starts, codes = bank.q_matrix
+    counts = starts[exercises + 1] - starts[exercises]
+    return np.repeat(np.arange(len(exercises)), counts), codes[ranges(starts[exercises], counts)]
