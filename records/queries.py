@@ -59,11 +59,13 @@ class Queries:
         history = self.history.regroup(rows, counts, self.history.students[self.student])
         return Queries(history, np.arange(len(self)), counts, self.exercise, self.shown_at)
 
-    def case(self, query: int) -> tuple[Log, Target]:
-        """One query as the graph takes it: a log of the visible past, and the target."""
+    def past(self, query: int) -> Log:
+        """A log of the answers that one query may use, and nothing else."""
         student, seen = self.student[query], self.seen[query]
         rows = self.history.starts[student] + np.arange(seen)
-        past = self.history.regroup(rows, [seen], self.history.students[[student]])
+        return self.history.regroup(rows, [seen], self.history.students[[student]])
+
+    def target(self, query: int) -> Target:
         shown_at = float(self.shown_at[query])
         exercise = self.history.bank[self.exercise[query]]
-        return past, Target(exercise, None if np.isnan(shown_at) else shown_at)
+        return Target(exercise, None if np.isnan(shown_at) else shown_at)

@@ -1,0 +1,17 @@
+"""Shot selectors, the Chroma index of exercises, and look-ups among other students."""
+
+from .choose import SelectorSpec, selector
+from .cohort import Cohort, Peer
+from .embedder import DEFAULT_EMBEDDER
+from .index import ExerciseIndex
+from .selectors import Selector
+
+__all__ = [
+    "DEFAULT_EMBEDDER",
+    "Cohort",
+    "ExerciseIndex",
+    "Peer",
+    "Selector",
+    "SelectorSpec",
+    "selector",
+]

@@ -1,0 +1,42 @@
+"""From a selector's name to the selector."""
+
+from collections.abc import Callable
+
+from ..records import Bank, InputError
+from ..records.errors import unknown
+from ..records.plugins import load_object
+from .embedder import DEFAULT_EMBEDDER
+from .index import ExerciseIndex, document
+from .selectors import Custom, First, Random, Recent, Retrieval, SelectFunction, Selector, Similar
+
+SelectorSpec = str | Selector | SelectFunction | None
+
+
+def selector(
+    spec: SelectorSpec, bank: Bank, seed: int = 0, embedder: str = DEFAULT_EMBEDDER
+) -> Selector:
+    """By default `retrieval` where there are words to embed, and `similar` elsewhere."""
+    if isinstance(spec, str) and ":" in spec:
+        loaded = load_object(spec)
+        spec = loaded() if isinstance(loaded, type) else loaded
+    if isinstance(spec, Selector):
+        return spec
+    if callable(spec):
+        return Custom(spec)
+    has_words = any(map(document, bank))
+    if spec == "retrieval" and not has_words:
+        raise InputError(
+            "Retrieval needs exercise text or concept names, and these records have only ids. "
+            "Give them with --exercises, or use --select similar."
+        )
+    built_in: dict[str, Callable[[], Selector]] = {
+        "first": First,
+        "random": lambda: Random(seed),
+        "recent": Recent,
+        "similar": Similar,
+        "retrieval": lambda: Retrieval(ExerciseIndex(embedder)),
+    }
+    name = spec or ("retrieval" if has_words else "similar")
+    if name not in built_in:
+        raise unknown("selector", name, built_in)
+    return built_in[name]()

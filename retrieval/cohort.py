@@ -1,0 +1,67 @@
+"""What other students did: on one exercise, and among those most like this student."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..records import Answer, Exercise, Log
+from ..records.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another student, who matched this one's outcome on `agreed` of `shared` exercises."""
+
+    agreed: int
+    shared: int
+    correct: bool  # on the target
+
+
+class Cohort:
+    """The first attempts of students other than the one being traced."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+
+    def tally(self, exercise: Exercise) -> tuple[int, int]:
+        """How many got it right at their first attempt, and how many tried it."""
+        rows = self._first_attempts(exercise)
+        return int(self.log.correct[rows].sum()), len(rows)
+
+    def peers(self, answers: Sequence[Answer], target: Exercise, count: int) -> list[Peer]:
+        """Of those who tried the target, the `count` whose outcomes agree most with `answers`."""
+        if not count:
+            return []
+        agreed, shared = np.zeros((2, len(self.log.students)), dtype=int)
+        for answer in {answer.exercise.id: answer for answer in reversed(answers)}.values():
+            if answer.exercise.id != target.id:
+                rows = self._first_attempts(answer.exercise)
+                shared[self._student[rows]] += 1
+                agreed[self._student[rows]] += self.log.correct[rows] == answer.correct
+        rows = self._first_attempts(target)
+        rows = rows[shared[self._student[rows]] > 0]
+        who = self._student[rows]
+        likeness = (agreed[who] + 1) / (shared[who] + 2)  # one lucky match counts for little
+        return [
+            Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(self.log.correct[rows[i]]))
+            for i in np.lexsort((self.log.students[who], -likeness))[:count]
+        ]
+
+    def _first_attempts(self, exercise: Exercise) -> Ints:
+        rows, codes = self._by_exercise
+        code = self.log.bank.codes.get(exercise.id, -1)
+        return rows[slice(*np.searchsorted(codes, [code, code + 1]))]
+
+    @cached_property
+    def _student(self) -> Ints:
+        return self.log.student
+
+    @cached_property
+    def _by_exercise(self) -> tuple[Ints, Ints]:
+        pairs = self._student.astype(np.int64) * len(self.log.bank) + self.log.exercise
+        rows = np.flatnonzero(~pd.Index(pairs).duplicated())
+        rows = rows[np.argsort(self.log.exercise[rows], kind="stable")]
+        return rows, self.log.exercise[rows].astype(np.int64)

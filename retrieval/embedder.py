@@ -1,0 +1,79 @@
+"""Sentence-transformer vectors for texts of any length."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..records import InputError
+from ..records.arrays import Floats, offsets
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Embedder:
+    """A model named by its hub name or folder. It loads only when a text must be embedded."""
+
+    def __init__(self, name: str = DEFAULT_EMBEDDER) -> None:
+        self.folder = Path(name) if Path(name).is_dir() else None
+        self.name = name if self.folder or "/" in name else f"sentence-transformers/{name}"
+
+    @cached_property
+    def identity(self) -> str:
+        """Changes whenever the vectors might: with the name, the revision or the folder's files."""
+        if self.folder:
+            files = sorted(path for path in self.folder.resolve().rglob("*") if path.is_file())
+            version = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        else:
+            if self._revision() is None:
+                _ = self._model  # downloads it
+            version = [self.name, self._revision()]
+        return hashlib.sha256(repr(version).encode()).hexdigest()[:32]
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors. A text longer than the window is the mean of its window-sized pieces."""
+        pieces = [self._pieces(text) for text in texts]
+        flat = [piece for text in pieces for piece in text]
+        vectors = self._model.encode(
+            flat, batch_size=16, normalize_embeddings=True, show_progress_bar=False
+        )
+        sums = np.add.reduceat(vectors, offsets([len(text) for text in pieces])[:-1])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def _pieces(self, text: str) -> list[str]:
+        tokens = self._model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )["offset_mapping"]
+        window = (self._model.max_seq_length or 512) - 8  # room for markers and a split word
+        count = max(1, -(-len(tokens) // window))
+        cuts = [0, *(tokens[len(tokens) * piece // count][0] for piece in range(1, count))]
+        return [text[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+
+    def _revision(self) -> str | None:
+        from huggingface_hub import try_to_load_from_cache
+
+        try:
+            config = try_to_load_from_cache(self.name, "config.json")
+        except ValueError as error:
+            raise InputError(f"The embedder {self.name!r} is no folder or hub name.") from error
+        return Path(config).parent.name if isinstance(config, str) else None
+
+    @cached_property
+    def _model(self) -> "SentenceTransformer":
+        from sentence_transformers import SentenceTransformer
+
+        try:
+            return SentenceTransformer(
+                self.name, revision=None if self.folder else self._revision()
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The embedder {self.name!r} can't be loaded: {str(error).splitlines()[0]} "
+                "Name a folder with --embedder, or use --select similar, which needs none."
+            ) from error

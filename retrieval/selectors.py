@@ -1,0 +1,175 @@
+"""Shot selectors: which of a student's earlier answers to show for each target."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ..records import Answer, Bank, InputError, Queries, Target
+from ..records.arrays import Floats, Ints, ranges
+from .index import ExerciseIndex
+
+SelectFunction = Callable[[Sequence[Answer], Target, int], Iterable[Answer]]
+
+_CELLS = 2_000_000  # scores held at once, however long a history is
+
+
+class Selector(ABC):
+    name: str
+
+    @abstractmethod
+    def pick(self, queries: Queries, k: int) -> Ints:
+        """A row a query: up to `k` ascending positions in the student's past, padded with -1."""
+
+
+class Ranking(Selector):
+    """Takes the `k` answers that score highest, and the later of two that tie."""
+
+    @abstractmethod
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        """Queries of one student x their `past`, which is given as exercise codes."""
+
+    def prepare(self, queries: Queries) -> None:
+        """Do once what would be slow to do student by student."""
+
+    def pick(self, queries: Queries, k: int) -> Ints:
+        first = np.arange(min(k, queries.seen.max(initial=0)))
+        shots = np.where(first < queries.seen[:, None], first, -1)
+        crowded = np.flatnonzero(queries.seen > k)  # the others have nothing to choose
+        if k and len(crowded):
+            self.prepare(queries.take(crowded))
+            for block in _blocks(queries, crowded):
+                shots[block] = self._best(queries.take(block), k)
+        return shots
+
+    def _best(self, queries: Queries, k: int) -> Ints:
+        position = np.arange(queries.seen[-1])
+        past = queries.history.exercise[queries.history.starts[queries.student[0]] + position]
+        # Whole numbers, so that rounding in a matrix product of another shape can't change a pick.
+        rank = np.rint(self.scores(queries, past) * 1e6).astype(np.int64) * len(past) + position
+        rank = np.where(position < queries.seen[:, None], rank, np.iinfo(np.int64).min)
+        return np.sort(np.argpartition(rank, -k, axis=1)[:, -k:], axis=1)
+
+
+def _blocks(queries: Queries, chosen: Ints) -> Iterator[Ints]:
+    edges = np.flatnonzero(np.diff(queries.student[chosen], prepend=-1, append=-1))
+    for start, end in pairwise(edges):
+        step = max(1, _CELLS // queries.seen[chosen[end - 1]])
+        yield from (chosen[at : min(at + step, end)] for at in range(start, end, step))
+
+
+class First(Ranking):
+    name = "first"
+
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        return -np.arange(len(past), dtype=float)
+
+
+class Recent(Ranking):
+    name = "recent"
+
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        return np.zeros(len(past))
+
+
+@dataclass
+class Random(Ranking):
+    """A draw that depends on the seed, the student and the target, and on no other query."""
+
+    seed: int = 0
+    name = "random"
+
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        log = queries.history
+        prefix = f"{self.seed}|{log.students[queries.student[0]]}"
+        draws = [
+            zlib.crc32(f"{prefix}|{seen}|{log.bank[code].id}".encode())
+            for seen, code in zip(queries.seen.tolist(), queries.exercise.tolist(), strict=True)
+        ]
+        cells = (np.array(draws)[:, None] << 31) + np.arange(len(past))
+        return pd.util.hash_array(cells.ravel()).reshape(cells.shape) / 2.0**64
+
+
+class Similar(Ranking):
+    """The answers that share most concepts with the target."""
+
+    name = "similar"
+
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        bank = queries.history.bank
+        wanted = np.unique(_concept_pairs(bank, queries.exercise)[1])
+        return _indicator(bank, queries.exercise, wanted) @ _indicator(bank, past, wanted).T
+
+
+def _concept_pairs(bank: Bank, exercises: Ints) -> tuple[Ints, Ints]:
+    starts, codes = bank.q_matrix
+    counts = starts[exercises + 1] - starts[exercises]
+    return np.repeat(np.arange(len(exercises)), counts), codes[ranges(starts[exercises], counts)]
+
+
+def _indicator(bank: Bank, exercises: Ints, concepts: Ints) -> Floats:
+    row, concept = _concept_pairs(bank, exercises)
+    kept = np.isin(concept, concepts)
+    matrix = np.zeros((len(exercises), len(concepts)))
+    matrix[row[kept], np.searchsorted(concepts, concept[kept])] = 1
+    return matrix
+
+
+@dataclass
+class Retrieval(Ranking):
+    """Cosine similarity of the exercises' words, plus a bonus that halves with age in answers."""
+
+    index: ExerciseIndex
+    recency: float = 0.5
+    half_life: float = 16
+    name = "retrieval"
+
+    def prepare(self, queries: Queries) -> None:
+        log = queries.history
+        last = np.flatnonzero(np.diff(queries.student, append=-1))
+        rows = ranges(log.starts[queries.student[last]], queries.seen[last])
+        self._vectors(log.bank, np.concatenate([log.exercise[rows], queries.exercise]))
+
+    def scores(self, queries: Queries, past: Ints) -> Floats:
+        vectors, row = self._vectors(queries.history.bank, np.concatenate([queries.exercise, past]))
+        cosine = (vectors[row[: len(queries)]] @ vectors.T)[:, row[len(queries) :]]
+        age = np.maximum(queries.seen[:, None] - 1 - np.arange(len(past)), 0)
+        return cosine + self.recency * np.exp2(-age / self.half_life)
+
+    def _vectors(self, bank: Bank, exercises: Ints) -> tuple[Floats, Ints]:
+        row, codes = pd.factorize(exercises)
+        return self.index.vectors([bank[code] for code in codes]).astype(float), row
+
+
+class Custom(Selector):
+    """A user's `function(past, target, k)` that returns some of the answers in `past`."""
+
+    def __init__(self, function: SelectFunction) -> None:
+        self.function = function
+        self.name = getattr(function, "__name__", type(function).__name__)
+
+    def pick(self, queries: Queries, k: int) -> Ints:
+        shots = np.full((len(queries), min(k, queries.seen.max(initial=0))), -1)
+        student, answers = -1, []
+        for query in range(len(queries)):
+            if queries.student[query] != student:
+                student = queries.student[query]
+                answers = queries.history.answers(student)
+            past = answers[: queries.seen[query]]
+            chosen = self._positions(past, queries.target(query), k)
+            shots[query, : len(chosen)] = chosen
+        return shots
+
+    def _positions(self, past: list[Answer], target: Target, k: int) -> list[int]:
+        chosen = list(self.function(tuple(past), target, k))
+        for shot in chosen:
+            if not isinstance(shot, Answer) or past[shot.number - 1 : shot.number] != [shot]:
+                raise InputError(f"The selector {self.name} returned {shot!r}, no past answer.")
+        positions = sorted({shot.number - 1 for shot in chosen})
+        if len(positions) > k:
+            raise InputError(f"The selector {self.name} returned {len(positions)} shots, not {k}.")
+        return positions
