@@ -1,0 +1,23 @@
+"""Chat back ends, with their cache and budget. Heavy libraries load when they are first needed."""
+
+from .cache import clear_cache
+from .chat import Chat, Prompt, Reply
+from .errors import BudgetSpent, CallFailed, ContextOverflow, ServerDown
+from .options import LLMOptions
+from .privacy import private
+from .specs import LLMSpec, connect
+
+__all__ = [
+    "BudgetSpent",
+    "CallFailed",
+    "Chat",
+    "ContextOverflow",
+    "LLMOptions",
+    "LLMSpec",
+    "Prompt",
+    "Reply",
+    "ServerDown",
+    "clear_cache",
+    "connect",
+    "private",
+]

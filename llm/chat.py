@@ -1,8 +1,13 @@
 """What the graph needs from a chat model."""
 
+import math
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
+
+# Small vocabularies spend a token on every digit and mark, and up to one on each byte of Chinese.
+_PIECE = re.compile(r" ?(?:[a-z]{1,5}|[A-Z][a-z]{0,3})|[\s\S]")
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,12 @@ class Chat(ABC):
     name: str  # who is credited with its output, such as "openai:glm-4"
     context_tokens: int  # prompt and reply together
     concurrency: int  # how many calls at a time are worth making
+    remote: bool = False  # whether calls leave this machine
 
     @abstractmethod
     def ask(self, prompt: Prompt) -> Reply: ...
+
+    def count_tokens(self, text: str) -> int:
+        """An estimate on the high side, which needs no tokenizer."""
+        wide = len(text.encode(errors="replace")) - len(text)
+        return len(_PIECE.findall(text)) + math.ceil(wide * 0.75)

@@ -1,0 +1,41 @@
+"""A model in this process. torch is imported at the first call that the cache can't answer."""
+
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from .chat import Prompt, Reply
+from .checkpoint import Checkpoint
+from .metered import MeteredChat
+from .options import LLMOptions
+
+if TYPE_CHECKING:
+    from .speaker import Speaker
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+LONGEST_CONTEXT = 8192  # unless the user asks for more
+
+
+class LocalChat(MeteredChat):
+    """A causal language model from the Hugging Face hub or a folder."""
+
+    def __init__(self, model: str, options: LLMOptions) -> None:
+        self._checkpoint = found = Checkpoint.find(model)
+        context = min(found.positions, LONGEST_CONTEXT)
+        identity = ["local", found.source, found.version]
+        super().__init__(options, identity, context_tokens=context, concurrency=8)
+        self.context_tokens = min(self.context_tokens, found.positions)
+        self.name = f"local:{model if found.on_hub else Path(found.source).name}"
+        self._loading = Lock()
+
+    def _call(self, prompt: Prompt) -> Reply:
+        with self._loading:
+            speaker = self._speaker
+        return speaker.answer(prompt, self._options, self.context_tokens)
+
+    @cached_property
+    def _speaker(self) -> "Speaker":
+        from .speaker import load_speaker
+
+        return load_speaker(self._checkpoint)

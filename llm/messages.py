@@ -1,0 +1,30 @@
+"""A prompt in the form that models take: chat messages and a strict schema."""
+
+import re
+from typing import Any
+
+from .chat import Prompt
+
+# Servers don't say which tokens are special; these are the common families.
+COMMON_TOKENS = re.compile(r"<[|｜][^<>\s]+[|｜]>|</?think>|<(?:start|end)_of_turn>|\[/?INST\]")
+
+
+def as_messages(prompt: Prompt, special: re.Pattern[str] = COMMON_TOKENS) -> list[dict[str, str]]:
+    """A zero-width space breaks up each `special` token, so that users' text stays text."""
+
+    def defuse(text: str) -> str:
+        text = text.encode(errors="replace").decode()  # a lone surrogate can't be sent
+        return special.sub(lambda token: f"{token[0][0]}\u200b{token[0][1:]}", text)
+
+    turns = {"system": prompt.system, "user": prompt.user}
+    return [{"role": role, "content": defuse(text)} for role, text in turns.items() if text]
+
+
+def closed(schema: Any) -> Any:
+    """`schema` with no room in its objects for other properties, as strict decoding needs."""
+    if isinstance(schema, list):
+        return [closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    return {"additionalProperties": False, **inner} if schema.get("type") == "object" else inner

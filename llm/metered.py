@@ -1,0 +1,69 @@
+"""What every back end shares: the cache, the budget and the limit on concurrent calls."""
+
+from abc import abstractmethod
+from concurrent.futures import Future
+from dataclasses import asdict, replace
+from threading import Lock, Semaphore
+
+from . import cache
+from .chat import Chat, Prompt, Reply
+from .errors import BudgetSpent
+from .options import LLMOptions
+from .reading import is_answer
+
+
+class MeteredChat(Chat):
+    """Pays for a reply once. A back end adds `_call`."""
+
+    def __init__(
+        self, options: LLMOptions, identity: object, *, context_tokens: int, concurrency: int
+    ) -> None:
+        """`identity` is what tells this model from any other, as JSON."""
+        self.context_tokens = options.context_tokens or context_tokens
+        self.concurrency = options.concurrency or concurrency
+        self.calls = 0  # those that the cache didn't answer
+        self._options = options
+        extra = sorted(options.extra.items())
+        settings = [float(options.temperature), extra, options.seed, options.repeat]
+        self._identity = cache.cache_key(identity, settings)
+        self._slots = Semaphore(self.concurrency)
+        self._lock = Lock()
+        self._in_flight: dict[str, Future[Reply]] = {}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    @abstractmethod
+    def _call(self, prompt: Prompt) -> Reply: ...
+
+    def ask(self, prompt: Prompt) -> Reply:
+        key = cache.cache_key(self._identity, asdict(prompt))
+        mine = Future[Reply]()
+        with self._lock:
+            first = self._in_flight.setdefault(key, mine)
+        if first is not mine:
+            return replace(first.result(), cached=True)
+        try:
+            mine.set_result(self._fetch(key, prompt))
+        except BaseException as error:  # those who wait must hear of an interrupt too
+            mine.set_exception(error)
+        finally:
+            with self._lock:
+                del self._in_flight[key]
+        return mine.result()
+
+    def _fetch(self, key: str, prompt: Prompt) -> Reply:
+        if self._options.cache and (stored := cache.load(key)):
+            return stored
+        with self._slots:
+            self._spend()
+            reply = self._call(prompt)
+        if self._options.cache and is_answer(prompt, reply.text):
+            cache.store(key, reply)
+        return reply
+
+    def _spend(self) -> None:
+        with self._lock:
+            if self.calls == self._options.max_calls:
+                raise BudgetSpent(f"Reached the limit of {self.calls} calls to {self.name}.")
+            self.calls += 1

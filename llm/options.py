@@ -1,0 +1,47 @@
+"""The settings of a connection."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..records.errors import InputError
+
+_LEAST = {"temperature": 0, "concurrency": 1, "context_tokens": 1, "max_calls": 0, "repeat": 0}
+_RESERVED = {"messages", "model", "stream"}
+
+
+@dataclass(frozen=True)
+class LLMOptions:
+    """How to call a model. `None` leaves the choice to the back end."""
+
+    base_url: str | None = field(default=None, repr=False)  # may hold credentials, as may `extra`
+    temperature: float = 0.0
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    concurrency: int | None = None
+    timeout: float = 120.0  # seconds of silence from a server, per attempt
+    context_tokens: int | None = None
+    max_calls: int | None = None  # cached replies are free
+    cache: bool = True
+    repeat: int = 0  # another number asks again, with another seed
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value < math.inf:
+                raise InputError(f"{name.replace('_', ' ')} must be {least} or more, not {value}.")
+        if not 0 < self.timeout < math.inf:
+            raise InputError(f"timeout must be a positive number of seconds, not {self.timeout}.")
+        try:
+            json.dumps({**self.extra})
+        except (TypeError, ValueError):
+            raise InputError('extra must be a JSON object, such as {"top_p": 0.9}.') from None
+        if reserved := sorted(_RESERVED.intersection(self.extra)):
+            raise InputError(f"extra can't set {', '.join(reserved)}: whykt does.")
+
+    @property
+    def sampling_seed(self) -> int:
+        """One seed for each pair of `seed` and `repeat`."""
+        return (self.seed + 1_000_003 * self.repeat) % 2**31
