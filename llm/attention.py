@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-NAME = "whykt"
+# Those whose layers meet other tokens in plain attention alone. A test holds each to transformers.
+ARCHITECTURES = ("gemma3_text", "llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass
@@ -41,6 +42,16 @@ class Span:
     memory: Memory
     start: int
     tokens: list[int]
+
+
+def take_over_attention(model: Any) -> bool:
+    """Ready `model` for `forward`, if that would compute what its own attention does."""
+    rope = str(getattr(model.config, "rope_parameters", ""))  # two kinds follow the longest text
+    if model.config.model_type not in ARCHITECTURES or "dynamic" in rope or "longrope" in rope:
+        return False
+    AttentionInterface.register("whykt", _attend)
+    model.set_attn_implementation("whykt")
+    return True
 
 
 def forward(model: Any, spans: list[Span], rows: list[int], padding: int = 0) -> Tensor:
@@ -82,6 +93,3 @@ def _causal(query: Tensor, past: Tensor, window: int | None, scale: float | None
     return scaled_dot_product_attention(
         query, past[:1], past[1:], mask, scale=scale, enable_gqa=True
     )
-
-
-AttentionInterface.register(NAME, _attend)

@@ -38,8 +38,8 @@ def clear_cache() -> None:
 
 def load(key: str) -> Reply | None:
     """The reply stored under `key`. An unreadable one is a miss."""
-    found = _using(lambda database: database.lookup(key, VERSION))
     try:
+        found = _using(lambda database: database.lookup(key, VERSION))
         return replace(_parser().validate_json(found[0].text), cached=True) if found else None
     except (ValueError, AttributeError):
         return None
@@ -83,6 +83,7 @@ def _using(action: "Callable[[BaseCache], T]") -> T | None:
                     raise
                 _delete(path)
     except (OSError, OperationalError) as error:
+        _connect.cache_clear()
         _warn_once(str(getattr(error, "orig", error)))
     return None
 
@@ -93,11 +94,12 @@ def _warn_once(cause: str) -> None:
 
 
 def _open(path: Path) -> "BaseCache":
+    if not (path.exists() and path.stat().st_size):  # the table has to be made again
+        _connect.cache_clear()
+    database = _connect(path)
     # The cache trips this warning itself. Were it raised, every entry would seem unreadable.
     warnings.filterwarnings("ignore", "The default value of `allowed_objects` will change")
-    if not path.exists():  # new, or cleared since: the table has to be made again
-        _connect.cache_clear()
-    return _connect(path)
+    return database
 
 
 @cache

@@ -89,7 +89,9 @@ class JsonWriter:
         return [string[end] for end in ends if string[end - REPEAT + 1 : end] == tail]
 
     def _closer(self, matcher: LLMatcher) -> int | None:
-        return next((token for token in self._closers if matcher.validate_tokens([token])), None)
+        in_string = matcher.validate_tokens([self._letter])  # where a bracket closes nothing
+        closers = self._closers[:1] if in_string else self._closers
+        return next((token for token in closers if matcher.validate_tokens([token])), None)
 
     def _tokens_to_finish(self) -> int:
         """The length of the reply's rest if every string and list were closed at once."""

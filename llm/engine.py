@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from .attention import Memory, Span, forward
+from .attention import Memory, Span, forward, take_over_attention
 
 T = TypeVar("T")
 # Yields the tokens to append, none at first, and is sent the logits that follow them.
@@ -112,6 +112,37 @@ class Engine:
             job.read = end
             if end == len(job.tokens):
                 _resume(job, logits[row])
+
+
+class PlainEngine:
+    """For other architectures: one call at a time, through the model's own attention and cache."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._turn = Lock()
+
+    def run(self, prompt: list[int], room: int, writer: Writer[T]) -> T:
+        next(writer)
+        job, past = _Job(list(prompt), writer, Memory(0)), None
+        with self._turn, torch.inference_mode():
+            while not job.result.done():
+                # Recurrent layers take one token at a time once they have a state.
+                end = job.read + 1 if past is not None else len(job.tokens)
+                unread = job.tokens[job.read if past is not None else 0 : end]
+                output = self._model(
+                    torch.tensor([unread], device=self._model.device),
+                    cache=past,
+                    use_cache=True,
+                    logits_to_keep=1,
+                )
+                job.read, past = end, output.get("cache")
+                if end == len(job.tokens):
+                    _resume(job, output.logits[0, -1].float().cpu())
+        return job.result.result()
+
+
+def engine_for(model: Any) -> Engine | PlainEngine:
+    return Engine(model) if take_over_attention(model) else PlainEngine(model)
 
 
 def _resume(job: _Job, logits: Tensor) -> None:

@@ -72,7 +72,8 @@ class Retrier:
     def _recover(self, error: Exception, attempt: int) -> None:
         """Wait before the next attempt, or raise if there shouldn't be one."""
         status = getattr(error, "status_code", None)
-        detail = self._redact(f"{error if status else f'{type(error).__name__}: {error}'}")
+        kind = getattr(error, "code", None) or type(error).__name__
+        detail = self._redact(f"[{kind}] {error}")
         message = f"{self._server}: {' '.join(detail.split())[:500]}"
         self._raise_if_lasting(status if isinstance(status, int) else 0, message)
         if attempt >= (RATE_LIMITED_ATTEMPTS if status == 429 else ATTEMPTS):

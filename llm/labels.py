@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-LEAST_SHARE = 0.02  # with less than this on the labels, the model wasn't choosing among them
+Tokens = list[tuple[str, float]]  # with their probabilities, likeliest first
+
+LEAST_SHARE = 0.001  # with less than this on the labels, the model wasn't choosing among them
 _MARKS = " \t\r\n*_`'\"([.,:;!)]"
 
 
@@ -15,10 +17,7 @@ def read_label(
     """The label (or `text`, if there is none), the probabilities if known, and notes."""
     label = _opening_label(text, labels)
     top = _top_tokens(logprobs)
-    found = dict.fromkeys(labels, 0.0)
-    for token, probability in top:
-        if owner := _label_begun_by(token, labels):
-            found[owner] += probability
+    found = _shares(top, labels, label)
     if sum(found.values()) < LEAST_SHARE or (label and not found[label]):
         note = "no label probabilities came back" if label else "the reply is none of the labels"
         return label or text, None, [note]
@@ -35,22 +34,37 @@ def read_label(
     return label, {name: mass / total for name, mass in found.items()}, notes
 
 
+def is_hidden(text: str, labels: Sequence[str], logprobs: Any) -> bool:
+    """Whether the model said something else, and its top tokens stop short of some label."""
+    top = _top_tokens(logprobs)
+    if not top or _opening_label(text, labels):
+        return False
+    return not all(_shares(top, labels, None).values())
+
+
 def _opening_label(text: str, labels: Sequence[str]) -> str | None:
     """The label that `text` opens with, as in "**Right.** She has", but not "Right or wrong"."""
-    opening = re.split(r"[.,:;!\n。，]\s|[\n。，]| [-(]", text.strip(_MARKS))[0].strip(_MARKS)
+    opening = re.split(r"[.,:;!][\s*\"']|[\n。，]| [-(]", text.strip(_MARKS))[0].strip(_MARKS)
     if opening in labels:
         return opening
     return next((label for label in labels if label.casefold() == opening.casefold()), None)
 
 
-def _label_begun_by(token: str, labels: Sequence[str]) -> str | None:
-    """The label that `token` spells, or else the only one that it could be the start of."""
-    start = token.strip(_MARKS).casefold()
-    begun = [label for label in labels if label.casefold().startswith(start)]
-    return _opening_label(token, labels) or (begun[0] if start and len(begun) == 1 else None)
+def _shares(top: Tokens, labels: Sequence[str], said: str | None) -> dict[str, float]:
+    """The probability on each label: on its spellings, and on tokens that can only begin it."""
+    found = dict.fromkeys(labels, 0.0)
+    for rank, (token, probability) in enumerate(top):
+        start = token.strip(_MARKS).casefold()
+        begun = [label for label in labels if start and label.casefold().startswith(start)]
+        if whole := _opening_label(token, labels):
+            found[whole] += probability
+        # "R" may well begin "Record", so a short piece counts only if the reply bears it out.
+        elif len(begun) == 1 and (len(start.encode()) >= 3 or (begun == [said] and rank == 0)):
+            found[begun[0]] += probability
+    return found
 
 
-def _top_tokens(logprobs: Any) -> list[tuple[str, float]]:
+def _top_tokens(logprobs: Any) -> Tokens:
     """The candidates for the first word after any thinking. Malformed ones count as none."""
     try:
         places = logprobs["content"]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LONGEST_CONTEXT = 8192  # unless the user asks for more
+_loading = Lock()
 
 
 class LocalChat(MeteredChat):
@@ -27,10 +28,9 @@ class LocalChat(MeteredChat):
         super().__init__(options, identity, context_tokens=context, concurrency=8)
         self.context_tokens = min(self.context_tokens, found.positions)
         self.name = f"local:{model if found.on_hub else Path(found.source).name}"
-        self._loading = Lock()
 
     def _call(self, prompt: Prompt) -> Reply:
-        with self._loading:
+        with _loading:
             speaker = self._speaker
         return speaker.answer(prompt, self._options, self.context_tokens)
 

@@ -25,7 +25,7 @@ def read_message(prompt: Prompt, message: "AIMessage", model: str) -> Reply:
         text, probabilities, notes = read_label(text, prompt.labels, metadata.get("logprobs"))
     else:
         notes = [] if _fits(text, prompt.schema) else ["the reply doesn't follow the schema"]
-    if is_cut_off(message) and not is_answer(prompt, text):
+    if _is_cut_off(message) and not is_answer(prompt, text):
         notes = ["the reply was cut off at the token limit"]
     served = metadata.get("model_name") or metadata.get("model") or model
     if fingerprint := metadata.get("system_fingerprint"):
@@ -40,7 +40,14 @@ def visible_text(message: "AIMessage") -> str:
     return _THINKING.sub("", message.text).strip()
 
 
-def is_cut_off(message: "AIMessage") -> bool:
+def ran_out_thinking(message: "AIMessage") -> bool:
+    """Whether thinking, shown or hidden, took tokens that the reply needed."""
+    usage, said = message.usage_metadata, visible_text(message)
+    counted = usage and usage.get("output_token_details", {}).get("reasoning")
+    return _is_cut_off(message) and bool(counted or not said or _THINKING.match(message.text))
+
+
+def _is_cut_off(message: "AIMessage") -> bool:
     return _ended(message, "length", "max_tokens")
 
 

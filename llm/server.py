@@ -6,23 +6,25 @@ import weakref
 from dataclasses import replace
 from functools import cached_property, partial
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .chat import Prompt, Reply
 from .dialect import Quirk, Quirks, next_quirk, notes_on, request_fields, token_limit
 from .endpoint import OPENAI_URL, Endpoint, is_loopback
 from .errors import ServerDown
 from .faults import Rejected, Retrier
+from .labels import is_hidden
 from .messages import as_messages
 from .metered import MeteredChat
 from .options import LLMOptions
 from .privacy import private
-from .reading import is_cut_off, read_message, visible_text
+from .reading import ran_out_thinking, read_message, visible_text
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
     from langchain_openai import ChatOpenAI
 
+DEEP_LOGPROBS = 200
 _FILTERED = re.compile("content_filter|content_policy|contentFilter")
 
 
@@ -39,6 +41,7 @@ class ServerChat(MeteredChat):
         self.name = f"openai:{model}@{url}" if address else f"openai:{model}"
         self._retrier = Retrier(f"{model} at {url}", self._endpoint.redact)
         self._quirks: Quirks = frozenset()
+        self._shows_more = True
         self._setup = Lock()
 
     def _call(self, prompt: Prompt) -> Reply:
@@ -51,7 +54,7 @@ class ServerChat(MeteredChat):
         quirks, cure = self._quirks, None
         while True:
             try:
-                message = self._send(prompt, quirks)
+                message = self._send(prompt, request_fields(prompt, self._options, quirks))
             except Rejected as error:
                 if _FILTERED.search(str(error)):
                     return Reply("", self._model, notes=("the server's content filter refused",))
@@ -59,28 +62,41 @@ class ServerChat(MeteredChat):
                 if cure is None:
                     raise
             else:
-                self._learn(cure, message, token_limit(prompt, quirks))
-                if Quirk.THINKS in quirks or visible_text(message) or not is_cut_off(message):
+                self._learn(cure, prompt, quirks, message)
+                if Quirk.THINKS in quirks or not ran_out_thinking(message):
                     break
                 cure = Quirk.THINKS
             quirks |= {cure}
-        reply = read_message(prompt, message, self._model)
+        reply = read_message(prompt, self._look_deeper(prompt, quirks, message), self._model)
         return replace(reply, notes=(*notes_on(prompt, self._options, quirks), *reply.notes))
 
-    def _learn(self, cure: Quirk | None, message: "AIMessage", limit: int) -> None:
+    def _look_deeper(self, prompt: Prompt, quirks: Quirks, message: "AIMessage") -> "AIMessage":
+        """A small model may rank the labels below the usual top tokens. Some servers show more."""
+        logprobs = message.response_metadata.get("logprobs")
+        if self._shows_more and is_hidden(visible_text(message), prompt.labels, logprobs):
+            fields = request_fields(prompt, self._options, quirks)
+            try:
+                return self._send(prompt, fields | {"top_logprobs": DEEP_LOGPROBS})
+            except Rejected:
+                self._shows_more = False
+        return message
+
+    def _learn(
+        self, cure: Quirk | None, prompt: Prompt, sent: Quirks, message: "AIMessage"
+    ) -> None:
         """Keep only the last change: those before it may have been wrong guesses."""
-        usage = message.usage_metadata
+        used = message.usage_metadata["output_tokens"] if message.usage_metadata else None
+        needless = cure is Quirk.THINKS and used is not None and used <= prompt.max_tokens
         with self._setup:
-            if cure:
+            if cure and not needless:
                 self._quirks |= {cure}
-            if usage and usage["output_tokens"] > limit + 1:
+            if used and used > token_limit(prompt, sent) + 1:
                 self._quirks |= {Quirk.OLD_LIMIT}
 
-    def _send(self, prompt: Prompt, quirks: Quirks) -> "AIMessage":
+    def _send(self, prompt: Prompt, fields: dict[str, Any]) -> "AIMessage":
         with self._setup:
             client = self._client
         # As extra_body, fields go out as they are, and a cut-off reply comes back unparsed.
-        fields = request_fields(prompt, self._options, quirks)
         with private():
             return self._retrier.request(
                 partial(client.invoke, as_messages(prompt), extra_body=fields)

@@ -13,12 +13,11 @@ from llguidance import LLTokenizer
 from llguidance.hf import from_tokenizer
 from torch import Tensor
 
-from . import attention
 from .cache import cache_key
 from .chat import Prompt, Reply
 from .checkpoint import Checkpoint
 from .decoding import JsonWriter
-from .engine import Engine, Writer
+from .engine import Writer, engine_for
 from .errors import ContextOverflow
 from .messages import as_messages
 from .options import LLMOptions
@@ -36,8 +35,7 @@ class Speaker:
     """A model and its tokenizer. Safe to call from several threads."""
 
     def __init__(self, model: Any, tokenizer: Any, served: str) -> None:
-        model.set_attn_implementation(attention.NAME)
-        self.engine = Engine(model)
+        self.engine = engine_for(model)
         self._tokenizer, self._served = tokenizer, served
         self._size = max(model.config.get_text_config().vocab_size, len(tokenizer))
         added = [text for text in tokenizer.get_added_vocab() if len(text.strip()) > 1]

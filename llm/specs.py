@@ -38,8 +38,8 @@ def _named(spec: str, options: LLMOptions) -> Chat | None:
         return None
     if kind == "local":
         return LocalChat(rest or DEFAULT_MODEL, options)
-    # A model's own name may hold an @, as in "claude@20240620", so a URL needs its scheme.
-    model, *address = re.split(r"@(?=\w+://|localhost|[^/]*:)", rest, maxsplit=1)
+    # A model's own name may hold an @, as in "claude@20240620", so a URL has a scheme or a port.
+    model, *address = re.split(r"@(?=\w+://|[\w.-]+:\d+(?:/|$))", rest, maxsplit=1)
     if kind == "openai" and model and "://" not in model:
         return ServerChat(model, address[0] if address else None, options)
     raise InputError(f"No LLM {re.split('@|//', spec)[0]!r}. Choose from: {_FORMS}.")
