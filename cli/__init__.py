@@ -1,0 +1,32 @@
+"""The command line: parse, call, print. Libraries load only once a command runs."""
+
+import io
+import sys
+
+import typer
+
+from . import runs, tracing
+from .console import tell
+
+app = typer.Typer(
+    help="Explainable few-shot knowledge tracing: what a student knows, how they will do, and why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # its tracebacks print variables, which may hold keys
+)
+for group in (tracing, runs):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # when redirected in a legacy code page
+    try:
+        app(prog_name="whykt")
+    except Exception as error:
+        from ..records.errors import InputError, WhyktError
+
+        if not isinstance(error, WhyktError):
+            raise
+        tell(f"whykt: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,20 @@
+"""The graph's state and nodes, with the prompts and the checker that they use."""
+
+from .findings import Call, Claim, ConceptState, Factor, Observation, Prediction
+from .prompts import Prompts, export_prompts
+from .state import Context, Mode, Recipe, State
+
+__all__ = [
+    "Call",
+    "Claim",
+    "ConceptState",
+    "Context",
+    "Factor",
+    "Mode",
+    "Observation",
+    "Prediction",
+    "Prompts",
+    "Recipe",
+    "State",
+    "export_prompts",
+]

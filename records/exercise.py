@@ -13,6 +13,11 @@ from .arrays import Ints, offsets
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
+def has_words(name: str) -> bool:
+    """Whether a name says something, unlike a bare id such as 143 or c7."""
+    return _WORD.search(name) is not None
+
+
 @dataclass(frozen=True, slots=True)
 class Exercise:
     """A question. `concepts` is empty when nobody has tagged it."""
@@ -25,7 +30,7 @@ class Exercise:
     @property
     def has_named_concepts(self) -> bool:
         """Whether its concepts are words rather than bare ids."""
-        return any(_WORD.search(concept) for concept in self.concepts)
+        return any(map(has_words, self.concepts))
 
 
 @dataclass(frozen=True, slots=True)

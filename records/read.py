@@ -39,6 +39,8 @@ def read_log(source: LogSource, exercises: Source | None = None, *, shown: bool 
     `shown` says that times are when each exercise appeared, so a prediction may use its own.
     """
     if isinstance(source, Log):
+        if exercises is not None:
+            raise InputError("This log has its exercises already. Give them to read_log instead.")
         return source
     sources = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
     if len(sources) == 1 and not isinstance(sources[0], pd.DataFrame) and Path(sources[0]).is_dir():
@@ -46,7 +48,7 @@ def read_log(source: LogSource, exercises: Source | None = None, *, shown: bool 
         sources, exercises = [recordings], info if exercises is None else exercises
     tables = [_one_row_an_answer(_table(each)) for each in sources]
     answers = pd.concat([_answers(table) for table in tables], ignore_index=True)
-    known = [] if exercises is None else _exercises(_table(exercises))
+    known = [] if exercises is None else read_exercises(exercises)
     log = _log(answers, _bank(known, answers), shown)
     return replace(log, source=", ".join(table.source for table in tables))
 
@@ -99,7 +101,8 @@ def _answers(table: Table) -> pd.DataFrame:
     return pd.DataFrame({name: column.array for name, column in columns.items()})
 
 
-def _exercises(table: Table) -> list[Exercise]:
+def read_exercises(source: Source) -> list[Exercise]:
+    table = _table(source)
     table.require("exercise")
     ids = cells.ids(table, "exercise")
     table.reject(ids.duplicated(), "exercise", "is listed twice")
@@ -135,7 +138,9 @@ def _log(answers: pd.DataFrame, bank: Bank, shown: bool) -> Log:
         students=np.asarray(students, dtype=object),
         starts=offsets(np.bincount(student)),
         bank=bank,
-        exercise=pd.Index(list(bank.codes)).get_indexer(answers["exercise"]).astype(np.int32),
+        exercise=pd.Index(list(bank.codes))
+        .get_indexer(pd.Index(answers["exercise"]))
+        .astype(np.int32),
         correct=answers["correct"].to_numpy(np.int8, copy=True),
         time=answers["time"].to_numpy(float, copy=True),
         score=answers["score"].to_numpy(float, copy=True),

@@ -1,8 +1,8 @@
 """What other students did: on one exercise, and among those most like this student."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,18 @@ class Cohort:
 
     def __init__(self, log: Log) -> None:
         self.log = log
+        self._student = log.student
+        pairs = self._student.astype(np.int64) * len(log.bank) + log.exercise
+        rows = np.flatnonzero(~pd.Index(pairs).duplicated())
+        self._rows = rows[np.argsort(log.exercise[rows], kind="stable")]
+        self._starts = np.searchsorted(log.exercise[self._rows], np.arange(len(log.bank) + 1))
+        self._left_out = -1
+
+    def without(self, student: int) -> "Cohort":
+        """The same cohort less one student, at no cost."""
+        others = copy(self)
+        others._left_out = student
+        return others
 
     def tally(self, exercise: Exercise) -> tuple[int, int]:
         """How many got it right at their first attempt, and how many tried it."""
@@ -51,17 +63,6 @@ class Cohort:
         ]
 
     def _first_attempts(self, exercise: Exercise) -> Ints:
-        rows, codes = self._by_exercise
-        code = self.log.bank.codes.get(exercise.id, -1)
-        return rows[slice(*np.searchsorted(codes, [code, code + 1]))]
-
-    @cached_property
-    def _student(self) -> Ints:
-        return self.log.student
-
-    @cached_property
-    def _by_exercise(self) -> tuple[Ints, Ints]:
-        pairs = self._student.astype(np.int64) * len(self.log.bank) + self.log.exercise
-        rows = np.flatnonzero(~pd.Index(pairs).duplicated())
-        rows = rows[np.argsort(self.log.exercise[rows], kind="stable")]
-        return rows, self.log.exercise[rows].astype(np.int64)
+        code = self.log.bank.codes.get(exercise.id)
+        rows = self._rows[slice(0) if code is None else slice(*self._starts[code : code + 2])]
+        return rows[self._student[rows] != self._left_out]

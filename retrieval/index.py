@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from chromadb import Collection
 
 _FORMAT = 1  # of documents and pooling
-_BATCH = 256  # texts embedded between writes, so that Ctrl-C loses little
+_BATCH = 32  # texts embedded between writes, so that Ctrl-C loses little
 _READ = 5000  # Chroma refuses larger batches
 
 
@@ -68,7 +68,9 @@ class ExerciseIndex:
                 wanted = {_key(text): text for text in documents[start : start + _READ]}
                 found = collection.get(ids=list(wanted), include=["embeddings"])
                 vectors = np.asarray(found["embeddings"], dtype=np.float32)
-                self._vectors.update(zip(map(wanted.__getitem__, found["ids"]), vectors, strict=True))
+                self._vectors.update(
+                    zip(map(wanted.__getitem__, found["ids"]), vectors, strict=True)
+                )
             new = sorted((text for text in documents if text not in self._vectors), key=len)
             for start in progress(range(0, len(new), _BATCH), "Embedding exercises"):
                 batch = new[start : start + _BATCH]
@@ -79,9 +81,10 @@ class ExerciseIndex:
     @contextmanager
     def _collection(self, folder: Path) -> Iterator["Collection"]:
         import chromadb
+        from chromadb.config import Settings
 
         name = f"embedder-{self.embedder.identity}"
-        client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
+        client = chromadb.PersistentClient(folder, Settings(anonymized_telemetry=False))
         with closing(client):  # pyright: ignore[reportArgumentType]
             # On unit vectors the inner product is the cosine, and Chroma stores them untouched.
             yield client.get_or_create_collection(

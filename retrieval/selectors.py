@@ -125,7 +125,7 @@ class Retrieval(Ranking):
 
     index: ExerciseIndex
     recency: float = 0.5
-    half_life: float = 16
+    half_life: float = 32
     name = "retrieval"
 
     def prepare(self, queries: Queries) -> None:

@@ -1,0 +1,116 @@
+"""Options that several commands share, and their translation into library arguments."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..llm import LLMOptions
+    from ..records import Log
+
+Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+
+
+def _in(panel: str) -> Callable[..., Any]:
+    return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+_records, _graph, _llm = _in("Records"), _in("Tracing"), _in("LLM")
+
+
+@dataclass
+class Records:
+    """Where the answers are, and how to read them."""
+
+    log: Annotated[list[str], Argument(help="Files of answers, or a folder.", metavar="LOG...")]
+    exercises: Annotated[Path | None, _records("Exercises' concepts, text and answer keys.")] = None
+    shown: Annotated[
+        bool, _records("Times are when each exercise appeared, not when answered.", "--time-shown")
+    ] = False
+
+    def read(self, source: list[str] | None = None) -> "Log":
+        from ..records import read_log
+
+        return read_log(source or self.log, self.exercises, shown=self.shown)
+
+
+@dataclass
+class Calls:
+    """How to call an LLM."""
+
+    base_url: Annotated[str | None, _llm("An OpenAI-compatible server.", metavar="URL")] = None
+    temperature: Annotated[float | None, _llm("Sampling temperature; 0 by default.")] = None
+    extra: Annotated[str | None, _llm("More request fields.", metavar="JSON")] = None
+    concurrency: Annotated[int | None, _llm("Calls at a time.")] = None
+    timeout: Annotated[float | None, _llm("Seconds to wait for a server.")] = None
+    context_tokens: Annotated[int | None, _llm("The model's context length.")] = None
+    max_calls: Annotated[int | None, _llm("Stop after this many calls.")] = None
+    cache: Annotated[bool, _llm("Keep replies on disk and reuse them.")] = True
+
+    def options(self) -> "LLMOptions":
+        from ..llm import LLMOptions
+
+        given = _given(self)
+        try:
+            given["extra"] = json.loads(self.extra or "{}")
+        except ValueError as error:
+            raise typer.BadParameter(f"not JSON ({error})", param_hint="--extra") from None
+        return LLMOptions(**given)
+
+
+@dataclass
+class Tracing:
+    """The fields of `Settings`."""
+
+    select: Annotated[
+        str | None, _graph("first, random, recent, similar, retrieval, or FILE.py:FUNCTION.")
+    ] = None
+    shots: Annotated[
+        int | None, _graph("Use only this many answers. By default all are used and 8 shown.")
+    ] = None
+    mode: Annotated[str | None, _graph("scant, sparse or moderate; by default the richest.")] = None
+    recipe: Annotated[str | None, _graph("grounded (the default), paper or direct.")] = None
+    model: Annotated[str | None, _graph("A predictor's name, or a file from `whykt fit`.")] = None
+    peers: Annotated[int | None, _graph("Add how this many similar students did.")] = None
+    embedder: Annotated[str | None, _graph("A sentence-transformer's hub name or folder.")] = None
+    seed: Annotated[int | None, _graph("For all that is random; 0 by default.")] = None
+    store: Annotated[bool, _graph("Keep runs for `whykt inspect`.")] = True
+    llm: Annotated[str | None, _llm("none (the default), local[:NAME] or openai:MODEL.")] = None
+    prompts: Annotated[str | None, _llm("Edited prompt templates.", metavar="DIR")] = None
+    language: Annotated[str | None, _llm("The language that the LLM writes in.")] = None
+
+    def settings(self, calls: Calls) -> dict[str, Any]:
+        return _given(self) | {"llm_options": calls.options()}
+
+
+def _given(group: Any) -> dict[str, Any]:
+    return {name: value for name, value in vars(group).items() if value is not None}
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter; Typer sees its fields."""
+    parameters, groups = [], {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if hasattr(parameter.annotation, "__dataclass_fields__"):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(parameter.annotation).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{part.name: values.pop(part.name) for part in fields(group)})
+        command(**values)
+
+    flat = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
+    run.__signature__ = inspect.Signature(flat)  # pyright: ignore[reportAttributeAccessIssue]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run

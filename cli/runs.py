@@ -1,0 +1,60 @@
+"""`whykt inspect` and `whykt clean`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from .console import show, show_json
+from .options import Json
+
+app = typer.Typer()
+
+Student = Annotated[str | None, Option(help="Only this student's runs.")]
+
+
+@app.command()
+def inspect(
+    run: Annotated[str | None, Argument(help="A run's id, its start, or `last`.")] = None,
+    other: Annotated[str | None, Argument(help="A second run, to set beside it.")] = None,
+    node: Annotated[str | None, Option(help="One node in full, by name or number.")] = None,
+    student: Student = None,
+    limit: Annotated[int, Option(min=1, max=10**9, help="How many runs to list.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List stored runs, open one, or compare two."""
+    from ..graph import runs
+    from . import run_view
+
+    loaded = [runs.load_run(name) for name in filter(None, [run or (node and "last"), other])]
+    if node:
+        value = [step for each in loaded for step in runs.steps_of(each, node)]
+        view = [part for step in value for part in run_view.step_view(step)]
+    elif len(loaded) == 2:
+        value, view = loaded, [run_view.pair_view(*loaded)]
+    elif loaded:
+        value, view = loaded[0], [run_view.tree_view(loaded[0])]
+    else:
+        value = runs.list_runs(limit, student)
+        view = [run_view.list_view(value) if value else "No stored runs. `whykt trace` makes one."]
+    show_json(value) if as_json else show(*view)
+
+
+@app.command()
+def clean(
+    older_than: Annotated[
+        float | None, Option(min=0, metavar="DAYS", help="Only runs older than this.")
+    ] = None,
+    student: Student = None,
+    cache: Annotated[bool, Option("--cache", help="Erase cached LLM replies too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Erase stored runs."""
+    from ..graph import clean_runs
+    from ..llm import clear_cache
+
+    count = clean_runs(older_than, student)
+    if cache:
+        clear_cache()
+    also = " The cached replies are erased too." if cache else ""
+    show_json({"runs": count}) if as_json else show(f"Runs erased: {count}.{also}")

@@ -1,0 +1,105 @@
+"""A trace as a teacher reads it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.table import Table
+
+from ..graph import Trace
+from ..nodes import Claim, ConceptState, Prediction
+from ..nodes.findings import outcome
+from ..nodes.wording import percent
+from .console import heading, table, text
+
+_COLOURS = {"good": "green", "right": "green", "fair": "yellow", "fail": "red", "wrong": "red"}
+_MOST_CONCEPTS, _MOST_RECORDS = 12, 6
+
+
+def trace_view(trace: Trace) -> Iterator[Any]:
+    yield text(f"Student {trace.student}, exercise {trace.exercise.id}", "bold")
+    yield from filter(None, [trace.exercise.text, trace.note])
+    yield heading("Prediction", trace.prediction.producer)
+    yield from _prediction(trace.prediction, trace.settings["llm"])
+    if trace.claims:
+        yield heading("Explanation", _authors(trace.claims))
+        yield _sentences(trace.claims)
+    if trace.knowledge_state:
+        yield heading("Knowledge state", trace.knowledge_state[0].producer)
+        yield from _knowledge(trace.knowledge_state)
+    yield heading("Shots", f"the {trace.settings['select']} selector")
+    yield _shots(trace) if trace.shots else "None: there is no earlier answer to go on."
+    if trace.interpretations:
+        yield heading("Why each went as it did", _authors(trace.interpretations))
+        yield _sentences(trace.interpretations)
+    if trace.failures:
+        yield heading("LLM failures")
+        yield from trace.failures
+
+
+def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
+    if prediction.probability is None:
+        yield "None: the LLM gave no usable reply."
+        return
+    chance = f"Chance of a right answer: {percent(prediction.probability)}. Verdict: "
+    yield text(chance) + _coloured(str(prediction.verdict)) + "."
+    if prediction.llm_weight is not None and prediction.llm_probability is not None:
+        weight = f"{prediction.llm_weight:.2f}"
+        counted = f"has weight {weight}" if prediction.llm_weight else "has no weight until fitted"
+        own = percent(prediction.model_probability or 0)
+        theirs = percent(prediction.llm_probability)
+        yield f"The model alone says {own}. {llm} says {theirs}, which {counted}."
+
+
+def _authors(claims: Sequence[Claim]) -> str:
+    written = [claim for claim in claims if claim.status in ("checked", "unchecked", "faulty")]
+    if not written:
+        return claims[0].producer
+    mixed = " (marked *) and the evidence model" if len(written) < len(claims) else " (*)"
+    return written[0].producer + mixed
+
+
+def _sentences(claims: Sequence[Claim]) -> Table:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for claim in claims:
+        by_llm = claim.status in ("checked", "unchecked", "faulty")
+        cited = claim.topic != "cause" or claim.sentence.startswith(f"#{claim.record} ")
+        lead = "" if cited else f"#{claim.record} ({claim.outcome}, {claim.cause or 'no cause'}): "
+        style = "red" if claim.status == "faulty" else ""
+        grid.add_row("*" if by_llm else "-", text(lead + claim.text.strip(), style))
+    return grid
+
+
+def _knowledge(states: Sequence[ConceptState]) -> Iterator[Any]:
+    grid = table("Concept", "Level", "Mastery (90% range)", "Right", "Latest records")
+    for state in states[:_MOST_CONCEPTS]:
+        mastery = "-"
+        if state.mastery is not None and state.interval:
+            mastery = "{} ({}-{})".format(*map(percent, (state.mastery, *state.interval)))
+        latest = (f"#{n}{'+' if n in state.right else '-'}" for n in state.records[-_MOST_RECORDS:])
+        level = _coloured(state.level) + text("".join(f" [FAULT: {f}]" for f in state.faults))
+        tally = f"{len(state.right)} of {len(state.records)}"
+        grid.add_row(text(state.concept), level, mastery, tally, " ".join(latest))
+    yield grid
+    more = len(states) - _MOST_CONCEPTS
+    notes = ["+ is right and - is wrong."]
+    if any(state.mastery is not None for state in states):
+        notes.append("Mastery describes the concept, not the chance on this exercise.")
+    yield text(" ".join(notes + [f"--json lists {more} more concepts."] * (more > 0)), "dim")
+
+
+def _shots(trace: Trace) -> Table:
+    grid = table("Record", "Exercise", "Outcome", "About")
+    for shot in trace.shots:
+        about = shot.exercise.text or "; ".join(shot.exercise.concepts)
+        about = " ".join(about.split())
+        about = about if len(about) <= 64 else f"{about[:61]}..."
+        grid.add_row(
+            f"#{shot.number}", text(shot.exercise.id), _coloured(outcome(shot.correct)), text(about)
+        )
+    return grid
+
+
+def _coloured(word: str) -> Any:
+    return text(word, _COLOURS.get(word, "dim"))

@@ -1,0 +1,92 @@
+"""`whykt demo`, `whykt trace` and `whykt prompts`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from .console import show, show_json, tell
+from .options import Calls, Json, Records, Tracing, grouped
+
+if TYPE_CHECKING:
+    from ..graph import Trace
+
+app = typer.Typer()
+
+
+@app.command()
+@grouped
+def demo(
+    tracing: Tracing,
+    calls: Calls,
+    student: Annotated[str, Option(help="s1 to s30.")] = "s1",
+    as_json: Json = False,
+) -> None:
+    """Trace a student of a small simulated class."""
+    from .. import graph
+
+    (tell if as_json else show)("A simulated class: no real student is shown.\n")
+    _present(graph.demo(student, **tracing.settings(calls)), as_json)
+
+
+@app.command()
+@grouped
+def trace(
+    records: Records,
+    tracing: Tracing,
+    calls: Calls,
+    student: Annotated[str | None, Option(help="The student's id.")] = None,
+    exercise: Annotated[
+        str | None, Option("--next", help="The exercise to predict. By default one is chosen.")
+    ] = None,
+    at: Annotated[int | None, Option(help="Replay from just before their Nth answer.")] = None,
+    everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
+    out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say what a student knows, how they will do on an exercise, and why."""
+    if everyone == (student is not None):
+        raise typer.BadParameter("give either --student ID, or --all with --out FILE.")
+    if everyone and (out is None or at is not None):
+        raise typer.BadParameter("--all needs --out FILE, and takes no --at.")
+    from .. import graph
+
+    log, settings = records.read(), tracing.settings(calls)
+    if student is not None:
+        result = graph.trace(log, student, exercise, at=at, **settings)
+        if out:
+            graph.write_traces([result], out)
+        _present(result, as_json)
+    elif out:
+        _report(graph.write_traces(graph.trace_all(log, exercise, **settings), out), as_json)
+
+
+@app.command()
+def prompts(folder: Annotated[Path, Argument(help="Where to put them.")]) -> None:
+    """Export the prompt templates, to edit and pass back with --prompts."""
+    from ..nodes import export_prompts
+
+    show(*map(str, export_prompts(folder)))
+
+
+def _present(result: "Trace", as_json: bool) -> None:
+    from .trace_view import trace_view
+
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show(*trace_view(result))
+    if result.run:
+        tell(f"\nTo see each step: whykt inspect {result.run}")
+    if result.probability is None:
+        raise typer.Exit(1)
+
+
+def _report(summary: dict, as_json: bool) -> None:
+    if as_json:
+        show_json(summary)
+    else:
+        show("Wrote {students} students to {out}; {failed} had an LLM failure.".format(**summary))
+    if summary["stopped"]:
+        tell(f"Stopped early: {summary['stopped']}")

@@ -1,0 +1,158 @@
+"""The graph with its settings resolved, ready to run on cases."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from .. import models
+from ..llm import connect, private
+from ..models import KnowledgeFilter, Predictor
+from ..nodes import Context, Mode, Prompts
+from ..records import Bank, InputError, Log, Target
+from ..retrieval import Cohort, selector
+from . import runs
+from .result import Trace
+from .settings import Settings, fitted_model, mode_for
+from .steps import Step, plain
+from .wiring import GRAPH, RecordedState
+
+
+@dataclass(frozen=True)
+class Case:
+    """One prediction to make. `past` is a log of one student that ends before the target."""
+
+    past: Log
+    target: Target
+    context: Context
+    note: str = ""
+
+    def state(self) -> RecordedState:
+        """The graph's input."""
+        return cast(RecordedState, {"past": self.past, "target": self.target, "steps": []})
+
+
+class Pipeline:
+    """Checks every setting when it is made, before any fit or call."""
+
+    def __init__(self, settings: Settings, bank: Bank) -> None:
+        self.settings = settings
+        self.mode: Mode = mode_for(bank, settings.mode)
+        self.selector = selector(settings.select, bank, settings.seed, settings.embedder)
+        self.prompts = Prompts(settings.prompts)
+        self.fitted = fitted_model(settings.model)
+        self.chat = connect(settings.llm, replace(settings.llm_options, seed=settings.seed))
+        if self.chat is None and settings.recipe != "grounded":
+            raise InputError(f"The {settings.recipe} recipe needs an LLM. Try --llm local.")
+
+    def model(self, cohort: Log) -> Predictor:
+        """The fitted model that was given, or else the named one fitted on `cohort`."""
+        if self.fitted is not None:
+            return self.fitted
+        # The paper's recipes take their probability from the LLM alone.
+        name = str(self.settings.model) if self.settings.recipe == "grounded" else "majority"
+        return models.create(name).fit(cohort, self.settings.seed)
+
+    def context(
+        self, cohort: Log, model: Predictor | None = None, others: Cohort | None = None
+    ) -> Context:
+        """For tracing students who are not in `cohort`. Pass what is already built from it."""
+        settings, model = self.settings, model or self.model(cohort)
+        return Context(
+            model=model,
+            filter=models.knowledge_filter(model) or KnowledgeFilter().fit(cohort),
+            cohort=others or Cohort(cohort),
+            selector=self.selector,
+            shots=settings.shots,
+            mode=self.mode,
+            recipe=settings.recipe,
+            chat=self.chat,
+            prompts=self.prompts,
+            peers=settings.peers,
+            language=settings.language,
+        )
+
+    def run(self, case: Case) -> Trace:
+        with private():
+            return self.finish(case, GRAPH.invoke(case.state(), context=case.context))
+
+    def run_many(self, cases: Iterable[Case]) -> Iterator[Trace]:
+        """Traces in order, as many at a time as the LLM takes.
+
+        If the budget runs out, the traces finished before that point come first, then the error.
+        """
+        workers = self.chat.concurrency if self.chat else 1
+        if workers == 1:
+            yield from map(self.run, cases)
+            return
+        pool, waiting = ThreadPoolExecutor(workers), deque[Future[Trace]]()
+        try:
+            for case in cases:
+                waiting.append(pool.submit(self.run, case))
+                if len(waiting) > 4 * workers:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def stream(self, case: Case) -> Iterator[Step | Trace]:
+        states = GRAPH.stream(case.state(), context=case.context, stream_mode="values")
+        state = None
+        while True:
+            with private():  # for each step, so that it never covers the caller's own code
+                following = next(states, None)
+            if following is None:
+                break
+            state = following
+            yield from state["steps"][-1:]
+        yield self.finish(case, state)
+
+    async def astream(self, case: Case) -> AsyncIterator[Step | Trace]:
+        states = GRAPH.astream(case.state(), context=case.context, stream_mode="values")
+        state = None
+        while True:
+            with private():
+                following = await anext(states, None)
+            if following is None:
+                break
+            state = following
+            for step in state["steps"][-1:]:
+                yield step
+        yield self.finish(case, state)
+
+    def finish(self, case: Case, state: Any) -> Trace:
+        """The trace of a case from the graph's final state, stored unless that is switched off."""
+        trace = Trace(
+            student=case.past.students[0],
+            exercise=case.target.exercise,
+            note=case.note,
+            shots=state["observation"].shots,
+            knowledge_state=state["knowledge"],
+            interpretations=state["interpretations"],
+            prediction=state["prediction"],
+            claims=state.get("explanation", []),
+            peers=state["observation"].peers,
+            failures=[failure for step in state["steps"] for failure in step.failures],
+            settings=_described(case.context, self.settings.seed),
+            steps=state["steps"],
+        )
+        if not self.settings.store:
+            return trace
+        return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps)))
+
+
+def _described(context: Context, seed: int) -> dict[str, Any]:
+    return {
+        "select": context.selector.name,
+        "shots": context.shots,
+        "mode": context.mode,
+        "recipe": context.recipe,
+        "model": context.model.name if context.recipe == "grounded" else None,
+        "llm": context.chat.name if context.chat else None,
+        "prompts": context.prompts.digest if context.chat else None,
+        "language": context.language,
+        "peers": context.peers,
+        "seed": seed,
+    }

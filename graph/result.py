@@ -1,0 +1,52 @@
+"""What a run through the graph gives its caller."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..nodes import Claim, ConceptState, Prediction
+from ..records import Answer, Exercise
+from ..retrieval import Peer
+from .steps import Step, plain
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One student on one exercise. Equal inputs give equal traces; `steps` and `run` aside."""
+
+    student: str
+    exercise: Exercise
+    note: str  # why this exercise, or that it is a new attempt or a replay
+    shots: list[Answer]
+    knowledge_state: list[ConceptState]
+    interpretations: list[Claim]
+    prediction: Prediction
+    claims: list[Claim]  # the explanation, sentence by sentence
+    peers: list[Peer]
+    failures: list[str]  # LLM replies that couldn't be had or used
+    settings: dict[str, Any]
+    steps: list[Step] = field(repr=False, compare=False)
+    run: str | None = field(default=None, repr=False, compare=False)  # its id, if it was stored
+
+    @property
+    def probability(self) -> float | None:
+        """The chance of a right answer; None when the LLM that had to give it failed."""
+        return self.prediction.probability
+
+    @property
+    def explanation(self) -> str:
+        if self.probability is None:
+            return f"There is no prediction: {'; '.join(self.failures)}."
+        return " ".join(claim.text.strip() for claim in self.claims)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `whykt trace --json` prints."""
+        head = {
+            "student": self.student,
+            "exercise": self.exercise.id,
+            "probability": self.probability,
+            "verdict": self.prediction.verdict,
+            "explanation": self.explanation,
+        }
+        parts = plain(self)
+        parts["target"] = parts.pop("exercise")
+        return head | parts

@@ -1,0 +1,95 @@
+"""Stored runs: one SQLite file, with each run's result and steps as compressed JSON."""
+
+import json
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from ..records.errors import InputError, WhyktError, unknown
+from ..records.home import data_folder
+
+FORMAT = 1
+
+_TABLE = """CREATE TABLE IF NOT EXISTS runs (
+    id TEXT UNIQUE, time TEXT, student TEXT, exercise TEXT, probability REAL,
+    settings TEXT, body BLOB
+)"""
+_SUMMARY = "id, time, student, exercise, probability, settings"
+
+
+def save(result: dict[str, Any], steps: list[dict[str, Any]]) -> str:
+    """Store a trace's `to_dict()` with its steps, and return the new run's id."""
+    run, now = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="seconds")
+    body = zlib.compress(json.dumps({"result": result, "steps": steps}).encode(), 1)
+    about = (result["student"], result["exercise"], result["probability"])
+    with _database() as database:
+        row = (run, now, *about, json.dumps(result["settings"]), body)
+        database.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    return run
+
+
+def list_runs(limit: int = 20, student: str | None = None) -> list[dict[str, Any]]:
+    """Summaries of the latest runs, newest first."""
+    query = f"SELECT {_SUMMARY} FROM runs WHERE student = coalesce(?, student) ORDER BY rowid DESC"
+    with _database() as database:
+        return [_summary(row) for row in database.execute(f"{query} LIMIT ?", (student, limit))]
+
+
+def load_run(run: str) -> dict[str, Any]:
+    """A whole run, by its id, the start of its id, or `last`."""
+    where, values = ("1", ()) if run == "last" else ("id >= ? AND id < ?", (run, f"{run}~"))
+    query = f"SELECT {_SUMMARY}, body FROM runs WHERE {where} ORDER BY rowid DESC LIMIT 2"
+    with _database() as database:
+        rows = database.execute(query, values).fetchall()
+    if not rows:
+        raise InputError(f"No stored run {run!r}. `whykt inspect` lists them.")
+    if len(rows) > 1 and run != "last":
+        raise InputError(f"Several runs start with {run!r}. Give more of the id.")
+    return _summary(rows[0]) | json.loads(zlib.decompress(rows[0]["body"]))
+
+
+def steps_of(run: dict[str, Any], node: str) -> list[dict[str, Any]]:
+    """A run's steps of one node, by the node's name or the step's number."""
+    steps = [s for n, s in enumerate(run["steps"], 1) if node in (s["node"], str(n))]
+    if not steps:
+        raise unknown("node", node, dict.fromkeys(step["node"] for step in run["steps"]), run["id"])
+    return steps
+
+
+def clean_runs(older_than_days: float | None = None, student: str | None = None) -> int:
+    """Erase stored runs (by default all of them), and return how many."""
+    before = "~"
+    if older_than_days is not None:
+        age = timedelta(days=min(older_than_days, 36_500))
+        before = (datetime.now(UTC) - age).isoformat(timespec="seconds")
+    with _database() as database:
+        query = "DELETE FROM runs WHERE time <= ? AND student = coalesce(?, student)"
+        count = database.execute(query, (before, student)).rowcount
+        database.execute("VACUUM")  # leaves no erased record in the file
+    return count
+
+
+def _summary(row: sqlite3.Row) -> dict[str, Any]:
+    summary = {name: row[name] for name in _SUMMARY.split(", ")}
+    return summary | {"settings": json.loads(row["settings"])}
+
+
+@contextmanager
+def _database() -> Iterator[sqlite3.Connection]:
+    path = data_folder("runs") / "runs.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+            database.row_factory = sqlite3.Row
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT:
+                raise WhyktError(f"{path}: written by a newer whykt. Upgrade, or pass --no-store.")
+            if not version:
+                database.execute(_TABLE)
+                database.execute(f"PRAGMA user_version = {FORMAT}")
+            yield database
+    except sqlite3.DatabaseError as error:
+        raise WhyktError(f"{path}: {error}. Move that file away, or pass --no-store.") from error

@@ -1,0 +1,69 @@
+"""What a user can choose about a run."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from .. import models
+from ..llm import LLMOptions, LLMSpec
+from ..models import Predictor
+from ..nodes import Mode, Recipe
+from ..records import Bank, InputError
+from ..records.errors import unknown
+from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
+
+ModelSpec = str | os.PathLike[str] | Predictor
+
+_MOST = {"shots": 4096, "peers": 100, "seed": 2**31 - 1}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the command-line option of the same name. `None` lets the data decide."""
+
+    select: SelectorSpec = None
+    shots: int | None = None
+    mode: Mode | None = None
+    recipe: Recipe = "grounded"
+    model: ModelSpec = "evidence"  # a name is fitted afresh; a file or an object is used as it is
+    llm: LLMSpec = None
+    llm_options: LLMOptions = field(default_factory=LLMOptions)
+    prompts: str | os.PathLike[str] | None = None
+    language: str = "English"
+    peers: int = 0
+    embedder: str = DEFAULT_EMBEDDER
+    seed: int = 0
+    store: bool = True
+
+    def __post_init__(self) -> None:
+        if self.mode is not None and self.mode not in get_args(Mode):
+            raise unknown("mode", self.mode, get_args(Mode))
+        if self.recipe not in get_args(Recipe):
+            raise unknown("recipe", self.recipe, get_args(Recipe))
+        for name, most in _MOST.items():
+            value = getattr(self, name)
+            if value is not None and value not in range(most + 1):
+                raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}.")
+
+
+def fitted_model(spec: ModelSpec) -> Predictor | None:
+    """The model that `spec` holds ready, or None if it names one that has yet to be fitted."""
+    if isinstance(spec, Predictor):
+        return spec
+    if isinstance(spec, str) and spec in models.names():
+        return None
+    path = Path(spec)
+    if path.exists() or (":" not in path.name and (path.suffix or len(path.parts) > 1)):
+        return models.load(path)
+    models.create(str(spec))  # fails now, if it is going to
+    return None
+
+
+def mode_for(bank: Bank, wanted: Mode | None) -> Mode:
+    """By default the richest mode that the exercises allow."""
+    text = any(exercise.text for exercise in bank)
+    if wanted == "moderate" and not text:
+        raise InputError("The moderate mode needs exercise text. Give it with --exercises.")
+    named = any(exercise.has_named_concepts for exercise in bank)
+    return wanted or ("moderate" if text else "sparse" if named else "scant")

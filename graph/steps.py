@@ -1,0 +1,84 @@
+"""A record of what one node read, did and gave."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass, replace
+from time import perf_counter
+from typing import Any, cast
+
+from langgraph.runtime import Runtime
+
+from ..nodes import Call, Claim, Context, State
+from ..nodes.findings import EVIDENCE
+from ..nodes.state import Update
+from ..records import Answer, Log
+
+Node = Callable[[State, Context], Update]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One execution of a node. `input` holds the parts of the state that it read."""
+
+    node: str
+    producer: str
+    input: dict[str, Any]
+    output: dict[str, Any]
+    calls: list[Call]
+    failures: list[str]
+    seconds: float
+
+
+class _Watched(dict[str, Any]):
+    """A state that notes which keys are read."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.read: dict[str, Any] = {}
+
+    def __getitem__(self, key: str) -> Any:
+        return self.read.setdefault(key, super().__getitem__(key))
+
+
+def recorded(node: Node) -> Any:
+    """A LangGraph node that runs `node` and adds its `Step` to the state."""
+
+    def run(state: State, runtime: Runtime[Context]) -> Update:
+        context, watched = replace(runtime.context, calls=[], failures=[]), _Watched(state)
+        started = perf_counter()
+        update = node(cast(State, watched), context)
+        seconds = perf_counter() - started
+        name, calls, failures = node.__name__, context.calls, context.failures
+        producer = _producer(name, update, context)
+        step = Step(name, producer, watched.read, update, calls, failures, seconds)
+        return {**update, "steps": [step]}
+
+    return run
+
+
+def _producer(node: str, update: Update, context: Context) -> str:
+    if node == "observe":
+        return f"{context.selector.name} selector"
+    if node == "check":
+        return "checker"
+    names = [update["prediction"].producer if "prediction" in update else None]
+    names.append(context.llm.name if context.calls else None)
+    names = [name for name in names if name] or [EVIDENCE]
+    return names[0] if names[-1] in names[0] else " and ".join(names)
+
+
+def plain(value: Any) -> Any:
+    """As JSON values, leaving out what a dataclass hides from its repr."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, Log):
+        exercises = [value.bank[code].id for code in value.exercise.tolist()]
+        return {"exercises": exercises, "correct": value.correct.tolist()}
+    if not is_dataclass(value):
+        return [plain(item) for item in value]
+    parts = {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.repr}
+    if isinstance(value, Answer):  # flat, like a row of the log
+        exercise = parts["exercise"]
+        parts |= {"exercise": exercise.pop("id"), **exercise}
+    return parts | {"text": value.text} if isinstance(value, Claim) else parts

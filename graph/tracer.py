@@ -1,0 +1,135 @@
+"""The Python entry: trace students of one log."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from .. import models
+from ..nodes import Context
+from ..nodes.findings import outcome
+from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
+from ..records.folds import student_folds
+from ..retrieval import Cohort
+from .pipeline import Case, Pipeline
+from .result import Trace
+from .settings import Settings
+from .steps import Step
+from .targets import TargetChooser
+
+_ONE_BY_ONE = 50  # a larger class is fitted in folds, not once for each student
+_FOLDS = 5
+
+Id = str | int
+
+
+class Tracer:
+    """Traces the students of `log`, learning only from the other students each time.
+
+    `settings` are the fields of `Settings`. Each call takes a student and either an exercise to
+    predict after their whole history, or `at=N` to replay from just before their Nth answer.
+    """
+
+    def __init__(self, log: LogSource, exercises: Source | None = None, **settings: Any) -> None:
+        chosen = Settings(**settings)
+        self.log = read_log(log, exercises)
+        self.pipeline = Pipeline(chosen, self.log.bank)
+        self._fitted_without = lru_cache(maxsize=_ONE_BY_ONE)(self._fit_without)
+
+    def trace(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Trace:
+        return self.pipeline.run(self.case(student, exercise, at=at))
+
+    def stream(
+        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+    ) -> Iterator[Step | Trace]:
+        """Each node's `Step` as it finishes, and then the `Trace`."""
+        return self.pipeline.stream(self.case(student, exercise, at=at))
+
+    async def atrace(
+        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+    ) -> Trace:
+        *_, last = [item async for item in self.astream(student, exercise, at=at)]
+        assert isinstance(last, Trace)
+        return last
+
+    async def astream(
+        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+    ) -> AsyncIterator[Step | Trace]:
+        case = await asyncio.to_thread(self.case, student, exercise, at=at)
+        async for item in self.pipeline.astream(case):
+            yield item
+
+    def case(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Case:
+        """What the graph is given for one call."""
+        if (exercise is None) == (at is None):
+            raise InputError("Name either the exercise to predict or the answer to replay.")
+        return self.next_case(student, exercise) if at is None else self._replay(student, at)
+
+    def next_case(
+        self, student: Id, exercise: Id | None = None, fold: tuple[int, ...] = ()
+    ) -> Case:
+        """A case after the whole history, on an exercise that is chosen here unless named."""
+        code = self.log.student_code(str(student))
+        own, notes = self.log.of_students([code]), []
+        if exercise is None:
+            target, why = self._chooser.choose(str(student))
+            notes.append(f"Exercise {target.id} was chosen because {why}.")
+        else:
+            target = self.log.bank[self.log.exercise_code(str(exercise))]
+        note = " ".join([*notes, _again(own, target)]).strip()
+        return Case(own, Target(target), self._context(code, fold or (code,)), note)
+
+    def class_cases(self, exercise: Id | None = None) -> Iterator[Case]:
+        """A case for every student, in the log's order."""
+        count = len(self.log.students)
+        folds = student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
+        members = [tuple(np.flatnonzero(folds == fold).tolist()) for fold in range(folds.max() + 1)]
+        for student, fold in zip(self.log.students, folds, strict=True):
+            yield self.next_case(student, exercise, members[fold])
+
+    def _replay(self, student: Id, at: int) -> Case:
+        code = self.log.student_code(str(student))
+        own = self.log.of_students([code])
+        who = f"student {own.students[0]!r}"
+        if at not in range(1, len(own) + 1):
+            raise InputError(f"{own.source}: {who} has answers 1 to {len(own)}, so none is #{at}.")
+        fitted = self.pipeline.fitted
+        if fitted is not None and fitted.learnt_from(own)[0] >= at:
+            raise InputError(
+                f"The model was fitted on answer #{at} of {who}, so it can't predict it. "
+                "Leave out --model, or fit it on other students."
+            )
+        query = Queries.at_rows(own, np.array([at - 1]))
+        note = (
+            f"This is a replay from just before answer #{at}, which is hidden with all later ones."
+        )
+        return Case(query.past(0), query.target(0), self._context(code, (code,)), note)
+
+    def _context(self, student: int, left_out: tuple[int, ...]) -> Context:
+        fitted = self.pipeline.fitted
+        ready = fitted is not None and models.knowledge_filter(fitted) is not None
+        context = self._fitted_without(() if ready else left_out)
+        return replace(context, cohort=self._cohort.without(student))
+
+    def _fit_without(self, students: tuple[int, ...]) -> Context:
+        others = np.setdiff1d(np.arange(len(self.log.students)), students)
+        return self.pipeline.context(self.log.of_students(others), others=self._cohort)
+
+    @cached_property
+    def _cohort(self) -> Cohort:
+        return Cohort(self.log)
+
+    @cached_property
+    def _chooser(self) -> TargetChooser:
+        return TargetChooser(self.log)
+
+
+def _again(own: Log, target: Exercise) -> str:
+    earlier = np.flatnonzero(own.exercise == own.exercise_code(target.id))
+    if not len(earlier):
+        return ""
+    last = f"#{earlier[-1] + 1}, {outcome(bool(own.correct[earlier[-1]]))}"
+    return f"The student has already answered it ({last}), so this predicts a new attempt."

@@ -1,0 +1,119 @@
+"""Asking the LLM: fit the prompt to its context, record the call, retry an unusable reply once."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, TypeVar
+
+from ..llm import CallFailed, ContextOverflow, Prompt, Reply
+from . import forms
+from .findings import Call
+from .forms import Form, UnusableReply
+from .rendering import Cut, Renderer
+from .state import Context, State
+
+T = TypeVar("T")
+
+_LABELS = ("right", "wrong")
+_BARE_LABEL = 0.75  # how sure a one-word answer counts as, from a server that gives no logprobs
+
+
+@dataclass(frozen=True)
+class Question:
+    """A template, and its placeholders' values at whatever length the context allows."""
+
+    template: str
+    values: Callable[[Renderer], dict[str, str]]
+    faults: Sequence[str] = ()  # of an earlier reply
+
+
+def renderer(state: State, context: Context, cut: Cut | None = None) -> Renderer:
+    return Renderer(context.mode, state["observation"].shots, state["target"].exercise, cut)
+
+
+def ask_probability(state: State, context: Context, question: Question) -> float | None:
+    """The LLM's chance of a right answer, or None with the failure noted."""
+
+    def read(reply: Reply) -> float:
+        if reply.probabilities:
+            return min(max(reply.probabilities["right"], 1e-4), 1 - 1e-4)
+        word = re.fullmatch(r"\W*(right|wrong)\W*", reply.text.rpartition("</think>")[2].lower())
+        if not word:
+            raise UnusableReply("it is not the one word right or wrong")
+        _note(context, f"a word with no probability counts as {_BARE_LABEL:.0%} sure")
+        return _BARE_LABEL if word[1] == "right" else 1 - _BARE_LABEL
+
+    return _ask(state, context, question, Prompt("", "", labels=_LABELS), read)
+
+
+def ask_form(
+    state: State, context: Context, question: Question, form: Form
+) -> dict[str, Any] | None:
+    """The form as the LLM filled it in, or None with the failure noted."""
+    tokens = forms.reply_tokens(form, context.llm.count_tokens)
+    shape = Prompt("", "", schema=forms.schema(form), max_tokens=tokens)
+    shown = replace(question, values=lambda r: question.values(r) | {"form": forms.blank(form)})
+    return _ask(state, context, shown, shape, lambda reply: forms.read(form, reply.text))
+
+
+def _ask(
+    state: State, context: Context, question: Question, shape: Prompt, read: Callable[[Reply], T]
+) -> T | None:
+    fault = ""
+    for _ in range(2):
+        try:
+            return read(_call(state, context, question, shape))
+        except UnusableReply as error:
+            fault = str(error)
+            _note(context, f"unusable: {fault}")
+            question = replace(question, faults=[*question.faults, fault])
+        except CallFailed as error:
+            context.failures.append(f"{question.template}: {error}")
+            return None
+    context.failures.append(f"{question.template}: the reply was unusable twice: {fault}")
+    return None
+
+
+def _call(state: State, context: Context, question: Question, shape: Prompt) -> Reply:
+    chat = context.llm
+    system = context.prompts.render("system", language=context.language)
+    for user, notes in _ever_shorter(state, context, question):
+        if chat.count_tokens(system + user) + shape.max_tokens > chat.context_tokens:
+            continue
+        started = perf_counter()
+        try:
+            reply = chat.ask(replace(shape, system=system, user=user))
+        except ContextOverflow:
+            continue
+        except CallFailed as error:
+            context.calls.append(Call(system, user, "", chat.name, notes=(f"failed: {error}",)))
+            raise
+        usage = (reply.prompt_tokens, reply.reply_tokens, perf_counter() - started, reply.cached)
+        told = (system, user, reply.text, reply.model, reply.probabilities)
+        context.calls.append(Call(*told, *usage, notes=(*notes, *reply.notes)))
+        return reply
+    raise CallFailed("even the shortest prompt is too long for the model's context")
+
+
+def _ever_shorter(
+    state: State, context: Context, question: Question
+) -> Iterator[tuple[str, list[str]]]:
+    """Texts are halved down to 150 characters; then the number of records is halved."""
+    shots = len(state["observation"].shots)
+    cuts = [Cut(Cut.characters >> n) for n in range(5)]
+    cuts += [replace(cuts[-1], records=shots >> n) for n in range(1, shots.bit_length())]
+    last = None
+    for cut in cuts:
+        view = renderer(state, context, cut)
+        user = context.prompts.render(question.template, **question.values(view))
+        if question.faults:
+            faults = "\n".join(f"- {view.hide(fault)}" for fault in question.faults)
+            user += "\n\n" + context.prompts.render("retry", faults=faults)
+        if user != last:
+            yield user, list(view.notes)
+        last = user
+
+
+def _note(context: Context, note: str) -> None:
+    context.calls[-1] = replace(context.calls[-1], notes=(*context.calls[-1].notes, note))

@@ -1,0 +1,42 @@
+"""check: hold what the LLM wrote against the records and the prediction."""
+
+from dataclasses import replace
+
+from .claims import needs_retry
+from .explain import planned
+from .facts import Facts
+from .faults import judge, level_faults
+from .findings import Claim
+from .interpret import readings
+from .state import Context, State, Update
+
+
+def check(state: State, context: Context) -> Update:
+    """A fault gets one retry. After that the grounded recipe falls back, and the others show it."""
+    if context.chat is None:
+        return {}
+    observation, target = state["observation"], state["target"].exercise
+    rated = [] if context.recipe == "direct" else state["knowledge"]  # that LLM saw no levels
+    facts = Facts(observation, rated, target, state["prediction"], context.language)
+    plans = {"explanation": planned(state, context)}
+    if context.recipe == "grounded":
+        plans["interpretations"] = readings(observation, context)
+    judged = {
+        key: [judge(claim, facts, plan) for claim, plan in zip(state[key], plans[key], strict=True)]
+        for key in plans
+    }
+    retrying = not state["retrying"] and any(
+        needs_retry(c) for part in judged.values() for c in part
+    )
+    if context.recipe == "grounded" and not retrying:
+        judged = {key: list(map(_or_stand_in, judged[key], plans[key])) for key in plans}
+    update: Update = {**judged, "retrying": retrying}
+    if context.recipe == "paper":
+        update["knowledge"] = [replace(each, faults=level_faults(each)) for each in rated]
+    return update
+
+
+def _or_stand_in(claim: Claim, plan: Claim) -> Claim:
+    if claim.status != "faulty":
+        return claim
+    return replace(plan, status="replaced", faults=claim.faults)

@@ -1,0 +1,68 @@
+"""Having the LLM write claims, first time or again after the check."""
+
+from dataclasses import replace
+
+from .asking import Question, ask_form, renderer
+from .findings import Claim
+from .forms import Choice, Form, Writing
+from .rendering import Renderer
+from .state import Context, State
+
+CAUSES = {"right": ("mastery", "guess"), "wrong": ("slip", "gap")}
+
+_HINTS = {
+    "cause": "why",
+    "concepts": "name the concepts that the next exercise needs",
+    "record": "say how this record went and how it bears on the next exercise",
+    "state": "name the concept, and give its level and the evidence",
+    "verdict": "say how the next exercise will probably go, and why",
+    "free": "your reasons",
+}
+
+
+def write(state: State, context: Context, question: Question, plans: list[Claim]) -> list[Claim]:
+    """The LLM's version of each planned claim. Those that it fails to write come back empty."""
+    if not plans:
+        return []
+    view = renderer(state, context)
+    keys = [f"{plan.topic}_{n}" for n, plan in enumerate(plans, 1)]
+    form: Form = {key: _form(plan, view) for key, plan in zip(keys, plans, strict=True)}
+    faults = [f"{k}: {fault}" for k, p in zip(keys, plans, strict=True) for fault in p.faults]
+    filled = ask_form(state, context, replace(question, faults=faults), form)
+    claims = []
+    for key, plan in zip(keys, plans, strict=True):
+        fields = filled[key] if filled else {"sentence": ""}
+        fields = {name: view.restore(v) if isinstance(v, str) else v for name, v in fields.items()}
+        claims.append(
+            replace(plan, **fields, producer=context.llm.name, status="pending", faults=())
+        )
+    return claims
+
+
+def needs_retry(claim: Claim) -> bool:
+    """An empty claim has had its retry already, as an unusable reply."""
+    return claim.status == "faulty" and bool(claim.sentence)
+
+
+def rewrite(
+    state: State, context: Context, question: Question, claims: list[Claim], plans: list[Claim]
+) -> list[Claim]:
+    """Ask again for the faulty claims alone, naming their faults."""
+    faulty = [n for n, claim in enumerate(claims) if needs_retry(claim)]
+    again = [replace(plans[n], faults=claims[n].faults) for n in faulty]
+    rewritten = dict(zip(faulty, write(state, context, question, again), strict=True))
+    return [new if (new := rewritten.get(n)) and new.sentence else c for n, c in enumerate(claims)]
+
+
+def _form(plan: Claim, view: Renderer) -> Form:
+    facts = {
+        "record": plan.record,
+        "concept": plan.concept and view.concept(plan.concept),
+        "level": plan.level,
+        "outcome": plan.outcome,
+    }
+    form: Form = {name: Choice((fact,)) for name, fact in facts.items() if fact is not None}
+    if plan.topic == "cause":
+        form["cause"] = Choice(CAUSES[str(plan.outcome)])
+    room = {"concepts": 400, "free": 600}.get(plan.topic, Writing.characters)
+    return form | {"sentence": Writing(_HINTS[plan.topic], room)}

@@ -1,0 +1,60 @@
+"""Everything that a claim is held against."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..records import Answer, Exercise
+from .findings import ConceptState, Observation, Prediction
+
+
+def earlier_record(observation: Observation, shot: Answer) -> tuple[int, int]:
+    """Before this shot: right answers that share a concept with it, and all such answers."""
+    concepts = set(observation.concepts_of(shot.exercise))
+    outcomes = [
+        answer.correct
+        for answer in observation.answers
+        if answer.number < shot.number
+        and not concepts.isdisjoint(observation.concepts_of(answer.exercise))
+    ]
+    return sum(outcomes), len(outcomes)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """With no target, a claim can only be about the past."""
+
+    observation: Observation
+    knowledge: Sequence[ConceptState]
+    target: Exercise | None = None
+    prediction: Prediction | None = None
+    language: str = "English"
+
+    @cached_property
+    def records(self) -> dict[int, Answer]:
+        return {answer.number: answer for answer in self.observation.answers}
+
+    @cached_property
+    def states(self) -> dict[str, ConceptState]:
+        return {state.concept: state for state in self.knowledge}
+
+    @cached_property
+    def exercises(self) -> dict[str, Exercise]:
+        found = [answer.exercise for answer in self.observation.answers]
+        return {each.id: each for each in [*found, self.target] if each}
+
+    @cached_property
+    def concepts(self) -> list[str]:
+        """Every tag in the course, so that a concept from elsewhere in it is recognised."""
+        return [concept.name for concept in self.observation.log.bank.concepts if concept.tagged]
+
+    @cached_property
+    def material(self) -> list[str]:
+        """The texts, keys and responses that a sentence may quote."""
+        shots = self.observation.shots
+        exercises = [*(shot.exercise for shot in shots), *filter(None, [self.target])]
+        texts = [text for exercise in exercises for text in (exercise.text, exercise.answer)]
+        return [text for text in [*texts, *(shot.response for shot in shots)] if text]
+
+    def answers_on(self, concept: str) -> list[Answer]:
+        return [a for a in self.records.values() if concept in a.exercise.concepts]

@@ -1,0 +1,110 @@
+"""Whether each number in a sentence is one that the records or the prediction give."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..records import Answer
+from .facts import Facts, earlier_record
+from .findings import Claim
+from .mentions import Mention, Reading, value_of
+
+Tally = tuple[int, int]  # right, and answered
+
+_NUMBER = re.compile(r"\d+(?:[./]\d+)?")
+
+
+def figure_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    for mention in reading.of("count", "percent", "number"):
+        concepts = _concepts_meant(claim, reading, mention, facts)
+        tallies = _tallies(claim, reading, mention, concepts, facts)
+        if mention.kind == "count":
+            if mention.value not in _counts(reading, mention, tallies, facts):
+                yield "numbers: {} of {} is not what the records show".format(*mention.value)
+        elif mention.kind == "percent":
+            shares = _shares(claim, reading, mention, concepts, tallies, facts)
+            if not any(abs(100 * share - mention.value) <= 1 for share in shares):
+                yield f"numbers: {mention.value:g}% is not a figure of this trace"
+        elif value_of(mention.value) not in _numbers(claim, tallies, facts):
+            yield f"numbers: {mention.value} is not in the records"
+
+
+def _concepts_meant(claim: Claim, reading: Reading, mention: Mention, facts: Facts) -> list[str]:
+    named = reading.of("concept", clause=mention.clause) or reading.of("concept")
+    return [m.value for m in named] or ([claim.concept] if claim.concept else list(facts.states))
+
+
+def _tallies(
+    claim: Claim, reading: Reading, mention: Mention, concepts: list[str], facts: Facts
+) -> list[Tally]:
+    observation = facts.observation
+    others = [observation.others] if observation.others else []
+    others += [(sum(peer.correct for peer in observation.peers), len(observation.peers))]
+    if reading.of("others", clause=mention.clause):
+        return others
+    groups = [facts.answers_on(name) for name in concepts]
+    tallies = [(len(s.right), len(s.records)) for n, s in facts.states.items() if n in concepts]
+    if claim.topic != "state":
+        cited = [facts.records[m.value] for m in reading.of("record") if m.value in facts.records]
+        groups += [observation.answers, observation.shots, cited]
+        groups += [[shot for shot in observation.shots if shot in group] for group in groups]
+    if claim.record:
+        tallies.append(earlier_record(observation, facts.records[claim.record]))
+        groups += [[answer for answer in group if answer.number < claim.record] for group in groups]
+    if re.search(r"\b(?:last|latest|recent)\b", claim.sentence):
+        groups += [group[-n:] for group in groups for n in range(1, min(len(group), 8))]
+    return tallies + [_tally(group) for group in groups]
+
+
+def _tally(answers: Sequence[Answer]) -> Tally:
+    return sum(answer.correct for answer in answers), len(answers)
+
+
+def _counts(reading: Reading, mention: Mention, tallies: list[Tally], facts: Facts) -> set[Tally]:
+    said = _outcome_meant(reading, mention)
+    right, wrong = set(tallies), {(total - right, total) for right, total in tallies}
+    if said:
+        return right if said == "right" else wrong
+    shared = {(n, len(facts.observation.concepts)) for n in _shared_counts(facts)}
+    return right | wrong | shared
+
+
+def _shares(
+    claim: Claim,
+    reading: Reading,
+    mention: Mention,
+    concepts: list[str],
+    tallies: list[Tally],
+    facts: Facts,
+) -> list[float]:
+    probability = facts.prediction and facts.prediction.probability
+    chances = [] if probability is None else [probability, 1 - probability]
+    if reading.of("chance", clause=mention.clause):
+        said = _outcome_meant(reading, mention)
+        return chances[:1] if said == "right" else chances[1:] if said else chances
+    states = [facts.states[name] for name in concepts if name in facts.states]
+    shares = [share for s in states if s.interval for share in (s.mastery or 0, *s.interval)]
+    shares += [right / total for right, total in tallies if total]
+    shares += [shot.score for shot in facts.observation.shots if shot.score is not None]
+    return shares + (chances if claim.topic in ("verdict", "free") else [])
+
+
+def _numbers(claim: Claim, tallies: list[Tally], facts: Facts) -> set[str]:
+    counts = {n for right, total in tallies for n in (right, total, total - right)}
+    counts |= {len(facts.observation.concepts), *_shared_counts(facts), claim.record}
+    if claim.record:
+        counts.add(len(facts.records[claim.record].exercise.concepts))
+    material = " ".join(facts.material)
+    fractions = {f"{right}/{total}" for right, total in tallies}
+    quoted = {*_NUMBER.findall(material), *re.findall(r"\d+", material)}
+    return {*map(str, counts), *fractions, *(quoted if claim.topic != "state" else ())}
+
+
+def _shared_counts(facts: Facts) -> set[int]:
+    needed = {concept.name for concept in facts.observation.concepts}
+    return {len(needed.intersection(shot.exercise.concepts)) for shot in facts.observation.shots}
+
+
+def _outcome_meant(reading: Reading, figure: Mention) -> str | None:
+    words = reading.of("outcome", clause=figure.clause)
+    following = [word for word in words if 0 < word.start - figure.start < 45]
+    return (following or words[::-1])[0].value if words else None

@@ -1,0 +1,121 @@
+"""What the nodes find. Each piece says who produced it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..records import Answer, Concept, Exercise, Log
+from ..retrieval import Peer
+
+EVIDENCE = "evidence model"
+
+Level = Literal["good", "fair", "fail", "unknown"]
+Topic = Literal["cause", "concepts", "record", "state", "verdict", "factors", "others", "free"]
+# computed: worded from the records by a template. pending: an LLM's, not yet checked.
+# checked: an LLM's, and it passed. unchecked: its wording is in a language the checker can't read.
+# replaced: a template stands in for what an LLM failed to write. faulty: an LLM's, and it failed.
+Status = Literal["computed", "pending", "checked", "unchecked", "replaced", "faulty"]
+
+
+def outcome(correct: bool) -> str:
+    return "right" if correct else "wrong"
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that later nodes may know of the student."""
+
+    shots: list[Answer]
+    rendered: list[str]  # the shots as an LLM reads them
+    others: tuple[int, int] | None  # other students on the target: right at first try, and tried
+    peers: list[Peer]
+    concepts: tuple[Concept, ...]  # the target's
+    answers: list[Answer] = field(repr=False)  # the shots alone, or the whole past
+    log: Log = field(repr=False)  # the same answers, for the models
+
+    def concepts_of(self, exercise: Exercise) -> list[str]:
+        return [concept.name for concept in self.log.bank.concepts_of(exercise)]
+
+
+@dataclass(frozen=True)
+class ConceptState:
+    """`mastery` describes the concept; it is not the chance of a right answer to the target."""
+
+    concept: str
+    level: Level = "unknown"
+    mastery: float | None = None
+    interval: tuple[float, float] | None = None  # 90%
+    right: tuple[int, ...] = ()  # record numbers
+    wrong: tuple[int, ...] = ()
+    producer: str = EVIDENCE
+    faults: tuple[str, ...] = ()
+
+    @property
+    def records(self) -> list[int]:
+        return sorted(self.right + self.wrong)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One sentence, with what it asserts in fields that can be checked."""
+
+    topic: Topic
+    sentence: str
+    record: int | None = None
+    outcome: str | None = None
+    cause: str | None = None  # mastery, guess, slip or gap
+    misconception: str | None = None
+    concept: str | None = None
+    level: str | None = None
+    producer: str = EVIDENCE
+    status: Status = "computed"
+    faults: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The sentence, marked where a reader must not take it on trust."""
+        if self.status == "faulty":
+            return f"{self.sentence} [FAULT: {'; '.join(self.faults)}]"
+        if self.status == "replaced":
+            return f"{self.sentence} [{EVIDENCE}'s wording]"
+        return f"{self.sentence} [unchecked]" if self.status == "unchecked" else self.sentence
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One cause's real share of a prediction, in log-odds."""
+
+    name: str
+    description: str
+    effect: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The chance of a right answer; None when the LLM that had to give it failed."""
+
+    probability: float | None
+    producer: str
+    factors: list[Factor] | None = None  # largest first; None if the predictor has none
+    model_probability: float | None = None
+    llm_probability: float | None = None
+    llm_weight: float | None = None
+
+    @property
+    def verdict(self) -> str | None:
+        return None if self.probability is None else outcome(self.probability >= 0.5)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One exchange with an LLM, verbatim."""
+
+    system: str
+    prompt: str
+    reply: str
+    model: str
+    probabilities: dict[str, float] | None = None
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    seconds: float = 0
+    cached: bool = False
+    notes: tuple[str, ...] = ()

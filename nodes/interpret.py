@@ -1,0 +1,123 @@
+"""interpret: why each shot went as it did."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ..records import Answer
+from . import claims
+from .analyse import shot_by_shot, shots_so_far
+from .asking import Question
+from .facts import Facts, earlier_record
+from .faults import judge
+from .findings import Claim, Observation, outcome
+from .rendering import Renderer
+from .state import Context, State, Update
+
+_MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
+_SURPRISE = 0.4  # an outcome that the filter gave less than this needs another cause
+
+_READINGS = {
+    "mastery": "a sign of mastery",
+    "guess": "possibly a guess, or newly learnt",
+    "slip": "probably a slip",
+    "gap": "a sign of a gap",
+}
+
+
+def interpret(state: State, context: Context) -> Update:
+    if context.recipe == "paper":
+        return {"interpretations": state["interpretations"] + _read_next_shot(state, context)}
+    observation = state["observation"]
+    plans = readings(observation, context)
+    if context.chat is None:
+        return {"interpretations": plans}
+
+    def values(view: Renderer) -> dict[str, str]:
+        tallies = ((s.number, *earlier_record(observation, s)) for s in observation.shots)
+        before = ", ".join(f"#{number}: {right} of {total}" for number, right, total in tallies)
+        knowledge = f"Earlier answers right on each record's concepts: {before}"
+        return {"shots": view.shots(observation.shots), "knowledge": knowledge}
+
+    question = Question("interpret", values)
+    if state["retrying"]:
+        written = claims.rewrite(state, context, question, state["interpretations"], plans)
+    else:
+        written = plans[:-_MOST_FOR_LLM] + claims.write(
+            state, context, question, plans[-_MOST_FOR_LLM:]
+        )
+    return {"interpretations": written}
+
+
+def readings(observation: Observation, context: Context) -> list[Claim]:
+    """The evidence model's reading of each shot, from what it believed just before it."""
+    track = context.filter.track(observation.log)
+    rows, levels, expected = (
+        track[name].to_numpy() for name in ("row", "level_before", "expected")
+    )
+    row_of = {answer.number: row for row, answer in enumerate(observation.answers)}
+    found = []
+    for shot in observation.shots:
+        own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
+        right, total = earlier_record(observation, shot)
+        cause = _cause(shot.correct, set(levels[own]), expected[own][0], right, total)
+        found.append(_reading(shot, cause, right, total, _misconception(shot, observation)))
+    return found
+
+
+def _cause(correct: bool, levels: set[str], expected: float, right: int, total: int) -> str:
+    """A guess or a slip goes against both the filter and a record of two answers or more."""
+    if correct:
+        guess = total >= 2 and right < total / 2 and "fail" in levels and expected < _SURPRISE
+        return "guess" if guess else "mastery"
+    slip = total >= 2 and right > total / 2 and levels == {"good"} and 1 - expected < _SURPRISE
+    return "slip" if slip else "gap"
+
+
+def _reading(shot: Answer, cause: str, right: int, total: int, misconception: str | None) -> Claim:
+    before = f"{right} of {total} earlier answers on its concepts were right"
+    thin = cause == "mastery" and right <= total / 2
+    reading = "a step towards mastery" if thin else _READINGS[cause]
+    sentence = (
+        f"#{shot.number} was {outcome(shot.correct)}, {reading}; "
+        f"{before if total else 'there is no earlier answer on its concepts'}."
+    )
+    if misconception:
+        sentence += f" The student {misconception}."
+    return Claim("cause", sentence, shot.number, outcome(shot.correct), cause, misconception)
+
+
+def _misconception(shot: Answer, observation: Observation) -> str | None:
+    """What a wrong response was taken for, in the words of its option where the text has them."""
+    key = shot.exercise.answer
+    if shot.correct or not shot.response or shot.response == key:
+        return None
+    text = f"answered {_option(shot, shot.response)}"
+    if key:
+        text += f" where the key is {_option(shot, key)}"
+    for earlier in observation.answers:
+        same = (earlier.exercise, earlier.response) == (shot.exercise, shot.response)
+        if same and not earlier.correct and earlier.number < shot.number:
+            return f"{text}, as in #{earlier.number}"
+    return text
+
+
+def _option(shot: Answer, label: str) -> str:
+    pattern = rf"\({re.escape(label)}\)\s(.+?)(?=\s\([A-Z]\)\s|\Z)"
+    options = re.findall(pattern, shot.exercise.text, re.DOTALL)
+    words = " ".join((options[-1] if options else label).split())
+    quoted = f'"{words if len(words) <= 80 else words[:77] + "..."}"'
+    return f"{label} ({quoted})" if options else quoted
+
+
+def _read_next_shot(state: State, context: Context) -> list[Claim]:
+    """Equation 8. Later shots build on it, so its one retry comes now and not after `check`."""
+    plans = [Claim("cause", "", s.number, outcome(s.correct)) for s in shots_so_far(state)[-1:]]
+    question = Question("interpret", lambda view: shot_by_shot(state, view))
+    observation = replace(state["observation"], answers=shots_so_far(state))
+    rated = [each for each in state["knowledge"] if each.records]
+    facts = Facts(observation, rated, language=context.language)
+    first = [judge(c, facts, plans[0]) for c in claims.write(state, context, question, plans)]
+    final = claims.rewrite(state, context, question, first, plans)
+    return [judge(claim, facts, plans[0]) for claim in final]

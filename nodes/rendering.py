@@ -1,0 +1,111 @@
+"""Records and findings as an LLM reads them. No student id is ever rendered."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..records import Answer, Exercise
+from ..records.exercise import has_words
+from .findings import Claim, ConceptState, Observation, outcome
+from .state import Mode
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How much a prompt may hold: characters of any one text, and records (the latest)."""
+
+    characters: int = 2400
+    records: int | None = None
+
+
+class Renderer:
+    """Renders in one mode. `scant` hides concept names behind K1, K2, ... in order of use."""
+
+    def __init__(
+        self, mode: Mode, shots: Sequence[Answer], target: Exercise, cut: Cut | None = None
+    ) -> None:
+        self.mode, self.cut = mode, cut or Cut()
+        self.notes: dict[str, None] = {}  # what was cut, in order
+        exercises = [*(shot.exercise for shot in shots), target]
+        names = dict.fromkeys(name for exercise in exercises for name in exercise.concepts)
+        hidden = mode == "scant" and any(map(has_words, names))
+        self._aliases = {name: f"K{n}" for n, name in enumerate(names, 1)} if hidden else {}
+
+    def concept(self, name: str) -> str:
+        return self._aliases.get(name, name)
+
+    def restore(self, text: str) -> str:
+        """Put the concepts' names back into what the LLM wrote."""
+        names = {alias: name for name, alias in self._aliases.items()}
+        return re.sub(r"\bK\d+\b", lambda alias: names.get(alias[0], alias[0]), text)
+
+    def hide(self, text: str) -> str:
+        """The reverse of `restore`."""
+        if not self._aliases:
+            return text
+        names = "|".join(map(re.escape, sorted(self._aliases, key=len, reverse=True)))
+        return re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda name: self.concept(name[0]), text)
+
+    def exercise(self, exercise: Exercise) -> str:
+        name = (
+            exercise.id if re.fullmatch(r"[\w.-]{1,40}", exercise.id) else self.quote(exercise.id)
+        )
+        parts = [f"exercise {name}"]
+        if exercise.concepts:
+            parts.append(f"on {', '.join(self.quote(self.concept(c)) for c in exercise.concepts)}")
+        if self.mode == "moderate" and exercise.text:
+            parts.append(f"asking {self.quote(exercise.text)}")
+        return " ".join(parts)
+
+    def shot(self, shot: Answer) -> str:
+        line = f"#{shot.number} {self.exercise(shot.exercise)}: {outcome(shot.correct)}"
+        if shot.score is not None and 0 < shot.score < 1:
+            line += f", scoring {shot.score:.0%}"
+        if self.mode == "moderate" and shot.response:
+            line += f", responded {self.quote(shot.response)}"
+            if not shot.correct and shot.exercise.answer not in ("", shot.response):
+                line += f" where the key is {self.quote(shot.exercise.answer)}"
+        return line
+
+    def shots(self, shots: Sequence[Answer]) -> str:
+        return self._latest([self.shot(shot) for shot in shots]) or "(none yet)"
+
+    def interpretations(self, claims: Iterable[Claim]) -> str:
+        lines = [f"#{c.record} {c.cause}: {self.quote(self.hide(c.sentence))}" for c in claims]
+        return self._latest(lines)
+
+    def knowledge(self, states: Iterable[ConceptState], counts: bool) -> str:
+        def line(state: ConceptState) -> str:
+            tally = f", {len(state.right)} of {len(state.records)} right"
+            name = self.quote(self.concept(state.concept))
+            return f"{name}: {state.level}{tally if counts and state.records else ''}"
+
+        return "\n".join(map(line, states))
+
+    def others(self, observation: Observation) -> str:
+        lines = []
+        if observation.others:
+            right, tried = observation.others
+            lines.append(f"Other students: {right} of {tried} got it right at their first try.")
+        lines += [
+            f"A similar student, with the same outcome on {peer.agreed} of {peer.shared} "
+            f"exercises, got it {outcome(peer.correct)}."
+            for peer in observation.peers
+        ]
+        return "\n".join(lines)
+
+    def quote(self, text: str) -> str:
+        """As a JSON string, so that it can't pass for a line of the prompt; cut in the middle."""
+        if len(text) > self.cut.characters:
+            half = self.cut.characters // 2
+            self.notes[f"texts were cut to their first and last {half} characters"] = None
+            text = f"{text[:half]} [...] {text[-half:]}"
+        return json.dumps(text, ensure_ascii=False)
+
+    def _latest(self, lines: list[str]) -> str:
+        keep = self.cut.records
+        if keep is not None and len(lines) > keep:
+            self.notes[f"only the latest {keep} records fitted"] = None
+            lines = [f"({len(lines) - keep} earlier left out)", *lines[-keep:]]
+        return "\n".join(lines)

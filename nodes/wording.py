@@ -1,0 +1,132 @@
+"""The evidence model's own explanation: every sentence is read off the records."""
+
+from collections.abc import Sequence
+
+from ..records import Answer, Concept, Exercise
+from .findings import Claim, ConceptState, Observation, Prediction, outcome
+
+_RELATED = 3  # records cited as most like the target
+_LISTED = 4  # record numbers given for each outcome on a concept
+_FACTORS, _NOTABLE = 3, 0.1  # how many factors are named, and from what size in log-odds
+
+
+def percent(probability: float) -> str:
+    """Rounded, but never to a certainty or across the line at 50%."""
+    whole = min(max(round(probability * 100), 1), 99 if probability >= 0.5 else 49)
+    return f"{whole}%"
+
+
+def explanation(
+    observation: Observation,
+    target: Exercise,
+    knowledge: Sequence[ConceptState],
+    prediction: Prediction,
+) -> list[Claim]:
+    """The concepts involved, related records, the state, the verdict, and what moved it."""
+    return [
+        _concepts(observation, target),
+        *(_record(observation, target, shot) for shot in related(observation, target)),
+        *map(_state, observation.concepts, knowledge),
+        *_others(observation),
+        _verdict(prediction),
+        _factors(prediction),
+    ]
+
+
+def related(observation: Observation, target: Exercise) -> list[Answer]:
+    """The shots that share most concepts with the target or, with none, the latest shot."""
+    sharing = [shot for shot in observation.shots if _shared(observation, shot)]
+    sharing.sort(key=lambda s: (s.exercise == target, len(_shared(observation, s)), s.number))
+    return sorted(sharing[-_RELATED:], key=lambda shot: shot.number) or observation.shots[-1:]
+
+
+def _shared(observation: Observation, shot: Answer) -> list[Concept]:
+    own = observation.concepts_of(shot.exercise)
+    return [concept for concept in observation.concepts if concept.name in own]
+
+
+def _concepts(observation: Observation, target: Exercise) -> Claim:
+    if not target.concepts:
+        return Claim("concepts", f"Exercise {target.id} has no concept tags, so it is its own.")
+    names = _listed([f'"{concept.name}"' for concept in observation.concepts])
+    noun = "concept" if len(observation.concepts) == 1 else "concepts"
+    return Claim("concepts", f"Exercise {target.id} needs the {noun} {names}.")
+
+
+def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
+    shared = _shared(observation, shot)
+    if shot.exercise == target:
+        link = "an earlier attempt at this same exercise"
+    elif not shared:
+        link = f"exercise {shot.exercise.id}, which shares no concept with it"
+    elif len(shared) == 1:
+        link = f'exercise {shot.exercise.id}, also on "{shared[0].name}"'
+    else:
+        link = f"exercise {shot.exercise.id}, which shares {len(shared)} of these concepts"
+    result = outcome(shot.correct)
+    return Claim("record", f"#{shot.number} ({link}) was {result}.", shot.number, result)
+
+
+def _state(concept: Concept, state: ConceptState) -> Claim:
+    name = f'"{concept.name}"' if concept.tagged else "This exercise"
+    if not state.records:
+        sentence = f"{name} is unknown: there is no answer on it to go by."
+    else:
+        cited = [f"{word} in {_cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
+        tally = f"{len(state.right)} of {len(state.records)} right"
+        mastery = "" if state.mastery is None else f", with mastery {percent(state.mastery)}"
+        sentence = f"{name} is rated {state.level}{mastery}: {tally} ({'; '.join(cited)})."
+    return Claim("state", sentence, concept=state.concept, level=state.level)
+
+
+def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
+    return [("right", state.right), ("wrong", state.wrong)]
+
+
+def _cited(numbers: Sequence[int]) -> str:
+    latest = [f"#{number}" for number in numbers[-_LISTED:]]
+    return _listed(latest + ["earlier"] * (len(numbers) > _LISTED))
+
+
+def _others(observation: Observation) -> list[Claim]:
+    sentences = []
+    if observation.others:
+        right, tried = observation.others
+        sentences.append(f"{right} of {tried} other students got it right at their first try.")
+    if peers := observation.peers:
+        right = sum(peer.correct for peer in peers)
+        sentences.append(
+            f"{right} of {len(peers)} students with the most similar record got it right."
+        )
+    return [Claim("others", sentence) for sentence in sentences]
+
+
+def _verdict(prediction: Prediction) -> Claim:
+    assert prediction.probability is not None
+    close = abs(prediction.probability - 0.5) < 0.1
+    lead = (
+        "It is close, but the student is more likely to" if close else "The student will probably"
+    )
+    chance = f"the chance of a right answer is {percent(prediction.probability)}"
+    sentence = f"{lead} get it {prediction.verdict}: {chance}."
+    return Claim("verdict", sentence, outcome=prediction.verdict)
+
+
+def _factors(prediction: Prediction) -> Claim:
+    if prediction.factors is None:
+        return Claim("factors", f"The {prediction.producer} gives no factors behind its number.")
+    moved = [f for f in prediction.factors if f.name != "base" and abs(f.effect) >= _NOTABLE]
+    parts = [
+        f"{verb} by {_listed(causes)}"
+        for verb, sign in (("raised", 1), ("lowered", -1))
+        if (causes := [f.description for f in moved[:_FACTORS] if f.effect * sign > 0])
+    ]
+    if moved and moved[0].effect < 0:
+        parts.reverse()
+    if not parts:
+        return Claim("factors", "Nothing in the records moves that chance far from the usual one.")
+    return Claim("factors", f"That chance is {', and '.join(parts)}.")
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
