@@ -53,8 +53,7 @@ def add_weights(writer, config):
     for name, weight in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
         if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates adjacent pairs, not halves
             weight = weight.unflatten(0, (-1, 2, half_head)).transpose(1, 2).flatten(0, 2)
-        weight = weight.half() if weight.ndim == 2 else weight.float()
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weight.numpy())
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weight.float().numpy())
 
 
 def read(name):
