@@ -5,6 +5,7 @@ import re
 import sys
 from typing import Any
 
+import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -34,6 +35,16 @@ def show_json(value: Any) -> None:
 def tell(message: str) -> None:
     """On standard error, beside the result."""
     print(text(message).plain, file=sys.stderr)
+
+
+def confirm_spending(estimate: object, yes: bool) -> None:
+    """Show what a large run on a remote server will cost, and go on only if the user agrees."""
+    tell(str(estimate))
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise typer.BadParameter("this is a large run on a remote server. Add --yes to start it.")
+    typer.confirm("Send this to the remote server?", abort=True, err=True)
 
 
 def table(*headers: str) -> Table:

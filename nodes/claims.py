@@ -1,5 +1,6 @@
 """Having the LLM write claims, first time or again after the check."""
 
+import re
 from dataclasses import replace
 
 from .asking import Question, ask_form, renderer
@@ -10,23 +11,15 @@ from .state import Context, State
 
 CAUSES = {"right": ("mastery", "guess"), "wrong": ("slip", "gap")}
 
-_HINTS = {
-    "cause": "why",
-    "concepts": "name the concepts that the next exercise needs",
-    "record": "say how this record went and how it bears on the next exercise",
-    "state": "name the concept, and give its level and the evidence",
-    "verdict": "say how the next exercise will probably go, and why",
-    "free": "your reasons",
-}
-
 
 def write(state: State, context: Context, question: Question, plans: list[Claim]) -> list[Claim]:
     """The LLM's version of each planned claim. Those that it fails to write come back empty."""
     if not plans:
         return []
     view = renderer(state, context)
+    english = context.language.casefold() == "english"
     keys = [f"{plan.topic}_{n}" for n, plan in enumerate(plans, 1)]
-    form: Form = {key: _form(plan, view) for key, plan in zip(keys, plans, strict=True)}
+    form: Form = {key: _form(plan, view, english) for key, plan in zip(keys, plans, strict=True)}
     faults = [f"{k}: {fault}" for k, p in zip(keys, plans, strict=True) for fault in p.faults]
     filled = ask_form(state, context, replace(question, faults=faults), form)
     claims = []
@@ -54,7 +47,7 @@ def rewrite(
     return [new if (new := rewritten.get(n)) and new.sentence else c for n, c in enumerate(claims)]
 
 
-def _form(plan: Claim, view: Renderer) -> Form:
+def _form(plan: Claim, view: Renderer, english: bool) -> Form:
     facts = {
         "record": plan.record,
         "concept": plan.concept and view.concept(plan.concept),
@@ -65,4 +58,16 @@ def _form(plan: Claim, view: Renderer) -> Form:
     if plan.topic == "cause":
         form["cause"] = Choice(CAUSES[str(plan.outcome)])
     room = {"concepts": 400, "free": 600}.get(plan.topic, Writing.characters)
-    return form | {"sentence": Writing(_HINTS[plan.topic], room)}
+    return form | {"sentence": Writing(room, _opening(plan, view) if english else "")}
+
+
+def _opening(plan: Claim, view: Renderer) -> str:
+    """Names the subject and asserts nothing. It goes into a pattern, so it holds no symbols."""
+    concept = view.concept(plan.concept or "")
+    return {
+        "cause": "The student",
+        "concepts": "The next exercise needs",
+        "record": f"The student got #{plan.record}",
+        "state": f"On {concept}," if re.fullmatch(r"[\w ,'-]{1,80}", concept) else "On",
+        "verdict": "The student",
+    }.get(plan.topic, "")

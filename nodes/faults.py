@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from ..records import Answer
-from .facts import Facts
+from .facts import Facts, earlier_record
 from .figures import figure_faults
 from .findings import Claim, ConceptState, outcome
 from .mentions import Mention, Reading, read
 
 _OPPOSITE = {"right": "wrong", "wrong": "right"}
+_TERMS = "good fair fail unknown right wrong mastery guess slip gap"
 _CAUSE_OUTCOME = {"guess": "right", "slip": "wrong"}
 _LEVELS = {"trouble": ("fair", "fail")}  # words that suit more than the level of their own name
 _ON_TOPIC = re.compile(
@@ -22,17 +24,25 @@ def judge(claim: Claim, facts: Facts, plan: Claim) -> Claim:
     """An LLM's claim with its status and faults. `plan` holds the facts that it had to state."""
     if claim.status != "pending":
         return claim
-    reading = read(claim.sentence, facts.concepts, facts.exercises, facts.material)
-    readable = reading.english and facts.language.casefold() == "english"
+    reading = read(claim.sentence, facts)
     rules = [_citations, figure_faults]
-    if readable:
-        rules += [_completeness, _relevance, _concepts, _responses, _levels, _verdict]
+    if reading.english:
+        rules += [
+            _quotations,
+            _completeness,
+            _relevance,
+            _concepts,
+            _responses,
+            _causes,
+            _levels,
+            _verdict,
+        ]
     faults = list(_fields(claim, plan))
     if not claim.sentence:
         faults.append("complete: no usable sentence was written")
     elif not faults:
         faults += dict.fromkeys(fault for rule in rules for fault in rule(claim, reading, facts))
-    status = "faulty" if faults else "checked" if readable else "unchecked"
+    status = "faulty" if faults else "checked" if reading.english else "unchecked"
     return replace(claim, status=status, faults=tuple(faults))
 
 
@@ -61,28 +71,27 @@ def _citations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     for mention in reading.of("exercise"):
         if mention.value.casefold() not in known:
             yield f"records: exercise {mention.value} is not in the records"
-    material = " ".join(" ".join([*facts.material, *facts.exercises]).casefold().split())
-    for mention in reading.of("quote"):
-        words = mention.value.casefold().strip(" .,")
-        if words not in material and words not in ("good", "fair", "fail", "unknown", *_OPPOSITE):
-            yield "concepts: it quotes a name or text that is not in the records"
-    for first, second in zip(reading.mentions, reading.mentions[1:], strict=False):
+    for first, second in pairwise(reading.mentions):
         pair = {first.kind: first.value, second.kind: second.value}
-        between = claim.sentence[first.start : second.start]
-        if pair.keys() == {"record", "exercise"} and re.search(r"\w\s*[(,]\s*(?:\w+ ?)?$", between):
-            answer = facts.records.get(pair["record"])
-            if answer and answer.exercise.id.casefold() != pair["exercise"].casefold():
-                if "(" in between or first.kind == "record":
-                    yield f"records: #{answer.number} is exercise {answer.exercise.id}"
+        joined = re.search(r"\w\s*\(\s*(?:\w+ ?)?$", claim.sentence[first.start : second.start])
+        answer = facts.records.get(pair.get("record", 0))
+        if joined and answer and pair.get("exercise", answer.exercise.id) != answer.exercise.id:
+            yield f"records: #{answer.number} is exercise {answer.exercise.id}"
+
+
+def _quotations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    material = " ".join(" ".join([*facts.material, *facts.exercises, _TERMS]).casefold().split())
+    if any(m.value.casefold().strip(" .,") not in material for m in reading.of("quote")):
+        yield "concepts: it quotes a name or text that is not in the records"
 
 
 def _completeness(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     """A sentence passes only if it can be seen to state its fact."""
     named = {mention.value for mention in reading.of("concept")}
     if claim.topic == "concepts" and facts.target:
-        for name in facts.target.concepts:
-            if name not in named:
-                yield f'concepts: it leaves out "{name}"'
+        yield from (
+            f'concepts: it leaves out "{c}"' for c in facts.target.concepts if c not in named
+        )
     if claim.topic == "cause" and not reading.of("outcome", "cause", "level"):
         yield "complete: it gives neither the outcome nor a cause"
     if claim.topic == "record":
@@ -90,12 +99,11 @@ def _completeness(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
             yield f"complete: it does not cite #{claim.record}"
         if not reading.of("outcome"):
             yield f"complete: it does not say that #{claim.record} was {claim.outcome}"
-    if claim.topic == "state":
-        if claim.concept in facts.concepts and claim.concept not in named:
-            yield f'state: it does not name "{claim.concept}"'
-        if not reading.of("level"):
-            yield f"state: it does not give the level, which is {claim.level}"
-    if claim.topic == "verdict" and not reading.of("outcome", "percent", "future"):
+    if claim.topic == "state" and claim.concept in set(facts.concepts) - named:
+        yield f'state: it does not name "{claim.concept}"'
+    if claim.topic == "state" and not reading.of("level"):
+        yield f"state: it does not give the level, which is {claim.level}"
+    if claim.topic in ("verdict", "free") and not reading.of("outcome", "percent", "level"):
         yield f"complete: it does not say that the answer will probably be {claim.outcome}"
 
 
@@ -143,19 +151,32 @@ def _responses(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
             said = _said(_governing(words, mention, reading))
             if said not in {outcome(answer.correct) for answer in answers}:
                 yield f"responses: #{answers[-1].number} was {_OPPOSITE[said]}"
+    for mention in reading.of("outcome") if claim.record else ():
+        own = not reading.of("record", "exercise", "count", "number", clause=mention.clause)
+        past = mention in _past_outcomes(reading, mention.clause)
+        if (
+            own
+            and past
+            and _said(mention) != claim.outcome
+            and not _looks_back(claim, reading, mention)
+        ):
+            yield f"responses: #{claim.record} was {claim.outcome}"
+
+
+def _causes(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    """The cause is the LLM's to judge, unless it goes against the outcome or the whole record."""
     if claim.record is None:
         return
-    for mention in reading.of("outcome"):
-        own = not reading.of("record", "exercise", "count", "number", clause=mention.clause)
-        if own and mention in _past_outcomes(reading, mention.clause):
-            if _said(mention) != claim.outcome and not _looks_back(claim, reading, mention):
-                yield f"responses: #{claim.record} was {claim.outcome}"
-    for mention in reading.of("cause"):
-        if (
-            not mention.negated
-            and _CAUSE_OUTCOME.get(mention.value, claim.outcome) != claim.outcome
-        ):
-            yield f"responses: #{claim.record} was {claim.outcome}, so it is no {mention.value}"
+    given = {mention.value for mention in reading.of("cause") if not mention.negated}
+    for cause in sorted(given):
+        if _CAUSE_OUTCOME.get(cause, claim.outcome) != claim.outcome:
+            yield f"responses: #{claim.record} was {claim.outcome}, so it is no {cause}"
+    if claim.cause and given and claim.cause not in given and not reading.of("level"):
+        yield f"responses: the sentence gives another cause than {claim.cause}"
+    right, total = earlier_record(facts.observation, facts.records[claim.record])
+    against = {"slip": total > 1 and right < total / 3, "guess": total > 2 and right == total}
+    if against.get(claim.cause or ""):
+        yield f"state: it is no {claim.cause} after {right} of {total} right on its concepts"
 
 
 def _levels(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:

@@ -17,10 +17,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Writing:
-    """Free text. Always bounded, since a small model would write until its tokens ran out."""
+    """Free text. Always bounded, since a small model would write until its tokens ran out.
 
-    hint: str
+    `opening` is how it must start, in plain words: that keeps a small model on the subject.
+    """
+
     characters: int = 200
+    opening: str = ""
 
 
 Form: TypeAlias = "dict[str, Choice | Writing | Form]"
@@ -34,6 +37,9 @@ def schema(form: "Form | Choice | Writing") -> dict[str, Any]:
     if isinstance(form, Choice):
         kind = "integer" if isinstance(form.options[0], int) else "string"
         return {"type": kind, "enum": list(form.options)}
+    if isinstance(form, Writing) and form.opening:
+        rest = rf'[^"\\\n]{{4,{form.characters - len(form.opening)}}}'
+        return {"type": "string", "pattern": f"^{form.opening}{rest}$"}
     if isinstance(form, Writing):
         return {"type": "string", "maxLength": form.characters}
     return {
@@ -45,14 +51,17 @@ def schema(form: "Form | Choice | Writing") -> dict[str, Any]:
 
 
 def blank(form: Form) -> str:
-    """The form as the prompt shows it, a line a key."""
+    """The form as the prompt shows it, a line a key.
 
-    def example(value: Choice | Writing) -> str | int:
-        if isinstance(value, Writing):
-            return f"<{value.hint}>"
+    Free text is left out, and the template asks for it: a small model copies any placeholder.
+    """
+
+    def shown(value: "Form | Choice") -> Any:
+        if isinstance(value, dict):
+            return {k: shown(v) for k, v in value.items() if not isinstance(v, Writing)}
         return value.options[0] if len(value.options) == 1 else "|".join(map(str, value.options))
 
-    lines = (json.dumps({k: v}, ensure_ascii=False, default=example)[1:-1] for k, v in form.items())
+    lines = (json.dumps({k: v}, ensure_ascii=False)[1:-1] for k, v in shown(form).items())
     return "{" + ",\n".join(lines) + "}"
 
 

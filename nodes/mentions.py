@@ -1,11 +1,12 @@
 """Reading an English sentence for the things that can be checked in it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..records.exercise import has_words
+from .facts import Facts
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _VALUES = {word: value for value, word in enumerate(f"{_WORDS} fifteen sixteen".split())}
@@ -29,7 +30,7 @@ _LEXICON = {
     },
     "outcome": {
         "right": "right|correct(?:ly)?|succe(?:ed(?:s|ed)?|ss(?:es|ful(?:ly)?)?)|solve[sd]?"
-        "|pass(?:e[sd])?|d(?:o|id) well",
+        "|pass(?:e[sd])?|(?:do|did|go|went) well",
         "wrong": "wrong(?:ly)?|incorrect(?:ly)?|miss(?:e[sd])?|mistakes?|errors?|erred"
         "|unsuccessful(?:ly)?|fail(?:s|ed|ures?)|slipped",
     },
@@ -50,7 +51,8 @@ _LEXICON = {
 _IDIOMS = (
     r"\bthe (?:right|correct) (?:answer|option|choice|response|key)(?= (?:is|was|being|[A-Z]\b))"
     r"|(?<=instead of )the (?:right|correct)|\bright (?:now|after|before|away)"
-    r"|\b(?:good|strong|fair|solid|moderate|poor) (?=chance|sign|evidence|indicat|guide|reason|link)"
+    r"|\b(?:good|strong|fair|solid|moderate|poor) "
+    r"(?=chance|sign|evidence|indicat|guide|reason|link)"
     r"|\b(?:right|wrong) or (?:right|wrong)"
 )
 _NEGATION = re.compile(
@@ -63,10 +65,7 @@ _BREAK = re.compile(
     r"|because|since|so|despite|given|after|unlike|then|(?<!¤ )and(?! ¤))\b",
     re.IGNORECASE,
 )
-_ENGLISH = re.compile(
-    r"\b(?:the|is|are|was|were|of|and|to|this|that|it|with|has|have|on|for|they|which)\b",
-    re.IGNORECASE,
-)
+_ENGLISH = re.compile(r"\b(?:the|and|this|that|it|with|have|they|which|will|got|right|wrong)\b")
 
 
 @dataclass(frozen=True)
@@ -92,21 +91,23 @@ class Reading:
         return [m for m in self.mentions if m.kind in kinds and clause in (None, m.clause)]
 
 
-def read(
-    text: str, concepts: Iterable[str], exercises: Iterable[str], texts: Sequence[str]
-) -> Reading:
+def read(text: str, facts: Facts) -> Reading:
     """Find the mentions. Names and quoted material are taken out first, so that a concept called
     "Right angles" or an exercise about 3/4 asserts nothing."""
     scanner = _Scanner(text)
     lowered = text.casefold()
-    for material in texts:
-        if 4 < len(material) and material.casefold() in lowered and re.search(r"\W", material):
+    for material in facts.material:
+        if len(material) > 4 and material.casefold() in lowered and re.search(r"\W", material):
             scanner.take(rf"(?<![\w#]){re.escape(material)}(?!\w)", "quote", lambda _: "")
-    for name in sorted((c for c in concepts if c.casefold() in lowered), key=len, reverse=True):
+    for name in sorted(
+        (c for c in facts.concepts if c.casefold() in lowered), key=len, reverse=True
+    ):
         scanner.take(_concept_pattern(name), "concept", lambda _, name=name: name)
     scanner.take(r"[\"“]([^\"“”¤]+)[\"”]|(?<!\w)'([^'¤]+)'(?!\w)", "quote", lambda m: m[1] or m[2])
     named = [
-        re.escape(e) for e in exercises if e.casefold() in lowered and not re.fullmatch(_ID, e)
+        re.escape(e)
+        for e in facts.exercises
+        if e.casefold() in lowered and not re.fullmatch(_ID, e)
     ]
     ids = "|".join([*sorted(named, key=len, reverse=True), _ID])
     scanner.take_lists(r"exercise|question|problem|item", ids, "exercise", str)
@@ -119,7 +120,7 @@ def read(
     scanner.take(
         rf"\d+(?:[./]\d+)?|\b(?!one|none|both|once){_N}\b", "number", lambda m: m[0].lower()
     )
-    english = _is_english(scanner.rest)
+    english = _is_english(scanner.rest, facts.language.casefold() == "english")
     plain = scanner.rest = re.sub(_IDIOMS, lambda m: " " * len(m[0]), scanner.rest, flags=re.I)
     for kind, values in _LEXICON.items() if english else ():
         for value, words in values.items():
@@ -148,11 +149,11 @@ def _concept_pattern(name: str) -> str:
     return rf"{flagged}|(?<![a-z0-9]){escaped}(?![a-z0-9])"
 
 
-def _is_english(rest: str) -> bool:
+def _is_english(rest: str, expected: bool) -> bool:
+    """Where English was asked for, any Latin text counts, so that nonsense can't go unchecked."""
     letters = [c for c in rest if c.isalpha()]
-    words = len(re.findall(r"[^\W\d]+", rest))
-    mostly_ascii = sum(c.isascii() for c in letters) >= 0.9 * len(letters)
-    return mostly_ascii and (words < 7 or _ENGLISH.search(rest) is not None)
+    latin = sum(c.isascii() for c in letters) >= 0.9 * len(letters)
+    return latin and (expected or len(set(_ENGLISH.findall(rest.lower()))) >= 2)
 
 
 def _placed(mentions: list[Mention], plain: str, stops: list[int]) -> Iterator[Mention]:

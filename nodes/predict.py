@@ -14,7 +14,7 @@ from .state import Context, State, Update
 _DIRECT: Form = {
     "outcome": Choice(("right", "wrong")),
     "percent_sure": Choice((55, 65, 75, 85, 95)),
-    "explanation": Writing("your reasons", 600),
+    "explanation": Writing(600),
 }
 
 
