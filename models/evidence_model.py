@@ -1,54 +1,114 @@
-"""The default predictor."""
+"""The default predictor: weighted evidence from the filter and the cohort, corrected by trees."""
+
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from ..records import Log, Queries
 from ..records.arrays import Floats
-from .contract import Predictor, Weights
-from .difficulty import Difficulty
+from .cohort import prepared
+from .contract import FACTORS, Predictor, Weights
+from .features import Columns, features
 from .knowledge import KnowledgeFilter
-from .vocabulary import tags_of
+from .norms import Norms
+from .rehearsal import examples
+from .stack import CONSTANTS, fit_weights, weighted
+from .timeline import Timeline, trimmed
+from .trail import Trail
+from .trees import Trees
+from .wording import Wording
+
+_FEWEST_FOR_TREES = 2_000  # answers in the cohort
+_CHUNK = 50_000  # queries
 
 
 class Evidence(Predictor):
-    """Exercise difficulty from the cohort, and ability and skill from the filter."""
+    """Sums, in log-odds, the base rate, weighted terms, trees and a new exercise's wording."""
 
     name = "evidence"
-    knowledge = KnowledgeFilter()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.norms: Norms | None = None
+        self.term_weights = CONSTANTS
+        self.trees: Trees | None = None
+        self.wording = Wording()
 
     def learn(self, cohort: Log, seed: int) -> None:
-        self.knowledge = KnowledgeFilter().fit(cohort)
+        cohort = prepared(cohort)
+        self.term_weights, self.trees = CONSTANTS, None
+        with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
+            self.norms = Norms.of(cohort)
+            self.wording = Wording.of(cohort.bank, self.norms.difficulty)
+            if not len(cohort):
+                return
+            found = examples(cohort, seed)
+            self.term_weights = fit_weights(found.terms, found.base, found.correct)
+        if len(cohort) >= _FEWEST_FOR_TREES and 0 < found.held.mean() < 1:
+            offset = sum(weighted(found.terms, self.term_weights).values(), found.base)
+            self.trees = Trees.fit(found, offset, len(cohort.students), seed)
 
     def predict(self, queries: Queries) -> Floats:
-        return expit(np.sum(list(self.factors(queries).values()), axis=0))
+        log_odds = np.empty(len(queries))
+        for chunk, _, parts, columns in self._evidence(queries):
+            log_odds[chunk] = sum(parts.values(), self.trees.log_odds(columns) if self.trees else 0)
+        return expit(log_odds)
 
     def factors(self, queries: Queries) -> dict[str, Floats]:
-        log, difficulty = queries.history, self.knowledge.difficulty
-        row, concept, steps = self.knowledge._run(log)
-        first = log.starts[queries.student]
-        end = first + queries.seen
-        ability = np.where(queries.seen > 0, np.append(0, steps.ability[:, 1])[end], 0)
-        keys = concept * (len(log) + 1) + row
-        order = np.argsort(keys)
-        query, tag = tags_of(log.bank, queries.exercise)
-        at = np.searchsorted(keys[order], tag * (len(log) + 1) + end[query])
-        met = np.append(-1, keys[order])[at] >= tag * (len(log) + 1) + first[query]
-        skill = np.where(met, np.append(0, steps.skill[order, 1])[at], 0)
-        return {
-            "base": np.full(len(queries), difficulty.base),
-            "difficulty": difficulty.ease(log.bank, queries.exercise) - difficulty.base,
-            "ability": ability,
-            "concepts": np.bincount(query, skill) / np.bincount(query),
-        }
+        found: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
+        for chunk, trail, parts, columns in self._evidence(queries):
+            shapley = self.trees.contributions(columns) if self.trees else {}
+            for name, values in (*parts.items(), *shapley.items()):
+                found[name.partition(".")[0]][chunk] += values
+            # The effect of having no such record is one of practice, not of the record.
+            for factor, absent in _absent(trail).items():
+                found["practice"][chunk] += found[factor][chunk] * absent
+                found[factor][chunk] *= ~absent
+        return found
+
+    def _evidence(self, queries: Queries) -> Iterator[tuple[slice, Trail, Columns, Columns]]:
+        """Chunk by chunk: the additive parts of the log-odds, and the columns for the trees."""
+        if self.norms is None:
+            self.norms = Norms.of(queries.history.of_students(np.arange(0)))
+        difficulty = self.norms.difficulty
+        for start in range(0, len(queries), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            trail = Trail(Timeline(trimmed(queries.take(chunk))), difficulty)
+            terms, cues = features(trail, self.norms)
+            parts = weighted(terms, self.term_weights)
+            parts["base.rate"] = np.full(len(trail.target), difficulty.base)
+            new = trail.target == difficulty.vocabulary.size - 1
+            parts["difficulty.wording"] = wording = np.zeros(len(new))
+            wording[new] = self.wording.ease(trail.log.bank, trail.queries.exercise[new])
+            yield chunk, trail, parts, terms | cues
 
     def weights(self) -> Weights:
-        return {"difficulty": self.knowledge.difficulty.weights()}
+        return {
+            "norms": self.norms and self.norms.weights(),
+            "terms": self.term_weights,
+            "trees": self.trees and [self.trees.names, self.trees.text],
+            "wording": self.wording.weights(),
+        }
 
     def restore(self, weights: Weights) -> None:
-        self.knowledge = KnowledgeFilter(Difficulty.restored(weights["difficulty"]))
+        self.norms = weights["norms"] and Norms.restored(weights["norms"])
+        self.term_weights = dict(weights["terms"])
+        self.trees = weights["trees"] and Trees(*weights["trees"])
+        self.wording = Wording.restored(weights["wording"])
 
 
 def knowledge_filter(model: Predictor) -> KnowledgeFilter | None:
     """The mastery filter inside an evidence model; None for a predictor that has none."""
-    return model.knowledge if isinstance(model, Evidence) else None
+    if not isinstance(model, Evidence):
+        return None
+    return KnowledgeFilter(model.norms.difficulty if model.norms else None)
+
+
+def _absent(trail: Trail) -> dict[str, NDArray[np.bool_]]:
+    seen = trail.queries.seen
+    counts = {"ability": seen, "recent": seen, "related": seen}
+    records = counts | {"concepts": trail.practised, "attempts": trail.tried}
+    return {factor: np.equal(count, 0) for factor, count in records.items()}

@@ -20,14 +20,13 @@ class ExerciseMean(Predictor):
 
     def learn(self, cohort: Log, seed: int) -> None:
         self.vocabulary = Vocabulary.of(cohort)
-        slot = self.vocabulary.lookup(cohort.bank).exercise_slot[cohort.exercise]
-        size = len(self.vocabulary.exercises) + 1
+        slot = self.vocabulary.slots(cohort.bank, cohort.exercise)
+        size = self.vocabulary.size
         right = np.bincount(slot, cohort.correct, size) + _PRIOR_ANSWERS * base_rate(cohort)
         self.rates = right / (np.bincount(slot, minlength=size) + _PRIOR_ANSWERS)
 
     def predict(self, queries: Queries) -> Floats:
-        slots = self.vocabulary.lookup(queries.history.bank).exercise_slot
-        return self.rates[slots[queries.exercise]]
+        return self.rates[self.vocabulary.slots(queries.history.bank, queries.exercise)]
 
     def weights(self) -> Weights:
         return {"vocabulary": self.vocabulary.weights(), "rates": self.rates}

@@ -33,6 +33,8 @@ def create(name: str) -> Predictor:
         raise InputError(f"the model {name!r} can't be imported ({error}).") from error
     if not _is_predictor(found):
         raise InputError(f"the model {name!r} is not a subclass of whykt.models.Predictor.")
+    if missing := sorted(found.__abstractmethods__):
+        raise InputError(f"the model {name!r} does not define {', '.join(missing)}.")
     return found()
 
 

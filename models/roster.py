@@ -53,23 +53,17 @@ class Roster:
         return counts
 
 
-def in_canonical_order(cohort: Log) -> Log:
-    """The students in an order that depends on their answers alone, not on ids or the file."""
-    measures = (cohort.correct, cohort.time, cohort.score, cohort.duration)
-    sums = offsets(_answer_hashes(cohort, *measures).view(np.int64))
-    return cohort.of_students(np.argsort(np.diff(sums[cohort.starts]), kind="stable"))
-
-
 def _named_prefixes(log: Log) -> Hashes:
     """For each row, a hash of the student's id and their answers up to and including it."""
-    sums = offsets(_answer_hashes(log, log.correct).view(np.int64))
+    sums = offsets(answer_hashes(log, log.position, log.correct).view(np.int64))
     names = pd.util.hash_array(log.students).view(np.int64)
     return pd.util.hash_array(sums[1:] + (names - sums[log.starts[:-1]])[log.student])
 
 
-def _answer_hashes(log: Log, *columns: NDArray[np.number]) -> Hashes:
+def answer_hashes(log: Log, *columns: NDArray[np.number]) -> Hashes:
+    """For each row, a hash of its exercise's id and its values in these columns."""
     codes, used = pd.factorize(log.exercise)
     hashes = pd.util.hash_array(np.array([log.bank[code].id for code in used], object))[codes]
-    for column in (log.position, *columns):
+    for column in columns:
         hashes = pd.util.hash_array(hashes + np.nan_to_num(column.astype(float)).view(np.uint64))
     return hashes

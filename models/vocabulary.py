@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..records import Bank, Log
 from ..records.arrays import Ints, ranges
@@ -17,8 +18,6 @@ class Lookup(NamedTuple):
 
     exercise_slot: Ints  # by exercise code
     concept_slot: Ints  # by concept code
-    tag_starts: Ints  # the bank's Q-matrix
-    tags: Ints
 
 
 class Vocabulary:
@@ -33,15 +32,31 @@ class Vocabulary:
     def of(cls, cohort: Log) -> "Vocabulary":
         bank, used = cohort.bank, pd.unique(cohort.exercise)
         concepts = pd.unique(tags_of(bank, used)[1])
-        return cls([bank[e].id for e in used], [bank.concepts[c].name for c in concepts])
+        return cls([bank[e].id for e in used.tolist()], [bank.concepts[c].name for c in concepts])
+
+    @property
+    def size(self) -> int:
+        """The length of a table by exercise slot."""
+        return len(self.exercises) + 1
 
     def lookup(self, bank: Bank) -> Lookup:
         if bank not in self._lookups:
             exercises = [self.exercises.get(e.id, len(self.exercises)) for e in bank]
             concepts = [self.concepts.get(c.name, len(self.concepts)) for c in bank.concepts]
-            slots = np.array(exercises, np.int64), np.array(concepts, np.int64)
-            self._lookups[bank] = Lookup(*slots, *bank.q_matrix)
+            self._lookups[bank] = Lookup(np.array(exercises, int), np.array(concepts, int))
         return self._lookups[bank]
+
+    def slots(self, bank: Bank, exercises: Ints) -> Ints:
+        return self.lookup(bank).exercise_slot[exercises]
+
+    def shares(self, bank: Bank) -> sparse.csr_array:
+        """Exercise slots by concept slots: an exercise's concepts have equal shares of it."""
+        lookup = self.lookup(bank)
+        known = np.flatnonzero(lookup.exercise_slot < len(self.exercises))
+        owner, tags = tags_of(bank, known)
+        places = lookup.exercise_slot[known[owner]], lookup.concept_slot[tags]
+        shape = self.size, len(self.concepts) + 1
+        return sparse.csr_array((1 / np.bincount(owner)[owner], places), shape)
 
     def weights(self) -> Weights:
         return {"exercises": list(self.exercises), "concepts": list(self.concepts)}

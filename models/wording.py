@@ -1,0 +1,91 @@
+"""A difficulty for an exercise that nobody has answered, from those that read like it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..records import Bank, Exercise, WhyktError
+from ..records.arrays import Floats, Ints
+from .contract import Weights
+from .difficulty import Difficulty
+
+FEWEST, MOST = 50, 500  # answered exercises with a text, to learn from
+_NOISE = 1.0  # the variance that wording can't explain, against the kernel's 1
+
+
+class Wording:
+    """A Gaussian process from text embeddings to the ease that concepts leave unexplained.
+
+    Nothing is embedded until an exercise needs it.
+    """
+
+    def __init__(self, anchors: Sequence[Exercise] = (), effects: Sequence[float] = ()) -> None:
+        self.anchors, self.effects = list(anchors), list(effects)
+        self._found: dict[Exercise, float] = {}
+
+    @classmethod
+    def of(cls, bank: Bank, difficulty: Difficulty) -> "Wording":
+        """Anchored on the exercises whose difficulty is best known."""
+        known = [bank[bank.codes[name]] for name in difficulty.vocabulary.exercises]
+        surest = np.argsort(difficulty.doubt[:-1], kind="stable").tolist()
+        slots = [slot for slot in surest if known[slot].text][:MOST]
+        if len(slots) < FEWEST:
+            return cls()
+        anchors = [Exercise(e.id, e.concepts, e.text) for e in map(known.__getitem__, slots)]
+        return cls(anchors, difficulty.exercise[slots].tolist())
+
+    def ease(self, bank: Bank, exercises: Ints) -> Floats:
+        """Log-odds to add for each of these unanswered exercises; 0 for one with no text."""
+        if not self.anchors:
+            return np.zeros(len(exercises))
+        codes, back = np.unique(exercises, return_inverse=True)
+        asked = [bank[code] for code in codes]
+        if new := [each for each in asked if each.text and each not in self._found]:
+            self._found.update(zip(new, self._estimate(new), strict=True))
+        return np.array([self._found.get(each, 0.0) for each in asked])[back]
+
+    def _estimate(self, exercises: list[Exercise]) -> list[float]:
+        try:
+            process, vectors = self._process, _embed(exercises)
+        except WhyktError as error:
+            logging.getLogger(__name__).warning("New exercises are rated by concept: %s", error)
+            return [0.0] * len(exercises)
+        return [process.mean(vector) for vector in vectors]
+
+    @cached_property
+    def _process(self) -> "_Process":
+        return _Process(_embed(self.anchors), np.array(self.effects))
+
+    def weights(self) -> Weights:
+        return {"anchors": list(map(astuple, self.anchors)), "effects": self.effects}
+
+    @classmethod
+    def restored(cls, weights: Weights) -> "Wording":
+        anchors = [Exercise(name, tuple(tags), text) for name, tags, text, _ in weights["anchors"]]
+        return cls(anchors, weights["effects"])
+
+
+class _Process:
+    """With a Gaussian kernel as wide as the anchors are spread."""
+
+    def __init__(self, vectors: Floats, effects: Floats) -> None:
+        self._vectors, self._width = vectors, 2 * vectors.var(axis=0).sum() + 1e-6
+        kernel = np.array([self._kernel(vector) for vector in vectors])
+        with threadpool_limits(1):
+            self._weights = np.linalg.solve(kernel + _NOISE * np.eye(len(kernel)), effects)
+
+    def mean(self, vector: Floats) -> float:
+        return float((self._kernel(vector) * self._weights).sum())
+
+    def _kernel(self, vector: Floats) -> Floats:
+        return np.exp(-((self._vectors - vector) ** 2).sum(axis=1) / self._width)
+
+
+def _embed(exercises: list[Exercise]) -> Floats:
+    from ..retrieval import ExerciseIndex
+
+    return ExerciseIndex().vectors(exercises).astype(float)

@@ -1,0 +1,55 @@
+"""Two measurements of the evidence model that the command line can't make.
+
+python tests/benchmarks/evidence.py levels TRAIN TEST [--exercises FILE]
+python tests/benchmarks/evidence.py wording TRAIN TEST --exercises FILE
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score
+
+from whykt.models import KnowledgeFilter, create
+from whykt.models.wording import Wording
+from whykt.records import Queries, read_log
+
+FOLDS = 5
+
+
+def levels(train, test):
+    """How often held-out students get their next answer on a concept right, by level."""
+    track = KnowledgeFilter().fit(train).track(test)
+    by_level = track.assign(right=test.correct[track.row]).groupby("level_before").right
+    return by_level.agg(answers="size", right="mean").reindex(["good", "fair", "fail", "unknown"])
+
+
+def wording(train, test):
+    """Held-out students on exercises that were held out too, a fifth of the bank at a time."""
+    fold_of = pd.Series(np.random.default_rng(0).permutation(len(train.bank)) % FOLDS)
+    test_fold = fold_of.reindex([train.bank.codes.get(e.id) for e in test.bank]).to_numpy()
+    parts = []
+    for fold in range(FOLDS):
+        kept = np.flatnonzero(fold_of.to_numpy()[train.exercise] != fold)
+        lengths = np.bincount(train.student[kept], minlength=len(train.students))
+        model = create("evidence").fit(train.regroup(kept, lengths, train.students))
+        rows = np.flatnonzero(test_fold[test.exercise] == fold)
+        queries = Queries.at_rows(test, rows)
+        with_text = model.predict(queries)
+        model.wording = Wording()
+        parts.append([test.correct[rows], model.predict(queries), with_text])
+    correct, *predictions = np.hstack(parts)
+    scores = [(roc_auc_score(correct, p), log_loss(correct, p)) for p in predictions]
+    return pd.DataFrame(scores, ["concepts alone", "concepts and text"], ["auc", "log loss"])
+
+
+if __name__ == "__main__":
+    measurements = {"levels": levels, "wording": wording}
+    parser = argparse.ArgumentParser(description="Measure the evidence model on held-out students.")
+    parser.add_argument("measurement", choices=measurements)
+    parser.add_argument("train")
+    parser.add_argument("test")
+    parser.add_argument("--exercises")
+    options = parser.parse_args()
+    logs = (read_log(path, options.exercises) for path in (options.train, options.test))
+    print(measurements[options.measurement](*logs).round(4))

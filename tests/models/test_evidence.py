@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import log_loss, roc_auc_score
+
+from whykt.models import BASELINES, create, evidence_model, rehearsal
+from whykt.models.cohort import copies
+from whykt.records import Queries, read_log
+from whykt.records.simulate import simulate
+
+from .asking import every_answer, last_fifth, latest_shots, log_of
+
+
+@pytest.mark.parametrize("students", [10, 200])
+def test_it_beats_the_baselines_under_every_protocol(students):
+    log = read_log(simulate(students=400, answers=50))
+    cohort, test = log.of_students(np.arange(students)), log.of_students(np.arange(200, 400))
+    models = [create(name).fit(cohort) for name in ("evidence", *BASELINES)]
+    shots = latest_shots(every_answer(test), 4), test.correct
+    for queries, correct in ((every_answer(test), test.correct), last_fifth(test), shots):
+        own, *others = (log_loss(correct, model.predict(queries)) for model in models)
+        assert own < min(others)
+
+
+def test_trees_find_what_no_term_holds_and_name_its_factor(evidence, strangers):
+    queries = every_answer(strangers)
+    tired = np.append(False, strangers.duration[:-1] > 60) & (strangers.position > 0)
+    assert evidence.predict(queries)[tired].mean() < 0.1
+    assert evidence.factors(queries)["practice"][tired].mean() < -1
+
+
+def test_a_record_that_does_not_exist_is_no_factor(evidence):
+    log = log_of(("a", "e1", 0, "c1"), ("a", "e40", 1, "c6"), ("a", "e1", 1, "c1"))
+    factors = evidence.factors(every_answer(log))
+    assert factors["ability"][0] == factors["recent"][0] == factors["related"][0] == 0
+    assert factors["concepts"][1] == factors["attempts"][1] == 0
+    assert factors["concepts"][2] < 0
+
+
+def test_with_no_cohort_nothing_is_known_of_exercises(strangers):
+    factors = create("evidence").factors(every_answer(strangers))
+    assert not factors["difficulty"].any()
+    assert (factors["base"] == 1).all()
+
+
+def test_chunks_change_nothing(evidence, strangers, monkeypatch):
+    whole = evidence.predict(every_answer(strangers))
+    monkeypatch.setattr(evidence_model, "_CHUNK", 333)
+    assert_array_equal(evidence.predict(every_answer(strangers)), whole)
+
+
+def test_examples_are_capped(cohort, monkeypatch):
+    monkeypatch.setattr(rehearsal, "MOST_EXAMPLES", 1_500)
+    assert 1_500 <= len(rehearsal.examples(cohort, seed=0).correct) < 2_000
+
+
+def test_unsorted_queries_are_refused(evidence, strangers):
+    with pytest.raises(ValueError, match="sorted"):
+        evidence.predict(Queries.at_rows(strangers, np.array([9, 3])))
+
+
+def test_a_student_under_two_ids_counts_once():
+    frame = simulate(students=30, answers=200, exercises=2_000)
+    again = frame[frame.student == "s7"].iloc[10:].sample(frac=1, random_state=0)
+    log = read_log(pd.concat([frame, again.assign(student="twin")]))
+    assert [log.students[each].tolist() for each in copies(log)] == [["twin"], ["s7"]]
+    queries = every_answer(log.of_students([0]))
+    with_twin, without = (create("evidence").fit(each) for each in (log, read_log(frame)))
+    assert_array_equal(with_twin.predict(queries), without.predict(queries))
+    assert with_twin.learnt_from(log)[-1] == 190
+
+
+def test_students_who_get_everything_wrong_are_not_copies():
+    assert not len(copies(log_of(*[(s, e, 0, "") for s in "ab" for e in range(60)]))[0])
+
+
+def test_the_time_of_showing_is_used_only_where_the_log_has_it(evidence, strangers):
+    shown = every_answer(replace(strangers, clock="shown"))
+    assert (evidence.predict(shown) != evidence.predict(every_answer(strangers))).any()
+
+
+FIT = """
+import sys
+from whykt.models import create, save
+from whykt.records import read_log
+from whykt.records.simulate import simulate
+assert not {"lightgbm", "torch"} & sys.modules.keys()
+model = create("evidence").fit(read_log(simulate(400, 60, 30)))
+assert model.trees and "whykt.retrieval" not in sys.modules
+save(model, sys.argv[1])
+"""
+
+
+def test_another_process_with_other_threads_writes_the_same_bytes(tmp_path):
+    for threads in "13":
+        names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"
+        environment = os.environ | dict.fromkeys(names, threads)
+        subprocess.run([sys.executable, "-c", FIT, tmp_path / threads], env=environment, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+def test_accuracy_on_held_out_students_of_a_real_course(data):
+    log = read_log(data / "dbe-kt22" / "train.csv")
+    held = np.arange(len(log.students)) % 5 == 0
+    test = log.of_students(held)
+    p = create("evidence").fit(log.of_students(~held)).predict(every_answer(test))
+    assert roc_auc_score(test.correct, p) > 0.805
+    assert np.abs(np.bincount((p * 10).astype(int), test.correct - p)).sum() / len(p) < 0.02
