@@ -51,7 +51,7 @@ def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
 
 
 def _authors(claims: Sequence[Claim]) -> str:
-    written = [claim for claim in claims if claim.status in ("checked", "unchecked", "faulty")]
+    written = [claim for claim in claims if claim.by_llm]
     if not written:
         return claims[0].producer
     mixed = " (marked *) and the evidence model" if len(written) < len(claims) else " (*)"
@@ -63,11 +63,10 @@ def _sentences(claims: Sequence[Claim]) -> Table:
     grid.add_column()
     grid.add_column(overflow="fold")
     for claim in claims:
-        by_llm = claim.status in ("checked", "unchecked", "faulty")
         cited = claim.topic != "cause" or claim.sentence.startswith(f"#{claim.record} ")
         lead = "" if cited else f"#{claim.record} ({claim.outcome}, {claim.cause or 'no cause'}): "
         style = "red" if claim.status == "faulty" else ""
-        grid.add_row("*" if by_llm else "-", text(lead + claim.text.strip(), style))
+        grid.add_row("*" if claim.by_llm else "-", text(lead + claim.text, style))
     return grid
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from .console import show, show_json, tell
 from .options import Calls, Json, Records, Tracing, grouped
+from .spending import Spending
 
 if TYPE_CHECKING:
     from ..graph import Trace
@@ -36,6 +37,7 @@ def trace(
     records: Records,
     tracing: Tracing,
     calls: Calls,
+    spending: Spending,
     student: Annotated[str | None, Option(help="The student's id.")] = None,
     exercise: Annotated[
         str | None, Option("--next", help="The exercise to predict. By default one is chosen.")
@@ -53,6 +55,7 @@ def trace(
     from .. import graph
 
     log, settings = records.read(), tracing.settings(calls)
+    settings["approve"] = spending.approval(as_json)
     if student is not None:
         result = graph.trace(log, student, exercise, at=at, **settings)
         if out:

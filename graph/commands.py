@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from ..llm import BudgetSpent
@@ -10,8 +11,12 @@ from ..records import LogSource, Source
 from ..records.demo import demo_class
 from ..records.output import replacing
 from ..records.progress import progress
+from .estimate import Approval, estimate
+from .pipeline import Case, Pipeline
 from .result import Trace
 from .tracer import Id, Tracer
+
+_SAMPLE = 8  # cases behind an estimate
 
 
 def trace(
@@ -21,22 +26,41 @@ def trace(
     *,
     at: int | None = None,
     exercises: Source | None = None,
+    approve: Approval | None = None,
     **settings: Any,
 ) -> Trace:
     """Trace one student. With neither `exercise` nor `at`, an exercise is chosen: see `note`."""
     tracer = Tracer(log, exercises, **settings)
-    if at is None:
-        return tracer.pipeline.run(tracer.next_case(student, exercise))
-    return tracer.trace(student, exercise, at=at)
+    case = (
+        tracer.next_case(student, exercise) if at is None else tracer.case(student, exercise, at=at)
+    )
+    return next(run_approved(tracer.pipeline, [case], 1, approve))
 
 
 def trace_all(
-    log: LogSource, exercise: Id | None = None, *, exercises: Source | None = None, **settings: Any
+    log: LogSource,
+    exercise: Id | None = None,
+    *,
+    exercises: Source | None = None,
+    approve: Approval | None = None,
+    **settings: Any,
 ) -> Iterator[Trace]:
     """Trace every student, on `exercise` or on one chosen for each."""
     tracer = Tracer(log, exercises, **settings)
-    traces = tracer.pipeline.run_many(tracer.class_cases(exercise))
-    return iter(progress(traces, "Tracing students", len(tracer.log.students)))
+    total = len(tracer.log.students)
+    traces = run_approved(tracer.pipeline, tracer.class_cases(exercise), total, approve)
+    return iter(progress(traces, "Tracing students", total))
+
+
+def run_approved(
+    pipeline: Pipeline, cases: Iterable[Case], total: int, approve: Approval | None
+) -> Iterator[Trace]:
+    """`Pipeline.run_many`, once `approve` has seen an estimate from the first few cases."""
+    cases = iter(cases)
+    sample = list(islice(cases, _SAMPLE))
+    if approve:
+        approve(estimate(pipeline, sample, total), bool(pipeline.chat and pipeline.chat.remote))
+    return pipeline.run_many(chain(sample, cases))
 
 
 def write_traces(traces: Iterable[Trace], path: str | os.PathLike[str]) -> dict[str, Any]:

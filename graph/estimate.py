@@ -1,13 +1,14 @@
 """What a run would cost, found by rendering its prompts and calling no model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..llm import Chat, Prompt, Reply, private
-from .pipeline import Case, Pipeline
-from .wiring import GRAPH
+
+if TYPE_CHECKING:
+    from .pipeline import Case, Pipeline
 
 _LARGE_CALLS, _LARGE_TOKENS = 500, 500_000
 # Of a usual length, and true of any record, so that the paper recipe doesn't ask again.
@@ -37,10 +38,16 @@ class Estimate:
         return self.calls > _LARGE_CALLS or self.prompt_tokens > _LARGE_TOKENS
 
 
-def estimate(pipeline: Pipeline, cases: Sequence[Case], total: int) -> Estimate:
+# Called before a run's first call, with its cost and whether the LLM is on another machine.
+Approval = Callable[[Estimate, bool], None]
+
+
+def estimate(pipeline: "Pipeline", cases: Sequence["Case"], total: int) -> Estimate:
     """Scale the cost of a sample of cases up to `total` predictions."""
     if pipeline.chat is None or not cases:
         return Estimate()
+    from .wiring import GRAPH  # a run with no LLM needs `Estimate`, but not LangGraph
+
     counter = _Counter(pipeline.chat)
     for case in cases:
         with private():
@@ -66,4 +73,4 @@ class _Counter(Chat):
 def _filled(schema: dict[str, Any]) -> Any:
     if "properties" in schema:
         return {key: _filled(part) for key, part in schema["properties"].items()}
-    return schema["enum"][-1] if "enum" in schema else _SENTENCE
+    return next(each for each in schema.get("enum", [_SENTENCE]) if each not in ("guess", "slip"))

@@ -75,7 +75,7 @@ class Pipeline:
 
     def run(self, case: Case) -> Trace:
         with private():
-            return self.finish(case, GRAPH.invoke(case.state(), context=case.context))
+            return self._finish(case, GRAPH.invoke(case.state(), context=case.context))
 
     def run_many(self, cases: Iterable[Case]) -> Iterator[Trace]:
         """Traces in order, as many at a time as the LLM takes.
@@ -107,7 +107,7 @@ class Pipeline:
                 break
             state = following
             yield from state["steps"][-1:]
-        yield self.finish(case, state)
+        yield self._finish(case, state)
 
     async def astream(self, case: Case) -> AsyncIterator[Step | Trace]:
         states = GRAPH.astream(case.state(), context=case.context, stream_mode="values")
@@ -120,9 +120,9 @@ class Pipeline:
             state = following
             for step in state["steps"][-1:]:
                 yield step
-        yield self.finish(case, state)
+        yield self._finish(case, state)
 
-    def finish(self, case: Case, state: Any) -> Trace:
+    def _finish(self, case: Case, state: Any) -> Trace:
         """The trace of a case from the graph's final state, stored unless that is switched off."""
         trace = Trace(
             student=case.past.students[0],

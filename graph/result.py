@@ -36,7 +36,7 @@ class Trace:
     def explanation(self) -> str:
         if self.probability is None:
             return f"There is no prediction: {'; '.join(self.failures)}."
-        return " ".join(claim.text.strip() for claim in self.claims)
+        return " ".join(claim.text for claim in self.claims)
 
     def to_dict(self) -> dict[str, Any]:
         """What `whykt trace --json` prints."""

@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 
 # Absolute, since the server loads this file by its path.
 from whykt.graph import Tracer  # pyright: ignore[reportMissingImports]
-from whykt.graph.wiring import GRAPH  # pyright: ignore[reportMissingImports]
+from whykt.graph.steps import plain  # pyright: ignore[reportMissingImports]
 from whykt.records.demo import demo_class  # pyright: ignore[reportMissingImports]
 
 
@@ -22,6 +22,7 @@ class Request(TypedDict):
 
 class Traced(Request):
     result: dict[str, Any]
+    steps: list[dict[str, Any]]
 
 
 @cache
@@ -31,8 +32,8 @@ def _tracer() -> Tracer:
 
 def trace(state: Request) -> dict[str, Any]:
     case = _tracer().next_case(state["student"], state.get("exercise") or None)
-    final = GRAPH.invoke(case.state(), context=case.context)  # Studio draws it as a subgraph
-    return {"result": _tracer().pipeline.finish(case, final).to_dict()}
+    result = _tracer().pipeline.run(case)
+    return {"result": result.to_dict(), "steps": plain(result.steps)}
 
 
 graph = StateGraph(Traced, input_schema=Request).add_node(trace).add_edge(START, "trace").compile()

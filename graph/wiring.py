@@ -69,4 +69,5 @@ builder.add_conditional_edges("predict", after_predict)
 builder.add_edge("explain", "check")
 builder.add_conditional_edges("check", after_check)
 
+# The state holds live objects, so it must stay out of any checkpointer of a caller's graph.
 GRAPH = builder.compile(name="whykt", checkpointer=False)

@@ -19,12 +19,16 @@ def write(state: State, context: Context, question: Question, plans: list[Claim]
     view = renderer(state, context)
     english = context.language.casefold() == "english"
     keys = [f"{plan.topic}_{n}" for n, plan in enumerate(plans, 1)]
-    form: Form = {key: _form(plan, view, english) for key, plan in zip(keys, plans, strict=True)}
+    needs = ", ".join(view.concept(concept.name) for concept in state["observation"].concepts)
+    form: Form = {
+        key: _form(plan, view, needs, english) for key, plan in zip(keys, plans, strict=True)
+    }
     faults = [f"{k}: {fault}" for k, p in zip(keys, plans, strict=True) for fault in p.faults]
     filled = ask_form(state, context, replace(question, faults=faults), form)
     claims = []
     for key, plan in zip(keys, plans, strict=True):
         fields = filled[key] if filled else {"sentence": ""}
+        fields.pop("needs", None)  # a reminder; it is the sentence that must name them
         fields = {name: view.restore(v) if isinstance(v, str) else v for name, v in fields.items()}
         claims.append(
             replace(plan, **fields, producer=context.llm.name, status="pending", faults=())
@@ -47,8 +51,9 @@ def rewrite(
     return [new if (new := rewritten.get(n)) and new.sentence else c for n, c in enumerate(claims)]
 
 
-def _form(plan: Claim, view: Renderer, english: bool) -> Form:
+def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     facts = {
+        "needs": needs if plan.topic == "concepts" else None,
         "record": plan.record,
         "concept": plan.concept and view.concept(plan.concept),
         "level": plan.level,
@@ -69,5 +74,5 @@ def _opening(plan: Claim, view: Renderer) -> str:
         "concepts": "The next exercise needs",
         "record": f"The student got #{plan.record}",
         "state": f"On {concept}," if re.fullmatch(r"[\w ,'-]{1,80}", concept) else "On",
-        "verdict": "The student",
+        "verdict": "The student will probably get it",
     }.get(plan.topic, "")

@@ -66,6 +66,7 @@ class Claim:
     misconception: str | None = None
     concept: str | None = None
     level: str | None = None
+    basis: str = ""  # what the records say, shown after an LLM's sentence
     producer: str = EVIDENCE
     status: Status = "computed"
     faults: tuple[str, ...] = ()
@@ -73,11 +74,17 @@ class Claim:
     @property
     def text(self) -> str:
         """The sentence, marked where a reader must not take it on trust."""
+        marks = [self.basis] if self.by_llm else []
         if self.status == "faulty":
-            return f"{self.sentence} [FAULT: {'; '.join(self.faults)}]"
-        if self.status == "replaced":
-            return f"{self.sentence} [{EVIDENCE}'s wording]"
-        return f"{self.sentence} [unchecked]" if self.status == "unchecked" else self.sentence
+            marks.append(f"FAULT: {'; '.join(self.faults)}")
+        marks.append(
+            {"replaced": f"{EVIDENCE}'s wording", "unchecked": "unchecked"}.get(self.status, "")
+        )
+        return " ".join([self.sentence, *(f"[{mark}]" for mark in marks if mark)]).strip()
+
+    @property
+    def by_llm(self) -> bool:
+        return self.status not in ("computed", "replaced")
 
 
 @dataclass(frozen=True)

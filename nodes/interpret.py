@@ -76,16 +76,14 @@ def _cause(correct: bool, levels: set[str], expected: float, right: int, total: 
 
 
 def _reading(shot: Answer, cause: str, right: int, total: int, misconception: str | None) -> Claim:
-    before = f"{right} of {total} earlier answers on its concepts were right"
+    basis = f"{right} of {total} earlier answers on its concepts were right"
+    basis = basis if total else "there is no earlier answer on its concepts"
+    basis += f". The student {misconception}" if misconception else ""
     thin = cause == "mastery" and right <= total / 2
     reading = "a step towards mastery" if thin else _READINGS[cause]
-    sentence = (
-        f"#{shot.number} was {outcome(shot.correct)}, {reading}; "
-        f"{before if total else 'there is no earlier answer on its concepts'}."
-    )
-    if misconception:
-        sentence += f" The student {misconception}."
-    return Claim("cause", sentence, shot.number, outcome(shot.correct), cause, misconception)
+    result = outcome(shot.correct)
+    sentence = f"#{shot.number} was {result}, {reading}; {basis}."
+    return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)
 
 
 def _misconception(shot: Answer, observation: Observation) -> str | None:

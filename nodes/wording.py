@@ -64,19 +64,22 @@ def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
     else:
         link = f"exercise {shot.exercise.id}, which shares {len(shared)} of these concepts"
     result = outcome(shot.correct)
-    return Claim("record", f"#{shot.number} ({link}) was {result}.", shot.number, result)
+    return Claim(
+        "record", f"#{shot.number} ({link}) was {result}.", shot.number, result, basis=link
+    )
 
 
 def _state(concept: Concept, state: ConceptState) -> Claim:
     name = f'"{concept.name}"' if concept.tagged else "This exercise"
+    basis = ""
     if not state.records:
         sentence = f"{name} is unknown: there is no answer on it to go by."
     else:
         cited = [f"{word} in {_cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
-        tally = f"{len(state.right)} of {len(state.records)} right"
+        basis = f"{len(state.right)} of {len(state.records)} right ({'; '.join(cited)})"
         mastery = "" if state.mastery is None else f", with mastery {percent(state.mastery)}"
-        sentence = f"{name} is rated {state.level}{mastery}: {tally} ({'; '.join(cited)})."
-    return Claim("state", sentence, concept=state.concept, level=state.level)
+        sentence = f"{name} is rated {state.level}{mastery}: {basis}."
+    return Claim("state", sentence, concept=state.concept, level=state.level, basis=basis)
 
 
 def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
@@ -109,7 +112,7 @@ def _verdict(prediction: Prediction) -> Claim:
     )
     chance = f"the chance of a right answer is {percent(prediction.probability)}"
     sentence = f"{lead} get it {prediction.verdict}: {chance}."
-    return Claim("verdict", sentence, outcome=prediction.verdict)
+    return Claim("verdict", sentence, outcome=prediction.verdict, basis=chance)
 
 
 def _factors(prediction: Prediction) -> Claim:

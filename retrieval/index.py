@@ -50,6 +50,7 @@ class ExerciseIndex:
 
     def _fetch(self, documents: list[str]) -> None:
         import chromadb
+        from chromadb.api.shared_system_client import SharedSystemClient
         from chromadb.errors import InternalError
 
         # Chroma's upgrades are one-way and it isn't safe across processes.
@@ -59,6 +60,7 @@ class ExerciseIndex:
             try:
                 self._load_or_embed(folder, documents)
             except InternalError:  # damaged; it is only a cache
+                SharedSystemClient.clear_system_cache()  # it holds on to the client that failed
                 shutil.rmtree(folder)
                 self._load_or_embed(folder, documents)
 
