@@ -1,0 +1,10 @@
+"""Protocols, metrics and comparisons, and fitting a model with an LLM's blend weight."""
+
+from .comparing import compare
+from .comparison import Comparison
+from .design import Design
+from .evaluation import Evaluation, evaluate
+from .fitting import Fit, fit
+from .metrics import METRICS
+
+__all__ = ["METRICS", "Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit"]

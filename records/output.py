@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -36,3 +36,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         hint = " Is it open in another program?" if isinstance(error, PermissionError) else ""
         raise InputError(f"{path}: can't be written ({error.strerror}).{hint}") from error
+
+
+class _Rehearsed(Exception):
+    pass
+
+
+def check_writable(*paths: str | os.PathLike[str] | None) -> None:
+    """Fail now, and not after long work, if an output can't be written."""
+    for path in filter(None, paths):
+        with suppress(_Rehearsed), replacing(path):
+            raise _Rehearsed

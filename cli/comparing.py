@@ -1,0 +1,114 @@
+"""`whykt compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from .axes import as_typed, axes, listed
+from .console import show_json, tell, text
+from .evaluating import Predictions, Protocol, Splits, Test
+from .options import Calls, Json, Records, Tracing, grouped
+from .spending import Spending
+
+if TYPE_CHECKING:
+    from ..eval import Comparison
+
+    Protocols = Protocol
+    Tracings = Tracing
+    Callings = Calls
+else:
+    Protocols, Tracings, Callings = listed(Protocol), listed(Tracing), listed(Calls, "temperature")
+
+app = typer.Typer()
+
+_SEVERAL = ("log", "test", "external")  # given by repeating them, as a file's name may hold a comma
+
+
+def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
+    """A config file supplies every option that the command line leaves out."""
+    if path:
+        from ..eval.config import read_config
+        from ..records.errors import unknown
+
+        config, known = read_config(path), [str(each.name) for each in context.command.params]
+        context.default_map = {}
+        for name, value in config["options"].items():
+            if name not in known:
+                raise unknown("option", name, known, str(path))
+            several = value if isinstance(value, list) else [value]
+            context.default_map[name] = several if name in _SEVERAL else as_typed(name, value)
+        for name in config.get("omitted", ()):
+            tell(f"{path} doesn't hold the value of {name}. Give it again for the same table.")
+    return path
+
+
+@app.command()
+@grouped
+def compare(
+    records: Records,
+    design: Protocols,
+    tracing: Tracings,
+    calls: Callings,
+    spending: Spending,
+    test: Test = None,
+    against: Annotated[int, Option(help="The row that the others are tested against.")] = 1,
+    metric: Annotated[str, Option(help="What they are tested on, such as accuracy.")] = "auc",
+    external: Annotated[
+        list[Path] | None, Option(help="Another tool's predictions, to score on the same targets.")
+    ] = None,
+    paper: Annotated[
+        bool, Option("--paper", help="Run the paper's Tables 1 and 2 and Figures 4 and 7.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="A folder for CSV, Markdown, LaTeX, plots and config.json.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(help="Rerun from a config.json.", is_eager=True, callback=_load_defaults),
+    ] = None,
+    predictions: Predictions = None,
+    splits: Splits = None,
+    as_json: Json = False,
+) -> None:
+    """Score a grid of settings on the same targets. A comma list in an option is an axis."""
+    options: dict[str, Any] = axes(tracing) | axes(design) | axes(calls)
+    from .. import eval
+    from ..eval.config import drift, read_config
+
+    earlier = read_config(config) if config else {}
+    result = eval.compare(
+        records.read(),
+        records.read(test) if test else None,
+        external=external or (),
+        against=against,
+        metric=metric,
+        paper=paper,
+        out=out,
+        predictions=predictions,
+        splits=splits,
+        approve=spending.approval(as_json),
+        origin={**vars(records), "test": test},
+        store=tracing.store,
+        llm_options=replace(calls, temperature=None).options(),
+        **options,
+    )
+    _present(result, as_json)
+    for note in drift(earlier, result.config):
+        tell(note)
+    if out:
+        tell(f"\nWrote {out}. To run it again: whykt compare --config {out / 'config.json'}")
+    elif not predictions and tracing.store and any(row["llm"] for row in result.rows):
+        tell("\n--predictions or --out lists each prediction's run, for `whykt inspect`.")
+
+
+def _present(result: "Comparison", as_json: bool) -> None:
+    if as_json:
+        show_json(result.rows)
+        for note in result.notes:
+            tell(note)
+        return
+    sheets = [result.sheet(), *(exhibit.sheet(result.rows) for exhibit in result.exhibits)]
+    print(text("\n\n".join(sheet.text() for sheet in sheets)).plain)  # too wide to wrap

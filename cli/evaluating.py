@@ -1,0 +1,98 @@
+"""`whykt evaluate` and `whykt fit`, and the options that `whykt compare` shares with them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from .console import show, show_json
+from .options import Calls, Json, Records, Tracing, _given, _in, grouped
+from .spending import Spending
+
+app = typer.Typer()
+
+_design, _llm = _in("Protocol"), _in("LLM")
+
+Test = Annotated[
+    list[str] | None,
+    _design("The students to predict; by default, folds of LOG.", metavar="LOG"),
+]
+Predictions = Annotated[Path | None, Option(help="Write each prediction to this CSV file.")]
+Splits = Annotated[
+    Path | None, Option("--export-splits", help="Write the folds and targets to this folder.")
+]
+
+
+@dataclass
+class Protocol:
+    """The fields of `Design`."""
+
+    protocol: Annotated[
+        str | None, _design("next (the default): each answer in turn. paper: the last 20%.")
+    ] = None
+    cohort: Annotated[int | None, _design("Learn from only the first N training students.")] = None
+    folds: Annotated[int | None, _design("Folds of students without --test; 5 by default.")] = None
+    sample: Annotated[int | None, _design("Draw this many test students; the paper has 50.")] = None
+    repeats: Annotated[int | None, _design("Draw this many times; the paper has 3.")] = None
+    max_targets: Annotated[int | None, _design("Score at most this many answers a draw.")] = None
+
+
+@app.command()
+@grouped
+def evaluate(
+    records: Records,
+    design: Protocol,
+    tracing: Tracing,
+    calls: Calls,
+    spending: Spending,
+    test: Test = None,
+    predictions: Predictions = None,
+    splits: Splits = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model's predictions of held-out students, beside the baselines."""
+    from .. import eval
+    from .evaluation_view import evaluation_view
+
+    result = eval.evaluate(
+        records.read(),
+        records.read(test) if test else None,
+        predictions=predictions,
+        splits=splits,
+        approve=spending.approval(as_json),
+        **_given(design),
+        **tracing.settings(calls),
+    )
+    _present(result.report, evaluation_view, as_json)
+
+
+@app.command()
+@grouped
+def fit(
+    records: Records,
+    tracing: Tracing,
+    calls: Calls,
+    spending: Spending,
+    out: Annotated[Path, Option(help="The model file to write, for --model.", metavar="MODEL")],
+    cohort: Annotated[int | None, Option(help="Learn from only the first N students.")] = None,
+    max_targets: Annotated[
+        int | None, _llm("Learn the LLM's weight on this many answers; 1,000 by default.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a model and save it. With --llm, also learn how far to trust that LLM."""
+    from .. import eval
+    from .evaluation_view import fit_view
+
+    options = _given(Protocol(cohort=cohort, max_targets=max_targets)) | tracing.settings(calls)
+    result = eval.fit(records.read(), out, approve=spending.approval(as_json), **options)
+    _present(result.report, fit_view, as_json)
+
+
+def _present(report: dict[str, Any], view: Any, as_json: bool) -> None:
+    if as_json:
+        show_json(report)
+    else:
+        show(*view(report))

@@ -1,0 +1,94 @@
+"""Runs cells on one split: checks them all, says what they will cost, then predicts."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..graph.estimate import Approval, Estimate
+from ..graph.settings import mode_for
+from ..records.progress import progress
+from ..retrieval.selectors import Retrieval
+from .bulk import predict_in_bulk
+from .cells import LLM_ALONE, Cell
+from .design import Design
+from .forecast import Forecast
+from .parts import Parts, model_name
+from .split import Split
+from .targets import Targets
+
+if TYPE_CHECKING:
+    from .asking import Asker
+
+
+class Bench:
+    def __init__(self, split: Split) -> None:
+        self.split, self.parts = split, Parts(split)
+        self._targets: dict[Design, Targets] = {}
+
+    def targets(self, design: Design) -> Targets:
+        if design.sampling not in self._targets:
+            self._targets[design.sampling] = Targets.draw(self.split.test, design, self.split.seed)
+        return self._targets[design.sampling]
+
+    def describe(self, cell: Cell) -> dict[str, Any]:
+        """A cell's settings by name, None where one plays no part. Fails if one is unusable."""
+        settings, asks = cell.settings, cell.asks_llm
+        self.parts.ready(cell)
+        chosen = self.parts.selector(cell) if asks or settings.shots is not None else None
+        pipeline = self._asker.pipeline(cell) if asks else None
+        of_llm = {
+            "llm": pipeline and pipeline.chat and pipeline.chat.name,
+            "recipe": settings.recipe,
+            "mode": mode_for(self.split.test.bank, settings.mode),
+            "prompts": pipeline and str(settings.prompts or "built-in"),
+            "prompts_hash": pipeline and pipeline.prompts.digest,
+            "language": settings.language,
+            "peers": settings.peers,
+            "temperature": settings.llm_options.temperature,
+        }
+        return {
+            "model": LLM_ALONE if asks and not cell.blends else model_name(settings.model),
+            "select": chosen and chosen.name,
+            "shots": settings.shots,
+            **(of_llm if asks else dict.fromkeys(of_llm)),
+            "embedder": settings.embedder if isinstance(chosen, Retrieval) else None,
+            "seed": settings.seed,
+            **asdict(cell.design),
+        }
+
+    def run(self, cells: Sequence[Cell], approve: Approval | None = None) -> list[Forecast]:
+        """A forecast for each cell. Those with no LLM come first, as they cost nothing."""
+        for cell in cells:
+            self.describe(cell)
+        asking = [number for number, cell in enumerate(cells) if cell.asks_llm]
+        if approve:
+            approve(*self._spending([cells[number] for number in asking]))
+        forecasts, groups = dict[int, Forecast](), _by_view(cells)
+        for group in progress(groups, "Comparing") if len(groups) > 2 else groups:
+            members, targets = [cells[n] for n in group], self.targets(cells[group[0]].design)
+            results = predict_in_bulk(self.parts, members, targets, quiet=len(groups) > 2)
+            forecasts.update(zip(group, results, strict=True))
+        for turn, number in enumerate(asking, 1):
+            cell, title = cells[number], f"LLM run {turn} of {len(asking)}"
+            forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title)
+        return [forecasts[n] for n in range(len(cells))]
+
+    def _spending(self, cells: list[Cell]) -> tuple[Estimate, bool]:
+        estimates = [self._asker.estimate(cell, self.targets(cell.design)) for cell in cells]
+        chats = (self._asker.pipeline(cell).chat for cell in cells)
+        return sum(estimates, Estimate()), any(chat and chat.remote for chat in chats)
+
+    @cached_property
+    def _asker(self) -> "Asker":
+        from .asking import Asker  # LangGraph loads only with an LLM
+
+        return Asker(self.parts)
+
+
+def _by_view(cells: Sequence[Cell]) -> list[list[int]]:
+    views, groups = [cell.view for cell in cells], dict[int, list[int]]()
+    for number, cell in enumerate(cells):
+        if not cell.asks_llm:
+            groups.setdefault(views.index(views[number]), []).append(number)
+    return list(groups.values())

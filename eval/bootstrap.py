@@ -1,0 +1,80 @@
+"""Intervals, by drawing students with replacement."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..records.arrays import Floats, Ints
+from .metrics import METRICS, Tally, defined
+
+RESAMPLES = 1000
+_BLOCK = 50  # resamples held at once
+_FEWEST_STUDENTS = 20
+_FEWEST_OF_AN_OUTCOME = 10
+TOO_SMALL = (
+    f"A sample of under {_FEWEST_STUDENTS} students, or under {_FEWEST_OF_AN_OUTCOME} answers of "
+    "either outcome, is too small to decide anything, and its intervals are too narrow."
+)
+
+
+def resamples(students: int, seed: int) -> Iterator[Floats]:
+    """Blocks of columns that say how often each student is drawn; the same at every call."""
+    random = np.random.default_rng([seed, students])
+    for _ in range(RESAMPLES // _BLOCK):
+        draws = random.integers(students, size=(_BLOCK, students))
+        counts = [np.bincount(draw, minlength=students) for draw in draws]
+        yield np.ascontiguousarray(np.transpose(counts), dtype=float)
+
+
+def renumbered(student: Ints) -> Ints:
+    """The same students, numbered from 0 with no gaps."""
+    return (np.cumsum(np.bincount(student) > 0, dtype=np.int32) - 1)[student]
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Metrics, and their values in each resample. Scores on the same targets share resamples."""
+
+    values: dict[str, float]
+    draws: dict[str, Floats]
+    students: int
+    answers: int
+    right: int
+
+    @classmethod
+    def of(cls, correct: Ints, p: Floats, student: Ints, seed: int) -> "Score":
+        student = renumbered(student)
+        tally, students = Tally.of(correct, p, student), int(student.max(initial=-1)) + 1
+        draws = {name: np.full(RESAMPLES, np.nan) for name in METRICS}
+        if students > 1:
+            blocks = [tally.weighted(weights) for weights in resamples(students, seed)]
+            draws = {name: np.concatenate([block[name] for block in blocks]) for name in METRICS}
+            draws["auc"] += tally.auc - tally.weighted(np.ones((students, 1)))["auc"]
+        values = tally.scores()
+        # Noise only ever adds to a sum of absolute gaps, so resamples overstate it.
+        gaps = draws["calibration_error"]
+        draws["calibration_error"] = np.maximum(gaps - gaps.mean() + values["calibration_error"], 0)
+        return cls(values, draws, students, len(p), int(correct.sum()))
+
+    @classmethod
+    def mean(cls, scores: Sequence["Score"]) -> "Score":
+        """Of scores on the same targets, resample by resample."""
+        values = {name: float(np.mean([each.values[name] for each in scores])) for name in METRICS}
+        draws = {name: np.mean([each.draws[name] for each in scores], axis=0) for name in METRICS}
+        return replace(scores[0], values=values, draws=draws)
+
+    @property
+    def too_small(self) -> bool:
+        rarer = min(self.right, self.answers - self.right)
+        return self.students < _FEWEST_STUDENTS or rarer < _FEWEST_OF_AN_OUTCOME
+
+    def interval(self, metric: str) -> list[float] | None:
+        """The middle 95% of the resamples in which the metric is defined."""
+        draws = self.draws[metric][~np.isnan(self.draws[metric])]
+        return np.quantile(draws, [0.025, 0.975]).round(6).tolist() if len(draws) else None
+
+    def to_dict(self) -> dict[str, Any]:
+        intervals = {name: self.interval(name) for name in METRICS}
+        return {**defined(self.values), "intervals": intervals}

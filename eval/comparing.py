@@ -1,0 +1,109 @@
+"""`compare`: a grid of ways to predict, on the same targets."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..graph.estimate import Approval
+from ..records import InputError, LogSource, Source
+from ..records.errors import unknown
+from ..records.export import write_csv
+from ..records.output import check_writable
+from .bench import Bench
+from .comparison import Comparison
+from .config import config_of
+from .contrasts import contrasted, same_shots
+from .evaluation import FilePath, cautions
+from .exchange import export_splits, read_predictions
+from .grid import Grid, distinct, levels
+from .metrics import METRICS
+from .paper import exhibits_of, paper_grids
+from .provenance import provenance
+from .rows import Row, planned_rows
+from .split import Split
+
+
+def compare(
+    log: LogSource,
+    test: LogSource | None = None,
+    *,
+    exercises: Source | None = None,
+    external: Mapping[str, Source] | Sequence[FilePath] = (),
+    against: int = 1,
+    metric: str = "auc",
+    paper: bool = False,
+    out: FilePath | None = None,
+    predictions: FilePath | None = None,
+    splits: FilePath | None = None,
+    approve: Approval | None = None,
+    origin: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Comparison:
+    """`options` are those of `evaluate`, and a list in any of them is an axis of the grid.
+
+    Rows are tested against row number `against`, on `metric`. `external` is other tools'
+    predictions, and `paper` runs the paper's experiments. `out` is a folder for tables, plots and
+    a config file, in which `origin` says how to read logs that were given as objects.
+    """
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+    grid = Grid.of(options) if not paper else None
+    seed = levels("seed", options.get("seed", 0))[0]
+    bench = Bench(Split.read(log, test, exercises, seed))
+    exhibits = paper_grids(options, bench.split.test.bank) if paper else {}
+    grid = grid or Grid(distinct(cell for each in exhibits.values() for cell in each), [])
+    others = external if isinstance(external, Mapping) else {str(p): p for p in external}
+    rows = _checked_rows(bench, grid, others, against, exporting=splits is not None)
+    check_writable(
+        predictions, out and Path(out, "table.csv"), splits and Path(splits, "targets.csv")
+    )
+
+    cells = distinct(cell for row in rows for cell in row.cells)
+    forecasts = bench.run(cells, approve)
+    for row in rows:
+        row.fill(cells, forecasts)
+    table = contrasted(rows, against, metric)
+    origins = provenance(bench, cells)
+    for entry, twin in zip(table, same_shots(rows, cells, forecasts), strict=True):
+        entry |= {"same_shots_as": twin, "provenance": origins}
+    sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
+    asked = {
+        "external": list(others.values()),
+        "against": against,
+        "metric": metric,
+        "paper": paper,
+    }
+    comparison = Comparison(
+        table,
+        [*bench.split.notes(), *grid.notes, *_cautions(rows)],
+        config_of(sources | asked | options, origins),
+        exhibits_of(exhibits, rows),
+        {n: row.forecasts[0] for n, row in enumerate(rows, 1) if row.kind != "mean"},
+    )
+    if predictions:
+        write_csv(comparison.predictions(), predictions)
+    if splits:
+        export_splits(bench.split, rows[0].design, bench.targets(rows[0].design), splits)
+    if out:
+        comparison.save(out)
+    return comparison
+
+
+def _checked_rows(
+    bench: Bench, grid: Grid, others: Mapping[str, Source], against: int, exporting: bool
+) -> list[Row]:
+    rows = planned_rows(bench, grid, list(others))
+    if against not in range(1, len(rows) + 1):
+        raise InputError(f"--against takes a row's number, from 1 to {len(rows)}; not {against}.")
+    if (others or exporting) and len({row.design.sampling for row in rows}) > 1:
+        raise InputError("--external and --export-splits need one protocol and one sample.")
+    for row in rows:
+        if row.kind == "external":
+            source = others[row.settings["model"]]
+            row.forecasts.append(read_predictions(source, bench.targets(row.design)))
+    return rows
+
+
+def _cautions(rows: list[Row]) -> list[str]:
+    notes = (note for row in rows for each in row.forecasts for note in cautions(each, row.score))
+    return list(dict.fromkeys(notes))

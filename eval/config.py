@@ -1,0 +1,87 @@
+"""The config file: the options of a comparison, to run it again. It holds no credentials."""
+
+import json
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from .. import models
+from ..llm import LLMOptions, connect
+from ..llm.endpoint import Endpoint
+from ..records import InputError
+
+FORMAT, VERSION = "whykt-comparison", 1
+_PATHS = ("log", "test", "exercises", "external", "model", "prompts", "embedder")
+
+
+class _NoSpelling(Exception):
+    """A value that can't be typed as an option."""
+
+
+def config_of(options: dict[str, Any], provenance: dict[str, Any]) -> dict[str, Any]:
+    """`omitted` names what must be given again: Python objects, and extra request fields."""
+    calls, plain = options.get("llm_options", LLMOptions()), LLMOptions()
+    changed = {f.name: getattr(calls, f.name) for f in fields(calls)}
+    changed = {name: value for name, value in changed.items() if value != getattr(plain, name)}
+    written, omitted = {}, []
+    for name, value in (changed | options).items():
+        try:
+            if name != "llm_options" and value is not None and _is_given(value):
+                written[name] = _spelt(name, value)
+        except _NoSpelling:
+            omitted.append(name)
+    head = {"format": FORMAT, "version": VERSION}
+    return head | {"options": written, "omitted": omitted, "provenance": provenance}
+
+
+def _is_given(value: object) -> bool:
+    return not isinstance(value, list | tuple) or bool(value)
+
+
+def _spelt(name: str, value: Any) -> Any:
+    if isinstance(value, list | tuple | range):
+        return [_spelt(name, each) for each in value]
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if not isinstance(value, str | int | float | None):
+        raise _NoSpelling
+    return _safe(name, value) if isinstance(value, str) else value
+
+
+def _safe(name: str, value: str) -> str:
+    if name == "base_url":
+        return Endpoint.find(value).url
+    if name == "llm" and value.strip().startswith("openai:") and (chat := connect(value)):
+        return chat.name
+    named = name == "model" and value in models.names()
+    return (
+        str(Path(value).resolve())
+        if name in _PATHS and not named and Path(value).exists()
+        else value
+    )
+
+
+def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        config = json.loads(Path(path).read_bytes())
+        if config["format"] != FORMAT or not isinstance(config["options"], dict):
+            raise ValueError("another program's file")
+        newer = config["version"] > VERSION
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{path}: not a config file from `whykt compare --out`.") from error
+    if newer:
+        raise InputError(f"{path}: written by a newer whykt. Upgrade to read it.")
+    return config
+
+
+def drift(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Why a rerun may not give the table that a config file came with."""
+    what = {"input_hash": "records", "model_hash": "model files", "versions": "library versions"}
+    return [
+        f"The {words} differ from those that the config file was written with."
+        for key, words in what.items()
+        if old.get("provenance", {}).get(key) not in (None, new["provenance"][key])
+    ]

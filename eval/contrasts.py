@@ -1,0 +1,65 @@
+"""Each row of a comparison against its reference row, as plain values."""
+
+from typing import Any
+
+import numpy as np
+
+from .cells import Cell
+from .evaluation import counts
+from .forecast import Forecast
+from .rows import Row
+from .significance import ALPHA, Difference, difference, holm
+
+
+def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any]]:
+    """`against` is a row's number. Rows on other targets than its take the first of their own."""
+    references = {row.design.sampling: row for row in [*reversed(rows), rows[against - 1]]}
+    pairs = [(row, references[row.design.sampling]) for row in rows]
+    found = [None if row is other else _paired(row, other, metric) for row, other in pairs]
+    tested = [n for n, each in enumerate(found) if each and each.p is not None]
+    raw = np.array([each.p for each in found if each and each.p is not None])
+    adjusted = dict(zip(tested, holm(raw).tolist(), strict=True))
+    return [
+        {
+            "row": n + 1,
+            "kind": row.kind,
+            **row.settings,
+            **row.score.to_dict(),
+            **counts(row.total, row.score),
+            "failed": sum(each.failed for each in row.forecasts),
+            "seconds": round(row.total.seconds, 2),
+            "against": rows.index(reference) + 1,
+            "metric": metric,
+            **_verdict(found[n], adjusted.get(n)),
+        }
+        for n, (row, reference) in enumerate(pairs)
+    ]
+
+
+def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
+    both = row.done & reference.done
+    return difference(row.score_on(both), reference.score_on(both), metric)
+
+
+def _verdict(found: Difference | None, adjusted: float | None) -> dict[str, Any]:
+    return {
+        "difference": found and found.value,
+        "difference_interval": found and found.interval and list(found.interval),
+        "p": found and found.p,
+        "p_holm": adjusted,
+        "significant": None if adjusted is None else adjusted < ALPHA,
+    }
+
+
+def same_shots(rows: list[Row], cells: list[Cell], forecasts: list[Forecast]) -> list[int | None]:
+    """For each row, the first whose other selector or number of shots picked the same answers."""
+    first: dict[object, tuple[int, object]] = {}
+    found: list[int | None] = []
+    for number, row in enumerate(rows, 1):
+        picked = None
+        if len(row.cells) == 1 and row.settings["shots"] is not None:
+            picked = forecasts[cells.index(row.cells[0].baselines(row.seed)[-1])].shots
+        how = (row.settings["select"], row.settings["shots"])
+        earliest, its_how = first.setdefault((row.design, picked), (number, how))
+        found.append(earliest if picked and how != its_how else None)
+    return found

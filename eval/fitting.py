@@ -1,0 +1,105 @@
+"""`fit`: a model to keep, with the weight that an LLM has earned beside it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import models
+from ..graph.estimate import Approval
+from ..graph.settings import fitted_model
+from ..models import Predictor
+from ..models.blend import blend, set_llm_weight
+from ..records import InputError, LogSource, Source
+from ..records.output import check_writable
+from .bench import Bench
+from .blending import FEWEST_STUDENTS, learn_weight
+from .cells import Cell, idle_notes
+from .design import configured
+from .evaluation import FilePath, cautions, counts
+from .metrics import metrics
+from .parts import model_name
+from .provenance import provenance
+from .split import Split
+
+BLEND_TARGETS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Predictor
+    report: dict[str, Any]  # what `whykt fit --json` prints
+
+
+def fit(
+    log: LogSource,
+    out: FilePath | None = None,
+    *,
+    exercises: Source | None = None,
+    approve: Approval | None = None,
+    **options: Any,
+) -> Fit:
+    """Fit a model on `log`, and save it to `out`. `options` are those of `evaluate`.
+
+    With an `llm`, its weight is learnt on a sample of answers, each predicted by a model that
+    never saw its student.
+    """
+    design, settings = configured({"max_targets": BLEND_TARGETS} | options)
+    if settings.recipe != "grounded":
+        raise InputError(f"The {settings.recipe} recipe uses no model, so there is nothing to fit.")
+    if fitted_model(settings.model) is not None:
+        name, known = model_name(settings.model), ", ".join(models.names())
+        raise InputError(f"{name}: it is fitted already. Name a model to fit: {known}.")
+    bench = Bench(Split.read(log, None, exercises, settings.seed))
+    check_writable(out)
+    # The weight is learnt on the same students as the model, and on no others.
+    cohort = bench.split.train.of_students(
+        np.arange(len(bench.split.train.students))[: design.cohort]
+    )
+    bench = Bench(Split(cohort, cohort, settings.seed))
+    cell = Cell.of(replace(design, cohort=None), settings, settings.seed)
+    weighed, notes = _weigh(bench, cell, approve)
+    model = models.create(str(settings.model)).fit(cohort, settings.seed)
+    model.meta["provenance"] = provenance(bench, [])
+    if weighed:
+        set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
+    if out:
+        models.save(model, out)
+    report = {
+        "model": model.name,
+        "out": out and str(out),
+        "students": len(cohort.students),
+        "answers": len(cohort),
+        "blend": weighed,
+        "notes": [*idle_notes([settings]), *notes],
+        "provenance": model.meta["provenance"],
+    }
+    return Fit(model, report)
+
+
+def _weigh(
+    bench: Bench, cell: Cell, approve: Approval | None
+) -> tuple[dict[str, Any] | None, list[str]]:
+    if not cell.asks_llm:
+        bench.run([], approve)
+        return None, []
+    log, seed = bench.split.train, cell.settings.seed
+    if len(log.students) < FEWEST_STUDENTS:
+        raise InputError(
+            f"{log.source}: it takes {FEWEST_STUDENTS} students to learn an LLM's weight, not "
+            f"{len(log.students)}. Leave out --llm."
+        )
+    asked, alone = bench.run([cell, cell.without_llm(cell.settings.model, seed)], approve)
+    targets, done = asked.targets, asked.done
+    correct, own, llm = targets.correct[done], alone.p[done], asked.llm_alone().p[done]
+    weight = learn_weight(correct, own, llm, targets.student[done], seed)
+    blended = np.where(np.isnan(llm), own, blend(own, llm, weight))
+    score = asked.score(seed)
+    scores = {"model": own, "llm": llm, "blended": blended}
+    weighed = {
+        "weight": weight,
+        **counts(asked, score),
+        "scores": {name: metrics(correct, p) for name, p in scores.items()},
+        "settings": bench.describe(cell),
+    }
+    return weighed, cautions(asked, score)

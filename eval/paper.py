@@ -1,0 +1,74 @@
+"""The experiments behind the paper's Tables 1 and 2 and Figures 4 and 7, for any data set."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from ..graph.settings import mode_for
+from ..models import BASELINES
+from ..nodes import Mode
+from ..records import Bank, InputError
+from ..retrieval.index import document
+from .cells import Cell
+from .grid import Grid, distinct, levels
+from .rows import Row
+from .tables import Sheet, exhibit_sheet
+
+_SAMPLING = {"protocol": "paper", "sample": 50, "repeats": 3}
+_TITLES = {
+    "table1": "Table 1. The full training set and history, against 16 random shots",
+    "table2": "Table 2. The number of random shots",
+    "figure4": "Figure 4. The mode, with the first 4 shots (only an LLM reads it)",
+    "figure7": "Figure 7. The selector, with 4 shots in the scant mode",
+}
+_AXES = {"figure4": "mode", "figure7": "select"}
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """Some rows of a comparison. A figure has an `axis`: the setting that its bars differ in."""
+
+    name: str
+    title: str
+    axis: str | None
+    numbers: list[int]
+
+    def pick(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [rows[number - 1] for number in self.numbers]
+
+    def sheet(self, rows: list[dict[str, Any]]) -> Sheet:
+        return exhibit_sheet(self.title, self.pick(rows), gains=self.name == "table2")
+
+
+def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Cell]]:
+    """Few-shot cells learn from no other student, and an LLM follows the paper's recipe."""
+    for name in sorted({"select", "shots", "mode"} & options.keys()):
+        raise InputError(f"--paper sets --{name} itself. Leave one of them out.")
+    options, modes = _SAMPLING | options, get_args(Mode)
+    models = levels("model", options.get("model", "evidence"))
+    selectors = ["first", "random", "recent", "similar", *["retrieval"] * any(map(document, bank))]
+    no_llm = {"llm": None, "recipe": "grounded"}
+
+    def few_shot(**axes: Any) -> list[Cell]:
+        shared = {"cohort": 0} | options | axes
+        cells = Grid.of(shared | no_llm | {"model": [*models, "mean-of-shots"]}).cells
+        if llms := [
+            each for each in levels("llm", options.get("llm")) if each not in (None, "none")
+        ]:
+            cells += Grid.of({"recipe": "paper"} | shared | {"llm": llms}).cells
+        return distinct(cells)
+
+    full_set = Grid.of(options | no_llm | {"model": [*models, *BASELINES], "cohort": None}).cells
+    allowed = modes[: modes.index(mode_for(bank, None)) + 1]
+    return {
+        "table1": [*full_set, *few_shot(select="random", shots=16)],
+        "table2": few_shot(shots=[4, 8, 16], select="random"),
+        "figure4": few_shot(select="first", shots=4, mode=allowed),
+        "figure7": few_shot(select=selectors, shots=4, mode="scant"),
+    }
+
+
+def exhibits_of(grids: dict[str, list[Cell]], rows: list[Row]) -> list[Exhibit]:
+    def numbers(cells: list[Cell]) -> list[int]:
+        return [n for cell in cells for n, row in enumerate(rows, 1) if row.cells == [cell]]
+
+    return [Exhibit(name, _TITLES[name], _AXES.get(name), numbers(c)) for name, c in grids.items()]

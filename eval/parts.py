@@ -1,0 +1,67 @@
+"""The selectors and models that cells name. Each is made once, and shared."""
+
+import os
+from dataclasses import dataclass
+from time import perf_counter
+
+from .. import models
+from ..graph.settings import ModelSpec, fitted_model
+from ..llm import LLMOptions
+from ..models import Predictor
+from ..records import InputError
+from ..retrieval import Selector, selector
+from .cells import Cell
+from .split import Split
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Predictor
+    seconds: float = 0
+
+
+class Parts:
+    def __init__(self, split: Split) -> None:
+        self.split = split
+        self._selectors: dict[object, Selector] = {}
+        self._ready: dict[ModelSpec, Predictor | None] = {}
+        self._fitted: dict[object, Fitted] = {}
+
+    def selector(self, cell: Cell, repeat: int = 0) -> Selector:
+        spec, embedder = cell.settings.select, cell.settings.embedder
+        # Each repeat draws its own shots; the others share what they have embedded.
+        seed = LLMOptions(seed=cell.settings.seed, repeat=repeat).sampling_seed
+        key = (spec if isinstance(spec, str) else id(spec), embedder, spec == "random" and seed)
+        if key not in self._selectors:
+            self._selectors[key] = selector(spec, self.split.test.bank, seed, embedder)
+        return self._selectors[key]
+
+    def ready(self, cell: Cell) -> Predictor | None:
+        """The cell's model if it came fitted, once it is clear that it may be tested."""
+        spec = cell.settings.model
+        if spec not in self._ready:
+            self._ready[spec] = model = fitted_model(spec)
+            if model is not None and (known := int((model.learnt_from(self.split.test) > 0).sum())):
+                raise InputError(
+                    f"{model_name(spec)}: this model was fitted on {known:,} of the students in "
+                    f"{self.split.test.source}, so it can't be scored on them. Test it on other "
+                    "students, or name a model to fit afresh."
+                )
+        if self._ready[spec] is not None and cell.design.cohort is not None:
+            raise InputError(f"{model_name(spec)}: it is fitted already, so --cohort can't apply.")
+        return self._ready[spec]
+
+    def fitted(self, cell: Cell, fold: int) -> Fitted:
+        if (ready := self.ready(cell)) is not None:
+            return Fitted(ready)
+        name, seed = str(cell.settings.model), cell.settings.seed
+        key = (name, seed, self.split.learners(cell.design, fold).tobytes())
+        if key not in self._fitted:
+            started = perf_counter()
+            model = models.create(name).fit(self.split.cohort(cell.design, fold), seed)
+            self._fitted[key] = Fitted(model, perf_counter() - started)
+        return self._fitted[key]
+
+
+def model_name(spec: ModelSpec) -> str:
+    return spec.name if isinstance(spec, Predictor) else os.fspath(spec)

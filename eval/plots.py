@@ -1,0 +1,109 @@
+"""A comparison's rows as pictures. Every score is drawn with its 95% interval."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
+
+from ..records.arrays import Floats
+from ..records.output import replacing
+from .labels import Entry, label, telling
+from .metrics import METRICS
+
+
+def intervals(rows: list[Entry], path: Path) -> None:
+    """Each row's score, and its paired difference from the reference."""
+    metric, names = rows[0]["metric"], telling(rows)
+    figure = Figure((11, 1.2 + 0.26 * len(rows)), layout="constrained")
+    scores, differences = figure.subplots(1, 2, sharey=True)
+    for y, row in enumerate(rows):
+        colour: ColorType = "grey" if row["kind"] == "baseline" else "C0"
+        fill = colour if row["significant"] else "white"
+        value, error = _points([row], metric)
+        scores.errorbar(value, y, xerr=error, fmt="o", color=colour)
+        differences.hlines(y, *row["difference_interval"] or (np.nan, np.nan), color=colour)
+        differences.plot(np.array([row["difference"]], float), y, "o", color=colour, mfc=fill)
+    differences.axvline(0, color="black", linewidth=0.8)
+    scores.set_yticks(range(len(rows)), [f"{_words(row, names)}  ({row['row']})" for row in rows])
+    scores.set(xlabel=METRICS[metric], ylim=(len(rows) - 0.5, -0.5))
+    references = " or ".join(map(str, sorted({row["against"] for row in rows})))
+    differences.set_xlabel(f"difference from row {references}\n(filled: significant)")
+    _save(figure, path)
+
+
+def by_shots(rows: list[Entry], path: Path) -> None:
+    """A line for each predictor, over the number of shots. No file if there is no line."""
+    metric = rows[0]["metric"]
+    rows = sorted((row for row in rows if row["shots"] is not None), key=lambda row: row["shots"])
+    lines = {name: line for name, line in _series(rows, "shots").items() if len(line) > 1}
+    if not lines:
+        return
+    counts = sorted({row["shots"] for row in rows})
+    figure = Figure((10, 5), layout="constrained")
+    axes = figure.subplots()
+    for n, (name, line) in enumerate(lines.items()):
+        aside = 0.2 * (n + 0.5) / len(lines) - 0.1  # so that intervals don't hide each other
+        x = [counts.index(row["shots"]) + aside for row in line]
+        style = ("o-", "s--", "^:")[n // 10 % 3]
+        axes.errorbar(x, *_points(line, metric), fmt=style, label=name, elinewidth=0.6, capsize=2)
+    axes.set_xticks(range(len(counts)), list(map(str, counts)))
+    axes.set(xlabel="shots", ylabel=METRICS[metric])
+    figure.legend(loc="outside right upper", fontsize="small")
+    _save(figure, path)
+
+
+def bars(rows: list[Entry], axis: str, title: str, path: Path) -> None:
+    """Accuracy and F1 at each level of `axis`. A predictor that ignores it is the same at all."""
+    levels = list(dict.fromkeys(row[axis] for row in rows if row[axis])) or [f"any {axis}"]
+    series = _series(rows, axis)
+    figure, width = Figure((11, 4.5), layout="constrained"), 0.8 / len(series)
+    for axes, metric in zip(figure.subplots(1, 2, sharey=True), ("accuracy", "f1"), strict=True):
+        for n, (name, own) in enumerate(series.items()):
+            chosen = [next((r for r in own if r[axis] == level), own[0]) for level in levels]
+            value, error = _points(chosen, metric)
+            x = np.arange(len(levels)) - 0.4 + width * (n + 0.5)
+            named = name if metric == "f1" else None
+            drawn = axes.bar(x, value, width, yerr=error, label=named, error_kw={"lw": 0.8})
+            axes.bar_label(drawn, fmt="%.3f", fontsize=7, rotation=90, padding=2)
+        axes.set_xticks(range(len(levels)), [_literal(level) for level in levels])
+        axes.set(ylabel=METRICS[metric], ylim=(0, 1.1))
+    figure.suptitle(title)
+    figure.legend(loc="outside lower center", ncols=min(len(series), 3))
+    _save(figure, path)
+
+
+def _series(rows: list[Entry], axis: str) -> dict[str, list[Entry]]:
+    """The rows that differ in `axis` alone, by a label for the rest."""
+    names, series = [name for name in telling(rows, ("model", "llm")) if name != axis], {}
+    for row in rows:
+        series.setdefault(_words(row, names, flag=False), []).append(row)
+    partial = {name for name, own in series.items() if any(row["partial"] for row in own)}
+    return {name + " (partial)" * (name in partial): own for name, own in series.items()}
+
+
+def _words(row: Entry, names: list[str], flag: bool = True) -> str:
+    return _literal(label(row, names)) + " (partial)" * (flag and row["partial"])
+
+
+def _literal(text: str) -> str:
+    """Short enough to leave room for the plot, and never read as mathematics."""
+    return (text if len(text) <= 80 else f"{text[:38]}…{text[-41:]}").replace("$", r"\$")
+
+
+def _points(rows: list[Entry], metric: str) -> tuple[Floats, Floats]:
+    """Values, and how far their intervals reach below and above."""
+    value = np.array([row[metric] for row in rows], float)
+    ends = np.array([row["intervals"][metric] or (None, None) for row in rows], float).T
+    return value, np.nan_to_num(np.maximum((ends - value) * [[-1], [1]], 0))
+
+
+def _save(figure: Figure, path: Path) -> None:
+    for axes in figure.axes:
+        axes.grid(alpha=0.3)
+        axes.set_axisbelow(True)
+        axes.spines[["top", "right"]].set_visible(False)
+    with replacing(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the row's number still names it
+        figure.savefig(scratch, format="png", dpi=150)

@@ -1,0 +1,132 @@
+"""A comparison's rows as text, Markdown, LaTeX and a flat frame."""
+
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+from tabulate import LATEX_ESCAPE_RULES, tabulate
+
+from .labels import Entry, label, number, setting, telling, verdict, with_interval
+from .metrics import METRICS
+from .significance import ALPHA
+
+_MARKDOWN = re.compile(r"[\\`*_<>|&~$]|\](?=\()")
+_LATEX = str.maketrans({**LATEX_ESCAPE_RULES, "|": r"\textbar{}"})
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table in words, ready to print."""
+
+    title: str
+    cells: list[dict[str, str]]
+    notes: list[str]
+
+    def text(self) -> str:
+        return "\n\n".join(filter(None, [self.title, self._grid("simple"), "\n".join(self.notes)]))
+
+    def markdown(self) -> str:
+        cells = [{key: _markdown(text) for key, text in row.items()} for row in self.cells]
+        grid = Sheet("", cells, [])._grid("pipe")
+        return "\n\n".join([f"**{_markdown(self.title)}**", grid, *map(_markdown, self.notes)])
+
+    def latex(self) -> str:
+        """A `table` float. It needs the booktabs and adjustbox packages."""
+        lines = [
+            r"% \usepackage{booktabs,adjustbox}",
+            r"\begin{table}\centering",
+            rf"\caption{{{' '.join([f'{self.title}.', *self.notes]).translate(_LATEX)}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            self._grid("latex_booktabs").replace("|", r"\textbar{}"),
+            r"\end{adjustbox}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines)
+
+    def _grid(self, style: str) -> str:
+        cells = [{key: " ".join(text.split()) for key, text in row.items()} for row in self.cells]
+        return tabulate(cells, "keys", style, disable_numparse=True)
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
+def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
+    metric, names = rows[0]["metric"], telling(rows)
+    cells = [
+        _scores(row, names, metric)
+        | {
+            "difference": with_interval(row["difference"], row["difference_interval"], "+.3f"),
+            "p": "<0.001" if _tiny(row["p_holm"]) else number(row["p_holm"]),
+            "verdict": verdict(row),
+        }
+        | _costs(row, rows)
+        for row in rows
+    ]
+    references = " or ".join(map(str, sorted({row["against"] for row in rows})))
+    method = (
+        f"Differences are in {METRICS[metric]}, against row {references} on the same targets. "
+        f"Intervals are 95%, over students. p is Holm-corrected; better and worse mean p < {ALPHA}."
+    )
+    return Sheet(_sample(rows), cells, [method, *notes])
+
+
+def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
+    """With `gains`, accuracy and F1 also show their change from the same predictor's first row."""
+    names, cells, firsts = telling(rows), [], {}
+    for row in rows:
+        first = firsts.setdefault(label(row, [name for name in names if name != "shots"]), row)
+        cells.append(_scores(row, names, "auc") | {"failed": str(row["failed"])})
+        for key in ("accuracy", "f1") if gains else ():
+            if row is not first and row[key] is not None and first[key]:
+                cells[-1][METRICS[key]] += f" ({row[key] / first[key] - 1:+.1%})"
+    partial = [f"Row {row['row']} is partial." for row in rows if row["partial"]]
+    return Sheet(title, cells, [f"{_sample(rows)}.", *partial])
+
+
+def _tiny(p: float | None) -> bool:
+    return p is not None and p < 0.001
+
+
+def _scores(row: Entry, names: list[str], metric: str) -> dict[str, str]:
+    return {
+        "row": str(row["row"]),
+        **{name: setting(row, name) for name in names},
+        **{METRICS[key]: number(row[key]) for key in ("auc", "accuracy", "f1")},
+        METRICS[metric]: with_interval(row[metric], row["intervals"][metric]),
+    }
+
+
+def _costs(row: Entry, rows: list[Entry]) -> dict[str, str]:
+    tokens = row["prompt_tokens"] + row["reply_tokens"]
+    costs = {"failed": row["failed"], "calls": row["calls"], "tokens": tokens}
+    relevant = any(each["llm"] or each["failed"] for each in rows)
+    shown = {name: f"{count:,}" for name, count in costs.items()} if relevant else {}
+    return shown | {"seconds": "" if row["kind"] == "external" else f"{row['seconds']:.1f}"}
+
+
+def _sample(rows: list[Entry]) -> str:
+    """The targets, and the cohort if every row has the same. One phrase a set of targets."""
+    fullest = {row["against"]: row for row in sorted(rows, key=lambda row: row["answers"])}
+    phrase = "Protocol {protocol}: {answers:,} answers of {students:,} students"
+    cohorts = {row["cohort"] for row in rows if row["kind"] != "external"}
+    cohort = f", cohort {min(cohorts)}" if len(cohorts) == 1 and None not in cohorts else ""
+    return "; ".join(phrase.format(**fullest[key]) for key in sorted(fullest)) + cohort
+
+
+def flat(rows: list[Entry]) -> pd.DataFrame:
+    """One column a value: intervals as `_low` and `_high`, and the provenance in brief."""
+    return pd.DataFrame([_flat(row) for row in rows], dtype=object).convert_dtypes()
+
+
+def _flat(row: Entry) -> Entry:
+    values = {key: value for key, value in row.items() if not isinstance(value, dict | list)}
+    values.pop("difference_interval", None)
+    for name, ends in {**row["intervals"], "difference": row["difference_interval"]}.items():
+        values[f"{name}_low"], values[f"{name}_high"] = ends or (None, None)
+    origin = row["provenance"]
+    hashes = {f"{name}_hash": digest for name, digest in origin["input_hash"].items()}
+    return (
+        values | {"served": ";".join(row["served"]), "whykt": origin["versions"]["whykt"]} | hashes
+    )
