@@ -16,7 +16,9 @@ from .traits import affinity
 Columns = dict[str, Floats]
 
 _DRIVER_FACTOR = {"ability": "ability", "skill": "concepts", "last": "recent", "lately": "recent"}
+_RUNS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones
 _HASTY_SECONDS = 9
+_LONG_AGO = 500  # answers since a concept that has never been met
 
 
 def features(trail: Trail, norms: Norms) -> tuple[Columns, Columns]:
@@ -26,6 +28,7 @@ def features(trail: Trail, norms: Norms) -> tuple[Columns, Columns]:
     terms = (
         _exercise_terms(trail, norms, profile)
         | _student_terms(trail)
+        | _streak_terms(trail)
         | _joint_terms(trail, norms, profile, heard)
     )
     ease = trail.typical + norms.difficulty.exercise[trail.target]
@@ -36,7 +39,7 @@ def features(trail: Trail, norms: Norms) -> tuple[Columns, Columns]:
 def _exercise_terms(trail: Trail, norms: Norms, profile: Columns) -> Columns:
     difficulty = norms.difficulty
     own = difficulty.exercise[trail.target]
-    week, season = seasons(norms.calendar, trail, 3, 60)
+    week, month, season = seasons(norms.calendar, trail, 3, 14, 60)
     return {
         "base.shift": np.ones(len(own)),
         "difficulty.ease": trail.typical - difficulty.base + own,
@@ -47,14 +50,18 @@ def _exercise_terms(trail: Trail, norms: Norms, profile: Columns) -> Columns:
         "difficulty.near": profile["near_ease"],
         "difficulty.far": profile["far_ease"],
         "difficulty.week": week,
+        "difficulty.month": month,
         "difficulty.season": season,
     }
 
 
 def _student_terms(trail: Trail) -> Columns:
     answers, concepts, attempts = trail.answers, trail.concepts, trail.attempts
+    first_of_concept = np.bincount(concepts.row, concepts.previous < 0, len(trail.ones)) > 0
+    on_new = answers.total(first_of_concept * trail.surprise, 0.97)
     return {
         "ability.level": trail.ability,
+        "ability.on_new": (trail.practised == 0) * on_new / 3,
         "concepts.skill": trail.skill,
         "concepts.form": 0.5 * concepts.total(trail.form, 0.5),
         "recent.last": answers.last(trail.form),
@@ -64,9 +71,18 @@ def _student_terms(trail: Trail) -> Columns:
         "attempts.outcome": attempts.last(trail.correct - 0.5),
         "attempts.any": np.minimum(trail.tried, 1),
         "practice.new": concepts.last(0 * trail.ones, 1.0),
+        "practice.since_concept": np.log1p(concepts.since(answers, _LONG_AGO)) / 3,
         "practice.concepts": np.log1p(trail.practised),
         "practice.answers": np.log1p(trail.queries.seen),
     }
+
+
+def _streak_terms(trail: Trail) -> Columns:
+    """A free weight for each short run, since tutors often move a student on after a few right."""
+    streak = trail.concepts.streak(trail.correct)
+    none_right = trail.concepts.total(trail.correct) == 0
+    runs = {f"concepts.run_{n}": 1.5 * np.maximum(1 - abs(streak - n), 0) for n in _RUNS}
+    return runs | {"concepts.none_right": none_right * np.log1p(trail.practised)}
 
 
 def _joint_terms(trail: Trail, norms: Norms, profile: Columns, heard: Echo) -> Columns:
@@ -75,7 +91,12 @@ def _joint_terms(trail: Trail, norms: Norms, profile: Columns, heard: Echo) -> C
         * (driver - profile[f"centre_{name}"])
         for name, driver in drivers(trail).items()
     }
+    # An exercise that tells students apart says more about them than the filter allowed.
+    telling = trail.surprise * norms.profiles["slope_ability"][trail.slot]
+    information = trail.answers.total(trail.information)
     return terms | {
+        "ability.telling": trail.answers.total(telling) / (information + 3),
+        "recent.telling": trail.answers.total(telling, 0.9),
         "ability.doubt": (trail.ability + trail.skill) * norms.difficulty.doubt[trail.target],
         "related.margin": heard.margin,
         "related.lasting": heard.lasting,
@@ -83,18 +104,15 @@ def _joint_terms(trail: Trail, norms: Norms, profile: Columns, heard: Echo) -> C
         "related.sequel": heard.sequel,
         "related.traits": affinity(norms.loadings, trail),
         "practice.route": heard.shift,
+        "practice.follows": heard.follows,
     }
 
 
 def _record_cues(trail: Trail) -> Columns:
     answers, concepts, correct = trail.answers, trail.concepts, trail.correct
-    rows = np.arange(len(correct), dtype=float)
-    latest, right = answers.last(rows), concepts.total(correct)
-    first_of_concept = np.bincount(concepts.row, concepts.previous < 0, len(rows)) > 0
-    since = np.append(concepts.row, np.nan)[concepts.latest]
+    right = concepts.total(correct)
     return {
         "ability.rate": (answers.total(correct) + 0.6) / (trail.queries.seen + 1),
-        "ability.on_new": answers.total(first_of_concept * trail.surprise, 0.97),
         "concepts.rate": (right + 0.6) / (trail.practised + 1),
         "concepts.wrong": trail.practised - right,
         "concepts.streak": concepts.streak(correct),
@@ -102,8 +120,7 @@ def _record_cues(trail: Trail) -> Columns:
         "recent.rate": answers.total(correct - 0.7, 0.9),
         "recent.trend": answers.total(trail.form, 0.97),
         "practice.repeats": answers.total((trail.attempts.previous >= 0).astype(float), 0.8),
-        "practice.since_attempt": latest - trail.attempts.last(rows, np.nan),
-        "practice.since_concept": concepts.mean(np.log1p(latest[concepts.query] - since)),
+        "practice.since_attempt": trail.attempts.since(answers, np.nan),
     }
 
 
@@ -119,7 +136,6 @@ def _context_cues(trail: Trail, ease: Floats, profile: Columns, heard: Echo) -> 
         "difficulty.step": answers.last(trail.ease, np.nan) - ease,
         "difficulty.climb": lately - ease,
         "practice.related": heard.closeness,
-        "practice.follows": heard.follows,
     }
     for name, value in circumstances(trail).items():
         factor = {"ability": "ability", "last_right": "recent"}.get(name, "practice")

@@ -9,12 +9,13 @@ from .features import Columns
 # The whole model when there is no cohort. A term that isn't listed starts from 0.
 CONSTANTS = {
     "difficulty.ease": 1.0,
-    "ability.level": 1.0,
+    "ability.level": 0.9,
+    "ability.on_new": 0.4,
     "concepts.skill": 0.5,
-    "concepts.form": 0.5,
-    "recent.form": 1.0,
-    "attempts.form": 0.75,
-    "practice.new": -0.25,
+    "concepts.form": 0.75,
+    "recent.form": 1.25,
+    "attempts.form": 1.0,
+    "practice.new": -0.3,
 }
 # Where the weights of terms that only a cohort can supply start from.
 _EXPECTED = {
@@ -28,23 +29,23 @@ _EXPECTED = {
     "related.fading": 0.4,
     "practice.route": 0.5,
 }
-_PRECISION = 50.0  # of each weight around its constant
-_ROUNDS = 4
+# A heavy-tailed prior: it holds a weight firmly, but lets go of one that strays past the scale.
+_FIRST_PRECISION, _PRECISION, _SCALE = 30.0, 200.0, 0.15
+_ROUNDS = 6
 
 
 def fit_weights(terms: Columns, offset: Floats, correct: Floats) -> dict[str, float]:
     """Newton's method on the penalised likelihood of `offset` plus the weighted terms."""
     design = np.array(list(terms.values()), float)
     prior = np.array([(CONSTANTS | _EXPECTED).get(name, 0.0) for name in terms])
-    weights = prior.copy()
+    departure, precision = np.zeros(len(prior)), np.full(len(prior), _FIRST_PRECISION)
     for _ in range(_ROUNDS):
-        p = expit(offset + weights @ design)
+        p = expit(offset + (prior + departure) @ design)
         scaled = design * np.sqrt(p * (1 - p))
-        curvature = scaled @ scaled.T + _PRECISION * np.eye(len(prior))
-        weights += np.linalg.solve(
-            curvature, design @ (correct - p) - _PRECISION * (weights - prior)
-        )
-    return dict(zip(terms, weights.tolist(), strict=True))
+        slope = design @ (correct - p) - precision * departure
+        departure += np.linalg.solve(scaled @ scaled.T + np.diag(precision), slope)
+        precision = _PRECISION / (1 + (departure / _SCALE) ** 2)
+    return dict(zip(terms, (prior + departure).tolist(), strict=True))
 
 
 def weighted(terms: Columns, weights: dict[str, float]) -> Columns:

@@ -44,6 +44,11 @@ class Chain:
         """That sum just after each entry, followed by 0."""
         return _running_total(values[self.row], self.previous, decay)
 
+    def since(self, answers: "Chain", never: float) -> Floats:
+        """How many visible answers have followed the latest entry."""
+        followed = answers.latest[self.query] - np.append(self.row, 0)[self.latest]
+        return self.mean(np.where(self.latest >= 0, followed, float(never)))
+
     def streak(self, correct: Floats) -> Floats:
         """How many in a row were right or, negated, wrong."""
         return self.read(_running_streak(correct[self.row], self.previous))
