@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+from .console import tell
 
 if TYPE_CHECKING:
     from ..llm import LLMOptions
@@ -29,16 +32,51 @@ _records, _graph, _llm = _in("Records"), _in("Tracing"), _in("LLM")
 class Records:
     """Where the answers are, and how to read them."""
 
-    log: Annotated[list[str], Argument(help="Files of answers, or a folder.", metavar="LOG...")]
-    exercises: Annotated[Path | None, _records("Exercises' concepts, text and answer keys.")] = None
+    log: Annotated[
+        list[str], Argument(help="Files of answers, a folder or a data set.", metavar="LOG...")
+    ]
+    exercises: Annotated[
+        Path | None, _records("Exercises' concepts, text and answer keys, or a Q-matrix.")
+    ] = None
+    links: Annotated[Path | None, _records("Links between concepts: from, to.")] = None
+    columns: Annotated[
+        list[str] | None, _records("As in student=Pupil,exercise=Task.", metavar="NAME=HEADER")
+    ] = None
+    ignore: Annotated[list[str] | None, _records("A column to leave out.", metavar="HEADER")] = None
+    pass_mark: Annotated[
+        float | None, _records("The share of full marks that is right; 0.5 by default.")
+    ] = None
+    max_score: Annotated[float | None, _records("Full marks, if the file doesn't say.")] = None
+    dates: Annotated[str | None, _records("dmy or mdy, for dates like 01/02/2026.")] = None
+    encoding: Annotated[str | None, _records("The files' encoding, if misjudged.")] = None
     shown: Annotated[
         bool, _records("Times are when each exercise appeared, not when answered.", "--time-shown")
     ] = False
 
-    def read(self, source: list[str] | None = None) -> "Log":
+    def read(self, source: list[str] | None = None, notes: int | None = 5) -> "Log":
+        """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
 
-        return read_log(source or self.log, self.exercises, shown=self.shown)
+        options: dict[str, Any] = _given(self) | {"columns": _pairs(self.columns or [])}
+        del options["log"]
+        log = read_log(source or self.log, **options)
+        for note in log.reading.notes[:notes]:
+            tell(str(note))
+        if notes and (more := len(log.reading.notes[notes:])):
+            tell(f"and {more:,} more, which `whykt convert` lists")
+        return log
+
+
+def _pairs(values: list[str]) -> dict[str, str]:
+    """`a=b,c=d` as a mapping. A header may itself hold a comma."""
+    pairs = [
+        pair.partition("=") for value in values for pair in re.split(r",(?=\s*\w+\s*=)", value)
+    ]
+    if not all(header.strip() for _, _, header in pairs):
+        raise typer.BadParameter(
+            "write it as student=HEADER,exercise=HEADER", param_hint="--columns"
+        )
+    return {name.strip().lower(): header for name, _, header in pairs}
 
 
 @dataclass

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..records import InputError, Log
-from ..records.export import as_text, write_csv
-from ..records.table import Table, from_frame, read_delimited
+from ..records.export import write_csv
+from ..records.read import read_table
+from ..records.readers.cells import ids, number, numbers
+from ..records.readers.table import Column
 from .design import Design
 from .forecast import Forecast
 from .split import Split
@@ -50,13 +52,17 @@ def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Tar
 
     Rows are matched by `number` if there is one, and else each student's come in order.
     """
-    table = from_frame(source) if isinstance(source, pd.DataFrame) else read_delimited(Path(source))
-    table.require("student", "exercise", "p")
+    table = read_table(source)
+    columns = table.cast(
+        {n: n for n in ("student", "exercise", "number", "repeat", "correct", "p")}
+    )
+    for name in ("student", "exercise", "p"):
+        if name not in columns:
+            raise table.missing(name)
     wanted = targets.frame().assign(number=targets.number)
-    keys = [
-        n for n in ("student", "exercise", "number", "repeat") if n in wanted and n in table.frame
-    ]
-    ours, theirs = _keyed(wanted, keys, targets), _keyed(table.frame, keys)
+    keys = [n for n in ("student", "exercise", "number", "repeat") if n in wanted and n in columns]
+    listed = pd.DataFrame({key: ids(columns[key]) for key in keys})
+    ours, theirs = _keyed(wanted, keys, targets), _keyed(listed, keys)
     found = theirs.get_indexer(ours)
     if (found < 0).any():
         first = wanted.iloc[int(np.argmax(found < 0))]
@@ -65,32 +71,33 @@ def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Tar
             f"first for answer #{first['number']} of student {first['student']!r}, on exercise "
             f"{first['exercise']!r}. --export-splits lists the targets."
         )
-    _check_matches(table, found, targets, numbered="number" in keys)
-    return Forecast(targets, _probabilities(table)[found], np.ones(len(targets), bool))
+    _check_matches(columns, found, targets, numbered="number" in keys)
+    return Forecast(targets, _probabilities(columns["p"])[found], np.ones(len(targets), bool))
 
 
 def _keyed(frame: pd.DataFrame, keys: list[str], targets: Targets | None = None) -> pd.MultiIndex:
     """`keys` as text, and how many earlier rows share them."""
-    text = pd.DataFrame({key: as_text(frame[key].astype("str")).to_numpy() for key in keys})
+    text = pd.DataFrame({key: frame[key].astype("str").to_numpy() for key in keys})
     order = pd.Series(np.arange(len(text)) if targets is None else targets.row)
     # A target that two repeats drew has one rank, so one prediction can serve both.
     turn = order.groupby([text[key] for key in keys], dropna=False).rank(method="dense")
     return pd.MultiIndex.from_frame(text.assign(turn=turn))
 
 
-def _check_matches(table: Table, found: np.ndarray, targets: Targets, numbered: bool) -> None:
-    rows = pd.Series(np.arange(len(table.frame)))
+def _check_matches(
+    columns: dict[str, Column], found: np.ndarray, targets: Targets, numbered: bool
+) -> None:
+    rows = np.arange(len(columns["student"].table))
     if not numbered:
         cause = "has a row that is no target. Add the `number` column that --export-splits gives"
-        table.reject(~rows.isin(found), "student", cause)
-    if "correct" in table.frame:
-        theirs = pd.to_numeric(table.frame["correct"], errors="coerce").to_numpy(float)[found]
+        columns["student"].reject(~np.isin(rows, found), cause)
+    if "correct" in columns:
+        theirs = columns["correct"].map(number, float)[found]
         differs = ~np.isnan(theirs) & (theirs != targets.correct)
-        table.reject(rows.isin(found[differs]), "correct", "is not that answer's outcome")
+        columns["correct"].reject(np.isin(rows, found[differs]), "is not that answer's outcome")
 
 
-def _probabilities(table: Table) -> np.ndarray:
-    cells = table.frame["p"]
-    p = pd.to_numeric(cells, errors="coerce")
-    table.reject(~(p.between(0, 1) | cells.isna() | (cells == "")), "p", "is not from 0 to 1")
-    return p.to_numpy(float)
+def _probabilities(column: Column) -> np.ndarray:
+    p = numbers(column)
+    column.reject((p < 0) | (p > 1), "is not from 0 to 1")
+    return p

@@ -10,7 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from ..records import InputError
 from ..records.errors import unknown
 from ..records.output import replacing
-from ..records.table import read_text
+from ..records.text import read_text
 
 _BUILT_IN = Path(__file__).with_name("templates")
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)

@@ -1,11 +1,14 @@
 """Logs, exercises and concepts, and the readers that make them."""
 
 from .answer import Answer, Target
+from .converting import convert
 from .errors import InputError, WhyktError
 from .exercise import Bank, Concept, Exercise
 from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
+from .readers.sources import published_split
+from .reading import Reading
 
 __all__ = [
     "Answer",
@@ -16,8 +19,11 @@ __all__ = [
     "Log",
     "LogSource",
     "Queries",
+    "Reading",
     "Source",
     "Target",
     "WhyktError",
+    "convert",
+    "published_split",
     "read_log",
 ]

@@ -20,12 +20,18 @@ def has_words(name: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Exercise:
-    """A question. `concepts` is empty when nobody has tagged it."""
+    """A question. `concepts` is empty when nobody has tagged it.
+
+    `quiz` names the file or sheet that it came in. `sitting` says that the quiz was answered in
+    one go, so that the order of its questions is no sequence of learning.
+    """
 
     id: str
     concepts: tuple[str, ...] = ()
     text: str = ""
     answer: str = ""
+    quiz: str = ""
+    sitting: bool = False
 
     @property
     def has_named_concepts(self) -> bool:
@@ -42,9 +48,15 @@ class Concept:
 
 
 class Bank:
-    """The exercises of a log. An exercise's or a concept's code is its position here."""
+    """The exercises of a log. An exercise's or a concept's code is its position here.
 
-    def __init__(self, exercises: Iterable[Exercise]) -> None:
+    `links` are pairs of concept names, each from a prerequisite to what builds on it.
+    """
+
+    def __init__(
+        self, exercises: Iterable[Exercise], links: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        self.links = tuple(links)
         self.exercises = tuple(exercises)
         self.codes = {exercise.id: code for code, exercise in enumerate(self.exercises)}
 

@@ -1,25 +1,79 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 
+from .errors import InputError
 from .output import replacing
+from .spelling import guard, spell
 
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+Destination = str | os.PathLike[str]
+
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+_CSV = (".csv", ".tsv", ".txt", "")
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def check_destination(path: Destination) -> str:
+    """The suffix of a path that `write_table` can write."""
+    name = Path(path).name.lower()
+    packed = name.endswith((".gz", ".bz2", ".xz", ".zst"))
+    suffix = Path(Path(name).stem if packed else name).suffix
+    if suffix not in (_CSV if packed else (*_CSV, ".xlsx", ".parquet", ".jsonl")):
+        raise InputError(f"{path}: end the name in .csv, .tsv, .csv.gz, .xlsx, .parquet or .jsonl.")
+    return suffix
+
+
+def write_table(frame: pd.DataFrame, path: Destination) -> None:
+    """In the format that the name's suffix asks for."""
+    suffix = check_destination(path)
+    if suffix in _CSV:
+        write_csv(frame, path, "\t" if suffix == ".tsv" else ",")
+    elif suffix == ".xlsx":
+        write_xlsx({"Sheet1": frame}, path)
+    else:
+        with replacing(path) as scratch:
+            if suffix == ".parquet":
+                frame.to_parquet(scratch, index=False)
+            else:
+                frame.to_json(scratch, orient="records", lines=True, double_precision=15)
+
+
+def write_csv(frame: pd.DataFrame, path: Destination, separator: str = ",") -> None:
     """UTF-8 with no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
-    safe = frame.apply(as_text).set_axis(as_text(pd.Series(frame.columns)), axis="columns")
+    safe, returns = frame.rename(columns=lambda header: guard(str(header))), False
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            codes, distinct = pd.factorize(column.map(spell) if column.dtype == object else column)
+            texts = [guard(spell(value)) for value in distinct]
+            safe.isetitem(position, pd.array([*texts, ""], dtype=object)[codes])
+            returns |= any("\r" in text for text in texts)
     with replacing(path) as scratch:
-        safe.to_csv(scratch, index=False, lineterminator="\n", compression=None)
+        # The writer quotes a carriage return only if lines end in one.
+        safe.to_csv(scratch, sep=separator, index=False, lineterminator="\r\n" if returns else "\n")
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """A column as `write_csv` writes it."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("str")
-    formula = text.str.match(r"\s*[=+\-@]") & ~text.str.fullmatch(_NUMBER)
-    return text.mask(formula, "'" + text) if formula.any() else column
+def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: Destination) -> None:
+    """A sheet for each frame. Text is stored as text, so that none becomes a formula or a link."""
+    import xlsxwriter
+
+    for frame in sheets.values():
+        if len(frame) > _XLSX_ROWS or frame.shape[1] > _XLSX_COLUMNS:
+            raise InputError(f"{path}: too large for a sheet ({_XLSX_ROWS:,} rows). Write a .csv.")
+    with replacing(path) as scratch, scratch.open("wb") as file, xlsxwriter.Workbook(file) as book:
+        for name, frame in sheets.items():
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            for column, (header, values) in enumerate(frame.items()):
+                numeric = values.dtype.kind in "iuf"
+                for row, value in enumerate([header, *values]):
+                    text = spell(value)
+                    if len(text) > _XLSX_CHARACTERS:
+                        cause = f"row {row + 1}: {header} is too long for a cell. Write a .csv"
+                        raise InputError(f"{path}, {cause}.")
+                    if numeric and row and text not in ("", "inf", "-inf"):
+                        sheet.write_number(row, column, float(text))
+                    elif text:
+                        sheet.write_string(row, column, text)

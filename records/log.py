@@ -1,7 +1,8 @@
 """The log: every student's answers in order, held as columns."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,6 +14,7 @@ from .answer import Answer
 from .arrays import Floats, Ints, offsets, ranges
 from .errors import unknown
 from .exercise import Bank
+from .reading import Reading
 
 # What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and
 # "shown": epoch seconds at which the answer came in, or at which the exercise appeared.
@@ -41,6 +43,8 @@ class Log:
     responses: tuple[str, ...] = ()
     clock: Clock = "order"
     source: str = "the log"
+    names: Mapping[str, str] = field(default_factory=dict)  # to display, by student id
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
         return len(self.exercise)

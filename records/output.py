@@ -16,12 +16,19 @@ def protect(path: str | os.PathLike[str]) -> None:
     _inputs.add(Path(path).resolve())
 
 
+def check_not_input(path: str | os.PathLike[str]) -> None:
+    """Under any of its names: a link, or another letter case where the disk ignores it."""
+    if Path(path).exists() and any(
+        each.exists() and each.samefile(path) for each in tuple(_inputs)
+    ):
+        raise InputError(f"{path}: this is an input file. Choose another name for the output.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a scratch path to write to, and move it to `path` once the block succeeds."""
     target = Path(path).resolve()
-    if target in _inputs:
-        raise InputError(f"{path}: this is an input file. Choose another name for the output.")
+    check_not_input(path)
     if target.is_dir():
         raise InputError(f"{path}: this is a folder. Name a file to write.")
     scratch = target.with_name(f".{uuid4().hex[:8]}.{target.name}")

@@ -41,7 +41,9 @@ class Queries:
         codes = [past.exercise_code(target.exercise.id) for target in targets]
         times = np.array([target.shown_at for target in targets], dtype=float)
         zeros = np.zeros(len(targets), dtype=np.int64)
-        return cls(past, zeros, zeros + len(past), np.array(codes, dtype=past.exercise.dtype), times)
+        return cls(
+            past, zeros, zeros + len(past), np.array(codes, dtype=past.exercise.dtype), times
+        )
 
     def take(self, chosen: Ints | slice) -> "Queries":
         """Some of the queries, in ascending order, over the same history."""

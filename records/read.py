@@ -1,151 +1,94 @@
 """From what the user has to a `Log`."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from . import cells
-from .arrays import offsets
 from .errors import InputError
-from .exercise import Bank, Exercise
-from .log import Clock, Log
-from .table import Table, from_frame, read_delimited, read_json_lines
+from .exercise import Exercise
+from .log import Log
+from .readers import catalog
+from .readers.assembly import assemble, stack
+from .readers.banking import build_bank
+from .readers.files import read_tables
+from .readers.intake import Intake
+from .readers.options import ReadOptions
+from .readers.sources import Source, as_list, find_files
+from .readers.table import Table
+from .reading import Reading
 
-Source = str | os.PathLike[str] | pd.DataFrame
 LogSource = Log | Source | Sequence[Source]
 
-_ALIASES = {
-    "user_id": "student",
-    "student_id": "student",
-    "item_id": "exercise",
-    "exercise_id": "exercise",
-    "exercises_logs": "exercise",
-    "is_corrects": "correct",
-    "timestamp": "time",
-    "skill_id": "concepts",
-    "skill_desc": "concepts",
-    "exercise_desc": "text",
-}
-_EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128
 
+def read_log(
+    source: LogSource,
+    exercises: Source | None = None,
+    *,
+    shown: bool = False,
+    links: Source | None = None,
+    **options: Any,
+) -> Log:
+    """Read answers from files, folders, wildcards, data sets' names or DataFrames.
 
-def read_log(source: LogSource, exercises: Source | None = None, *, shown: bool = False) -> Log:
-    """Read answers from files, a folder in the paper's layout, or DataFrames.
-
+    `exercises` is a table of exercises or a Q-matrix, and `links` one of links between concepts.
     `shown` says that times are when each exercise appeared, so a prediction may use its own.
+    The log's `reading` says how the input was read. The options:
+
+    - `columns`: the header for any of whykt's columns, as in `{"student": "Pupil no."}`.
+    - `ignore`: headers of columns to leave out.
+    - `pass_mark`: the share of full marks that counts as right; 0.5 by default.
+    - `max_score`: full marks, where the file does not state them.
+    - `dates`: "dmy" or "mdy", for dates such as 01/02/2026.
+    - `encoding`: the text files' encoding.
     """
     if isinstance(source, Log):
-        if exercises is not None:
-            raise InputError("This log has its exercises already. Give them to read_log instead.")
+        if exercises is not None or links is not None or any(options.values()):
+            raise InputError("This log is read already. Give exercises and options to read_log.")
         return source
-    sources = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
-    if len(sources) == 1 and not isinstance(sources[0], pd.DataFrame) and Path(sources[0]).is_dir():
-        recordings, info = _paper_layout(Path(sources[0]))
-        sources, exercises = [recordings], info if exercises is None else exercises
-    tables = [_one_row_an_answer(_table(each)) for each in sources]
-    answers = pd.concat([_answers(table) for table in tables], ignore_index=True)
-    known = [] if exercises is None else read_exercises(exercises)
-    log = _log(answers, _bank(known, answers), shown)
-    return replace(log, source=", ".join(table.source for table in tables))
-
-
-def _paper_layout(folder: Path) -> tuple[Path, Path | None]:
-    recordings = folder / "recordings.jsonl"
-    if not recordings.exists():
-        raise InputError(f"{folder}: no recordings.jsonl in this folder. Name the log's file.")
-    richest = (folder / f"{mode}_exercise_info.jsonl" for mode in ("moderate", "sparse", "onehot"))
-    return recordings, next((path for path in richest if path.exists()), None)
-
-
-def _table(source: Source) -> Table:
-    if isinstance(source, pd.DataFrame):
-        table = from_frame(source)
-    else:
-        path = Path(source)
-        table = read_json_lines(path) if path.suffix == ".jsonl" else read_delimited(path)
-    frame = table.frame
-    for alias, name in (*_ALIASES.items(), ("skill_ids", "concepts")):
-        if name not in frame:
-            frame = frame.rename(columns={alias: name})
-    return Table(frame, table.source)
-
-
-def _one_row_an_answer(table: Table) -> Table:
-    """The paper's layout has a line a student, with lists of exercises and outcomes."""
-    table.require("student", "exercise", "correct")
-    if table.frame.empty:
-        raise InputError(f"{table.source}: there are no answers under the header.")
-    if not isinstance(table.frame["exercise"].iloc[0], list):
-        return table
-    uneven = table.frame["exercise"].str.len() != table.frame["correct"].str.len()
-    table.reject(uneven, "student", "has different numbers of exercises and outcomes")
-    return Table(table.frame.explode(["exercise", "correct"]), table.source)
-
-
-def _answers(table: Table) -> pd.DataFrame:
-    tags = table.frame.get("concepts", pd.Series("", index=table.frame.index))
-    columns = {
-        "student": cells.ids(table, "student"),
-        "exercise": cells.ids(table, "exercise"),
-        "correct": cells.outcomes(table),
-        "time": cells.times(table),
-        "score": cells.numbers(table, "score", most=1),
-        "duration": cells.numbers(table, "duration"),
-        "response": cells.text(table, "response"),
-        "concepts": tags.map(cells.concepts) if tags.dtype == object else tags,
-    }
-    return pd.DataFrame({name: column.array for name, column in columns.items()})
+    intake = Intake(ReadOptions(**options))
+    if exercises is not None:
+        intake.add_exercises(_side_table(exercises, intake.options, catalog.is_exercises))
+    if links is not None:
+        intake.add_links(_side_table(links, intake.options, catalog.is_links))
+    sources = as_list(source)
+    found = find_files(sources, intake.notes)
+    parts = intake.read_answers(intake.sort(found))
+    answers = stack(parts)
+    bank = build_bank(answers, parts, intake.catalogs, intake.links, intake.notes)
+    log = assemble(answers, parts, bank, shown, intake.notes)
+    reading = Reading(
+        tuple(intake.files),
+        tuple(intake.notes),
+        pass_mark=next((part.pass_mark for part in parts if part.pass_mark), None),
+        credits=tuple(dict.fromkeys(each.credit for each in found if each.credit)),
+    )
+    return replace(log, source=_describe(sources), reading=reading)
 
 
 def read_exercises(source: Source) -> list[Exercise]:
-    table = _table(source)
-    table.require("exercise")
-    ids = cells.ids(table, "exercise")
-    table.reject(ids.duplicated(), "exercise", "is listed twice")
-    tags = map(cells.concepts, table.frame.get("concepts", [""] * len(ids)))
-    return list(map(Exercise, ids, tags, cells.text(table, "text"), cells.text(table, "answer")))
+    """The exercises in a table of them, or in a Q-matrix."""
+    return catalog.read_catalog(_side_table(source, ReadOptions(), catalog.is_exercises))[0]
 
 
-def _bank(known: list[Exercise], answers: pd.DataFrame) -> Bank:
-    exercises = {exercise.id: exercise for exercise in known}
-    pairs = answers[["exercise", "concepts"]].drop_duplicates()
-    tags: dict[str, set[str]] = {}
-    for name, cell in zip(pairs["exercise"].tolist(), pairs["concepts"].tolist(), strict=True):
-        tags.setdefault(name, set()).update(cells.concepts(cell))
-    for name in sorted(tags):
-        listed = exercises.get(name, Exercise(name))
-        exercises[name] = replace(listed, concepts=listed.concepts or tuple(sorted(tags[name])))
-    return Bank(exercises.values())
+def read_table(source: Source) -> Table:
+    """Any other table of the user's, such as another tool's predictions."""
+    return read_tables(source if isinstance(source, pd.DataFrame) else Path(source), ReadOptions())[
+        0
+    ]
 
 
-def _log(answers: pd.DataFrame, bank: Bank, shown: bool) -> Log:
-    if answers["time"].nunique() > 1:
-        answers = answers.drop(columns="concepts").drop_duplicates()
-    else:
-        answers = answers.assign(time=np.nan)
-    student, students = pd.factorize(answers["student"])
-    order = np.lexsort((answers["time"].fillna(0), student))
-    answers = answers.iloc[order]
-    response, responses = pd.factorize(answers["response"].replace("", None), sort=True)
-    clock: Clock = "order"
-    if answers["time"].between(*_EPOCH_SECONDS).all():
-        clock = "shown" if shown else "answered"
-    return Log(
-        students=np.asarray(students, dtype=object),
-        starts=offsets(np.bincount(student)),
-        bank=bank,
-        exercise=pd.Index(list(bank.codes))
-        .get_indexer(pd.Index(answers["exercise"]))
-        .astype(np.int32),
-        correct=answers["correct"].to_numpy(np.int8, copy=True),
-        time=answers["time"].to_numpy(float, copy=True),
-        score=answers["score"].to_numpy(float, copy=True),
-        duration=answers["duration"].to_numpy(float, copy=True),
-        response=response.astype(np.int32),
-        responses=tuple(responses),
-        clock=clock,
-    )
+def _side_table(source: Source, options: ReadOptions, fits: Callable[[Table], bool]) -> Table:
+    """The table of a file, or the first sheet of a workbook that fits."""
+    if isinstance(source, pd.DataFrame):
+        (table,) = read_tables(source, options)
+        return replace(table, source=f"the DataFrame of {fits.__name__.removeprefix('is_')}")
+    tables = read_tables(Path(source), options)
+    return next(filter(fits, tables), tables[0])
+
+
+def _describe(sources: list[Source]) -> str:
+    names = ["the DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in sources]
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"

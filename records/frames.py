@@ -1,0 +1,79 @@
+"""A log, its exercises and its links as DataFrames in whykt's columns, which read back the same."""
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats
+from .exercise import Bank
+from .log import Log
+from .readers.repeats import find_repeats
+from .readers.table import categorical
+from .readers.times import epoch_seconds
+from .spelling import join_concepts
+
+
+def answers_frame(log: Log) -> pd.DataFrame:
+    """A row an answer, each student's in order. Optional columns that are empty are left out."""
+    about = exercises_frame(log.bank)
+
+    def of_exercise(name: str) -> pd.Categorical | None:
+        return categorical(log.exercise, about[name].tolist()) if name in about else None
+
+    ordinal = log.clock == "order"
+    # Order numbers as large as epoch times would come back as a clock under `time`.
+    clock = "order" if ordinal and epoch_seconds(log.time) is not None else "time"
+    names = [log.names.get(student, "") for student in log.students]
+    columns = {
+        "student": categorical(log.student, log.students.tolist()),
+        "exercise": of_exercise("exercise"),
+        "correct": log.correct,
+        "concepts": of_exercise("concepts"),
+        clock: _whole(log.time) if ordinal else _dates(log.time),
+        "score": log.score,
+        "duration": _whole(log.duration),
+        "response": categorical(log.response + 1, ["", *log.responses]) if log.responses else None,
+        "name": categorical(log.student, names) if any(names) else None,
+        "quiz": of_exercise("quiz"),
+        "sitting": about["sitting"].to_numpy()[log.exercise] if "sitting" in about else None,
+    }
+    frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+    frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
+    if clock in frame and _has_twins(frame, log):
+        frame = frame.assign(attempt=frame.groupby(["student", "exercise"]).cumcount() + 1)
+    return frame
+
+
+def _has_twins(frame: pd.DataFrame, log: Log) -> bool:
+    """Whether some attempts differ in nothing that is written, and would be read as duplicates."""
+    return bool(find_repeats(frame.assign(time=log.time))[0].any())
+
+
+def _whole(values: Floats) -> Floats | pd.api.extensions.ExtensionArray:
+    """As integers where they all are."""
+    whole = (np.isnan(values) | ((values == np.rint(values)) & (abs(values) < 2**53))).all()
+    return pd.Series(values).astype("Int64").array if whole else values
+
+
+def _dates(seconds: Floats) -> pd.Categorical:
+    """ISO 8601 in UTC, with fractions of a second only if there are any."""
+    codes, distinct = pd.factorize(seconds)
+    moments = np.rint(distinct * 1e6).astype("datetime64[us]")
+    unit = "s" if (distinct == np.rint(distinct)).all() else "us"
+    return categorical(codes, np.datetime_as_string(moments, unit, timezone="UTC").tolist())
+
+
+def exercises_frame(bank: Bank) -> pd.DataFrame:
+    """A row an exercise, answered or not."""
+    columns = {
+        "exercise": [each.id for each in bank],
+        "concepts": [join_concepts(each.concepts) for each in bank],
+        "text": [each.text for each in bank],
+        "answer": [each.answer for each in bank],
+        "quiz": [each.quiz for each in bank],
+        "sitting": [int(each.sitting) for each in bank],
+    }
+    return pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)})
+
+
+def links_frame(bank: Bank) -> pd.DataFrame:
+    return pd.DataFrame(list(bank.links), columns=["from", "to"])

@@ -1,0 +1,115 @@
+"""The answers of every table as one log."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from ..arrays import Floats, Ints, offsets
+from ..errors import InputError
+from ..exercise import Bank
+from ..log import Log
+from ..reading import Note
+from .ordering import order_answers
+from .part import Part
+from .repeats import find_repeats
+from .table import categorical
+
+MAX_ANSWERS = 100_000_000
+
+
+def check_count(count: int, source: str) -> None:
+    if count > MAX_ANSWERS:
+        raise InputError(
+            f"{source}: over the limit of {MAX_ANSWERS:,} answers. Take some students."
+        )
+
+
+def stack(parts: list[Part]) -> pd.DataFrame:
+    """All answers, with blanks for the columns that a part lacks."""
+    frames = [part.answers for part in parts]
+    if len(frames) == 1:
+        return frames[0].copy(deep=False)
+    columns: dict[str, Any] = {}
+    for name, kind in {
+        name: frame[name].dtype for frame in frames for name in frame.columns
+    }.items():
+        if kind == "category":
+            pieces = [
+                f[name] if name in f else categorical(np.zeros(len(f), int), [""]) for f in frames
+            ]
+            columns[name] = union_categoricals(pieces)  # pyright: ignore
+        else:
+            columns[name] = np.concatenate([f.get(name, np.full(len(f), np.nan)) for f in frames])
+    return pd.DataFrame(columns, copy=False)
+
+
+def assemble(
+    answers: pd.DataFrame, parts: list[Part], bank: Bank, shown: bool, notes: list[Note]
+) -> Log:
+    student, appearing = pd.factorize(answers["student"].cat.codes.to_numpy())
+    students = answers["student"].cat.categories[appearing].to_numpy(object)
+    answers = answers.assign(student=student)
+    if answers["score"].isna().all():
+        del answers["score"]
+    rows, dated = order_answers(answers, parts, notes)
+    if (rows[1:] < rows[:-1]).any():
+        answers = answers.take(rows)
+    answers = _without_repeats(answers, rows, parts, notes)
+    time = "time" if "time" in answers else "order"
+    codes = np.array([bank.codes[name] for name in answers["exercise"].cat.categories], np.int32)
+    response, responses = _responses(answers)
+    names = {student: name for part in reversed(parts) for student, name in part.names.items()}
+    return Log(
+        students=students,
+        starts=offsets(np.bincount(answers["student"])),
+        bank=bank,
+        exercise=codes[answers["exercise"].cat.codes],
+        correct=answers["correct"].to_numpy(np.int8),
+        time=_floats(answers, "" if "untimed" in answers else time),
+        score=_floats(answers, "score"),
+        duration=_floats(answers, "duration"),
+        response=response,
+        responses=responses,
+        clock=("shown" if shown else "answered") if dated else "order",
+        names={student: names[student] for student in students if student in names}
+        if names
+        else {},
+    )
+
+
+def _without_repeats(
+    answers: pd.DataFrame, rows: Ints, parts: list[Part], notes: list[Note]
+) -> pd.DataFrame:
+    duplicate, per_concept = find_repeats(answers)
+    edges = offsets([len(part.answers) for part in parts])
+    for repeats, what in (
+        (duplicate, "set aside exact duplicates of timed answers"),
+        (per_concept, "merged rows that repeat an answer for another of its concepts"),
+    ):
+        counts = np.diff(np.searchsorted(np.sort(rows[repeats]), edges)).tolist()
+        notes += [
+            Note(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
+        ]
+    repeats = duplicate | per_concept
+    return answers[~repeats] if repeats.any() else answers
+
+
+def _floats(answers: pd.DataFrame, name: str) -> Floats:
+    return (
+        answers[name].to_numpy(float, copy=True)
+        if name in answers
+        else np.full(len(answers), np.nan)
+    )
+
+
+def _responses(answers: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's code into the sorted responses, or -1."""
+    if "response" not in answers:
+        return np.full(len(answers), -1, dtype=np.int32), ()
+    given = answers["response"].cat
+    texts = pd.Index(
+        sorted(filter(None, given.categories[pd.unique(given.codes.to_numpy())])), dtype=object
+    )
+    return texts.get_indexer(given.categories).astype(np.int32)[given.codes], tuple(texts)

@@ -1,0 +1,96 @@
+"""The bank of a log, from the exercise files and from what the log itself says."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import pandas as pd
+
+from ..errors import InputError
+from ..exercise import Bank, Exercise
+from ..reading import Note
+from ..spelling import natural, split_concepts
+from .catalog import completed, in_quiz
+from .headers import key
+from .part import Part
+from .table import distinct_pairs
+
+
+def build_bank(
+    answers: pd.DataFrame,
+    parts: list[Part],
+    catalogs: dict[str, list[Exercise]],
+    links: dict[str, list[tuple[str, str]]],
+    notes: list[Note],
+) -> Bank:
+    """Listed exercises in their files' order, then the rest by id: the rows' order is no part."""
+    logged = _logged(answers, parts)
+    listed: dict[str, Exercise] = {}
+    for source, exercises in catalogs.items():
+        for each in _renamed(exercises, logged, source):
+            listed[each.id] = completed(listed[each.id], each) if each.id in listed else each
+    rest = sorted(logged.keys() - listed.keys(), key=natural)
+    if catalogs and rest:
+        what = f"lacks exercises of the log, such as {rest[0]!r}"
+        notes.append(Note(", ".join(catalogs), what, len(rest)))
+    exercises = [completed(each, logged.get(each.id, each)) for each in listed.values()]
+    exercises += [logged[name] for name in rest]
+    return Bank(exercises, _known_links(links, Bank(exercises), notes))
+
+
+def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:
+    exercise: pd.Categorical = answers["exercise"].array  # pyright: ignore[reportAssignmentType]
+    tags: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    if "concepts" in answers:
+        cells: pd.Categorical = answers["concepts"].array  # pyright: ignore[reportAssignmentType]
+        split = {cell: split_concepts(cell) for cell in cells.categories}
+        for name, cell in distinct_pairs(exercise, cells):
+            tags[name].add(split[cell])
+    logged = {name: Exercise(name, _union(tags[name])) for name in exercise.categories}
+    for each in (each for part in parts for each in part.exercises):
+        logged[each.id] = completed(logged.get(each.id, each), each)
+    return logged
+
+
+def _union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
+    """An exercise's concepts: as its rows list them if they agree, or else all of them, sorted."""
+    return next(iter(lists)) if len(lists) == 1 else tuple(sorted(set().union(*lists)))
+
+
+def _renamed(exercises: list[Exercise], logged: dict[str, Exercise], source: str) -> list[Exercise]:
+    """Under the log's ids. A quiz's question may be listed with or without the quiz's name."""
+    spellings: dict[str, set[str]] = defaultdict(set)
+    for each in logged.values():
+        if each.quiz:
+            label = each.id.removeprefix(in_quiz(each.quiz, ""))
+            for spelling in (label, in_quiz(each.quiz, label)):
+                spellings[_loose(spelling)].add(each.id)
+    if not spellings:
+        return exercises
+    renamed = []
+    for each in exercises:
+        spelling = in_quiz(each.quiz, each.id) if each.quiz else each.id
+        found = spellings.get(_loose(spelling)) or spellings.get(_loose(each.id), ())
+        names = [each.id] if each.id in logged else sorted(found) or [each.id]
+        if len(names) > 1:
+            fix = f"Write it as {names[0]!r}, or add a quiz column"
+            raise InputError(f"{source}: exercise {each.id!r} is in several quizzes. {fix}.")
+        renamed.append(replace(each, id=names[0]))
+    return renamed
+
+
+def _loose(name: str) -> str:
+    """Such that "q1" is "Q. 1", while "1.1" is not "11"."""
+    return key(name) + repr(natural(name)[0][1::2])
+
+
+def _known_links(
+    links: dict[str, list[tuple[str, str]]], bank: Bank, notes: list[Note]
+) -> list[tuple[str, str]]:
+    known: set[tuple[str, str]] = set()
+    for source, pairs in links.items():
+        strangers = [[name for name in pair if name not in bank.concept_codes] for pair in pairs]
+        known.update(pair for pair, unknown in zip(pairs, strangers, strict=True) if not unknown)
+        if lost := [names[0] for names in strangers if names]:
+            what = f"set aside links to concepts that no exercise has, such as {lost[0]!r}"
+            notes.append(Note(source, what, len(lost)))
+    return sorted(known)

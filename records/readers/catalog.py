@@ -1,0 +1,156 @@
+"""Tables about exercises: their details, Q-matrices, and links between concepts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..exercise import Exercise
+from ..reading import FileReading
+from ..spelling import split_concepts
+from . import cells, marks
+from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
+from .table import Column, Table
+
+_Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
+_NOT_CONCEPTS = re.compile(r"points|marks?|max.*|difficulty|weight|level|number|no")
+
+
+def in_quiz(quiz: str, question: str) -> str:
+    """The id of a question whose label other quizzes may use too."""
+    return f"{quiz}: {question}"
+
+
+def is_links(table: Table) -> bool:
+    return all(map(table.has, LINKS.values())) and not table.has(LOG["exercise"])
+
+
+def is_exercises(table: Table) -> bool:
+    if _Q_MATRIX.search(table.name):
+        return True
+    if table.has("name") and table.has("topic") and table.has("prerequisites"):  # Junyi's
+        return True
+    about = table.has(LOG["exercise"]) or table.keys[:1] in (["concept"], ["skill"])
+    return about and not any(table.has(LOG[role]) for role in ("student", "correct", "response"))
+
+
+def read_links(table: Table) -> tuple[list[tuple[str, str]], FileReading]:
+    found = table.cast(LINKS)
+    for role in LINKS:
+        if role not in found:
+            raise table.missing(role)
+        found[role].reject(found[role].where("".__eq__), "is blank")
+    links = zip(cells.ids(found["from"]), cells.ids(found["to"]), strict=True)
+    return list(links), table.reading("concept links", found)
+
+
+def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
+    found = table.cast(EXERCISES)
+    if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
+        return _transposed(table), table.reading("Q-matrix, a row a concept", found)
+    if "exercise" not in found and (table.headers[:1] == [""] or _Q_MATRIX.search(table.name)):
+        found["exercise"] = table.columns[0]
+    if "exercise" not in found:
+        raise table.missing("exercise")
+    found["exercise"].reject(found["exercise"].where("".__eq__), "is blank")
+    ticked = [] if "concepts" in found else _concept_columns(table, found.values())
+    texts = [
+        found[r].texts() if r in found else [""] * len(table) for r in ("text", "answer", "quiz")
+    ]
+    sitting = (
+        found["sitting"].where(marks.is_yes) if "sitting" in found else np.zeros(len(table), bool)
+    )
+    tags = _ticks(table, ticked) if ticked else _tags(table, found)
+    rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist())
+    reading = table.reading("Q-matrix" if ticked else "exercises", found)
+    unused = tuple(name for name in reading.unused if name not in {c.header for c in ticked})
+    return _one_each(list(rows), found["exercise"]), replace(reading, unused=unused)
+
+
+def _tags(table: Table, found: dict[str, Column]) -> list[tuple[str, ...]]:
+    if "concepts" not in found:
+        return [()] * len(table)
+    none = "-1" if table.has("bundleid") else ""  # EdNet's untagged questions
+    tags = list(map(split_concepts, cells.concepts(found["concepts"], none=none)))
+    if "weight" in found:
+        unticked = found["weight"].where(lambda text: cells.number(text) == 0)
+        return [() if zero else names for names, zero in zip(tags, unticked, strict=True)]
+    return tags
+
+
+def _is_tick(text: str) -> bool:
+    return marks.is_yes(text) or text.casefold() == "x"
+
+
+def _is_gap(text: str) -> bool:
+    return (
+        cells.is_blank(text) or cells.number(text) == 0 or text.casefold() in ("false", "no", "n")
+    )
+
+
+def _concept_columns(table: Table, taken: Iterable[Column]) -> list[Column]:
+    """A wide Q-matrix's columns. One that is mostly ticks and gaps must hold nothing else."""
+    taken, columns = list(taken), []
+    for column in table.columns:
+        if (
+            column in taken
+            or _NOT_CONCEPTS.fullmatch(column.key)
+            or SUMMARY.fullmatch(column.header)
+        ):
+            continue
+        other = column.where(lambda text: not (_is_tick(text) or _is_gap(text)))
+        if column.header and other.sum() < (~column.where(cells.is_blank)).sum() / 2:
+            column.reject(
+                other, f"is neither 1 nor 0. Correct it, or add --ignore {column.header!r}"
+            )
+            columns.append(column)
+    return columns
+
+
+def _ticks(table: Table, columns: list[Column]) -> list[tuple[str, ...]]:
+    ticks = np.column_stack([column.where(_is_tick) for column in columns])
+    names = np.array([column.header for column in columns], dtype=object)
+    return [tuple(dict.fromkeys(names[row])) for row in ticks]
+
+
+def _transposed(table: Table) -> list[Exercise]:
+    names = np.array(cells.ids(table.columns[0]), dtype=object)
+    columns = _concept_columns(table, table.columns[:1])
+    if not columns:
+        raise table.missing("exercise")
+    return [Exercise(c.header, tuple(dict.fromkeys(names[c.where(_is_tick)]))) for c in columns]
+
+
+def _one_each(rows: list[Exercise], ids: Column) -> list[Exercise]:
+    """A long Q-matrix lists an exercise once for each concept."""
+    quizzes: dict[str, set[str]] = {}
+    for each in rows:
+        if each.quiz and NUMBERED.fullmatch(each.id):
+            quizzes.setdefault(each.id, set()).add(each.quiz)
+    if any(len(names) > 1 for names in quizzes.values()):
+        rows = [replace(e, id=in_quiz(e.quiz, e.id)) if e.quiz else e for e in rows]
+    merged: dict[str, Exercise] = {}
+    for row, each in enumerate(rows):
+        first = merged.setdefault(each.id, each)
+        if first is each:
+            continue
+        if any(
+            a and b and a != b for a, b in ((first.text, each.text), (first.answer, each.answer))
+        ):
+            ids.reject(np.arange(len(rows)) == row, "is listed twice, with different texts or keys")
+        concepts = tuple(dict.fromkeys(first.concepts + each.concepts))
+        merged[each.id] = replace(completed(first, each), concepts=concepts)
+    return list(merged.values())
+
+
+def completed(exercise: Exercise, other: Exercise) -> Exercise:
+    """`exercise`, with what it lacks taken from `other`."""
+    return Exercise(
+        exercise.id,
+        exercise.concepts or other.concepts,
+        exercise.text or other.text,
+        exercise.answer or other.answer,
+        exercise.quiz or other.quiz,
+        exercise.sitting or other.sitting,
+    )

@@ -1,0 +1,95 @@
+"""Columns as ids, numbers and concept lists."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Floats
+from ..spelling import join_concepts
+from .arrow import is_text, try_cast
+from .table import Column
+
+BLANKS = frozenset(["", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "nan", "null", "none"])
+_FLOAT_ID = re.compile(r"(\d+\.0)?")
+_ROUNDED_ID = re.compile(r"\d(\.\d+)?E\+\d\d")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
+
+
+def plain(text: str) -> str:
+    """In lower case, with full-width digits and the like as ordinary ones."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def is_blank(text: str) -> bool:
+    return text.casefold() in BLANKS
+
+
+def _unfloat(column: Column) -> Callable[[str], str]:
+    """Ids that are all like 7.0 were whole numbers until they passed through pandas."""
+    floats = all(map(_FLOAT_ID.fullmatch, column.distinct[1]))
+    return (lambda text: text[:-2]) if floats else str
+
+
+def ids(column: Column) -> pd.Categorical:
+    cause = "is an id that a spreadsheet has rounded. Export the column again, as text"
+    column.reject(column.where(_ROUNDED_ID.fullmatch), cause)
+    return column.labels(_unfloat(column))
+
+
+def concepts(column: Column, separator: str = ";", none: str = "") -> pd.Categorical:
+    """Cells in whykt's spelling. With no `separator` a cell is one name; `none` is no name."""
+    unfloat = _unfloat(column)
+
+    def respell(text: str) -> str:
+        if separator == ";":
+            return "" if text == none else unfloat(text)
+        names = text.split(separator) if separator else [unfloat(text)]
+        return join_concepts(name for name in names if name != none)
+
+    return column.labels(respell)
+
+
+def number(text: str) -> float:
+    """With a decimal point or comma. NaN for anything else, and for 1,234, which could be both."""
+    text = plain(text)
+    if not _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
+        return math.nan
+    return float(text.replace(",", "."))
+
+
+def plain_numbers(column: Column) -> Floats | None:
+    """The quick reading of a column that holds only numbers and blanks."""
+    kind = column.data.type
+    if not (is_text(column.data) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return None
+    cast = try_cast(column.data, pa.int64()) if is_text(column.data) else None
+    cast = try_cast(column.data if cast is None else cast, pa.float64())
+    return None if cast is None else cast.to_numpy()
+
+
+def numbers(column: Column, read: Callable[[str], float] = number) -> Floats:
+    """NaN where blank."""
+    values = plain_numbers(column)
+    if values is None:
+        values = column.map(read, float)
+        cause = f"is not a plain number. Correct it, or add --ignore {column.header!r}"
+        column.reject(np.isnan(values) & ~column.where(is_blank), cause)
+    column.reject(np.isinf(values), "is not a finite number")
+    return values
+
+
+def seconds(text: str) -> float:
+    """A number, or a length of time such as 1:05."""
+    if clock := _CLOCK.fullmatch(text):
+        return sum(
+            float(part or 0) * unit
+            for part, unit in zip(clock.groups(), (3600, 60, 1), strict=True)
+        )
+    return number(text)

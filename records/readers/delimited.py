@@ -1,0 +1,106 @@
+"""CSV and its kin as a table, whatever the separator and whatever stands above the header."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ..errors import InputError
+from ..reading import Note
+from .headers import HEAD_ROWS, find_header
+from .table import Table
+
+_SEPARATORS = ",\t;|"
+_HEAD = 2**17  # characters in which the header is sought
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BATCH = 50_000
+
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+
+
+def read_delimited(text: str, source: str, name: str, named: Collection[str]) -> Table:
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a student's whole history
+    heads = {mark: list(islice(_rows(text[:_HEAD], mark), HEAD_ROWS)) for mark in _SEPARATORS}
+    found = {mark: find_header([row for _, row in head], named) for mark, head in heads.items()}
+    separator = max(found, key=lambda mark: (found[mark][1][-1] > 1, found[mark][1]))
+    top = found[separator][0]
+    line, headers = heads[separator][top]
+    table = Table(source, name, headers, [], np.empty(0, int), guarded=True)
+    note_titles(table, heads[separator][:top])
+    return _plain(table, text, separator, line) or fill(
+        table, islice(_rows(text, separator, source), top + 1, None)
+    )
+
+
+def note_titles(table: Table, above: Sequence[Row]) -> None:
+    titles = [line for line, cells in above if any(map(str.strip, cells))]
+    if titles:
+        what = "set aside rows above the header"
+        table.notes.append(Note(table.source, what, len(titles), f"{table.unit} {titles[0]}"))
+
+
+def _rows(text: str, separator: str, source: str = "") -> Iterator[Row]:
+    """Given a `source` to blame, broken quoting is an error."""
+    lines = (match[0] for match in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(source))
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = 'a quoted cell is not closed properly. Write a " inside one as ""'
+        raise InputError(f"{source}, line {line}: {cause}.") from error
+
+
+def _plain(table: Table, text: str, separator: str, line: int) -> Table | None:
+    """Arrow's fast reading, which holds where each line is one full row."""
+    head = [match[0] for match in islice(_LINE.finditer(text), line)]
+    if head[-1].count('"') % 2 or f'{separator} "' in text[:_HEAD]:
+        return None
+    content = text.encode()
+    start = len("".join(head).encode())
+    names = [str(number) for number in range(len(table.headers))]
+    try:
+        read = pyarrow.csv.read_csv(  # pyright: ignore[reportPrivateImportUsage]
+            pa.BufferReader(memoryview(content)[start:]), *_arrow_options(names, separator)
+        )
+    except pa.ArrowInvalid:
+        return None
+    if '"' in text:
+        lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
+        if lines != read.num_rows or content[content.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2:
+            return None
+    return replace(table, data=read.columns, lines=np.arange(line + 1, line + 1 + read.num_rows))
+
+
+def _arrow_options(names: list[str], separator: str) -> tuple:
+    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions  # pyright: ignore
+
+    return (
+        ReadOptions(column_names=names, use_threads=False),
+        ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+
+
+def fill(table: Table, rows: Iterator[Row]) -> Table:
+    """The table with these rows. Short ones are padded; a cell past the header is an error."""
+    width, lines = len(table.headers), []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while batch := list(islice(rows, _BATCH)):
+        for line, cells in batch:
+            if any(map(str.strip, cells[width:])):
+                cause = f"{len(cells)} cells under {width} headers. Quote a cell with a separator"
+                raise InputError(f"{table.source}, {table.unit} {line}: {cause}.")
+            cells[:] = cells[:width] + [""] * (width - len(cells))
+            lines.append(line)
+        for chunk, cells in zip(chunks, zip(*(c for _, c in batch), strict=True), strict=True):
+            chunk.append(pa.array(cells, pa.string()))
+    data = [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+    return replace(table, data=data, lines=np.array(lines, dtype=np.int64))

@@ -1,0 +1,161 @@
+"""Each kind of file, and a DataFrame, as tables."""
+
+import io
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import InputError
+from ..reading import Note
+from ..spelling import spell, tidy, unguard
+from ..text import check_size, decode, read_bytes
+from .arrow import blank, to_arrow
+from .delimited import fill, note_titles, read_delimited
+from .headers import HEAD_ROWS, find_header, key
+from .options import ReadOptions
+from .table import Table
+from .three_line import is_three_line, read_three_line
+
+_PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_JSON = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS)
+_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+_DEFAULT_SHEET = re.compile(r"(?i)(sheet|tabelle|feuille?|hoja) ?\d*")
+
+
+def unpacked(path: Path) -> Path:
+    """The name without a compression suffix."""
+    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
+
+
+def read_tables(source: Path | pd.DataFrame, options: ReadOptions) -> list[Table]:
+    """A table for each sheet, without empty rows and columns, or those that the user ignores."""
+    if isinstance(source, pd.DataFrame):
+        tables = [_frame(source, "the DataFrame", "DataFrame")]
+    elif (suffix := unpacked(source).suffix.lower()) in _WORKBOOKS:
+        tables = _workbook(source, options)
+    elif suffix == ".parquet":
+        tables = [_parquet(source)]
+    else:
+        tables = [_text(source, options)]
+    return [_trimmed(table, options) for table in tables]
+
+
+def _trimmed(table: Table, options: ReadOptions) -> Table:
+    headers = ["" if _UNNAMED.fullmatch(name) else unguard(tidy(name)) for name in table.headers]
+    table = replace(table, headers=headers)
+    ignored = set(map(key, options.ignore))
+    kept = [
+        c for c in table.columns if c.key not in ignored and (c.header or not blank(c.data).all())
+    ]
+    return table.select(kept).without_empty_rows()
+
+
+def _frame(frame: pd.DataFrame, source: str, name: str) -> Table:
+    index = frame.index
+    levels = [] if isinstance(index, pd.RangeIndex) and not index.name else range(index.nlevels)
+    columns = [
+        (index.names[level], index.get_level_values(level).to_series())
+        for level in levels
+        if index.names[level] not in frame.columns
+    ] + list(frame.items())
+    headers = [spell(header) for header, _ in columns]
+    data = [to_arrow(values) for _, values in columns]
+    return Table(source, name, headers, data, np.arange(1, len(frame) + 1), "row")
+
+
+def _parquet(path: Path) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(read_bytes(path)))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_size(path, sum(group.total_byte_size for group in groups))
+        read = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: not a Parquet file ({error}).") from error
+    data, rows = list(map(to_arrow, read.columns)), np.arange(1, read.num_rows + 1)
+    return Table(str(path), unpacked(path).stem, read.column_names, data, rows, "row")
+
+
+def _workbook(path: Path, options: ReadOptions) -> list[Table]:
+    sheets = _sheets(path)
+    if not sheets:
+        raise InputError(f"{path}: the file is empty.")
+    tables, stem = [], unpacked(path).stem
+    for sheet, cells in sheets.items():
+        rows = [(number, list(map(spell, row))) for number, row in enumerate(cells, 1)]
+        top, _ = find_header([row for _, row in rows[:HEAD_ROWS]], options.named)
+        source, name = f"{path}, sheet {sheet}", sheet
+        if len(sheets) == 1:
+            source, name = str(path), stem
+        elif _DEFAULT_SHEET.fullmatch(sheet):
+            name = f"{stem} {sheet}"
+        table = Table(source, name, rows[top][1], [], np.empty(0, int), "row")
+        note_titles(table, rows[:top])
+        tables.append(fill(table, iter(rows[top + 1 :])))
+    return tables
+
+
+def _sheets(path: Path) -> dict[str, list]:
+    """The cells of each sheet that has any."""
+    import zipfile
+
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    content = io.BytesIO(read_bytes(path))
+    try:
+        if zipfile.is_zipfile(content):
+            check_size(path, sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        return {s.name: s.to_python(skip_empty_area=False) for s in sheets if s.height}
+    except (CalamineError, zipfile.BadZipFile) as error:
+        fix = "Save it again, with no password, as .xlsx or .csv"
+        raise InputError(f"{path}: not a workbook that can be read ({error}). {fix}.") from error
+
+
+def _text(path: Path, options: ReadOptions) -> Table:
+    text, encoding = decode(path, options.encoding)
+    source, name = str(path), unpacked(path).stem
+    if unpacked(path).suffix.lower() in _JSON:
+        table = _json(text, source, name)
+    elif is_three_line(text):
+        table = read_three_line(text, source, name)
+    else:
+        table = read_delimited(text, source, name, options.named)
+    if not (options.encoding or encoding.startswith("utf") or text.isascii()):
+        what = f"read as {encoding}; if letters look wrong, give --encoding"
+        table.notes.append(Note(source, what))
+    return table
+
+
+def _json(text: str, source: str, name: str) -> Table:
+    """An object on each line, or one list of objects."""
+    if text.lstrip().startswith("["):
+        unit, rows = "item", dict(enumerate(_parse(text, source, 1), 1))
+    else:
+        lines = enumerate(re.split(r"\r\n?|\n", text), 1)
+        unit, rows = "line", {n: _parse(line, source, n) for n, line in lines if line.strip()}
+    for number, row in rows.items():
+        if not isinstance(row, dict):
+            raise InputError(f"{source}, {unit} {number}: not a JSON object.")
+    headers = list(dict.fromkeys(header for row in rows.values() for header in row))
+    data = [to_arrow([row.get(header) for row in rows.values()]) for header in headers]
+    return Table(source, name, headers, data, np.array(list(rows), dtype=np.int64), unit)
+
+
+def _parse(text: str, source: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise InputError(f"{source}, line {line}: not a JSON object.") from error

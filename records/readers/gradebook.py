@@ -1,0 +1,181 @@
+"""A table with a row a student and a column a question."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+from ..exercise import Exercise
+from ..reading import FileReading, Note
+from ..spelling import split_concepts
+from . import marks, people, questions
+from .headers import LOG
+from .margins import Margins, cut_margins
+from .options import ReadOptions
+from .questions import CANVAS, GRADEBOOK, Question
+from .table import Table
+from .times import Times, read_times
+
+_DETAILS = {
+    "time": f"completed {LOG['time']} startedon started",
+    "attempt": LOG["attempt"],
+    "quiz": LOG["quiz"],
+}
+_UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
+
+
+@dataclass(frozen=True)
+class Gradebook:
+    """`share`, `score` and `responses` have a row a person and a column an exercise."""
+
+    table: Table
+    system: str
+    people: list[people.Person]
+    exercises: list[Exercise]
+    share: Floats
+    score: Floats
+    responses: NDArray[np.object_]
+    times: Times | None
+    attempts: list[str]
+
+
+def is_gradebook(table: Table, options: ReadOptions) -> bool:
+    if table.has(LOG["exercise"]) or "exercise" in options.columns:
+        return False
+    numbered = sum(map(questions.is_numbered, table.headers))
+    if numbered >= 2 or questions.system_of(table) != GRADEBOOK:
+        return True
+    found = people.identity(table, GRADEBOOK, options.columns)
+    if not found or table.has(LOG["correct"]) or "correct" in options.columns:
+        return False
+    candidates = questions.find_questions(table, GRADEBOOK, found.values())
+    return any(marks.is_mark(text) for each in candidates for text in each.marks.distinct[1])
+
+
+def read_gradebook(
+    table: Table, options: ReadOptions, keys: Mapping[str, str]
+) -> tuple[list[Gradebook], FileReading]:
+    """One gradebook, or one for each value of a `quiz` column."""
+    system = questions.system_of(table)
+    table, margins = cut_margins(table, system, options)
+    if system != GRADEBOOK and (state := table.find("state status")):
+        table = table.without(state.where(_UNFINISHED.fullmatch), "unfinished attempts")
+    quiz = table.find(LOG["quiz"])
+    tables = [table]
+    if quiz and len(table):
+        names = dict.fromkeys(quiz.texts())
+        tables = [
+            replace(table.without(~quiz.where(n.__eq__)), name=n or table.name) for n in names
+        ]
+    read = [_read(each, system, margins, options, keys) for each in tables]
+    return [book for book, _ in read], read[0][1]
+
+
+def _read(
+    table: Table, system: str, margins: Margins, options: ReadOptions, keys: Mapping[str, str]
+) -> tuple[Gradebook, FileReading]:
+    who = people.identity(table, system, options.columns)
+    details = table.cast(_DETAILS, {r: h for r, h in options.columns.items() if r in _DETAILS})
+    candidates = questions.find_questions(table, system, [*who.values(), *details.values()])
+    asked = _marked([_keyed(q, margins, keys, options) for q in candidates], table)
+    persons = people.read_people(table, who)
+    _check_wide(table, persons, len(asked), len(candidates))
+    share, score = _marks(asked, table, system)
+    blank = np.full(len(table), "", dtype=object)
+    exercises = [
+        Exercise(q.label, split_concepts(margins.concepts.get(q.marks.header, "")), q.text, q.key)
+        for q in asked
+    ]
+    responses = np.column_stack([q.responses.map(str) if q.responses else blank for q in asked])
+    times = read_times(details["time"], options.dates) if "time" in details else None
+    reading = table.reading(system, who | details)
+    used = {column.header for q in asked for column in (q.marks, q.responses) if column}
+    span = f"{asked[0].label} to {asked[-1].label}" if asked[1:] else asked[0].label
+    reading = replace(
+        reading,
+        columns={**reading.columns, "exercise": span},
+        unused=tuple(name for name in reading.unused if name not in used),
+    )
+    attempts = details["attempt"].texts() if "attempt" in details else [""] * len(table)
+    book = Gradebook(table, system, persons, exercises, share, score, responses, times, attempts)
+    return book, reading
+
+
+def _keyed(
+    question: Question, margins: Margins, keys: Mapping[str, str], options: ReadOptions
+) -> Question:
+    """With its maximum, and with its answer key if its cells are responses rather than marks."""
+    column = question.marks
+    maximum = margins.maxima.get(column.header, question.maximum)
+    question = replace(question, maximum=options.max_score if maximum is None else maximum)
+    key = margins.keys.get(column.header, "")
+    if not key and not question.responses and not any(map(marks.is_mark, column.distinct[1])):
+        key = keys.get(question.label, "")
+    return replace(question, key=key, responses=column) if key else question
+
+
+def _marked(candidates: list[Question], table: Table) -> list[Question]:
+    """Without columns of text, and without questions that carry no points."""
+    asked = []
+    for question in candidates:
+        column, values = question.marks, question.marks.distinct[1]
+        wordy = not (
+            question.key or any(map(marks.is_mark, values)) or all(map(marks.is_unmarked, values))
+        )
+        if wordy and questions.is_numbered(column.header):
+            fix = "If cells are chosen options, add a row named Key, or give keys with --exercises"
+            column.reject(~column.where(marks.is_unmarked), f"is not a mark. {fix}")
+        if wordy or question.maximum == 0:
+            why = "holds no marks" if wordy else "is worth no points"
+            table.notes.append(Note(table.source, f"set aside {question.label!r}, which {why}"))
+        else:
+            asked.append(question)
+    if not asked:
+        raise table.missing("exercise", " No column holds the marks of a question either.")
+    return asked
+
+
+def _check_wide(table: Table, persons: list[people.Person], asked: int, candidates: int) -> None:
+    """A log with a row an answer, under unknown headers, must not pass for a gradebook."""
+    students = len({(person.keys, person.name) for person in persons})
+    repeats = students < len(persons) if asked == 1 else 2 * students <= len(persons)
+    if (
+        repeats
+        and (asked == 1 or asked < candidates)
+        and not any(map(questions.is_numbered, table.headers))
+    ):
+        raise table.missing("exercise", " Name them with --columns exercise=HEADER,correct=HEADER.")
+
+
+def _marks(asked: list[Question], table: Table, system: str) -> tuple[Floats, Floats]:
+    read = [_marks_of(question, system) for question in asked]
+    share = np.column_stack([each.share for each in read])
+    ungraded = np.column_stack([each.ungraded for each in read])
+    absent = (~np.isnan(share) | ungraded).sum(axis=1) == 0
+    table.note(absent, "set aside rows with no marks, as absences")
+    for cells, what in (
+        (ungraded, marks.UNGRADED),
+        (np.isnan(share) & ~ungraded & ~absent[:, None], marks.UNANSWERED),
+    ):
+        if cells.any():
+            table.notes.append(
+                Note(table.source, what, int(cells.sum()), table.place(cells.any(axis=1).argmax()))
+            )
+    scored = np.array([q.maximum is not None and not q.key for q in asked])
+    return share, np.where(scored, share, marks.partial(share))
+
+
+def _marks_of(question: Question, system: str) -> marks.Marks:
+    column = question.marks
+    if question.key:
+        share = column.map(lambda text: marks.matches(text, question.key), float)
+        return marks.Marks(share, np.zeros(len(share), dtype=bool))
+    read = marks.read_marks(column, question.maximum, clip=system != GRADEBOOK)
+    if system == CANVAS and question.responses:  # it gives 0 points to a question left blank
+        skipped = question.responses.where("".__eq__) & (read.share == 0)
+        waiting = question.responses.where(bool) & np.isnan(read.share)
+        return marks.Marks(np.where(skipped, np.nan, read.share), waiting)
+    return read

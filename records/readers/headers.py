@@ -1,0 +1,94 @@
+"""The usual names of columns, and which row of a sheet holds them."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+
+# For each role, the keys of the headers that play it, separated by spaces, the best first.
+Roles = Mapping[str, str]
+
+STUDENT_IDS = (
+    "studentid userid learnerid pupilid uid anonstudentid studentnumber studentno idnumber "
+    "sisid sisuserid rollno rollnumber matrikelnummer 学号 username"
+)
+STUDENTS = "student user learner pupil 学生"
+EMAILS = "email emailaddress studentemail mail emailadresse direccióndecorreo adressedecourriel"
+NAMES = "name studentname fullname displayname 姓名"
+FIRST_NAMES = "firstname givenname forename vorname nombre prénom"
+LAST_NAMES = "lastname surname familyname nachname apellidos nom"
+_EXERCISES = (
+    "exercise exerciseid itemid questionid problemid contentid taskid qid "
+    "item question problem task questionnumber questionno 题号 题目"
+)
+_CONCEPTS = (
+    "concepts concept skilldesc skillname skillnames conceptname skills skill kcs kc "
+    "knowledgecomponent topics topic tags tag skillids skillid conceptids conceptid kcid 知识点"
+)
+_TEXTS = "text exercisedesc questiontext exercisetext prompt"
+_QUIZZES = "quiz quizname quizid"
+
+LOG: Roles = {
+    "student": f"{STUDENT_IDS} {STUDENTS} {EMAILS} {NAMES}",
+    "exercise": _EXERCISES,
+    "correct": "correct iscorrect correctness answeredcorrectly outcome result right 是否正确",
+    "score": "score points mark marks grade pointsearned 得分",
+    "max": "max maxscore maxpoints maxmark maxmarks pointspossible outof 满分",
+    "concepts": _CONCEPTS,
+    "time": "time timestamp datetime answeredat submittedat submitted completed createdat date "
+    "starttime 时间 日期",
+    "order": "order orderid logid",
+    "attempt": "attempt attemptnumber attemptno",
+    "duration": "duration durationseconds durations durationsec seconds durationms msfirstresponse",
+    "response": "response useranswer studentanswer choice",
+    "name": f"{NAMES} {STUDENTS}",
+    "text": _TEXTS,
+    "quiz": _QUIZZES,
+    "sitting": "sitting",
+}
+EXERCISES: Roles = {
+    "exercise": f"{_EXERCISES} id name",
+    "concepts": _CONCEPTS,
+    "text": f"{_TEXTS} question",
+    "answer": "answer correctanswer answerkey key",
+    "quiz": _QUIZZES,
+    "sitting": "sitting",
+    "weight": "value required",
+}
+LINKS: Roles = {"from": "from source prerequisite", "to": "to target concept"}
+
+NUMBERED = re.compile(
+    r"(?i)(q|question|item|problem|task|ex|exercise|[fpv])?[\s._#-]*\d{1,3}[a-z]?"
+)
+SUMMARY = re.compile(
+    r"(?i)((overall|class|group|grand|question|item) )?"
+    r"(averages?|avg|mean|median|totals?|sum|std ?dev|% correct|平均分?|合计|总计)\W*"
+)
+_LANDMARKS = frozenset(
+    f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} {_EXERCISES} {_CONCEPTS} id from to".split()
+)
+HEAD_ROWS = 30
+
+
+@lru_cache(maxsize=4096)
+def key(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, tuple]:
+    """Which of the first rows is the header, and a rank of how much it looks like one.
+
+    It is at least half as wide as the table, and has the most known names, or else comes first.
+    """
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
+    width = max(map(len, filled), default=0)
+
+    def rank(row: int) -> tuple[bool, int, int]:
+        keys = {key(cell) for cell in filled[row]}
+        known = sum(name in _LANDMARKS or name in named for name in keys)
+        words = sum(not name.isdigit() for name in keys) if known else 0
+        wide = 2 * len(filled[row]) + known > width and len(filled[row]) >= min(width, 2)
+        return wide, known, words
+
+    best = max(range(len(rows)), key=rank)
+    return best, (*rank(best), len(filled[best]))

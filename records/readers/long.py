@@ -1,0 +1,188 @@
+"""The one reader of tables with a row an answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..exercise import Exercise
+from ..reading import FileReading
+from . import cells, marks
+from .catalog import in_quiz
+from .headers import NUMBERED, SUMMARY
+from .options import ReadOptions
+from .part import Part
+from .systems import MILLISECONDS, System, joined
+from .table import Column, Mask, Table, categorical, distinct_pairs
+from .times import TIME_OF_DAY, read_times
+
+Columns = dict[str, Column]
+
+
+def read_long(
+    table: Table, system: System, options: ReadOptions, keys: Mapping[str, str]
+) -> tuple[Part, FileReading]:
+    """`keys` are exercises' answer keys, for a log that has responses but no outcomes."""
+    table = system.prepare(_with_full_times(table))
+    found = _cast(table, system, options)
+    reading = table.reading(system.name, found)
+    found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
+    share, score, ungraded = _marks(found, options, keys)
+    unmarked = np.isnan(share)
+    found["student"].table.note(ungraded, marks.UNGRADED)
+    found["student"].table.note(unmarked & ~ungraded, marks.UNANSWERED)
+    if unmarked.any():
+        found, share, score = _without(found, unmarked), share[~unmarked], score[~unmarked]
+    pass_mark = options.pass_mark or system.pass_mark
+    answers: dict[str, Any] = {role: _ids(found[role]) for role in ("student", "exercise")}
+    answers |= {"correct": marks.passes(share, pass_mark), "score": score}
+    answers |= _details(found, system)
+    exercises = _exercises(found, answers)
+    times = read_times(found["time"], options.dates) if "time" in found else None
+    if times:
+        answers |= {"time": times.values} | ({"swapped": times.swapped} if times.doubt else {})
+    return Part(
+        table.source,
+        pd.DataFrame(answers, copy=False),
+        dated=bool(times and times.dated),
+        doubt=times.doubt if times else "",
+        names=_first(answers["student"], found.get("name")),
+        exercises=exercises,
+        pass_mark=pass_mark if ((share > 0) & (share < 1)).any() else None,
+    ), reading
+
+
+def _with_full_times(table: Table) -> Table:
+    """Join a date to a time of day that has a column of its own."""
+    date, time = table.find("date"), table.find("time")
+    if not (date and time and any(map(TIME_OF_DAY.fullmatch, time.distinct[1]))):
+        return table
+    both = Column(table, time.header, joined(date, time, " "))
+    return table.select([both if c is time else c for c in table.columns if c is not date])
+
+
+def _cast(table: Table, system: System, options: ReadOptions) -> Columns:
+    found = table.cast(system.roles, options.columns)
+    outcome = next((role for role in ("correct", "score", "response") if role in found), "correct")
+    for role in ("student", "exercise", outcome):
+        if role not in found:
+            raise table.missing(role, f" Say which it is with --columns {role}=HEADER.")
+    return found
+
+
+def _without(found: Columns, rows: Mask, why: str = "") -> Columns:
+    if not rows.any():
+        return found
+    table = found["student"].table.select(list(found.values()))
+    if why:
+        table.note(rows, why)
+    return dict(zip(found, table.without(rows).columns, strict=True))
+
+
+def _not_answers(found: Columns) -> Mask:
+    student, exercise = found["student"], found["exercise"]
+    rows = student.where(student.header.__eq__) & exercise.where(exercise.header.__eq__)
+    for one, other in ((student, exercise), (exercise, student)):
+        if (unnamed := other.where("".__eq__)).any():
+            rows |= unnamed & one.where(SUMMARY.fullmatch)
+    return rows
+
+
+def _marks(
+    found: Columns, options: ReadOptions, keys: Mapping[str, str]
+) -> tuple[Floats, Floats, Mask]:
+    """The share of full marks that decides `correct`, the score, and which rows await grading."""
+    maximum = options.max_score
+    if "max" in found:
+        maximum = cells.numbers(found["max"])
+        if options.max_score:
+            maximum = np.where(np.isnan(maximum), options.max_score, maximum)
+        marked = found.get("score") or found.get("correct")
+        if marked:
+            found["max"].reject(~(maximum > 0) & marked.where(marks.is_mark), "is no maximum")
+    if "score" not in found:
+        read = (
+            marks.read_marks(found["correct"], maximum)
+            if "correct" in found
+            else _graded(found, keys)
+        )
+        return read.share, marks.partial(read.share), read.ungraded
+    score = marks.read_marks(found["score"], maximum)
+    if "correct" not in found:
+        return score.share, score.share, score.ungraded
+    correct = marks.read_marks(found["correct"], None)
+    first, second = (score, correct) if options.pass_mark else (correct, score)
+    share = np.where(np.isnan(first.share), second.share, first.share)
+    scores = np.where(np.isnan(score.share), marks.partial(correct.share), score.share)
+    return share, scores, (score.ungraded | correct.ungraded) & np.isnan(share)
+
+
+def _graded(found: Columns, keys: Mapping[str, str]) -> marks.Marks:
+    response, exercise = found["response"], found["exercise"]
+    if not keys:
+        fix = (
+            " Say which it is with --columns correct=HEADER, or give answer keys with --exercises."
+        )
+        raise response.table.missing("correct", fix)
+    answer_keys = np.array([keys.get(name, "") for name in cells.ids(exercise)], dtype=object)
+    exercise.reject(
+        (answer_keys == "") & response.where(bool), "has no answer key in the exercises"
+    )
+    share = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
+    return marks.Marks(share, np.zeros(len(share), dtype=bool))
+
+
+def _ids(column: Column) -> pd.Categorical:
+    column.reject(column.where("".__eq__), "is blank. Fill it in on every row, or delete the row")
+    return cells.ids(column)
+
+
+def _details(found: Columns, system: System) -> dict[str, Any]:
+    details: dict[str, Any] = {
+        role: found[role].labels() for role in ("response", "attempt") if role in found
+    }
+    if "concepts" in found:
+        details["concepts"] = cells.concepts(found["concepts"], system.separator, system.no_concept)
+    if "order" in found:
+        details["order"] = cells.numbers(found["order"])
+    if column := found.get("duration"):
+        seconds = cells.numbers(column, cells.seconds) / (1000 if column.key in MILLISECONDS else 1)
+        column.table.note(seconds < 0, "kept answers without their negative durations")
+        seconds[seconds < 0] = np.nan
+        details["duration"] = seconds
+    return details
+
+
+def _first(owners: pd.Categorical, column: Column | None) -> dict[str, str]:
+    """For each student or exercise, the first in sorted order of the texts beside it."""
+    if column is None:
+        return {}
+    pairs = distinct_pairs(owners, column.labels())
+    return {owner: text for owner, text in sorted(pairs, reverse=True) if text}
+
+
+def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
+    """What the rows say of their exercises. Where quizzes share a "Q1", each gets its own."""
+    if "quiz" in found:
+        pairs = distinct_pairs(answers["exercise"], quiz := found["quiz"].labels())
+        names = pd.Series([name for name, _ in pairs if NUMBERED.fullmatch(name)])
+        if names.duplicated().any():
+            both = answers["exercise"].codes.astype(np.int64) * len(quiz.categories) + quiz.codes
+            own = [in_quiz(q, name) if q else name for name, q in pairs]
+            answers["exercise"] = categorical(pd.factorize(both)[0], own)
+    texts, quizzes, sittings = (
+        _first(answers["exercise"], found.get(r)) for r in ("text", "quiz", "sitting")
+    )
+    return [
+        Exercise(
+            name,
+            (),
+            texts.get(name, ""),
+            "",
+            quizzes.get(name, ""),
+            marks.is_yes(sittings.get(name, "")),
+        )
+        for name in texts | quizzes
+    ]

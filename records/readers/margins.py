@@ -1,0 +1,70 @@
+"""The rows of a gradebook that are not students: averages, maxima, answer keys and topics."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from . import people
+from .cells import number
+from .headers import SUMMARY
+from .options import ReadOptions
+from .table import Column, Mask, Table
+
+_MAXIMA = re.compile(
+    r"(?i)((max(imum|\.)?|possible|available|total) (points|marks?|score)|maximum|(?-i:MAX)|out of|"
+    r"(points|marks)( possible| available)?|满分)\W*"
+)
+_KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)\W*")
+_CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
+
+
+@dataclass(frozen=True)
+class Margins:
+    """What those rows say of each header."""
+
+    maxima: dict[str, float] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    concepts: dict[str, str] = field(default_factory=dict)
+
+
+def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table, Margins]:
+    who = list(people.identity(table, system, options.columns).values())
+    if not who or not len(table):
+        return table, Margins()
+    # A student named Key or Mean has a first name or an id beside it.
+    filled = np.sum([column.where(bool) for column in who], axis=0)
+
+    def labelled(label: re.Pattern[str]) -> Mask:
+        found = [column.where(label.fullmatch) for column in {*who, table.columns[0]}]
+        own = np.sum([column.where(label.fullmatch) for column in who], axis=0)
+        return np.any(found, axis=0) & (filled == own)
+
+    maxima = labelled(_MAXIMA) | _is_top(table, who, labelled(re.compile("(?i)max")))
+    keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
+    summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
+    summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
+    table.note(summary, "set aside averages and totals")
+    for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
+        table.note(rows, f"took a row for the {what}, not a student")
+    stated = {header: number(text) for header, text in _cells(table, maxima).items()}
+    margins = Margins(
+        {header: points for header, points in stated.items() if points >= 0},
+        _cells(table, keys),
+        _cells(table, concepts),
+    )
+    return table.without(summary | maxima | keys | concepts), margins
+
+
+def _is_top(table: Table, who: list[Column], rows: Mask) -> Mask:
+    """Max is a student, unless in the first or last row with unbeaten marks, some above 1."""
+    if not (rows[0] or rows[-1]):
+        return np.zeros_like(rows)
+    points = np.column_stack([c.map(number, float) for c in table.columns if c not in who])
+    row = 0 if rows[0] else len(rows) - 1
+    is_top = (points[row] > 1).any() and not (points > points[row]).any()
+    return (np.arange(len(rows)) == row) & is_top
+
+
+def _cells(table: Table, rows: Mask) -> dict[str, str]:
+    return {c.header: c.texts()[rows.argmax()] for c in table.columns} if rows.any() else {}

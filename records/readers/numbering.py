@@ -1,0 +1,46 @@
+"""Logs with a row an answer, in several files that each have a "Q1"."""
+
+import re
+from dataclasses import replace
+
+from ..exercise import Exercise
+from ..reading import Note
+from .catalog import in_quiz
+from .part import Part
+
+_FIRST = re.compile(r"(?i)(q|question)\W*0?1")
+_QUIZ = re.compile(r"(?i)quiz|exam(?!ple)|homework")
+
+
+def separate_quizzes(parts: list[Part], names: dict[str, str], notes: list[Note]) -> list[Part]:
+    """Files named as quizzes each get their own exercises. Others share them, with a note."""
+    numbered = [part for part in parts if not _has_quiz(part) and _first_question(part)]
+    if len(numbered) < 2:
+        return parts
+    quizzes = {names[part.source] for part in numbered}
+    if len(quizzes) == len(numbered) and all(map(_QUIZ.search, quizzes)):
+        own = {part.source: _as_quiz(part, names[part.source]) for part in numbered}
+        return [own.get(part.source, part) for part in parts]
+    first, second = numbered[:2]
+    if first.answers["student"].isin(second.answers["student"]).any():
+        what = f"took {_first_question(second)!r} for the same exercise as in {first.source}"
+        notes.append(Note(second.source, f"{what}; if it is another, put 'quiz' in both names"))
+    return parts
+
+
+def _has_quiz(part: Part) -> bool:
+    return any(each.quiz for each in part.exercises)
+
+
+def _first_question(part: Part) -> str | None:
+    return next(filter(_FIRST.fullmatch, part.answers["exercise"].cat.categories), None)
+
+
+def _as_quiz(part: Part, quiz: str) -> Part:
+    labels, known = part.answers["exercise"].cat, {each.id: each for each in part.exercises}
+    exercises = [
+        replace(known.get(label, Exercise(label)), id=in_quiz(quiz, label), quiz=quiz)
+        for label in labels.categories
+    ]
+    renamed = labels.rename_categories([each.id for each in exercises])
+    return replace(part, answers=part.answers.assign(exercise=renamed), exercises=exercises)

@@ -1,0 +1,42 @@
+"""What a user can say about their files."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import InputError, unknown
+from .headers import LOG, key
+
+DEFAULT_PASS_MARK = 0.5
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keyword options of `read_log`, which describes them."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    pass_mark: float | None = None
+    max_score: float | None = None
+    dates: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        for role in self.columns:
+            if role not in LOG:
+                raise unknown("column", role, LOG, "--columns")
+        if self.pass_mark is not None and not 0 < self.pass_mark <= 1:
+            raise InputError("--pass-mark is a share of full marks: above 0, and at most 1.")
+        if self.max_score is not None and not 0 < self.max_score < float("inf"):
+            raise InputError("--max-score must be a number above 0.")
+        if self.dates not in (None, "dmy", "mdy"):
+            raise unknown("order", str(self.dates), ["dmy", "mdy"], "--dates")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"--encoding: no encoding {self.encoding!r}.") from None
+
+    @property
+    def named(self) -> frozenset[str]:
+        """The keys of the headers that `columns` names."""
+        return frozenset(map(key, self.columns.values()))

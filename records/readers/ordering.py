@@ -1,0 +1,108 @@
+"""Each student's answers in order. Outcomes play no part in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints
+from ..errors import InputError
+from ..reading import Note
+from .part import Part
+
+
+def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints:
+    """The rows by student, then by each key in turn, then as they stand."""
+    rows = _stable(student)
+    tied = np.diff(student[rows]) == 0
+    for key in keys:
+        steps = np.diff(key[rows])
+        if (tied & (steps < 0)).any():
+            break
+        tied &= steps == 0
+    else:
+        return rows
+    rows = np.arange(len(student))
+    for key in reversed(keys):
+        rows = rows[_stable(_ranks(key[rows]))]
+    return rows[_stable(student[rows])]
+
+
+def _stable(codes: Ints) -> Ints:
+    """A stable argsort, several times quicker for sorting each code with its row as one number."""
+    packed = codes.astype(np.int64) << 32 | np.arange(len(codes))
+    if (codes[1:] < codes[:-1]).any():
+        packed.sort()
+    return packed & 0xFFFFFFFF
+
+
+def _ranks(values: Floats) -> Ints:
+    """Whole numbers below 2**31 that sort as the values do."""
+    above = values - values.min()
+    if above.max() < 2**31 and ((whole := above.astype(np.int32)) == above).all():
+        return whole
+    return np.unique(values, return_inverse=True)[1]
+
+
+def order_answers(answers: pd.DataFrame, parts: list[Part], notes: list[Note]) -> tuple[Ints, bool]:
+    """The rows in order, and whether `time` is a clock. Leaves in `answers` the keys that held."""
+    student = answers["student"].to_numpy()
+    source = parts[0].source if len(parts) == 1 else "the log"
+    kinds = {_kind(part) for part in parts}
+    for name in ("time", "order"):
+        if name in answers and _is_constant(answers[name].to_numpy()):
+            del answers[name]
+    if "time" not in answers:
+        kinds = {"order" in part.answers for part in parts}
+    names = [name for name in ("time", "order") if name in answers]
+    if names and len(kinds) > 1:
+        what = "not every file has the same kind of time, so files follow each other as given"
+        notes.append(Note(source, what))
+        file = np.repeat(np.arange(len(parts), dtype=float), [len(p.answers) for p in parts])
+        keys = [file, *(answers[name].fillna(0).to_numpy() for name in names)]
+        answers["untimed"] = True
+        return sort_rows(student, keys), False
+    for name in names[:1]:
+        _fill_gaps(answers, name, source, notes)
+    keys = [answers[name].fillna(0).to_numpy() for name in names]
+    rows = sort_rows(student, keys)
+    if "swapped" in answers and "time" in answers:
+        _check_dates(answers, rows, keys, next(part.doubt for part in parts if part.doubt), notes)
+    return rows, kinds == {"dated"}
+
+
+def _kind(part: Part) -> str:
+    if "time" not in part.answers or not part.answers["time"].any():
+        return "none"
+    return "dated" if part.dated else "numbered"
+
+
+def _is_constant(values: Floats) -> bool:
+    """A column that never changes is no time at all, unless it is the time of a single answer."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return not low < high and (len(values) > 1 or not low > 0)
+
+
+def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[Note]) -> None:
+    gaps = answers[name].isna()
+    if gaps.any():
+        what = f"gave answers with a blank {name} that of the student's neighbouring row"
+        notes.append(Note(source, what, int(gaps.sum())))
+        filled = (
+            answers[name].groupby(answers["student"]).ffill().groupby(answers["student"]).bfill()
+        )
+        answers["guessed"] = gaps
+        answers[name] = filled.fillna(answers[name].min())
+
+
+def _check_dates(
+    answers: pd.DataFrame, rows: Ints, keys: list[Floats], doubt: str, notes: list[Note]
+) -> None:
+    """Ask which of day and month comes first if the order depends on it, and else say so."""
+    student, swapped = answers["student"].to_numpy(), answers["swapped"].fillna(answers["time"])
+    fix = "Give --dates dmy or --dates mdy"
+    if not np.array_equal(rows, sort_rows(student, [swapped.to_numpy(), *keys[1:]])):
+        cause = "could have its day or its month first, and the order of answers depends on which"
+        raise InputError(f"{doubt} {cause}. {fix}.")
+    taken = pd.Timestamp(answers["time"][swapped != answers["time"]].iloc[0], unit="s")
+    notes.append(Note(doubt, f"read as {taken:%d %B %Y}; the order is the same either way. {fix}"))

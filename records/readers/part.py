@@ -1,0 +1,30 @@
+"""What one table adds to a log."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from ..exercise import Exercise
+
+
+@dataclass(frozen=True)
+class Part:
+    """`answers` has a row an answer, in the file's order.
+
+    It has `student`, `exercise` and `correct`, and whichever of `score`, `time`, `swapped`,
+    `order`, `attempt`, `duration`, `response` and `concepts` the table gave. Text is categorical.
+    """
+
+    source: str
+    answers: pd.DataFrame
+    dated: bool = False
+    doubt: str = ""  # a date whose day and month could change places
+    names: dict[str, str] = field(default_factory=dict)
+    exercises: list[Exercise] = field(default_factory=list)
+    pass_mark: float | None = None
+
+    @cached_property
+    def size(self) -> tuple[int, tuple[str, ...]]:
+        """Enough to tell most parts apart without comparing their answers."""
+        return len(self.answers), tuple(self.answers["student"][:1])

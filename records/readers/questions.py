@@ -1,0 +1,95 @@
+"""Which columns of a gradebook are questions: Moodle's, Canvas's or a teacher's own."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..errors import InputError
+from .cells import number
+from .headers import NUMBERED, SUMMARY
+from .table import Column, Table
+
+MOODLE, CANVAS, GRADEBOOK = "Moodle quiz grades", "Canvas student analysis", "gradebook"
+
+_POINTS = r"(\d+(?:[.,]\d+)?)"
+_UNIT = r"(?:points?|pts?|marks?|分)"
+_MOODLE = re.compile(rf"(\w{{1,2}}\. ?\d+) ?/ ?{_POINTS}")
+_CANVAS = re.compile(r"(?s)(\d+): ?(.*)")
+_STATED_MAXIMUM = [
+    re.compile(
+        rf"(?is)(.+?)\s*[(\[]?\s*(?:out of|\bmax\.?:?|(?<=[ (\[])/(?! ))"
+        rf"\s*{_POINTS}\s*{_UNIT}?[)\]]?"
+    ),
+    re.compile(rf"(?is)(.+?)\s*[(\[]{_POINTS}\s*{_UNIT}[)\]]"),
+]
+_BARE_MAXIMUM = re.compile(rf"(?i)([a-z]+[\s._#-]*\d+[a-z]?)\s*[/(\[]\s*{_POINTS}[)\]]?")
+_NOT_A_QUESTION = re.compile(
+    r"(total|overall|final|raw|current|unposted)?"
+    r"(total|score|grade|marks?|points|percent(age)?|result|(n|num|number)?(in)?correct)"
+    r"(\d*|outof\d+|points|marks)|rank|class|section(id)?|group|year|form|period|teacher|school|"
+    r"gender|sex|age|institution|department|comments?|notes?|feedback|state|status|passed|present|"
+    r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|id|sis.*|"
+    r"总分|班级|性别|排名|序号|"
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    label: str
+    marks: Column
+    maximum: float | None = None
+    text: str = ""
+    responses: Column | None = None
+    key: str = ""
+
+
+def system_of(table: Table) -> str:
+    if table.has("ncorrect") and any(map(_CANVAS.fullmatch, table.headers)):
+        return CANVAS
+    return (
+        MOODLE
+        if any(map(_MOODLE.fullmatch, table.headers)) and table.has("state status")
+        else GRADEBOOK
+    )
+
+
+def is_numbered(header: str) -> bool:
+    return NUMBERED.fullmatch(_label(header)[0]) is not None
+
+
+def find_questions(table: Table, system: str, taken: Collection[Column]) -> list[Question]:
+    """The columns that may be questions, going by their headers alone."""
+    if system == CANVAS:
+        # A question's text heads the responses, and its maximum heads the marks beside them.
+        return [
+            Question(match[1], marks, number(marks.header), match[2].strip(), responses)
+            for responses, marks in pairwise(table.columns)
+            if (match := _CANVAS.fullmatch(responses.header)) and number(marks.header) >= 0
+        ]
+    if system == MOODLE:
+        columns = [column for column in table.columns if _MOODLE.fullmatch(column.header)]
+    else:
+        columns = [c for c in table.columns if c not in taken and not _is_other(c)]
+    labels = [_label(column.header) for column in columns]
+    if len({label for label, _ in labels}) < len(labels):  # Q1 (1) and Q1 (2) are parts
+        labels = [(column.header, None) for column in columns]
+    seen = set()
+    for label, _ in labels:
+        if label in seen:
+            raise InputError(f"{table.source}: two columns are named {label!r}. Rename one.")
+        seen.add(label)
+    return [Question(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)]
+
+
+def _is_other(column: Column) -> bool:
+    label = _label(column.header)[0]
+    return bool(_NOT_A_QUESTION.fullmatch(column.key) or SUMMARY.fullmatch(label))
+
+
+def _label(header: str) -> tuple[str, float | None]:
+    """A header without the maximum that it states, and that maximum."""
+    for pattern in (_MOODLE, *_STATED_MAXIMUM, _BARE_MAXIMUM):
+        if match := pattern.fullmatch(header):
+            return match[1], number(match[2])
+    return header, None

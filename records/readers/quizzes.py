@@ -1,0 +1,160 @@
+"""Several gradebooks as one class: its students, its quizzes, and who missed which."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..reading import Note
+from . import marks, people
+from .catalog import in_quiz
+from .gradebook import Gradebook
+from .options import DEFAULT_PASS_MARK, ReadOptions
+from .part import Part
+from .questions import CANVAS, GRADEBOOK
+from .table import Mask, categorical
+
+
+@dataclass
+class _Sheet:
+    """A gradebook with its students' ids, the quiz that it is of, and the rows that count."""
+
+    book: Gradebook
+    students: list[str]
+    quiz: str
+    kept: Mask
+
+    @property
+    def attempts(self) -> dict[tuple, int]:
+        """The row of each attempt. A system's own times identify one; elsewhere the marks must."""
+        book, rows = self.book, np.flatnonzero(self.kept).tolist()
+        times = np.nan_to_num(book.times.values) if book.times else np.zeros(len(self.kept))
+        timed = book.system != GRADEBOOK and book.times
+        return {
+            (
+                self.students[row],
+                times[row],
+                b"" if timed else np.nan_to_num(book.share[row], nan=-1).tobytes(),
+            ): row
+            for row in rows
+        }
+
+    def note(self, what: str, count: int = 0) -> None:
+        self.book.table.notes.append(Note(self.book.table.source, what, count))
+
+
+def quiz_parts(books: list[Gradebook], options: ReadOptions) -> list[Part]:
+    """A part for each gradebook."""
+    ids = people.join([(book.table, book.people) for book in books])
+    sheets = [
+        _Sheet(book, students, name, np.isfinite(book.share).sum(axis=1) > 0)
+        for book, students, name in zip(books, ids, _names(books), strict=True)
+    ]
+    for number, sheet in enumerate(sheets):
+        for earlier in sheets[:number]:
+            _merge_download(earlier, sheet)
+    several = len({sheet.quiz for sheet in sheets}) > 1
+    _note_attendance(sheets)
+    return [_part(sheet, several, options.pass_mark or DEFAULT_PASS_MARK) for sheet in sheets]
+
+
+def _names(books: list[Gradebook]) -> list[str]:
+    """Each one's own name, or more of its path where that is not enough."""
+    names = [book.table.name for book in books]
+    paths = [
+        Path(book.table.source.rpartition(", sheet ")[0] or book.table.source) for book in books
+    ]
+    for prefixes in (
+        ["" if p.stem == n else p.stem for p, n in zip(paths, names, strict=True)],
+        [path.parent.name for path in paths],
+        [str(number + 1) for number in range(len(books))],
+    ):
+        counts = Counter(names)
+        names = [
+            f"{p} {n}".strip() if counts[n] > 1 else n for p, n in zip(prefixes, names, strict=True)
+        ]
+    return names
+
+
+def _merge_download(first: _Sheet, second: _Sheet) -> None:
+    """If two sheets are downloads of one quiz, keep the fuller copy of each attempt."""
+    if [e.id for e in first.book.exercises] != [e.id for e in second.book.exercises]:
+        return
+    ours, theirs = first.attempts, second.attempts
+    shared, fewest = ours.keys() & theirs.keys(), min(len(ours), len(theirs))
+    if first.book.system == GRADEBOOK or not first.book.times:
+        # A class may well get full marks twice.
+        same = len(shared) == fewest > 1 and (first.book.share[[ours[a] for a in shared]] < 1).any()
+    else:
+        same = 2 * len(shared) > fewest
+    if not same:
+        return
+    changed = 0
+    for attempt in shared:
+        old, new = first.book.share[ours[attempt]], second.book.share[theirs[attempt]]
+        differs = not np.array_equal(old, new, equal_nan=True)
+        changed += differs
+        if differs and np.isnan(new).sum() <= np.isnan(old).sum():
+            first.kept[ours[attempt]] = False
+        else:
+            second.kept[theirs[attempt]] = False
+    second.quiz = first.quiz
+    second.note(
+        f"the same quiz as {first.book.table.source}; counted once the attempts in both",
+        len(shared),
+    )
+    if changed:
+        second.note("where marks differ, took the copy with more graded, or else this one", changed)
+
+
+def _note_attendance(sheets: list[_Sheet]) -> None:
+    everyone = dict.fromkeys(student for sheet in sheets for student in sheet.students)
+    for quiz in dict.fromkeys(sheet.quiz for sheet in sheets):
+        own = [sheet for sheet in sheets if sheet.quiz == quiz]
+        listed = {student for sheet in own for student in sheet.students}
+        if absent := [student for student in everyone if student not in listed]:
+            names = ", ".join(absent[:3]) + (" and others" if absent[3:] else "")
+            own[0].note(f"absent from this quiz: {names}", len(absent))
+        attempts = [
+            s for sheet in own for s, kept in zip(sheet.students, sheet.kept, strict=True) if kept
+        ]
+        if repeats := len(attempts) - len(set(attempts)):
+            own[0].note("read students' further rows as repeat attempts", repeats)
+
+
+def _part(sheet: _Sheet, several: bool, pass_mark: float) -> Part:
+    book = sheet.book
+    own_ids = several and book.system != CANVAS  # Canvas's ids are unique across quizzes
+    exercises = [
+        replace(e, id=in_quiz(sheet.quiz, e.id) if own_ids else e.id, quiz=sheet.quiz, sitting=True)
+        for e in book.exercises
+    ]
+    rows, columns = np.nonzero(~np.isnan(book.share) & sheet.kept[:, None])
+    share = book.share[rows, columns]
+    answers = {
+        "student": categorical(rows, sheet.students),
+        "exercise": categorical(columns, [each.id for each in exercises]),
+        "correct": marks.passes(share, pass_mark),
+        "score": book.score[rows, columns],
+        "response": categorical(*pd.factorize(book.responses[rows, columns])),  # pyright: ignore
+    }
+    if book.times:
+        answers["time"] = book.times.values[rows]
+    if book.times and book.times.swapped is not None:
+        answers["swapped"] = book.times.swapped[rows]
+    # Two attempts at one time may agree on a question. Only whole rows can be duplicates.
+    labels = [
+        f"{n} {row.tobytes().hex()}" for n, row in zip(book.attempts, book.share, strict=True)
+    ]
+    answers["attempt"] = categorical(rows, labels)
+    return Part(
+        book.table.source,
+        pd.DataFrame(answers),
+        dated=bool(book.times and book.times.dated),
+        doubt=book.times.doubt if book.times else "",
+        names={s: p.name for s, p in zip(sheet.students, book.people, strict=True) if p.name},
+        exercises=exercises,
+        pass_mark=pass_mark if ((share > 0) & (share < 1)).any() else None,
+    )

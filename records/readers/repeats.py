@@ -1,0 +1,67 @@
+"""Rows that repeat an answer, as opposed to second attempts."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Ints
+from ..spelling import split_concepts
+from .table import Mask
+
+_BOOKKEEPING = ["concepts", "swapped", "untimed"]
+
+
+def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
+    """Among rows in order: the exact duplicates, and those that only add a concept to an answer."""
+    duplicate, per_concept = np.zeros((2, len(answers)), dtype=bool)
+    columns = [name for name in answers.columns if name not in _BOOKKEEPING]
+    clock = [name for name in ("time", "order") if name in answers]
+    if clock:
+        timed = answers[clock].notna().any(axis=1).to_numpy()
+        if "guessed" in answers:
+            timed = timed & ~answers["guessed"].to_numpy()
+        rows = _beside_twin(answers, ["student", clock[0]], timed)
+        rows = rows[_shared(answers, rows, clock[0])]
+        some = answers.iloc[rows]
+        duplicate[rows] = some.duplicated()
+        per_concept[rows] = some.duplicated(columns) & ~duplicate[rows]
+    elif "concepts" in answers:
+        cells = answers["concepts"].cat
+        single = np.array([len(split_concepts(cell)) == 1 for cell in cells.categories])
+        rows = _beside_twin(answers, ["student", "exercise"], single[cells.codes])
+        per_concept[rows] = _split_by_concept(answers.iloc[rows], rows, columns)
+    return duplicate, per_concept
+
+
+def _codes(column: pd.Series) -> np.ndarray:
+    return (column.cat.codes if column.dtype == "category" else column).to_numpy()
+
+
+def _beside_twin(answers: pd.DataFrame, names: list[str], eligible: Mask) -> Ints:
+    """The eligible rows that agree with a neighbour in these columns."""
+    same = eligible[1:] & eligible[:-1]
+    for name in names:
+        values = _codes(answers[name])
+        same &= (values[1:] == values[:-1]) | (values[1:] != values[1:])
+    return np.flatnonzero(np.append(same, False) | np.append(False, same))
+
+
+def _shared(answers: pd.DataFrame, rows: Ints, clock: str) -> Mask:
+    """Which of these rows share their student, time and exercise with another."""
+    student, time = (np.nan_to_num(_codes(answers[name])[rows]) for name in ("student", clock))
+    moment = np.cumsum((np.diff(student, prepend=0) != 0) | (np.diff(time, prepend=0) != 0))
+    pairs = moment << 32 | _codes(answers["exercise"])[rows]
+    ordered = np.sort(pairs)
+    return pd.Index(pairs).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def _split_by_concept(some: pd.DataFrame, rows: Ints, columns: list[str]) -> Mask:
+    """With no time, like rows in a run are one answer until a concept comes round again."""
+    concept = _codes(some["concepts"])
+    starts = np.diff(rows, prepend=-2) != 1
+    for name in columns:
+        starts |= np.diff(pd.factorize(some[name])[0], prepend=0) != 0
+    if (starts[1:] | (concept[1:] == concept[:-1])).all():
+        return np.zeros(len(some), dtype=bool)
+    runs = pd.DataFrame({"run": np.cumsum(starts), "concept": concept})
+    runs["attempt"] = runs.groupby(["run", "concept"]).cumcount()
+    return runs.duplicated(["run", "attempt"]).to_numpy()

@@ -1,0 +1,166 @@
+"""A file, a sheet or a DataFrame as columns whose rows know where they came from."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..arrays import Ints
+from ..errors import InputError
+from ..reading import FileReading, Note
+from ..spelling import spell, tidy, unguard
+from .arrow import blank, compute
+from .headers import Roles, key
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is the file's or the sheet's. Tables cut from this one share its `notes`."""
+
+    source: str
+    name: str
+    headers: Sequence[str]
+    data: Sequence[pa.ChunkedArray]
+    lines: Ints
+    unit: str = "line"
+    guarded: bool = False  # an apostrophe may stand before text that looks like a formula
+    notes: list[Note] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def columns(self) -> list["Column"]:
+        return [Column(self, *pair) for pair in zip(self.headers, self.data, strict=True)]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(header) for header in self.headers]
+
+    def has(self, names: str) -> bool:
+        return any(name in self.keys for name in names.split())
+
+    def find(self, names: str, taken: Collection["Column | None"] = ()) -> "Column | None":
+        """The column that has the first of these keys."""
+        for name in filter(self.keys.__contains__, names.split()):
+            first, *twins = (column for column in self.columns if column.key == name)
+            if first in taken:
+                continue
+            if any(not twin.data.equals(first.data) for twin in twins):
+                raise InputError(f"{self.source}: two columns are named {first.header!r}.")
+            return first
+        return None
+
+    def cast(self, roles: Roles, named: Roles | None = None) -> dict[str, "Column"]:
+        """A column for each role that has one. `named` gives headers that come first."""
+        found = {role: self.find(key(header)) for role, header in (named or {}).items()}
+        for role, names in roles.items():
+            found[role] = found.get(role) or self.find(names, found.values())
+        return {role: column for role, column in found.items() if column}
+
+    def missing(self, column: str, fix: str = "") -> InputError:
+        found = ", ".join(header[:40] for header in self.headers[:12])
+        return InputError(f"{self.source}: no column {column!r}. Its columns: {found}.{fix}")
+
+    def place(self, row: int | np.integer) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def note(self, rows: Mask, what: str) -> None:
+        if rows.any():
+            self.notes.append(Note(self.source, what, int(rows.sum()), self.place(rows.argmax())))
+
+    def without(self, rows: Mask, why: str = "") -> "Table":
+        if not rows.any():
+            return self
+        if why:
+            self.note(rows, f"set aside {why}")
+        kept = pa.array(~rows)
+        return replace(self, data=[c.filter(kept) for c in self.data], lines=self.lines[~rows])
+
+    def select(self, columns: Sequence["Column"]) -> "Table":
+        return replace(self, headers=[c.header for c in columns], data=[c.data for c in columns])
+
+    def without_empty_rows(self) -> "Table":
+        empty = np.ones(len(self), dtype=bool)
+        for column in self.data:
+            if empty.any():
+                empty &= blank(column)
+        return self.without(empty)
+
+    def reading(self, form: str, used: dict[str, "Column"]) -> FileReading:
+        headers = {role: column.header for role, column in used.items()}
+        unused = tuple(name for name in self.headers if name and name not in headers.values())
+        return FileReading(self.source, form, headers, unused)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Work is done once for each distinct value, and spread over the rows by their codes."""
+
+    table: Table
+    header: str
+    data: pa.ChunkedArray
+
+    @property
+    def key(self) -> str:
+        return key(self.header)
+
+    @cached_property
+    def distinct(self) -> tuple[Ints, list[str]]:
+        """Each row's code, and the tidy text that each code stands for."""
+        data = self.data
+        if pa.types.is_nested(data.type):
+            data = pa.chunked_array([map(spell, data.to_pylist())], pa.string())
+        encoded = compute.dictionary_encode(data, null_encoding="encode").combine_chunks()
+        values = [tidy(spell(value)) for value in encoded.dictionary.to_pylist()]
+        codes = encoded.indices.to_numpy()
+        return codes, [unguard(value) for value in values] if self.table.guarded else values
+
+    def map(self, read: Callable[[str], Any], dtype: type = object) -> NDArray[Any]:
+        codes, values = self.distinct
+        return np.fromiter(map(read, values), dtype, len(values))[codes]
+
+    def where(self, test: Callable[[str], Any]) -> Mask:
+        codes, values = self.distinct
+        passed = np.array([bool(test(value)) for value in values], dtype=bool)
+        return passed[codes] if passed.any() else np.zeros(len(codes), dtype=bool)
+
+    def texts(self) -> list[str]:
+        return self.map(str).tolist()
+
+    def labels(self, read: Callable[[str], str] = str) -> pd.Categorical:
+        codes, values = self.distinct
+        return categorical(codes, list(map(read, values)))
+
+    def cell(self, row: int | np.integer) -> str:
+        """Where a cell is and what it holds, to begin a message with."""
+        value = spell(self.data[int(row)].as_py()).strip()[:60]
+        return (
+            f"{self.table.source}, {self.table.place(row)}: {self.header or 'the cell'} {value!r}"
+        )
+
+    def reject(self, bad: Mask, cause: str) -> None:
+        """Fail at the first bad row, if there is one."""
+        if bad.any():
+            raise InputError(f"{self.cell(bad.argmax())} {cause}.")
+
+
+def categorical(codes: Ints, values: Sequence[str]) -> pd.Categorical:
+    """`values[codes]`, where equal values become one category."""
+    merged, names = pd.factorize(np.array(values, dtype=object))
+    codes = codes if len(names) == len(values) else merged[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="object"))  # pyright: ignore
+
+
+def distinct_pairs(left: pd.Categorical, right: pd.Categorical) -> list[tuple[str, str]]:
+    """The pairs of values that share a row, in order of first appearance."""
+    width = len(right.categories)
+    pairs = pd.unique(left.codes.astype(np.int64) * width + right.codes)
+    return list(zip(left.categories[pairs // width], right.categories[pairs % width], strict=True))

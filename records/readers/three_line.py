@@ -1,0 +1,41 @@
+"""The format of DKT and DKVMN: a student is three lines, of length, exercises and outcomes."""
+
+import re
+
+import numpy as np
+
+from ..errors import InputError
+from .arrow import to_arrow
+from .table import Table
+
+HEADERS = ("block", "ids", "outcomes")
+_START = re.compile(r"\s*\d+[,;\t ]*[\r\n]+\s*\d[\d,;\t ]*[\r\n]")
+_CELL = re.compile(r"[^,;\s]+")
+
+
+def is_three_line(text: str) -> bool:
+    return _START.match(text) is not None
+
+
+def read_three_line(text: str, source: str, name: str) -> Table:
+    """A row a student. Ids carry the file's name, so that two files share no student."""
+    lines = [
+        (n, cells) for n, line in enumerate(text.splitlines(), 1) if (cells := _CELL.findall(line))
+    ]
+    if len(lines) % 3:
+        cause = "the last student lacks one of their three lines: length, ids, outcomes"
+        raise InputError(f"{source}, line {lines[-1][0]}: {cause}.")
+    counts, ids, outcomes = (lines[start::3] for start in range(3))
+    # Some copies number the students where the lengths should be.
+    numbered = (
+        counts[0][1] != [str(len(ids[0][1]))] and len({c[0] for _, c in counts}) == len(ids) > 1
+    )
+    for (line, count), (_, listed) in zip(counts, ids, strict=True):
+        if len(count) != 1 or not (numbered or count[0] == str(len(listed))):
+            cause = f"the length is {count[0]!r}, but {len(listed)} ids follow"
+            raise InputError(f"{source}, line {line}: {cause}.")
+    students = [f"{name}-{number + 1}" for number in range(len(ids))]
+    data = [students, [cells for _, cells in ids], [cells for _, cells in outcomes]]
+    return Table(
+        source, name, HEADERS, list(map(to_arrow, data)), np.array([n for n, _ in outcomes])
+    )

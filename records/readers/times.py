@@ -1,0 +1,115 @@
+"""A time column as epoch seconds, or as numbers that only give an order."""
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Floats
+from .arrow import try_cast
+from .cells import is_blank, number, numbers, plain_numbers
+from .table import Column
+
+_EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
+_SERIAL = (20_000, 80_000)  # a spreadsheet's days: 1954 to 2119
+_SERIAL_1970 = 25_569
+_SWAPPABLE = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?(.*)$"
+_CHINESE = r"^(\d{4})年(\d+)月(\d+)日 ?"
+_HAS_YEAR = r"\d{4}|\d-[A-Za-z]{3}-\d\d"
+
+
+@dataclass(frozen=True)
+class Times:
+    """NaN where blank. `swapped` is the other reading where day and month could change places."""
+
+    values: Floats
+    dated: bool
+    swapped: Floats | None = None
+    doubt: str = ""  # the first such cell
+
+
+def read_times(column: Column, order: str | None) -> Times:
+    """`order` is dmy or mdy, if the user has said. Dates with no zone are taken as UTC."""
+    values = plain_numbers(column)
+    if values is not None and not np.isinf(values).any():
+        return _from_numbers(values, column)
+    for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us")):
+        if (cast := try_cast(column.data, kind)) is not None:
+            return Times(cast.cast(pa.int64()).to_numpy() / 1e6, dated=True)
+    if all(is_blank(text) or number(text) == number(text) for text in column.distinct[1]):
+        return _from_numbers(numbers(column), column)
+    return _from_dates(column, order)
+
+
+def epoch_seconds(values: Floats) -> Floats | None:
+    """The values in seconds, if each is an epoch time in s, ms, µs or ns."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if not _EPOCH[0] <= low <= high:
+        return None
+    if high > _EPOCH[1]:
+        for _ in range(3):
+            values = np.where(values > _EPOCH[1], values / 1000, values)
+        if (values < _EPOCH[0]).any() or (values > _EPOCH[1]).any():
+            return None
+    return np.rint(values * 1e6) / 1e6
+
+
+def _from_numbers(values: Floats, column: Column) -> Times:
+    if (seconds := epoch_seconds(values)) is not None:
+        return Times(seconds, dated=True)
+    if "date" in column.key and not ((values < _SERIAL[0]) | (values > _SERIAL[1])).any():
+        return Times(np.rint((values - _SERIAL_1970) * 86_400), dated=True)
+    return Times(values, dated=False)
+
+
+def _from_dates(column: Column, order: str | None) -> Times:
+    codes, values = column.distinct
+    texts = pd.Series(values, dtype=str).str.replace(_CHINESE, r"\1-\2-\3 ", regex=True).str.strip()
+    filled = ~column.where(is_blank)
+    swappable = texts.str.match(_SWAPPABLE).to_numpy()
+    if not order and not swappable.any():
+        order = "dmy"
+    if not order and all("." in text[:3] for text in texts[swappable]):
+        order = "dmy"  # nobody writes the month first with dots
+    readings = {each: _parse(texts, each)[codes] for each in ([order] if order else ["dmy", "mdy"])}
+    failures = {each: np.isnan(seconds) & filled for each, seconds in readings.items()}
+    best = min(readings, key=lambda each: (failures[each].sum(), _span(readings[each])))
+    cause = "is not a date like the others, or like 2026-09-30 14:05. Correct it"
+    column.reject(
+        failures[best], f"{cause}, or keep the file's order with --ignore {column.header!r}"
+    )
+    for each, other in readings.items():
+        differs = filled & (other != readings[best])
+        if differs.any() and not failures[each].any():
+            return Times(readings[best], True, other, column.cell(differs.argmax()))
+    return Times(readings[best], dated=True)
+
+
+def _span(seconds: Floats) -> float:
+    return float(np.fmax.reduce(seconds, initial=-np.inf) - np.fmin.reduce(seconds, initial=np.inf))
+
+
+def _parse(texts: pd.Series, order: str) -> Floats:
+    """NaN for a text that is no date. Each is first rewritten with its year in front."""
+    layout = r"\3-\2-\1\4" if order == "dmy" else r"\3-\1-\2\4"
+    texts = texts.str.replace(_SWAPPABLE, layout, regex=True)
+    texts = texts.str.replace(r"^(\d\d-\d\d?-\d\d?)\b", r"20\1", regex=True)
+    texts = texts.where(texts.str.contains(_HAS_YEAR) & (texts.str.len() > 7))
+    seconds = _seconds(texts, "ISO8601")
+    # The lenient parser would put a month above 12 in the day's place.
+    impossible = texts.str.match(r"\d{4}[/.-](1[3-9]|[2-9]\d)", na=True).to_numpy()
+    rest = np.isnan(seconds) & ~impossible
+    seconds[rest] = _seconds(texts[rest], "mixed")
+    return seconds
+
+
+def _seconds(texts: pd.Series, form: str) -> Floats:
+    with warnings.catch_warnings(action="ignore"):
+        dates = pd.to_datetime(texts, format=form, utc=True, errors="coerce").dt.as_unit("us")
+    return np.where(dates.isna(), np.nan, dates.array.asi8 / 1e6)  # pyright: ignore
+
+
+TIME_OF_DAY = re.compile(r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?")

@@ -1,0 +1,39 @@
+"""The account of how a log was read: what each file was taken for, and what was set aside."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something set aside or assumed. `count` rows or answers are concerned, first at `place`."""
+
+    source: str
+    what: str
+    count: int = 0
+    place: str = ""
+
+    def __str__(self) -> str:
+        where = f"{'first at ' if self.count > 1 else ''}{self.place}" if self.place else ""
+        detail = ", ".join(filter(None, [f"{self.count:,}" if self.count else "", where]))
+        return f"{self.source}: {self.what}" + (f" ({detail})" if detail else "")
+
+
+@dataclass(frozen=True)
+class FileReading:
+    """One file or sheet. `columns` maps whykt's columns to the headers that they came from."""
+
+    source: str
+    format: str
+    columns: Mapping[str, str]
+    unused: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`pass_mark` is the share of full marks that counted as right, where one was needed."""
+
+    files: tuple[FileReading, ...] = ()
+    notes: tuple[Note, ...] = ()
+    pass_mark: float | None = None
+    credits: tuple[str, ...] = ()

@@ -1,0 +1,65 @@
+"""How values are spelt in a cell, in both directions."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_SEPARATOR = re.compile(r"(?<!\\);")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_DIGITS = re.compile(r"([0-9]{1,30})")
+
+
+def spell(value: Any) -> str:
+    """Any value as text. A whole float loses the `.0` that pandas and Excel gave it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        return join_concepts(map(spell, value))
+    if isinstance(value, set | frozenset):
+        return spell(sorted(map(spell, value)))
+    if pd.isna(value):
+        return ""
+    if isinstance(value, timedelta):
+        return spell(value.total_seconds())
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with each accented letter in one form."""
+    return unicodedata.normalize("NFC", text.replace("\0", "").strip())
+
+
+def split_concepts(cell: str) -> tuple[str, ...]:
+    """Names separated by `;`, where `\\;` is a literal one."""
+    names = (name.replace("\\;", ";").strip() for name in _SEPARATOR.split(cell))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def join_concepts(names: Iterable[str]) -> str:
+    # The space keeps a name's final backslash from escaping the separator.
+    escaped = (name.replace(";", "\\;") + " " * name.endswith("\\") for name in names)
+    return ";".join(escaped).rstrip()
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def natural(name: str) -> tuple[list[Any], str]:
+    """A sort key that puts Q2 before Q10."""
+    pieces: list[Any] = _DIGITS.split(name)
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name

@@ -1,0 +1,70 @@
+"""CPU time of `read_log` against `pandas.read_csv`, on simulated logs of several shapes.
+
+Run: python tests/benchmarks/read_speed.py [ROWS]
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from whykt.records import read_log
+
+
+def shapes(rows: int) -> Iterator[tuple[str, dict]]:
+    random = np.random.default_rng(0)
+    student = np.sort(random.integers(rows // 100, size=rows))
+    exercise = random.integers(10_000, size=rows)
+    seconds = 1_700_000_000 + student * 50 + np.arange(rows) % 10**6 * 7
+    ids = {"student": student, "exercise": exercise, "correct": random.integers(2, size=rows)}
+    yield "whole numbers, no time", ids
+    timed = ids | {"concepts": exercise % 200, "time": seconds}
+    yield "epoch times, by student", timed
+    shuffle = random.permutation(rows)
+    yield "epoch times, shuffled", {name: column[shuffle] for name, column in timed.items()}
+    worded = {
+        "student": np.array([f"u{n}@example.com" for n in range(rows // 100)], object)[student],
+        "exercise": np.array([f"ex-{n}" for n in range(10_000)], object)[exercise],
+        "correct": ids["correct"],
+        "concepts": np.array([f"skill {n};topic {n % 9}" for n in range(200)], object)[
+            exercise % 200
+        ],
+        "time": seconds.astype("datetime64[s]"),
+        "duration": random.integers(300, size=rows),
+        "response": np.array(list("ABCD"), object)[random.integers(4, size=rows)],
+    }
+    by_time = np.argsort(seconds, kind="stable")
+    yield "text ids and dates, by time", {name: column[by_time] for name, column in worded.items()}
+
+
+def cpu_seconds(read, path: Path) -> float:
+    """The best of three runs, over all threads."""
+    spent = []
+    for _ in range(3):
+        start = time.process_time()
+        read(path)
+        spent.append(time.process_time() - start)
+    return min(spent)
+
+
+def main(rows: int) -> None:
+    print(f"{rows:,} rows{'MB':>21}  read_csv  read_log  ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.csv")
+        for name, columns in shapes(rows):
+            pyarrow.csv.write_csv(
+                pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none")
+            )
+            theirs, ours = cpu_seconds(pd.read_csv, path), cpu_seconds(read_log, path)
+            size = path.stat().st_size / 1e6
+            print(f"{name:30}{size:5.0f}{theirs:9.2f}s{ours:9.2f}s{ours / theirs:7.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 5_000_000)
