@@ -146,12 +146,14 @@ def _context_cues(trail: Trail, ease: Floats, profile: Columns, heard: Echo) -> 
 
 def _time_cues(trail: Trail, norms: Norms) -> Columns:
     log, answers, now = trail.log, trail.answers, trail.now
-    slowness = np.nan_to_num(np.log1p(log.duration) - norms.profiles["usual_duration"][trail.slot])
+    slowness = np.nan_to_num(
+        np.log1p(trail.duration) - norms.profiles["usual_duration"][trail.slot]
+    )
     time = log.time if log.clock != "order" else np.nan * trail.ones
     gap = time - np.append(time, np.nan)[answers.previous]
-    hasty = (np.fmin(gap, log.duration) < _HASTY_SECONDS).astype(float)
+    hasty = (np.fmin(gap, trail.duration) < _HASTY_SECONDS).astype(float)
     return {
-        "practice.duration": answers.last(log.duration, np.nan),
+        "practice.duration": answers.last(trail.duration, np.nan),
         "practice.slowness": answers.total(slowness, 0.7),
         "practice.haste": answers.total(hasty, 0.9),
         "practice.gap": answers.last(gap, np.nan),

@@ -57,7 +57,7 @@ def profiles(trail: Trail, difficulty: Difficulty) -> Profiles:
         centred = driver - found[f"centre_{name}"][trail.slot]
         derivatives = total(trail.surprise * centred), total(weight * centred**2)
         found[f"slope_{name}"] = _own_slopes(*derivatives, shares, _SLOPE_VARIANCE[name])
-    for name, values in (circumstances(trail) | {"duration": np.log1p(log.duration)}).items():
+    for name, values in (circumstances(trail) | {"duration": np.log1p(trail.duration)}).items():
         known = total(np.isfinite(values).astype(float))
         found[f"usual_{name}"] = total(np.nan_to_num(values)) / np.where(known, known, np.nan)
     timed = np.isfinite(found["usual_duration"])

@@ -49,9 +49,8 @@ def _parts(cohort: Log, random: np.random.Generator) -> Iterator[Examples]:
             if new:
                 trail.target[:] = norms.difficulty.vocabulary.size - 1
             base = np.full(len(rows), norms.difficulty.base)
-            yield Examples(
-                *features(trail, norms), base, log.correct[rows].astype(float), held[rows]
-            )
+            correct = log.correct[rows].astype(float)
+            yield Examples(*features(trail, norms), base, correct, held[rows])
         room -= len(log)
         if room <= 0:
             return

@@ -17,8 +17,13 @@ CONSTANTS = {
     "attempts.form": 1.0,
     "practice.new": -0.3,
 }
-# Where the weights of terms that only a cohort can supply start from.
+# Where weights start from when there is one. Form counts for less once difficulty is known.
 _EXPECTED = {
+    "concepts.form": 0.5,
+    "recent.form": 0.75,
+    "attempts.form": 0.75,
+    "concepts.none_right": -0.15,
+    "practice.since_concept": -0.1,
     "difficulty.slowness": -0.5,
     "difficulty.season": 0.3,
     "ability.slope_ability": 0.5,

@@ -9,6 +9,7 @@ from .difficulty import Difficulty
 from .timeline import Timeline
 
 ABILITY_DRIFT, SKILL_VARIANCE, SKILL_DRIFT = 0.0005, 0.3, 0.005
+_LONGEST_SECONDS = 1e8  # keeps an absurd duration from overflowing a sum
 
 
 class Trail:
@@ -22,6 +23,7 @@ class Trail:
 
         # By row of the history.
         self.ones = np.ones(len(log))
+        self.duration = np.minimum(log.duration, _LONGEST_SECONDS)
         self.slot = difficulty.vocabulary.slots(log.bank, log.exercise)
         self.ease = difficulty.ease(log.bank, log.exercise)
         prior = Prior(difficulty.ability_variance, ABILITY_DRIFT, SKILL_VARIANCE, SKILL_DRIFT)

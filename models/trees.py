@@ -13,7 +13,7 @@ from .rehearsal import Examples
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_ROUNDS, _PATIENCE, _LEAST_GAIN = 150, 10, 1e-4
+_ROUNDS, _PATIENCE, _LEAST_GAIN = 150, 20, 1e-4
 _SPLIT_GAIN = 300
 _SETTINGS: dict[str, Any] = {
     "objective": "binary",

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,7 @@ from .contract import Weights
 from .difficulty import Difficulty
 
 FEWEST, MOST = 50, 500  # answered exercises with a text, to learn from
-_NOISE = 1.0  # the variance that wording can't explain, against the kernel's 1
+_NOISE = 2.0  # the variance that wording can't explain, against the kernel's 1
 
 
 class Wording:
@@ -61,11 +60,14 @@ class Wording:
         return _Process(_embed(self.anchors), np.array(self.effects))
 
     def weights(self) -> Weights:
-        return {"anchors": list(map(astuple, self.anchors)), "effects": self.effects}
+        return {
+            "anchors": [(e.id, e.concepts, e.text) for e in self.anchors],
+            "effects": self.effects,
+        }
 
     @classmethod
     def restored(cls, weights: Weights) -> "Wording":
-        anchors = [Exercise(name, tuple(tags), text) for name, tags, text, _ in weights["anchors"]]
+        anchors = [Exercise(name, tuple(tags), text) for name, tags, text in weights["anchors"]]
         return cls(anchors, weights["effects"])
 
 

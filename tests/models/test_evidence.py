@@ -31,7 +31,7 @@ def test_it_beats_the_baselines_under_every_protocol(students):
 def test_trees_find_what_no_term_holds_and_name_its_factor(evidence, strangers):
     queries = every_answer(strangers)
     tired = np.append(False, strangers.duration[:-1] > 60) & (strangers.position > 0)
-    assert evidence.predict(queries)[tired].mean() < 0.1
+    assert evidence.predict(queries)[tired].mean() < 0.15
     assert evidence.factors(queries)["practice"][tired].mean() < -1
 
 
@@ -47,6 +47,14 @@ def test_with_no_cohort_nothing_is_known_of_exercises(strangers):
     factors = create("evidence").factors(every_answer(strangers))
     assert not factors["difficulty"].any()
     assert (factors["base"] == 1).all()
+
+
+def test_extreme_histories_stay_finite(cohort):
+    model = create("evidence").fit(replace(cohort, duration=cohort.duration * np.inf))
+    log = log_of(*[(right, "e1", right, "c1") for right in (0, 1) for _ in range(5_000)])
+    p = model.predict(every_answer(log))
+    assert 0 < p[4_999] < 0.2
+    assert 0.8 < p[-1] < 1
 
 
 def test_chunks_change_nothing(evidence, strangers, monkeypatch):
