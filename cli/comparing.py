@@ -24,8 +24,6 @@ else:
 
 app = typer.Typer()
 
-_SEVERAL = ("log", "test", "external")  # given by repeating them, as a file's name may hold a comma
-
 
 def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
     """A config file supplies every option that the command line leaves out."""
@@ -33,13 +31,15 @@ def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
         from ..eval.config import read_config
         from ..records.errors import unknown
 
-        config, known = read_config(path), [str(each.name) for each in context.command.params]
+        config, known = read_config(path), {str(p.name): p for p in context.command.params}
         context.default_map = {}
         for name, value in config["options"].items():
             if name not in known:
                 raise unknown("option", name, known, str(path))
-            several = value if isinstance(value, list) else [value]
-            context.default_map[name] = several if name in _SEVERAL else as_typed(name, value)
+            if known[name].multiple or known[name].nargs != 1:
+                context.default_map[name] = value if isinstance(value, list) else [value]
+            else:
+                context.default_map[name] = as_typed(name, value)
         for name in config.get("omitted", ()):
             tell(f"{path} doesn't hold the value of {name}. Give it again for the same table.")
     return path

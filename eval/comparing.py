@@ -50,6 +50,7 @@ def compare(
     grid = Grid.of(options) if not paper else None
     seed = levels("seed", options.get("seed", 0))[0]
     bench = Bench(Split.read(log, test, exercises, seed))
+    bench.parts.check_selectors(levels("select", options.get("select")))
     exhibits = paper_grids(options, bench.split.test.bank) if paper else {}
     grid = grid or Grid(distinct(cell for each in exhibits.values() for cell in each), [])
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}

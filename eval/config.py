@@ -12,7 +12,7 @@ from ..llm.endpoint import Endpoint
 from ..records import InputError
 
 FORMAT, VERSION = "whykt-comparison", 1
-_PATHS = ("log", "test", "exercises", "external", "model", "prompts", "embedder")
+_PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder")
 
 
 class _NoSpelling(Exception):
@@ -44,7 +44,7 @@ def _spelt(name: str, value: Any) -> Any:
         return [_spelt(name, each) for each in value]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if not isinstance(value, str | int | float | None):
+    if name == "repeat" or not isinstance(value, str | int | float | None):
         raise _NoSpelling
     return _safe(name, value) if isinstance(value, str) else value
 

@@ -16,9 +16,9 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
     references = {row.design.sampling: row for row in [*reversed(rows), rows[against - 1]]}
     pairs = [(row, references[row.design.sampling]) for row in rows]
     found = [None if row is other else _paired(row, other, metric) for row, other in pairs]
-    tested = [n for n, each in enumerate(found) if each and each.p is not None]
-    raw = np.array([each.p for each in found if each and each.p is not None])
-    adjusted = dict(zip(tested, holm(raw).tolist(), strict=True))
+    # Rows that predict alike are one hypothesis, and don't raise the bar for the others.
+    tested = {each.interval: each.p for each in found if each and each.p is not None}
+    adjusted = dict(zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True))
     return [
         {
             "row": n + 1,
@@ -30,7 +30,7 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
             "seconds": round(row.total.seconds, 2),
             "against": rows.index(reference) + 1,
             "metric": metric,
-            **_verdict(found[n], adjusted.get(n)),
+            **_verdict(found[n], adjusted),
         }
         for n, (row, reference) in enumerate(pairs)
     ]
@@ -41,7 +41,8 @@ def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
     return difference(row.score_on(both), reference.score_on(both), metric)
 
 
-def _verdict(found: Difference | None, adjusted: float | None) -> dict[str, Any]:
+def _verdict(found: Difference | None, corrected: dict[Any, float]) -> dict[str, Any]:
+    adjusted = corrected[found.interval] if found and found.p is not None else None
     return {
         "difference": found and found.value,
         "difference_interval": found and found.interval and list(found.interval),

@@ -69,6 +69,7 @@ def evaluate(
     design, settings = configured(options)
     check_recipes([settings])
     bench, seed = Bench(Split.read(log, test, exercises, settings.seed)), settings.seed
+    bench.parts.check_selectors([settings.select])
     check_writable(predictions, splits and f"{splits}/targets.csv")
     cell = Cell.of(design, settings, seed)
     cells, names = [cell, *cell.baselines(seed)], list(BASELINES)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..records import InputError, Log
+from ..records import InputError
 from ..records.export import write_csv
+from ..records.frames import answers_frame
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import Column
@@ -27,24 +28,8 @@ def export_splits(
     for each in np.unique(fold).tolist():
         test = split.test.of_students(np.unique(targets.student[fold == each]))
         for name, log in {"train": split.cohort(design, each), "test": test}.items():
-            write_csv(_answers(log), Path(folder, f"fold-{each + 1}", f"{name}.csv"))
-
-
-def _answers(log: Log) -> pd.DataFrame:
-    tags = [";".join(name.replace(";", "\\;") for name in each.concepts) for each in log.bank]
-    frame = pd.DataFrame(
-        {
-            "student": log.students[log.student],
-            "exercise": np.array(list(log.bank.codes), object)[log.exercise],
-            "correct": log.correct,
-            "concepts": np.array(tags, object)[log.exercise],
-            "time": log.time,
-            "score": log.score,
-            "duration": log.duration,
-            "response": np.array([*log.responses, None], object)[log.response],
-        }
-    )
-    return frame.dropna(axis="columns", how="all") if len(frame) else frame
+            answers = answers_frame(log).drop(columns="name", errors="ignore")
+            write_csv(answers, Path(folder, f"fold-{each + 1}", f"{name}.csv"))
 
 
 def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Targets) -> Forecast:

@@ -1,6 +1,7 @@
 """The selectors and models that cells name. Each is made once, and shared."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -9,7 +10,7 @@ from ..graph.settings import ModelSpec, fitted_model
 from ..llm import LLMOptions
 from ..models import Predictor
 from ..records import InputError
-from ..retrieval import Selector, selector
+from ..retrieval import Selector, SelectorSpec, selector
 from .cells import Cell
 from .split import Split
 
@@ -35,6 +36,11 @@ class Parts:
         if key not in self._selectors:
             self._selectors[key] = selector(spec, self.split.test.bank, seed, embedder)
         return self._selectors[key]
+
+    def check_selectors(self, specs: Iterable[SelectorSpec]) -> None:
+        """A wrong name is an error even where no shots are picked."""
+        for spec in filter(None, specs):
+            selector(spec, self.split.test.bank)
 
     def ready(self, cell: Cell) -> Predictor | None:
         """The cell's model if it came fitted, once it is clear that it may be tested."""

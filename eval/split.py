@@ -98,4 +98,4 @@ def _described(test: Log, known: Bank) -> Log:
             concepts, text = own.concepts or other.concepts, own.text or other.text
             answer = own.answer or other.answer
             exercises[code] = replace(own, concepts=concepts, text=text, answer=answer)
-    return replace(test, bank=Bank(exercises))
+    return replace(test, bank=Bank(exercises, test.bank.links or known.links))

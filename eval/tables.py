@@ -67,7 +67,8 @@ def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
     references = " or ".join(map(str, sorted({row["against"] for row in rows})))
     method = (
         f"Differences are in {METRICS[metric]}, against row {references} on the same targets. "
-        f"Intervals are 95%, over students. p is Holm-corrected; better and worse mean p < {ALPHA}."
+        "Intervals are 95% over students, each by itself.\n"
+        f"p is Holm-corrected for the whole table; better and worse mean p < {ALPHA}."
     )
     return Sheet(_sample(rows), cells, [method, *notes])
 

@@ -1,0 +1,40 @@
+import json
+import sys
+
+import pytest
+
+from whykt.cli import main
+from whykt.records.simulate import simulate
+
+
+@pytest.fixture(scope="session")
+def answers():
+    """30 students with 10 answers each."""
+    return simulate(students=30, answers=10, exercises=12, concepts=3)
+
+
+@pytest.fixture(scope="session")
+def halves(answers):
+    """Training answers, and those of the last ten students."""
+    return answers.iloc[:200], answers.iloc[200:]
+
+
+@pytest.fixture
+def log_file(answers, tmp_path):
+    answers.to_csv(tmp_path / "log.csv", index=False)
+    return tmp_path / "log.csv"
+
+
+@pytest.fixture
+def whykt(monkeypatch, capsys):
+    """Runs a command in this process. Gives its output, parsed under --json."""
+
+    def run(*words, code=0):
+        monkeypatch.setattr(sys, "argv", ["whykt", *map(str, words)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, run.errors = capsys.readouterr()
+        assert (stopped.value.code or 0) == code, run.errors
+        return json.loads(out) if "--json" in words and not code else out
+
+    return run
