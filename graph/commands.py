@@ -63,18 +63,28 @@ def run_approved(
     return pipeline.run_many(chain(sample, cases))
 
 
+class WithinBudget:
+    """Traces until the LLM's budget runs out; `stopped` then says why."""
+
+    def __init__(self, traces: Iterable[Trace]) -> None:
+        self._traces = traces
+        self.stopped: str | None = None
+
+    def __iter__(self) -> Iterator[Trace]:
+        try:
+            yield from self._traces
+        except BudgetSpent as error:
+            self.stopped = str(error)
+
+
 def write_traces(traces: Iterable[Trace], path: str | os.PathLike[str]) -> dict[str, Any]:
     """Write a line of JSON a trace. If the LLM's budget runs out, what is done is kept."""
-    summary: dict[str, Any] = {"out": str(path), "students": 0, "failed": 0, "stopped": None}
+    done, students, failed = WithinBudget(traces), 0, 0
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
-        try:
-            for each in traces:
-                file.write(json.dumps(each.to_dict(), ensure_ascii=False) + "\n")
-                summary["students"] += 1
-                summary["failed"] += bool(each.failures)
-        except BudgetSpent as error:
-            summary["stopped"] = str(error)
-    return summary
+        for each in done:
+            file.write(json.dumps(each.to_dict(), ensure_ascii=False) + "\n")
+            students, failed = students + 1, failed + bool(each.failures)
+    return {"out": str(path), "students": students, "failed": failed, "stopped": done.stopped}
 
 
 def demo(student: Id = "s1", **settings: Any) -> Trace:

@@ -84,13 +84,21 @@ class Tracer:
 
     def class_cases(self, exercise: Id | None = None) -> Iterator[Case]:
         """A case for every student, in the log's order."""
-        count = len(self.log.students)
-        folds = student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
-        members = [tuple(np.flatnonzero(folds == fold).tolist()) for fold in range(folds.max() + 1)]
-        for student, fold in zip(self.log.students, folds, strict=True):
-            yield self.next_case(student, exercise, members[fold])
+        for student, fold in zip(self.log.students, self._folds, strict=True):
+            yield self.next_case(student, exercise, fold)
 
-    def _replay(self, student: Id, at: int) -> Case:
+    def sampled_cases(self, count: int) -> Iterator[Case]:
+        """Replays of `count` answers, drawn by the seed from those that have an earlier one."""
+        log, rows = self.log, np.flatnonzero(self.log.position > 0)
+        if count < 1 or not len(rows):
+            raise InputError(
+                f"{log.source}: a sample needs a size, and a student with two answers."
+            )
+        drawn = np.random.default_rng(self.pipeline.settings.seed).permutation(rows)[:count]
+        for code, position in zip(log.student[drawn], log.position[drawn], strict=True):
+            yield self._replay(str(log.students[code]), int(position) + 1, self._folds[code])
+
+    def _replay(self, student: Id, at: int, fold: tuple[int, ...] = ()) -> Case:
         code = self.log.student_code(str(student))
         own = self.log.of_students([code])
         who = f"student {own.students[0]!r}"
@@ -106,7 +114,7 @@ class Tracer:
         note = (
             f"This is a replay from just before answer #{at}, which is hidden with all later ones."
         )
-        return Case(query.past(0), query.target(0), self._context(code, (code,)), note)
+        return Case(query.past(0), query.target(0), self._context(code, fold or (code,)), note)
 
     def _context(self, student: int, left_out: tuple[int, ...]) -> Context:
         fitted = self.pipeline.fitted
@@ -117,6 +125,14 @@ class Tracer:
     def _fit_without(self, students: tuple[int, ...]) -> Context:
         others = np.setdiff1d(np.arange(len(self.log.students)), students)
         return self.pipeline.context(self.log.of_students(others), others=self._cohort)
+
+    @cached_property
+    def _folds(self) -> list[tuple[int, ...]]:
+        """For each student, those who are left out of the fit along with them."""
+        count = len(self.log.students)
+        folds = student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
+        members = [tuple(np.flatnonzero(folds == fold).tolist()) for fold in range(folds.max() + 1)]
+        return [members[fold] for fold in folds]
 
     @cached_property
     def _cohort(self) -> Cohort:

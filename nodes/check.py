@@ -2,25 +2,23 @@
 
 from dataclasses import replace
 
+from .checker.facts import Facts
+from .checker.faults import judge, level_faults
 from .claims import needs_retry
 from .explain import planned
-from .facts import Facts
-from .faults import judge, level_faults
 from .findings import Claim
 from .interpret import readings
-from .state import Context, State, Update
+from .state import Context, Recipe, State, Update
 
 
 def check(state: State, context: Context) -> Update:
     """A fault gets one retry. After that the grounded recipe falls back, and the others show it."""
     if context.chat is None:
         return {}
-    observation, target = state["observation"], state["target"].exercise
-    rated = [] if context.recipe == "direct" else state["knowledge"]  # that LLM saw no levels
-    facts = Facts(observation, rated, target, state["prediction"], context.language)
+    facts = facts_of(state, context.recipe, context.language)
     plans = {"explanation": planned(state, context)}
     if context.recipe == "grounded":
-        plans["interpretations"] = readings(observation, context)
+        plans["interpretations"] = readings(state["observation"], context)
     judged = {
         key: [judge(claim, facts, plan) for claim, plan in zip(state[key], plans[key], strict=True)]
         for key in plans
@@ -32,8 +30,15 @@ def check(state: State, context: Context) -> Update:
         judged = {key: list(map(_or_stand_in, judged[key], plans[key])) for key in plans}
     update: Update = {**judged, "retrying": retrying}
     if context.recipe == "paper":
-        update["knowledge"] = [replace(each, faults=level_faults(each)) for each in rated]
+        update["knowledge"] = [replace(each, faults=level_faults(each)) for each in facts.knowledge]
     return update
+
+
+def facts_of(state: State, recipe: Recipe, language: str) -> Facts:
+    rated = [] if recipe == "direct" else state["knowledge"]  # that LLM saw no levels
+    return Facts(
+        state["observation"], rated, state["target"].exercise, state["prediction"], language
+    )
 
 
 def _or_stand_in(claim: Claim, plan: Claim) -> Claim:

@@ -9,8 +9,8 @@ from ..records import Answer
 from . import claims
 from .analyse import shot_by_shot, shots_so_far
 from .asking import Question
-from .facts import Facts, earlier_record
-from .faults import judge
+from .checker.facts import Facts, earlier_record, option_text
+from .checker.faults import judge
 from .findings import Claim, Observation, outcome
 from .rendering import Renderer
 from .state import Context, State, Update
@@ -102,11 +102,10 @@ def _misconception(shot: Answer, observation: Observation) -> str | None:
 
 
 def _option(shot: Answer, label: str) -> str:
-    pattern = rf"\({re.escape(label)}\)\s(.+?)(?=\s\([A-Z]\)\s|\Z)"
-    options = re.findall(pattern, shot.exercise.text, re.DOTALL)
-    words = " ".join((options[-1] if options else label).split())
+    option = option_text(shot.exercise, label)
+    words = re.sub('["“”]', "'", option or " ".join(label.split()))
     quoted = f'"{words if len(words) <= 80 else words[:77] + "..."}"'
-    return f"{label} ({quoted})" if options else quoted
+    return f"{label} ({quoted})" if option else quoted
 
 
 def _read_next_shot(state: State, context: Context) -> list[Claim]:

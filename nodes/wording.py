@@ -65,7 +65,11 @@ def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
         link = f"exercise {shot.exercise.id}, which shares {len(shared)} of these concepts"
     result = outcome(shot.correct)
     return Claim(
-        "record", f"#{shot.number} ({link}) was {result}.", shot.number, result, basis=link
+        "record",
+        f"#{shot.number} ({link}) was {result}.",
+        shot.number,
+        result,
+        basis=f"{result}; {link}",
     )
 
 

@@ -5,16 +5,39 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ..records import Answer
-from .facts import Facts, earlier_record
+from ..findings import Claim, ConceptState
+from .facts import Facts, bare
 from .figures import figure_faults
-from .findings import Claim, ConceptState, outcome
-from .mentions import Mention, Reading, read
+from .mentions import Reading, read
+from .outcomes import (
+    cause_faults,
+    cited,
+    governing,
+    outcome_faults,
+    response_faults,
+    run_faults,
+    verdict_faults,
+)
 
-_OPPOSITE = {"right": "wrong", "wrong": "right"}
+# The paper's five measures of an explanation, then three of whykt's own.
+MEASURES = {
+    "complete": "complete",
+    "relevant": "nothing irrelevant",
+    "concepts": "right concepts",
+    "state": "new concepts in the state, at the right level",
+    "responses": "responses read correctly",
+    "records": "cited records exist",
+    "numbers": "numbers exist",
+    "verdict": "verdict agrees with the probability",
+}
+
+NOT_WRITTEN = "complete: no usable sentence was written"
+
 _TERMS = "good fair fail unknown right wrong mastery guess slip gap"
-_CAUSE_OUTCOME = {"guess": "right", "slip": "wrong"}
 _LEVELS = {"trouble": ("fair", "fail")}  # words that suit more than the level of their own name
+_CONTRAST = re.compile(r"\b(?:instead of|rather than|answer (?:is|was)|needed|when it was)\b")
+_PLACED = re.compile(r'(?:right|wrong|correct\w*|answer|was) on "?$')
+_LISTED = re.compile(r"¤(?:,| and|, and| as well as| plus) (?:the )?[A-Z]")
 _ON_TOPIC = re.compile(
     r"\b(?:student|exercise|record|concept|skill|answer|attempt|topic|question|practi[sc])", re.I
 )
@@ -27,19 +50,11 @@ def judge(claim: Claim, facts: Facts, plan: Claim) -> Claim:
     reading = read(claim.sentence, facts)
     rules = [_citations, figure_faults]
     if reading.english:
-        rules += [
-            _quotations,
-            _completeness,
-            _relevance,
-            _concepts,
-            _responses,
-            _causes,
-            _levels,
-            _verdict,
-        ]
+        rules += [_quotations, _completeness, _relevance, _concepts, _levels, outcome_faults]
+        rules += [_attributions, run_faults, response_faults, cause_faults, verdict_faults]
     faults = list(_fields(claim, plan))
     if not claim.sentence:
-        faults.append("complete: no usable sentence was written")
+        faults.append(NOT_WRITTEN)
     elif not faults:
         faults += dict.fromkeys(fault for rule in rules for fault in rule(claim, reading, facts))
     status = "faulty" if faults else "checked" if reading.english else "unchecked"
@@ -73,15 +88,17 @@ def _citations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
             yield f"records: exercise {mention.value} is not in the records"
     for first, second in pairwise(reading.mentions):
         pair = {first.kind: first.value, second.kind: second.value}
-        joined = re.search(r"\w\s*\(\s*(?:\w+ ?)?$", claim.sentence[first.start : second.start])
+        joined = re.search(
+            r"\w\s*(?:\(\s*(?:\w+ ?)?|, exercise )$", claim.sentence[first.start : second.start]
+        )
         answer = facts.records.get(pair.get("record", 0))
         if joined and answer and pair.get("exercise", answer.exercise.id) != answer.exercise.id:
             yield f"records: #{answer.number} is exercise {answer.exercise.id}"
 
 
 def _quotations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    material = " ".join(" ".join([*facts.material, *facts.exercises, _TERMS]).casefold().split())
-    if any(m.value.casefold().strip(" .,") not in material for m in reading.of("quote")):
+    material = bare(" ".join([*facts.material, *facts.exercises, _TERMS]))
+    if any(bare(mention.value) not in material for mention in reading.of("quote")):
         yield "concepts: it quotes a name or text that is not in the records"
 
 
@@ -92,28 +109,38 @@ def _completeness(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
         yield from (
             f'concepts: it leaves out "{c}"' for c in facts.target.concepts if c not in named
         )
-    if claim.topic == "cause" and not reading.of("outcome", "cause", "level"):
+    if claim.topic == "cause" and not reading.of("outcome", "cause", "level", "reason"):
         yield "complete: it gives neither the outcome nor a cause"
     if claim.topic == "record":
-        if facts.records[claim.record or 0] not in _answers(reading.mentions, facts):
+        if facts.records[claim.record or 0] not in cited(reading.mentions, facts):
             yield f"complete: it does not cite #{claim.record}"
-        if not reading.of("outcome"):
+        if not (
+            reading.of("outcome", "got")
+            or (claim.outcome == "wrong" and _CONTRAST.search(claim.sentence))
+        ):
             yield f"complete: it does not say that #{claim.record} was {claim.outcome}"
     if claim.topic == "state" and claim.concept in set(facts.concepts) - named:
         yield f'state: it does not name "{claim.concept}"'
-    if claim.topic == "state" and not reading.of("level"):
+    if claim.topic == "state" and not reading.of("level", "count"):
         yield f"state: it does not give the level, which is {claim.level}"
-    if claim.topic in ("verdict", "free") and not reading.of("outcome", "percent", "level"):
+    if claim.topic in ("verdict", "free") and not reading.of(
+        "outcome", "got", "percent", "odds", "level"
+    ):
         yield f"complete: it does not say that the answer will probably be {claim.outcome}"
 
 
 def _relevance(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     anchored = {
-        m.sentence for m in reading.mentions if m.kind not in ("number", "future", "others")
+        m.sentence
+        for m in reading.mentions
+        if m.kind not in ("number", "future", "others", "reason")
     }
     for number, sentence in enumerate(reading.sentences):
         if number not in anchored and not _ON_TOPIC.search(sentence):
             yield "relevant: a sentence is not about the records or the prediction"
+    material = " ".join(exercise.text for exercise in facts.exercises.values()).casefold()
+    if any(mention.words.casefold() not in material for mention in reading.of("personal")):
+        yield "relevant: it says something of the student that no record shows"
     if len(set(reading.sentences)) < len(reading.sentences):
         yield "relevant: a sentence is repeated"
     if not re.search(r"[.!?][\"”')]*$", claim.sentence) and len(claim.sentence) > 180:
@@ -122,10 +149,10 @@ def _relevance(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
 
 def _concepts(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     """A concept must belong to the target, or to a record that the sentence is about."""
-    exercises = [answer.exercise for answer in _answers(reading.mentions, facts)]
+    exercises = [answer.exercise for answer in cited(reading.mentions, facts)]
     if claim.record:
         exercises.append(facts.records[claim.record].exercise)
-    if claim.topic in ("verdict", "free"):
+    if claim.topic in ("state", "verdict", "free"):
         exercises += [answer.exercise for answer in facts.records.values()]
     if facts.target and claim.topic != "cause":
         exercises.append(facts.target)
@@ -137,46 +164,21 @@ def _concepts(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
         everyday = " " not in name and name not in claim.sentence
         if name not in allowed and not everyday and name.casefold() not in words:
             yield f'concepts: "{name}" is not involved here'
+
+
+def _attributions(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    """A concept must be pinned on the right record, and a record on the right concept."""
+    for mention in reading.of("concept") if claim.record else ():
+        own = facts.records[claim.record or 0].exercise.concepts
+        placed = _PLACED.search(claim.sentence[: mention.start]) and not mention.negated
+        if placed and mention.value not in own and len(reading.of("record")) < 2:
+            yield f'concepts: #{claim.record} is not on "{mention.value}"'
+    if claim.topic == "concepts" and _LISTED.search("".join(reading.clauses)):
+        yield "concepts: it lists a concept that the exercise doesn't have"
     if claim.topic == "state" and claim.concept in facts.states:
-        for answer in _answers(reading.of("record"), facts):
+        for answer in cited(reading.of("record"), facts):
             if answer.number not in facts.states[claim.concept].records:
                 yield f'records: #{answer.number} is not on "{claim.concept}"'
-
-
-def _responses(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    """Each cited record takes the nearest word for an outcome in its clause."""
-    for mention in reading.of("record", "exercise"):
-        words = _past_outcomes(reading, mention.clause)
-        if (answers := _answers([mention], facts)) and words:
-            said = _said(_governing(words, mention, reading))
-            if said not in {outcome(answer.correct) for answer in answers}:
-                yield f"responses: #{answers[-1].number} was {_OPPOSITE[said]}"
-    for mention in reading.of("outcome") if claim.record else ():
-        own = not reading.of("record", "exercise", "count", "number", clause=mention.clause)
-        past = mention in _past_outcomes(reading, mention.clause)
-        if (
-            own
-            and past
-            and _said(mention) != claim.outcome
-            and not _looks_back(claim, reading, mention)
-        ):
-            yield f"responses: #{claim.record} was {claim.outcome}"
-
-
-def _causes(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    """The cause is the LLM's to judge, unless it goes against the outcome or the whole record."""
-    if claim.record is None:
-        return
-    given = {mention.value for mention in reading.of("cause") if not mention.negated}
-    for cause in sorted(given):
-        if _CAUSE_OUTCOME.get(cause, claim.outcome) != claim.outcome:
-            yield f"responses: #{claim.record} was {claim.outcome}, so it is no {cause}"
-    if claim.cause and given and claim.cause not in given and not reading.of("level"):
-        yield f"responses: the sentence gives another cause than {claim.cause}"
-    right, total = earlier_record(facts.observation, facts.records[claim.record])
-    against = {"slip": total > 1 and right < total / 3, "guess": total > 2 and right == total}
-    if against.get(claim.cause or ""):
-        yield f"state: it is no {claim.cause} after {right} of {total} right on its concepts"
 
 
 def _levels(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
@@ -185,58 +187,13 @@ def _levels(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     for mention in reading.of("level"):
         named = reading.of("concept", clause=mention.clause)
         words = reading.of("level", clause=mention.clause)
-        about = [m.value for m in named if _governing(words, m, reading) is mention]
+        about = [m.value for m in named if governing(words, m, reading) is mention]
+        if claim.topic == "record" and mention.value == "unknown":  # "isn't tested next"
+            continue
+        if not named and reading.clause_has(mention, "overall|general|elsewhere|other|which"):
+            continue
         for name in about if named else [claim.concept]:
             state = facts.states.get(name or "")
             fits = state and state.level in _LEVELS.get(mention.value, (mention.value,))
             if state and bool(fits) == (mention.negated and mention.value != "unknown"):
                 yield f'state: "{name}" is rated {state.level}'
-
-
-def _verdict(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    verdict = facts.prediction and facts.prediction.verdict
-    if not verdict or claim.topic not in ("verdict", "free"):
-        return
-    for mention in reading.of("outcome", "level"):
-        clause = mention.clause
-        if reading.of("record", "count", "chance", "percent", "others", "concept", clause=clause):
-            continue
-        said = _said(mention) if mention.kind == "outcome" else None
-        if mention.value in ("fail", "trouble"):
-            said = "right" if mention.negated else "wrong"
-        if said and said != verdict and reading.of("future", clause=clause):
-            yield f"verdict: the prediction is that the answer will be {verdict}"
-
-
-def _answers(mentions: list[Mention], facts: Facts) -> list[Answer]:
-    """The past answers that these mentions refer to, by record or by exercise."""
-    numbers = {m.value for m in mentions if m.kind == "record"}
-    ids = {m.value.casefold() for m in mentions if m.kind == "exercise"}
-    answers = facts.records.values()
-    return [a for a in answers if a.number in numbers or a.exercise.id.casefold() in ids]
-
-
-def _past_outcomes(reading: Reading, clause: int) -> list[Mention]:
-    """Words for an outcome, up to where the clause turns to the future or to other students."""
-    turns = reading.of("future", "chance", "others", clause=clause)
-    end = min((mention.start for mention in turns), default=float("inf"))
-    return [mention for mention in reading.of("outcome", clause=clause) if mention.start < end]
-
-
-def _governing(words: list[Mention], subject: Mention, reading: Reading) -> Mention:
-    """In "right in #1 and wrong in #2" words lead their subjects; in "#1 was right" they follow."""
-    first = reading.of(subject.kind, clause=subject.clause)[0]
-    before = [word for word in words if word.start < subject.start]
-    after = [word for word in words if word.start > subject.start]
-    return before[-1] if words[0].start < first.start or not after else after[0]
-
-
-def _said(mention: Mention) -> str:
-    return _OPPOSITE[mention.value] if mention.negated else mention.value
-
-
-def _looks_back(claim: Claim, reading: Reading, mention: Mention) -> bool:
-    """Whether the clause is about the student's other answers, as in "after earlier errors"."""
-    starts = [m.start for m in reading.mentions if m.clause < mention.clause]
-    around = claim.sentence[max([*starts, mention.start - 50, 0]) : mention.start + 40]
-    return bool(re.search(r"earlier|previous|prior|before|usually|often|other|later|most", around))

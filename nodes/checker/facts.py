@@ -1,11 +1,24 @@
 """Everything that a claim is held against."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..records import Answer, Exercise
-from .findings import ConceptState, Observation, Prediction
+from ...records import Answer, Exercise
+from ..findings import ConceptState, Observation, Prediction
+
+
+def bare(text: str) -> str:
+    """For comparing a quotation with its source, whatever the case, spacing and quotation marks."""
+    return " ".join(re.sub(r"[\"'“”‘’]", "", text).casefold().split()).strip(" .,")
+
+
+def option_text(exercise: Exercise, label: str) -> str | None:
+    """The words of an option, where the text lists them as (A) ... (B) ..."""
+    pattern = rf"\({re.escape(label)}\)\s(.+?)(?=\s\([A-Z]\)\s|\Z)"
+    options = re.findall(pattern, exercise.text, re.DOTALL)
+    return " ".join(options[-1].split()) if options else None
 
 
 def earlier_record(observation: Observation, shot: Answer) -> tuple[int, int]:

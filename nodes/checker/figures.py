@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..records import Answer
+from ...records import Answer
+from ..findings import Claim
 from .facts import Facts, earlier_record
-from .findings import Claim
 from .mentions import Mention, Reading, value_of
 
 Tally = tuple[int, int]  # right, and answered
@@ -14,7 +14,8 @@ _NUMBER = re.compile(r"\d+(?:[./]\d+)?")
 
 
 def figure_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    for mention in reading.of("count", "percent", "number"):
+    chance = (facts.prediction and facts.prediction.probability) or 0
+    for mention in reading.of("count", "percent", "odds", "number"):
         concepts = _concepts_meant(claim, reading, mention, facts)
         tallies = _tallies(claim, reading, mention, concepts, facts)
         if mention.kind == "count":
@@ -24,6 +25,10 @@ def figure_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
             shares = _shares(claim, reading, mention, concepts, tallies, facts)
             if not any(abs(100 * share - mention.value) <= 1 for share in shares):
                 yield f"numbers: {mention.value:g}% is not a figure of this trace"
+        elif mention.kind == "odds":
+            shares = [chance, *(right / total for right, total in tallies if total)]
+            if all(min(abs(mention.value - s), abs(1 - mention.value - s)) > 0.08 for s in shares):
+                yield f"numbers: {mention.words} is not a figure of this trace"
         elif value_of(mention.value) not in _numbers(claim, tallies, facts):
             yield f"numbers: {mention.value} is not in the records"
 
@@ -50,7 +55,7 @@ def _tallies(
     if claim.record:
         tallies.append(earlier_record(observation, facts.records[claim.record]))
         groups += [[answer for answer in group if answer.number < claim.record] for group in groups]
-    if re.search(r"\b(?:last|latest|recent)\b", claim.sentence):
+    if re.search(r"\b(?:last|latest|recent|in a row|straight)\b", claim.sentence):
         groups += [group[-n:] for group in groups for n in range(1, min(len(group), 8))]
     return tallies + [_tally(group) for group in groups]
 
@@ -85,6 +90,10 @@ def _shares(
     shares = [share for s in states if s.interval for share in (s.mastery or 0, *s.interval)]
     shares += [right / total for right, total in tallies if total]
     shares += [shot.score for shot in facts.observation.shots if shot.score is not None]
+    if claim.topic in ("cause", "record"):
+        shares += [
+            float(n) / 100 for n in re.findall(r"(\d+(?:\.\d+)?) ?%", " ".join(facts.material))
+        ]
     return shares + (chances if claim.topic in ("verdict", "free") else [])
 
 

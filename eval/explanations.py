@@ -1,0 +1,101 @@
+"""How good an LLM's explanations are by the checker's measures, before and after checking."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from ..graph import Trace, Tracer
+from ..graph.commands import WithinBudget, run_approved
+from ..graph.estimate import Approval
+from ..nodes import Claim, State
+from ..nodes.check import facts_of
+from ..nodes.checker.faults import MEASURES, NOT_WRITTEN, judge
+from ..records import InputError, LogSource, Source
+from ..records.progress import progress
+
+
+def measure_explanations(
+    log: LogSource,
+    sample: int = 20,
+    *,
+    exercises: Source | None = None,
+    approve: Approval | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Explain `sample` replayed answers, and report the share that meets each measure.
+
+    An explanation that the LLM failed to give meets none.
+    """
+    tracer = Tracer(log, exercises, **settings)
+    if tracer.pipeline.chat is None:
+        raise InputError("These measures are of what an LLM writes. Name one with --llm.")
+    cases = list(tracer.sampled_cases(sample))
+    traces = run_approved(tracer.pipeline, cases, len(cases), approve)
+    within = WithinBudget(progress(traces, "Explaining", len(cases)))
+    done = list(within)
+    stages = {
+        "first_draft": [_checks(trace)[0].output["explanation"] for trace in done],
+        "after_retry": [trace.claims for trace in done],
+        "as_shown": [_as_shown(trace) for trace in done],
+    }
+    measures = {
+        measure: {
+            stage: _share(_meets(c, measure) for c in claims) for stage, claims in stages.items()
+        }
+        for measure in (*MEASURES, "all")
+    }
+    return {
+        "settings": done[0].settings if done else None,
+        "explanations": len(done),
+        "llm_failures": sum(bool(trace.failures) for trace in done),
+        "stopped": within.stopped,
+        "measures": measures,
+        "sentences": {
+            "explanation": _fates([trace.claims for trace in done]),
+            "interpretations": _fates([trace.interpretations for trace in done]),
+        },
+        "calls": sum(len(step.calls) for trace in done for step in trace.steps),
+        "runs": [trace.run for trace in done if trace.run],
+    }
+
+
+def _checks(trace: Trace) -> list[Any]:
+    return [step for step in trace.steps if step.node == "check"]
+
+
+def _as_shown(trace: Trace) -> list[Claim]:
+    """What the reader gets. A template that stands in goes through the checker like the rest."""
+    state, settings = cast(State, _checks(trace)[-1].input), trace.settings
+    facts = facts_of(state, settings["recipe"], "English")
+    return [
+        judge(replace(claim, status="pending"), facts, claim)
+        if claim.status == "replaced"
+        else claim
+        for claim in trace.claims
+    ]
+
+
+def _meets(claims: Sequence[Claim], measure: str) -> bool:
+    failed = {fault.partition(":")[0] for claim in claims for fault in claim.faults}
+    unwritten = not claims or any(NOT_WRITTEN in claim.faults for claim in claims)
+    return not unwritten and not (failed if measure == "all" else measure in failed)
+
+
+def _fates(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
+    """What became of the sentences that the LLM was asked for."""
+    asked = [
+        [claim.status for claim in claims if claim.status != "computed"] for claims in passages
+    ]
+    statuses = [status for each in asked for status in each]
+    kinds = ("checked", "unchecked", "replaced", "faulty")
+    return {
+        "count": len(statuses),
+        **{kind: _share(status == kind for status in statuses) for kind in kinds},
+        "any_replaced": _share("replaced" in each for each in asked),
+        "all_replaced": _share(set(each) == {"replaced"} for each in asked),
+    }
+
+
+def _share(flags: Iterable[bool]) -> float | None:
+    values = list(flags)
+    return sum(values) / len(values) if values else None

@@ -1,0 +1,93 @@
+"""The paper's subjective study: blind, shuffled pairs of a guided and an unguided explanation."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..graph import Trace, Tracer
+from ..graph.commands import WithinBudget, run_approved
+from ..graph.estimate import Approval
+from ..nodes.rendering import Renderer
+from ..records import InputError, LogSource, Source
+from ..records.export import write_csv
+from ..records.output import replacing
+from ..records.progress import progress
+
+KEY_FORMAT = {"format": "whykt-study-key", "version": 1}
+QUESTIONS = {
+    "knowledge": "Which describes the student's knowledge more reasonably?",
+    "analysis": "Which analyses the exercises more reasonably?",
+}
+ANSWERS = ("A", "B", "both", "neither")
+
+
+def export_pairs(
+    log: LogSource,
+    out: str | os.PathLike[str],
+    sample: int = 20,
+    *,
+    exercises: Source | None = None,
+    approve: Approval | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Write a sheet for raters, and beside it the key that says which side is which.
+
+    Both sides explain the same answer from the same shots, which are all that either sees.
+    """
+    tracer = Tracer(log, exercises, **{"shots": 8} | settings)
+    recipe, seed = tracer.pipeline.settings.recipe, tracer.pipeline.settings.seed
+    if tracer.pipeline.chat is None or recipe == "direct":
+        raise InputError("Pairs set the grounded or paper recipe against direct, and need --llm.")
+    key = Path(out).with_suffix(".key.json")
+    if taken := next((path for path in (Path(out), key) if path.exists()), None):
+        raise InputError(
+            f"{taken}: this exists already, and may belong to a study. Choose another."
+        )
+    cases = [
+        replace(case, context=replace(case.context, recipe=arm))
+        for case in tracer.sampled_cases(sample)
+        for arm in (recipe, "direct")
+    ]
+    within = WithinBudget(run_approved(tracer.pipeline, cases, len(cases), approve))
+    traces = list(progress(within, "Explaining", len(cases)))
+    done = list(zip(traces[::2], traces[1::2], strict=False))
+    pairs = [pair for pair in done if all(map(_text, pair))]
+    sides = np.random.default_rng(seed).permutation(np.arange(len(pairs)) % 2)
+    rows = [
+        _row(number, pair, side)
+        for number, (pair, side) in enumerate(zip(pairs, sides, strict=True), 1)
+    ]
+    guided = {row["pair"]: "AB"[side] for row, side in zip(rows, sides, strict=True)}
+    summary = {"recipe": recipe, "llm": tracer.pipeline.chat.name, "failed": len(done) - len(pairs)}
+    with replacing(key) as scratch:
+        scratch.write_text(json.dumps(KEY_FORMAT | summary | {"guided": guided}, indent=1))
+        write_csv(pd.DataFrame(rows), out)
+    return summary | {
+        "pairs": len(rows),
+        "sheet": str(out),
+        "key": str(key),
+        "stopped": within.stopped,
+    }
+
+
+def _row(number: int, pair: Sequence[Trace], guided_side: int) -> dict[str, str]:
+    first, second = map(_text, reversed(pair) if guided_side else pair)
+    shots, target = pair[0].shots, pair[0].exercise
+    view = Renderer("moderate", shots, target)
+    shown = {"records": view.shots(shots), "next": view.exercise(target), "a": first, "b": second}
+    # The hash keeps another study's sheet from being tallied with this key.
+    digest = hashlib.sha256(repr(shown).encode()).hexdigest()[:6]
+    blanks = {f"{name}: {text} ({' / '.join(ANSWERS)})": "" for name, text in QUESTIONS.items()}
+    return {"pair": f"p{number}-{digest}", **shown, **blanks}
+
+
+def _text(trace: Trace) -> str:
+    """Without the marks and citations that would tell a rater which recipe wrote it."""
+    return " ".join(claim.sentence for claim in trace.claims if claim.status != "computed").strip()
