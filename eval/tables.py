@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
+from .bootstrap import TOO_SMALL
 from .labels import Entry, label, number, setting, telling, verdict, with_interval
-from .metrics import METRICS
+from .metrics import FAILURE_RULE, METRICS
 from .significance import ALPHA
 
 _MARKDOWN = re.compile(r"[\\`*_<>|&~$]|\](?=\()")
@@ -57,7 +58,7 @@ def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
     cells = [
         _scores(row, names, metric)
         | {
-            "difference": with_interval(row["difference"], row["difference_interval"], "+.3f"),
+            "difference": with_interval(row["difference"], row["difference_interval"], "+z.3f"),
             "p": "<0.001" if _tiny(row["p_holm"]) else number(row["p_holm"]),
             "verdict": verdict(row),
         }
@@ -83,7 +84,9 @@ def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
             if row is not first and row[key] is not None and first[key]:
                 cells[-1][METRICS[key]] += f" ({row[key] / first[key] - 1:+.1%})"
     partial = [f"Row {row['row']} is partial." for row in rows if row["partial"]]
-    return Sheet(title, cells, [f"{_sample(rows)}.", *partial])
+    cautions = {TOO_SMALL: "too_small", FAILURE_RULE: "failed"}
+    notes = [note for note, key in cautions.items() if any(row[key] for row in rows)]
+    return Sheet(title, cells, [f"{_sample(rows)}.", *partial, *notes])
 
 
 def _tiny(p: float | None) -> bool:
