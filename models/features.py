@@ -81,7 +81,7 @@ def _streak_terms(trail: Trail) -> Columns:
     """A free weight for each short run, since tutors often move a student on after a few right."""
     streak = trail.concepts.streak(trail.correct)
     none_right = trail.concepts.total(trail.correct) == 0
-    runs = {f"concepts.run_{n}": 1.5 * np.maximum(1 - abs(streak - n), 0) for n in _RUNS}
+    runs: Columns = {f"concepts.run_{n}": 1.5 * np.maximum(1 - abs(streak - n), 0) for n in _RUNS}
     return runs | {"concepts.none_right": none_right * np.log1p(trail.practised)}
 
 
