@@ -12,6 +12,7 @@ import pandas as pd
 _SEPARATOR = re.compile(r"(?<!\\);")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_INVISIBLE = str.maketrans("\xa0", " ", "\0\u200b\ufeff")
 _DIGITS = re.compile(r"([0-9]{1,30})")
 
 
@@ -34,7 +35,7 @@ def spell(value: Any) -> str:
 
 def tidy(text: str) -> str:
     """Without padding, and with each accented letter in one form."""
-    return unicodedata.normalize("NFC", text.replace("\0", "").strip())
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def split_concepts(cell: str) -> tuple[str, ...]:

@@ -48,22 +48,21 @@ def stack(parts: list[Part]) -> pd.DataFrame:
 def assemble(
     answers: pd.DataFrame, parts: list[Part], bank: Bank, shown: bool, notes: list[Note]
 ) -> Log:
-    student, appearing = pd.factorize(answers["student"].cat.codes.to_numpy())
-    students = answers["student"].cat.categories[appearing].to_numpy(object)
-    answers = answers.assign(student=student)
-    if answers["score"].isna().all():
-        del answers["score"]
+    students = answers["student"].cat.categories.to_numpy(object)
+    answers = answers.assign(student=answers["student"].cat.codes)
     rows, dated = order_answers(answers, parts, notes)
-    if (rows[1:] < rows[:-1]).any():
-        answers = answers.take(rows)
+    if rows is not None:
+        columns = {name: column.array.take(rows) for name, column in answers.items()}
+        answers = pd.DataFrame(columns, copy=False)
     answers = _without_repeats(answers, rows, parts, notes)
+    student = answers["student"].to_numpy()
     time = "time" if "time" in answers else "order"
     codes = np.array([bank.codes[name] for name in answers["exercise"].cat.categories], np.int32)
     response, responses = _responses(answers)
     names = {student: name for part in reversed(parts) for student, name in part.names.items()}
     return Log(
         students=students,
-        starts=offsets(np.bincount(answers["student"])),
+        starts=np.searchsorted(student, np.arange(len(students) + 1).astype(student.dtype)),
         bank=bank,
         exercise=codes[answers["exercise"].cat.codes],
         correct=answers["correct"].to_numpy(np.int8),
@@ -80,7 +79,7 @@ def assemble(
 
 
 def _without_repeats(
-    answers: pd.DataFrame, rows: Ints, parts: list[Part], notes: list[Note]
+    answers: pd.DataFrame, rows: Ints | None, parts: list[Part], notes: list[Note]
 ) -> pd.DataFrame:
     duplicate, per_concept = find_repeats(answers)
     edges = offsets([len(part.answers) for part in parts])
@@ -88,7 +87,8 @@ def _without_repeats(
         (duplicate, "set aside exact duplicates of timed answers"),
         (per_concept, "merged rows that repeat an answer for another of its concepts"),
     ):
-        counts = np.diff(np.searchsorted(np.sort(rows[repeats]), edges)).tolist()
+        places = np.flatnonzero(repeats) if rows is None else np.sort(rows[repeats])
+        counts = np.diff(np.searchsorted(places, edges)).tolist()
         notes += [
             Note(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
         ]
@@ -97,11 +97,9 @@ def _without_repeats(
 
 
 def _floats(answers: pd.DataFrame, name: str) -> Floats:
-    return (
-        answers[name].to_numpy(float, copy=True)
-        if name in answers
-        else np.full(len(answers), np.nan)
-    )
+    if name not in answers:
+        return np.full(len(answers), np.nan)
+    return np.require(np.asarray(answers[name].array), float, "W")
 
 
 def _responses(answers: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:

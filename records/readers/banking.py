@@ -34,7 +34,7 @@ def build_bank(
         notes.append(Note(", ".join(catalogs), what, len(rest)))
     exercises = [completed(each, logged.get(each.id, each)) for each in listed.values()]
     exercises += [logged[name] for name in rest]
-    return Bank(exercises, _known_links(links, Bank(exercises), notes))
+    return Bank(exercises, _known_links(links, Bank(exercises), notes) if links else ())
 
 
 def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:
@@ -45,7 +45,9 @@ def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:
         split = {cell: split_concepts(cell) for cell in cells.categories}
         for name, cell in distinct_pairs(exercise, cells):
             tags[name].add(split[cell])
-    logged = {name: Exercise(name, _union(tags[name])) for name in exercise.categories}
+    logged = {
+        name: Exercise(name, _union(tags.get(name, {()}))) for name in exercise.categories.tolist()
+    }
     for each in (each for part in parts for each in part.exercises):
         logged[each.id] = completed(logged.get(each.id, each), each)
     return logged

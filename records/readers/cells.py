@@ -19,6 +19,7 @@ _FLOAT_ID = re.compile(r"(\d+\.0)?")
 _ROUNDED_ID = re.compile(r"\d(\.\d+)?E\+\d\d")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
@@ -69,8 +70,10 @@ def plain_numbers(column: Column) -> Floats | None:
     kind = column.data.type
     if not (is_text(column.data) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return None
-    cast = try_cast(column.data, pa.int64()) if is_text(column.data) else None
-    cast = try_cast(column.data if cast is None else cast, pa.float64())
+    if column.table.decimal_commas:
+        cause = "may have a thousands point, as the file has decimal commas. Write it without"
+        column.reject(column.where(_THOUSANDS_POINT.fullmatch), cause)
+    cast = try_cast(column.data, pa.float64())
     return None if cast is None else cast.to_numpy()
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,29 +13,31 @@ import pyarrow.csv
 
 from ..errors import InputError
 from ..reading import Note
+from ..text import TextFile
 from .headers import HEAD_ROWS, find_header
 from .table import Table
 
 _SEPARATORS = ",\t;|"
-_HEAD = 2**17  # characters in which the header is sought
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BATCH = 50_000
+_ARROW: Any = pyarrow.csv
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
-def read_delimited(text: str, source: str, name: str, named: Collection[str]) -> Table:
+def read_delimited(file: TextFile, source: str, name: str, named: Collection[str]) -> Table:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a student's whole history
-    heads = {mark: list(islice(_rows(text[:_HEAD], mark), HEAD_ROWS)) for mark in _SEPARATORS}
+    heads = {mark: list(islice(_rows(file.head, mark), HEAD_ROWS)) for mark in _SEPARATORS}
     found = {mark: find_header([row for _, row in head], named) for mark, head in heads.items()}
     separator = max(found, key=lambda mark: (found[mark][1][-1] > 1, found[mark][1]))
     top = found[separator][0]
     line, headers = heads[separator][top]
-    table = Table(source, name, headers, [], np.empty(0, int), guarded=True)
+    commas = separator == ";" and re.search(r"\d,\d", file.head) is not None
+    table = Table(source, name, headers, [], range(0), guarded=True, decimal_commas=commas)
     note_titles(table, heads[separator][:top])
-    return _plain(table, text, separator, line) or fill(
-        table, islice(_rows(text, separator, source), top + 1, None)
-    )
+    if plain := _plain(table, file, separator, line):
+        return plain
+    return fill(table, islice(_rows(file.text, separator, source), top + 1, None))
 
 
 def note_titles(table: Table, above: Sequence[Row]) -> None:
@@ -58,35 +61,27 @@ def _rows(text: str, separator: str, source: str = "") -> Iterator[Row]:
         raise InputError(f"{source}, line {line}: {cause}.") from error
 
 
-def _plain(table: Table, text: str, separator: str, line: int) -> Table | None:
+def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | None:
     """Arrow's fast reading, which holds where each line is one full row."""
-    head = [match[0] for match in islice(_LINE.finditer(text), line)]
-    if head[-1].count('"') % 2 or f'{separator} "' in text[:_HEAD]:
+    content, names = file.utf8, [str(number) for number in range(len(table.headers))]
+    header = next(islice(_LINE.finditer(file.head), line - 1, None))[0]
+    if header.count('"') % 2 or f'{separator} "' in file.head:
         return None
-    content = text.encode()
-    start = len("".join(head).encode())
-    names = [str(number) for number in range(len(table.headers))]
     try:
-        read = pyarrow.csv.read_csv(  # pyright: ignore[reportPrivateImportUsage]
-            pa.BufferReader(memoryview(content)[start:]), *_arrow_options(names, separator)
+        read = _ARROW.read_csv(
+            pa.BufferReader(content),
+            _ARROW.ReadOptions(column_names=names, skip_rows=line, use_threads=False),
+            _ARROW.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            _ARROW.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in text:
-        lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
-        if lines != read.num_rows or content[content.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2:
+    if content.find(b'"', len(header)) >= 0:  # a cell may span lines, or never be closed
+        ends = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
+        last = content[content.rfind(b"\n", 0, -1) + 1 :]
+        if ends + 1 != line + read.num_rows or last.count(b'"') % 2:
             return None
-    return replace(table, data=read.columns, lines=np.arange(line + 1, line + 1 + read.num_rows))
-
-
-def _arrow_options(names: list[str], separator: str) -> tuple:
-    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions  # pyright: ignore
-
-    return (
-        ReadOptions(column_names=names, use_threads=False),
-        ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
+    return replace(table, data=read.columns, lines=range(line + 1, line + 1 + read.num_rows))
 
 
 def fill(table: Table, rows: Iterator[Row]) -> Table:

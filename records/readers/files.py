@@ -14,7 +14,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..reading import Note
 from ..spelling import spell, tidy, unguard
-from ..text import check_size, decode, read_bytes
+from ..text import check_size, open_text, read_bytes
 from .arrow import blank, to_arrow
 from .delimited import fill, note_titles, read_delimited
 from .headers import HEAD_ROWS, find_header, key
@@ -116,7 +116,7 @@ def _sheets(path: Path) -> dict[str, list]:
             check_size(path, sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         return {s.name: s.to_python(skip_empty_area=False) for s in sheets if s.height}
     except (CalamineError, zipfile.BadZipFile) as error:
         fix = "Save it again, with no password, as .xlsx or .csv"
@@ -124,16 +124,17 @@ def _sheets(path: Path) -> dict[str, list]:
 
 
 def _text(path: Path, options: ReadOptions) -> Table:
-    text, encoding = decode(path, options.encoding)
+    file = open_text(path, options.encoding)
     source, name = str(path), unpacked(path).stem
     if unpacked(path).suffix.lower() in _JSON:
-        table = _json(text, source, name)
-    elif is_three_line(text):
-        table = read_three_line(text, source, name)
+        table = _json(file.text, source, name)
+    elif is_three_line(file.head):
+        table = read_three_line(file.text, source, name)
     else:
-        table = read_delimited(text, source, name, options.named)
-    if not (options.encoding or encoding.startswith("utf") or text.isascii()):
-        what = f"read as {encoding}; if letters look wrong, give --encoding"
+        table = read_delimited(file, source, name, options.named)
+    guessed = not (options.encoding or file.encoding.startswith("utf"))
+    if guessed and (word := re.search(r"[^\x00-\x7f]\w{0,9}", file.text)):
+        what = f"read as {file.encoding}. If the letters {word[0]!r} are wrong, give --encoding"
         table.notes.append(Note(source, what))
     return table
 

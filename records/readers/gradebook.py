@@ -82,7 +82,8 @@ def _read(
     candidates = questions.find_questions(table, system, [*who.values(), *details.values()])
     asked = _marked([_keyed(q, margins, keys, options) for q in candidates], table)
     persons = people.read_people(table, who)
-    _check_wide(table, persons, len(asked), len(candidates))
+    if system == GRADEBOOK:
+        _check_wide(table, persons, candidates)
     share, score = _marks(asked, table, system)
     blank = np.full(len(table), "", dtype=object)
     exercises = [
@@ -138,15 +139,14 @@ def _marked(candidates: list[Question], table: Table) -> list[Question]:
     return asked
 
 
-def _check_wide(table: Table, persons: list[people.Person], asked: int, candidates: int) -> None:
+def _check_wide(table: Table, persons: list[people.Person], candidates: list[Question]) -> None:
     """A log with a row an answer, under unknown headers, must not pass for a gradebook."""
     students = len({(person.keys, person.name) for person in persons})
-    repeats = students < len(persons) if asked == 1 else 2 * students <= len(persons)
-    if (
-        repeats
-        and (asked == 1 or asked < candidates)
-        and not any(map(questions.is_numbered, table.headers))
-    ):
+    if students == len(persons) or any(map(questions.is_numbered, table.headers)):
+        return
+    cells = (text for each in candidates for text in each.marks.distinct[1])
+    worded = not all(marks.is_mark(text) or marks.is_unmarked(text) for text in cells)
+    if 2 * students <= len(persons) and (worded or len(candidates) <= 2):
         raise table.missing("exercise", " Name them with --columns exercise=HEADER,correct=HEADER.")
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
 from ..exercise import Exercise
 from ..reading import FileReading
 from . import cells, marks
 from .catalog import in_quiz
 from .headers import NUMBERED, SUMMARY
 from .options import ReadOptions
+from .outcomes import read_outcomes
 from .part import Part
 from .systems import MILLISECONDS, System, joined
 from .table import Column, Mask, Table, categorical, distinct_pairs
@@ -29,15 +29,16 @@ def read_long(
     found = _cast(table, system, options)
     reading = table.reading(system.name, found)
     found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
-    share, score, ungraded = _marks(found, options, keys)
-    unmarked = np.isnan(share)
-    found["student"].table.note(ungraded, marks.UNGRADED)
-    found["student"].table.note(unmarked & ~ungraded, marks.UNANSWERED)
-    if unmarked.any():
-        found, share, score = _without(found, unmarked), share[~unmarked], score[~unmarked]
-    pass_mark = options.pass_mark or system.pass_mark
+    outcomes, pass_mark = read_outcomes(found, options, keys), options.pass_mark or system.pass_mark
+    verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
+    unmarked = verdicts.where(np.isnan(shares))
+    found["student"].table.note(verdicts.ungraded, marks.UNGRADED)
+    found["student"].table.note(unmarked & ~verdicts.ungraded, marks.UNANSWERED)
+    found, kept = _without(found, unmarked), ~unmarked if unmarked.any() else ...
     answers: dict[str, Any] = {role: _ids(found[role]) for role in ("student", "exercise")}
-    answers |= {"correct": marks.passes(share, pass_mark), "score": score}
+    answers["correct"] = verdicts.where(marks.passes(shares, pass_mark))[kept]
+    if outcomes.scores is not None:
+        answers["score"] = outcomes.scores[kept]
     answers |= _details(found, system)
     exercises = _exercises(found, answers)
     times = read_times(found["time"], options.dates) if "time" in found else None
@@ -50,7 +51,7 @@ def read_long(
         doubt=times.doubt if times else "",
         names=_first(answers["student"], found.get("name")),
         exercises=exercises,
-        pass_mark=pass_mark if ((share > 0) & (share < 1)).any() else None,
+        pass_mark=pass_mark if ((shares > 0) & (shares < 1)).any() else None,
     ), reading
 
 
@@ -88,50 +89,6 @@ def _not_answers(found: Columns) -> Mask:
         if (unnamed := other.where("".__eq__)).any():
             rows |= unnamed & one.where(SUMMARY.fullmatch)
     return rows
-
-
-def _marks(
-    found: Columns, options: ReadOptions, keys: Mapping[str, str]
-) -> tuple[Floats, Floats, Mask]:
-    """The share of full marks that decides `correct`, the score, and which rows await grading."""
-    maximum = options.max_score
-    if "max" in found:
-        maximum = cells.numbers(found["max"])
-        if options.max_score:
-            maximum = np.where(np.isnan(maximum), options.max_score, maximum)
-        marked = found.get("score") or found.get("correct")
-        if marked:
-            found["max"].reject(~(maximum > 0) & marked.where(marks.is_mark), "is no maximum")
-    if "score" not in found:
-        read = (
-            marks.read_marks(found["correct"], maximum)
-            if "correct" in found
-            else _graded(found, keys)
-        )
-        return read.share, marks.partial(read.share), read.ungraded
-    score = marks.read_marks(found["score"], maximum)
-    if "correct" not in found:
-        return score.share, score.share, score.ungraded
-    correct = marks.read_marks(found["correct"], None)
-    first, second = (score, correct) if options.pass_mark else (correct, score)
-    share = np.where(np.isnan(first.share), second.share, first.share)
-    scores = np.where(np.isnan(score.share), marks.partial(correct.share), score.share)
-    return share, scores, (score.ungraded | correct.ungraded) & np.isnan(share)
-
-
-def _graded(found: Columns, keys: Mapping[str, str]) -> marks.Marks:
-    response, exercise = found["response"], found["exercise"]
-    if not keys:
-        fix = (
-            " Say which it is with --columns correct=HEADER, or give answer keys with --exercises."
-        )
-        raise response.table.missing("correct", fix)
-    answer_keys = np.array([keys.get(name, "") for name in cells.ids(exercise)], dtype=object)
-    exercise.reject(
-        (answer_keys == "") & response.where(bool), "has no answer key in the exercises"
-    )
-    share = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
-    return marks.Marks(share, np.zeros(len(share), dtype=bool))
 
 
 def _ids(column: Column) -> pd.Categorical:

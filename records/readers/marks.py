@@ -2,11 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import EllipsisType
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from .cells import BLANKS, number, plain
 from .table import Column, Mask
 
@@ -24,10 +25,19 @@ UNGRADED = "set aside answers that are not graded yet"
 
 @dataclass(frozen=True)
 class Marks:
-    """`share` is of full marks, and NaN where there is no mark."""
+    """`shares` of full marks, NaN where there is no mark. Each row's is `shares[codes]`."""
 
-    share: Floats
+    shares: Floats
     ungraded: Mask
+    codes: Ints | EllipsisType = ...
+
+    @property
+    def share(self) -> Floats:
+        return self.shares[self.codes]
+
+    def where(self, chosen: Mask) -> Mask:
+        """The rows of the `chosen` shares."""
+        return chosen[self.codes] if chosen.any() else np.zeros(len(self.ungraded), dtype=bool)
 
 
 def _share(text: str) -> float:
@@ -53,23 +63,22 @@ def read_marks(column: Column, maximum: float | Floats | None, *, clip: bool = F
     ignore = f"or add --ignore {column.header!r}"
     unreadable = column.where(lambda text: not (is_mark(text) or is_unmarked(text)))
     column.reject(unreadable, f"is not a mark such as 1, 0, yes, no or 0.5. Correct it, {ignore}")
-    share = column.map(number, float)
-    if maximum is not None:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share = share / maximum
-    if (worded := column.where(lambda text: not math.isnan(_share(text)))).any():
-        share = np.where(worded, column.map(_share, float), share)
-    if clip:
-        column.table.note(
-            (share < 0) | (share > 1), f"held {column.header!r} within 0 and full marks"
-        )
-        share = share.clip(0, 1)
-    column.reject(share < 0, "is below 0. Leave the cell blank if there was no answer")
-    if maximum is None:
-        column.reject(share > 1, f"is above 1, with no known maximum. Give --max-score, {ignore}")
-    column.reject(share > 1, "is above the maximum")
+    codes, values = column.distinct
+    points, worded = (np.array(list(map(read, values)), float) for read in (number, _share))
+    if isinstance(maximum, np.ndarray):
+        points, worded, codes = points[codes], worded[codes], ...
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = np.where(np.isnan(worded), points / (1 if maximum is None else maximum), worded)
     # Rounded, so that the 16 digits of a workbook hold a score exactly.
-    return Marks(share.round(12), column.where(lambda text: plain(text) in _UNGRADED))
+    marks = Marks(shares.round(12), column.where(lambda text: plain(text) in _UNGRADED), codes)
+    below, above = marks.where(shares < 0), marks.where(shares > 1)
+    if clip:
+        column.table.note(below | above, f"held {column.header!r} within 0 and full marks")
+        return replace(marks, shares=marks.shares.clip(0, 1))
+    column.reject(below, "is below 0. Leave the cell blank if there was no answer")
+    unknown = f"1, with no known maximum. Give --max-score, {ignore}"
+    column.reject(above, f"is above {unknown if maximum is None else 'the maximum'}")
+    return marks
 
 
 def partial(share: Floats) -> Floats:

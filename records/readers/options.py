@@ -1,6 +1,5 @@
 """What a user can say about their files."""
 
-import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -32,7 +31,7 @@ class ReadOptions:
         if self.dates not in (None, "dmy", "mdy"):
             raise unknown("order", str(self.dates), ["dmy", "mdy"], "--dates")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding: no encoding {self.encoding!r}.") from None
 

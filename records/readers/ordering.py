@@ -11,29 +11,42 @@ from ..reading import Note
 from .part import Part
 
 
-def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints:
-    """The rows by student, then by each key in turn, then as they stand."""
-    rows = _stable(student)
-    tied = np.diff(student[rows]) == 0
-    for key in keys:
-        steps = np.diff(key[rows])
-        if (tied & (steps < 0)).any():
-            break
-        tied &= steps == 0
-    else:
+def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints | None:
+    """The rows by student, then by each key in turn, then as they stand. None if they stand so."""
+    if _ascends([student, *keys]):
+        return None
+    rows = _stable([student]) if not keys or _ascends([keys[0][:1000]]) else None
+    if rows is not None and _ascends([student[rows], *(key[rows] for key in keys)]):
         return rows
-    rows = np.arange(len(student))
-    for key in reversed(keys):
-        rows = rows[_stable(_ranks(key[rows]))]
-    return rows[_stable(student[rows])]
+    return _stable([student, *map(_ranks, keys)])
 
 
-def _stable(codes: Ints) -> Ints:
-    """A stable argsort, several times quicker for sorting each code with its row as one number."""
-    packed = codes.astype(np.int64) << 32 | np.arange(len(codes))
-    if (codes[1:] < codes[:-1]).any():
+def _ascends(columns: Sequence[Ints | Floats]) -> bool:
+    tied = np.True_
+    for column in columns:
+        if (tied & (column[1:] < column[:-1])).any():
+            return False
+        tied = tied & (column[1:] == column[:-1])
+    return True
+
+
+def _stable(columns: Sequence[Ints]) -> Ints:
+    """`np.lexsort`, made many times quicker by sorting as many columns as fit as one number."""
+    count, rows = len(columns[0]), None
+    low, pending = count.bit_length(), list(columns)
+    while pending:
+        packed, used = np.arange(count, dtype=np.uint64), low
+        while pending and used + (bits := int(pending[-1].max()).bit_length()) <= 64:
+            column = pending.pop()
+            column = (column if rows is None else column[rows]).astype(np.uint64)
+            column <<= np.uint64(used)
+            packed |= column
+            used += bits
         packed.sort()
-    return packed & 0xFFFFFFFF
+        packed &= np.uint64(2**low - 1)
+        rows = packed.view(np.int64) if rows is None else rows[packed.view(np.int64)]
+    assert rows is not None
+    return rows
 
 
 def _ranks(values: Floats) -> Ints:
@@ -44,7 +57,9 @@ def _ranks(values: Floats) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def order_answers(answers: pd.DataFrame, parts: list[Part], notes: list[Note]) -> tuple[Ints, bool]:
+def order_answers(
+    answers: pd.DataFrame, parts: list[Part], notes: list[Note]
+) -> tuple[Ints | None, bool]:
     """The rows in order, and whether `time` is a clock. Leaves in `answers` the keys that held."""
     student = answers["student"].to_numpy()
     source = parts[0].source if len(parts) == 1 else "the log"
@@ -64,7 +79,7 @@ def order_answers(answers: pd.DataFrame, parts: list[Part], notes: list[Note]) -
         return sort_rows(student, keys), False
     for name in names[:1]:
         _fill_gaps(answers, name, source, notes)
-    keys = [answers[name].fillna(0).to_numpy() for name in names]
+    keys = [(answers[n].fillna(0) if i else answers[n]).to_numpy() for i, n in enumerate(names)]
     rows = sort_rows(student, keys)
     if "swapped" in answers and "time" in answers:
         _check_dates(answers, rows, keys, next(part.doubt for part in parts if part.doubt), notes)
@@ -72,13 +87,19 @@ def order_answers(answers: pd.DataFrame, parts: list[Part], notes: list[Note]) -
 
 
 def _kind(part: Part) -> str:
-    if "time" not in part.answers or not part.answers["time"].any():
+    if "time" not in part.answers or _is_zero(part.answers["time"].to_numpy()):
         return "none"
     return "dated" if part.dated else "numbered"
 
 
+def _is_zero(times: Floats) -> bool:
+    return not (abs(times[0]) > 0 or (abs(times) > 0).any())
+
+
 def _is_constant(values: Floats) -> bool:
     """A column that never changes is no time at all, unless it is the time of a single answer."""
+    if abs(values[0] - values[-1]) > 0:
+        return False
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     return not low < high and (len(values) > 1 or not low > 0)
 
@@ -96,12 +117,13 @@ def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[Note])
 
 
 def _check_dates(
-    answers: pd.DataFrame, rows: Ints, keys: list[Floats], doubt: str, notes: list[Note]
+    answers: pd.DataFrame, rows: Ints | None, keys: list[Floats], doubt: str, notes: list[Note]
 ) -> None:
     """Ask which of day and month comes first if the order depends on it, and else say so."""
     student, swapped = answers["student"].to_numpy(), answers["swapped"].fillna(answers["time"])
     fix = "Give --dates dmy or --dates mdy"
-    if not np.array_equal(rows, sort_rows(student, [swapped.to_numpy(), *keys[1:]])):
+    other = sort_rows(student, [swapped.to_numpy(), *keys[1:]])
+    if not np.array_equal(np.asarray(rows), np.asarray(other)):
         cause = "could have its day or its month first, and the order of answers depends on which"
         raise InputError(f"{doubt} {cause}. {fix}.")
     taken = pd.Timestamp(answers["time"][swapped != answers["time"]].iloc[0], unit="s")

@@ -134,7 +134,7 @@ def _part(sheet: _Sheet, several: bool, pass_mark: float) -> Part:
     rows, columns = np.nonzero(~np.isnan(book.share) & sheet.kept[:, None])
     share = book.share[rows, columns]
     answers = {
-        "student": categorical(rows, sheet.students),
+        "student": categorical(*pd.factorize(np.array(sheet.students, object)[rows])),
         "exercise": categorical(columns, [each.id for each in exercises]),
         "correct": marks.passes(share, pass_mark),
         "score": book.score[rows, columns],

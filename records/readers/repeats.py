@@ -16,7 +16,7 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
     columns = [name for name in answers.columns if name not in _BOOKKEEPING]
     clock = [name for name in ("time", "order") if name in answers]
     if clock:
-        timed = answers[clock].notna().any(axis=1).to_numpy()
+        timed = np.logical_or.reduce([answers[name].notna().to_numpy() for name in clock])
         if "guessed" in answers:
             timed = timed & ~answers["guessed"].to_numpy()
         rows = _beside_twin(answers, ["student", clock[0]], timed)

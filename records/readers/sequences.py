@@ -67,7 +67,7 @@ def _explode(table: Table) -> Table:
         to_arrow(compute.list_flatten(column.data)) if column in lists else column.data.take(rows)
         for column in table.columns
     ]
-    return replace(table, data=data, lines=table.lines[rows])
+    return replace(table, data=data, lines=table.lines_of(rows))
 
 
 def _pykt(table: Table) -> Table:

@@ -14,7 +14,7 @@ from ..arrays import Ints
 from ..errors import InputError
 from ..reading import FileReading, Note
 from ..spelling import spell, tidy, unguard
-from .arrow import blank, compute
+from .arrow import blank, compute, is_text
 from .headers import Roles, key
 
 Mask = NDArray[np.bool_]
@@ -28,9 +28,10 @@ class Table:
     name: str
     headers: Sequence[str]
     data: Sequence[pa.ChunkedArray]
-    lines: Ints
+    lines: Ints | range
     unit: str = "line"
     guarded: bool = False  # an apostrophe may stand before text that looks like a formula
+    decimal_commas: bool = False
     notes: list[Note] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -82,7 +83,11 @@ class Table:
         if why:
             self.note(rows, f"set aside {why}")
         kept = pa.array(~rows)
-        return replace(self, data=[c.filter(kept) for c in self.data], lines=self.lines[~rows])
+        lines = self.lines_of(np.flatnonzero(~rows))
+        return replace(self, data=[column.filter(kept) for column in self.data], lines=lines)
+
+    def lines_of(self, rows: Ints) -> Ints:
+        return rows + self.lines.start if isinstance(self.lines, range) else self.lines[rows]
 
     def select(self, columns: Sequence["Column"]) -> "Table":
         return replace(self, headers=[c.header for c in columns], data=[c.data for c in columns])
@@ -119,9 +124,11 @@ class Column:
         if pa.types.is_nested(data.type):
             data = pa.chunked_array([map(spell, data.to_pylist())], pa.string())
         encoded = compute.dictionary_encode(data, null_encoding="encode").combine_chunks()
-        values = [tidy(spell(value)) for value in encoded.dictionary.to_pylist()]
-        codes = encoded.indices.to_numpy()
-        return codes, [unguard(value) for value in values] if self.table.guarded else values
+        codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+        for code in _untidy(encoded.dictionary):
+            text = tidy(spell(values[code]))
+            values[code] = unguard(text) if self.table.guarded else text
+        return codes, values
 
     def map(self, read: Callable[[str], Any], dtype: type = object) -> NDArray[Any]:
         codes, values = self.distinct
@@ -129,7 +136,7 @@ class Column:
 
     def where(self, test: Callable[[str], Any]) -> Mask:
         codes, values = self.distinct
-        passed = np.array([bool(test(value)) for value in values], dtype=bool)
+        passed = np.fromiter(map(bool, map(test, values)), bool, len(values))
         return passed[codes] if passed.any() else np.zeros(len(codes), dtype=bool)
 
     def texts(self) -> list[str]:
@@ -152,15 +159,25 @@ class Column:
             raise InputError(f"{self.cell(bad.argmax())} {cause}.")
 
 
-def categorical(codes: Ints, values: Sequence[str]) -> pd.Categorical:
+def _untidy(values: pa.Array) -> Sequence[int]:
+    """The positions of the values that are anything but plain ASCII text."""
+    if not is_text(values):
+        return range(len(values))
+    neat = compute.match_substring_regex(values, r"^[!-&(-~]([ -~]*[!-~])?$").fill_null(False)
+    return compute.indices_nonzero(compute.invert(neat)).to_pylist()
+
+
+def categorical(codes: Ints, values: Sequence[str] | NDArray[Any]) -> pd.Categorical:
     """`values[codes]`, where equal values become one category."""
     merged, names = pd.factorize(np.array(values, dtype=object))
     codes = codes if len(names) == len(values) else merged[codes]
-    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="object"))  # pyright: ignore
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="object"), validate=False)  # pyright: ignore
 
 
 def distinct_pairs(left: pd.Categorical, right: pd.Categorical) -> list[tuple[str, str]]:
     """The pairs of values that share a row, in order of first appearance."""
     width = len(right.categories)
-    pairs = pd.unique(left.codes.astype(np.int64) * width + right.codes)
-    return list(zip(left.categories[pairs // width], right.categories[pairs % width], strict=True))
+    kind = np.int32 if len(left.categories) * width < 2**31 else np.int64
+    pairs = pd.unique(left.codes.astype(kind) * width + right.codes)
+    firsts, seconds = left.categories[pairs // width], right.categories[pairs % width]
+    return list(zip(firsts.tolist(), seconds.tolist(), strict=True))

@@ -14,10 +14,11 @@ from .cells import is_blank, number, numbers, plain_numbers
 from .table import Column
 
 _EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
-_SERIAL = (20_000, 80_000)  # a spreadsheet's days: 1954 to 2119
+_SERIAL = (32_874, 54_789)  # a spreadsheet's days: 1990 to 2050
 _SERIAL_1970 = 25_569
 _SWAPPABLE = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?(.*)$"
 _CHINESE = r"^(\d{4})年(\d+)月(\d+)日 ?"
+TIME_OF_DAY = re.compile(r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?")
 _HAS_YEAR = r"\d{4}|\d-[A-Za-z]{3}-\d\d"
 
 
@@ -49,18 +50,21 @@ def epoch_seconds(values: Floats) -> Floats | None:
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if not _EPOCH[0] <= low <= high:
         return None
-    if high > _EPOCH[1]:
-        for _ in range(3):
-            values = np.where(values > _EPOCH[1], values / 1000, values)
-        if (values < _EPOCH[0]).any() or (values > _EPOCH[1]).any():
-            return None
-    return np.rint(values * 1e6) / 1e6
+    if high <= _EPOCH[1]:
+        return values
+    unit = 1000.0 ** np.searchsorted(_EPOCH[1] * np.array([1, 1e3, 1e6]), low)
+    if high > _EPOCH[1] * unit:  # units are mixed
+        unit = 1000.0 ** np.searchsorted(_EPOCH[1] * np.array([1, 1e3, 1e6]), values)
+    seconds = values / unit
+    return None if ((seconds < _EPOCH[0]) | (seconds > _EPOCH[1])).any() else seconds
 
 
 def _from_numbers(values: Floats, column: Column) -> Times:
     if (seconds := epoch_seconds(values)) is not None:
         return Times(seconds, dated=True)
-    if "date" in column.key and not ((values < _SERIAL[0]) | (values > _SERIAL[1])).any():
+    if not ((values < _SERIAL[0]) | (values > _SERIAL[1])).any() and (
+        "date" in column.key or (values % 1 > 0).any()
+    ):
         return Times(np.rint((values - _SERIAL_1970) * 86_400), dated=True)
     return Times(values, dated=False)
 
@@ -110,6 +114,3 @@ def _seconds(texts: pd.Series, form: str) -> Floats:
     with warnings.catch_warnings(action="ignore"):
         dates = pd.to_datetime(texts, format=form, utc=True, errors="coerce").dt.as_unit("us")
     return np.where(dates.isna(), np.nan, dates.array.asi8 / 1e6)  # pyright: ignore
-
-
-TIME_OF_DAY = re.compile(r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?")

@@ -21,7 +21,8 @@ def shapes(rows: int) -> Iterator[tuple[str, dict]]:
     random = np.random.default_rng(0)
     student = np.sort(random.integers(rows // 100, size=rows))
     exercise = random.integers(10_000, size=rows)
-    seconds = 1_700_000_000 + student * 50 + np.arange(rows) % 10**6 * 7
+    turn = np.arange(rows) - np.searchsorted(student, student)
+    seconds = 1_700_000_000 + student * 311 + turn * 60 + random.integers(60, size=rows)
     ids = {"student": student, "exercise": exercise, "correct": random.integers(2, size=rows)}
     yield "whole numbers, no time", ids
     timed = ids | {"concepts": exercise % 200, "time": seconds}
@@ -59,7 +60,9 @@ def main(rows: int) -> None:
         path = Path(folder, "log.csv")
         for name, columns in shapes(rows):
             pyarrow.csv.write_csv(
-                pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none")
+                pa.table(columns),
+                path,
+                pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"),
             )
             theirs, ours = cpu_seconds(pd.read_csv, path), cpu_seconds(read_log, path)
             size = path.stat().st_size / 1e6

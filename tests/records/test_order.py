@@ -1,0 +1,139 @@
+"""Times, and the order of each student's answers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from log_views import histories, notes
+
+from whykt.records import read_log
+from whykt.records.readers.ordering import sort_rows
+
+MOMENT = pd.Timestamp("2026-03-14T15:09:00Z").timestamp()
+
+
+def timed(*times, column="time"):
+    rows = "".join(f'a,{number},1,"{time}"\n' for number, time in enumerate(times))
+    return f"student,exercise,correct,{column}\n{rows}"
+
+
+def test_numbers_sort_as_numbers_and_ties_keep_file_order(read):
+    log = read(timed(100, 10, 9, 10))
+    assert (histories(log)["a"], log.clock) == ("2+ 1+ 3+ 0+", "order")
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2026-03-14T15:09:00Z",
+        "2026-03-14 16:09:00+01:00",
+        "2026-03-14 15:09:00 UTC",
+        "2026/3/14 15:09",
+        "14/03/2026 15:09",
+        "3/14/26 3:09 PM",
+        "14.03.2026, 15:09",
+        "14 March 2026  3:09 PM",
+        "Saturday, March 14, 2026 15:09",
+        "2026年3月14日 15:09",
+        "1773500940",
+        "1773500940000",
+        "1773500940000000",
+    ],
+)
+def test_spellings_of_one_moment(read, spelling):
+    log = read(timed(spelling))
+    assert (log.time[0], log.clock) == (MOMENT, "answered")
+
+
+def test_a_date_beside_a_time_of_day_and_a_spreadsheet_serial(read):
+    assert read("student,item,correct,date,time\na,1,1,2026-03-14,15:09\n").time[0] == MOMENT
+    assert read(timed(46095.63125, column="date")).time[0] == MOMENT
+
+
+def test_only_a_clock_can_be_when_shown(read):
+    assert read(timed(MOMENT, MOMENT + 1), shown=True).clock == "shown"
+    assert read(timed(MOMENT, MOMENT + 1, column="order_id"), shown=True).clock == "order"
+
+
+def test_day_and_month_are_asked_for_where_the_order_depends_on_them(read, refusal):
+    text = timed("01/02/2026", "02/01/2026")
+    assert "line 2: time '01/02/2026'" in refusal(text)
+    assert "--dates" in refusal(text)
+    assert histories(read(text, dates="dmy"))["a"] == "1+ 0+"
+    assert histories(read(text, dates="mdy"))["a"] == "0+ 1+"
+    assert histories(read(timed("01/02/2026", "02/01/2026", "13/02/2026")))["a"] == "1+ 0+ 2+"
+    assert "read as 01 March 2026" in notes(read(timed("01/03/2026", "02/03/2026")))
+
+
+@pytest.mark.parametrize(
+    "bad", ["soon", "10:05", "March 3", "31/02/2026", "01/13/2026", "2026", "inf"]
+)
+def test_what_is_no_date_is_refused(refusal, bad):
+    assert f"line 4: time '{bad}'" in refusal(timed("13/01/2026", "14/01/2026", bad))
+
+
+def test_a_blank_time_stays_beside_its_neighbour(read):
+    log = read(timed(5, "", 1))
+    assert histories(log)["a"] == "2+ 0+ 1+"
+    assert "blank time" in notes(log)
+
+
+def test_timed_and_untimed_files_follow_each_other(write):
+    untimed = write("student,exercise,correct\na,x,1\na,x,1\n", "b.csv")
+    log = read_log([write(timed(MOMENT + 1, MOMENT)), untimed])
+    assert (histories(log)["a"], log.clock) == ("1+ 0+ x+ x+", "order")
+    assert "files follow each other" in notes(log)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 3), *[st.floats(-1e12, 1e12) | st.sampled_from([0, 2**31 - 1])] * 2
+        ),
+        min_size=1,
+    )
+)
+def test_sort_rows_is_a_stable_sort(rows):
+    student, *keys = np.array(rows, float).T
+    order = sort_rows(student.astype(int), keys)
+    expected = sorted(range(len(rows)), key=rows.__getitem__)
+    assert list(range(len(rows)) if order is None else order) == expected
+
+
+ROWS = st.lists(
+    st.tuples(
+        st.sampled_from("abc"),
+        st.sampled_from("xyz"),
+        st.sampled_from([0, 1]),
+        st.sampled_from("st"),
+    ),
+    min_size=2,
+    max_size=20,
+)
+
+
+def frame_of(rows):
+    frame = pd.DataFrame(rows, columns=["student", "exercise", "correct", "concepts"])
+    return frame.assign(time=MOMENT + frame.index)
+
+
+@given(ROWS, st.integers(0, 99))
+def test_shuffled_rows_give_the_same_histories_and_bank(rows, seed):
+    frame = frame_of(rows)
+    shuffled = frame.sample(frac=1, random_state=seed)
+    log, other = read_log(frame), read_log(shuffled)
+    assert (histories(other), other.bank.exercises) == (histories(log), log.bank.exercises)
+    assert list(other.students) == list(shuffled["student"].unique())
+
+
+@given(ROWS, st.sampled_from([0, 0.3, 1]), st.booleans())
+def test_a_later_outcome_changes_no_earlier_answer(rows, outcome, is_timed):
+    frame = frame_of(rows) if is_timed else frame_of(rows).drop(columns="time")
+    last = pd.DataFrame([{"student": "a", "exercise": "w", "time": MOMENT + 99}]).filter(
+        frame.columns
+    )
+    logs = [read_log(pd.concat([frame, last.assign(correct=each)])) for each in (1, outcome)]
+    first, second = (log.answers(log.student_code("a")) for log in logs)
+    assert first[:-1] == second[:-1]
+    assert first[-1].exercise == second[-1].exercise
