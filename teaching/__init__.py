@@ -1,0 +1,1 @@
+"""For the teacher: mastery tables, exercise statistics, recommendations and reports."""
