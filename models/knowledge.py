@@ -39,7 +39,7 @@ class KnowledgeFilter:
 
     def track(self, log: Log) -> pd.DataFrame:
         """A row for each answer and each of its concepts: mastery just before it, and after."""
-        course = _Course(log, self.difficulty)
+        course = Course(log, self.difficulty)
         answers, concepts = course.timeline.answers, course.timeline.concepts
         row, concept = concepts.row, course.timeline.concept
         before = course.reading(concept, answers.previous[row], concepts.previous)
@@ -56,7 +56,7 @@ class KnowledgeFilter:
 
     def state(self, log: Log) -> pd.DataFrame:
         """A row for each student and each concept that they have met, as it stands now."""
-        course = _Course(log, self.difficulty)
+        course = Course(log, self.difficulty)
         chain = course.timeline.concepts
         last = np.flatnonzero(~np.isin(np.arange(len(chain.row)), chain.previous))
         last = last[np.lexsort((course.timeline.concept[last], log.student[chain.row[last]]))]
@@ -72,7 +72,7 @@ class KnowledgeFilter:
         )
 
 
-class _Course:
+class Course:
     """The filter's run over a log."""
 
     def __init__(self, log: Log, difficulty: Difficulty) -> None:
