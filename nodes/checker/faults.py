@@ -35,11 +35,15 @@ NOT_WRITTEN = "complete: no usable sentence was written"
 
 _TERMS = "good fair fail unknown right wrong mastery guess slip gap"
 _LEVELS = {"trouble": ("fair", "fail")}  # words that suit more than the level of their own name
-_CONTRAST = re.compile(r"\b(?:instead of|rather than|answer (?:is|was)|needed|when it was)\b")
+_CONTRAST = re.compile(
+    r"\b(?:instead of|rather than|answer (?:is|was)|needed|when it|should have)\b"
+)
+_ACCOUNT = re.compile(r"\b(?:student|they) (?:\w+ )?\w+ed \w|\bwas used\b", re.IGNORECASE)
 _PLACED = re.compile(r'(?:right|wrong|correct\w*|answer|was) on "?$')
 _LISTED = re.compile(r"¤(?:,| and|, and| as well as| plus) (?:the )?[A-Z]")
 _ON_TOPIC = re.compile(
-    r"\b(?:student|exercise|record|concept|skill|answer|attempt|topic|question|practi[sc])", re.I
+    r"\b(?:student|they|exercise|record|concept|skill|answer|attempt|topic|question|practi[sc])",
+    re.I,
 )
 
 
@@ -109,7 +113,10 @@ def _completeness(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
         yield from (
             f'concepts: it leaves out "{c}"' for c in facts.target.concepts if c not in named
         )
-    if claim.topic == "cause" and not reading.of("outcome", "cause", "level", "reason"):
+    account = reading.of("record") and _ACCOUNT.search(claim.sentence)
+    if claim.topic == "cause" and not (
+        account or reading.of("outcome", "cause", "level", "reason")
+    ):
         yield "complete: it gives neither the outcome nor a cause"
     if claim.topic == "record":
         if facts.records[claim.record or 0] not in cited(reading.mentions, facts):
@@ -121,7 +128,7 @@ def _completeness(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
             yield f"complete: it does not say that #{claim.record} was {claim.outcome}"
     if claim.topic == "state" and claim.concept in set(facts.concepts) - named:
         yield f'state: it does not name "{claim.concept}"'
-    if claim.topic == "state" and not reading.of("level", "count"):
+    if claim.topic == "state" and not reading.of("level", "count", "odds"):
         yield f"state: it does not give the level, which is {claim.level}"
     if claim.topic in ("verdict", "free") and not reading.of(
         "outcome", "got", "percent", "odds", "level"
@@ -162,7 +169,8 @@ def _concepts(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
         name = mention.value
         # An everyday word such as "set" is no concept unless written as one.
         everyday = " " not in name and name not in claim.sentence
-        if name not in allowed and not everyday and name.casefold() not in words:
+        denied = mention.negated or reading.clause_has(mention, "not")
+        if name not in allowed and not (everyday or denied) and name.casefold() not in words:
             yield f'concepts: "{name}" is not involved here'
 
 

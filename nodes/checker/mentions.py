@@ -19,32 +19,17 @@ _ID = r"[^\W\d]{0,3}\d+(?:[._-]\w+)*"
 
 _NEGATION = re.compile(rf"(?:{lexicon.NEGATIONS})\b(?:\W+\w+){{0,5}}\W*$", re.IGNORECASE)
 _DISMISSAL = re.compile(rf"\w+ (?:\w+ ){{0,3}}{lexicon.DISMISSALS}")
+# A comma or "and" between two names or citations joins a list, and ends no clause.
 _BREAK = re.compile(
-    rf"(?P<stop>[.!?](?:\s|$))|[;:—]|,(?! (?:and )?¤)|\b(?:{lexicon.CONJUNCTIONS})(?![\w-])"
-    r"|(?<!¤ )\band\b(?! ¤)",
+    rf"(?P<stop>[.!?](?:\s|$))|[;:—]|(?<!¤),|,(?! (?:and )?¤)"
+    rf"|(?<!¤ )(?<!¤, )\band\b|\band\b(?! ¤)|\b(?:{lexicon.CONJUNCTIONS})(?![\w-])",
     re.IGNORECASE,
 )
 _CHOSE = (
     r"\b(?:chose|choosing|pick(?:ed|ing)|select(?:ed|ing)|answer(?:ed|ing)|went for|opted for) "
-    r"(?:option |choice )?(?:[(\"']?([A-H])\b(?! [=+∪∩-])|[\"“]([^\"”]+)[\"”])"
+    r"(?:option |choice )?(?:[(\"']?([A-H]|\d+(?:[./]\d+)?)\b(?! (?:[=+∪∩-]|of|out|\w+s\b))"
+    r"|[\"“]([^\"”]+)[\"”])"
 )
-_SHORT_WORDS = {
-    "a",
-    "i",
-    "an",
-    "as",
-    "at",
-    "by",
-    "do",
-    "if",
-    "in",
-    "is",
-    "it",
-    "of",
-    "on",
-    "or",
-    "to",
-}
 
 
 @dataclass(frozen=True)
@@ -141,6 +126,7 @@ def _take_figures(scanner: "_Scanner") -> None:
     out_of = r"(?:\w+ ){0,2}?(?<!instead )(?:out of|of) (?:the |their )?(?:last |latest )?"
     count = rf"(?<![\w/])({_N}) {out_of}({_N})\b(?!/)"
     scanner.take(count, "count", lambda m: (_value(m[1]), _value(m[2])))
+    scanner.take(rf"\ball ({_N})\b(?! times)", "count", lambda m: (_value(m[1]), _value(m[1])))
     scanner.take(rf"\b(?:last|latest|final|most recent) ({_N})\b", "run", lambda m: _value(m[1]))
     number = rf"\d+(?:[./]\d+)?|\b(?!one|none|both|once){_N}\b"
     scanner.take(number, "number", lambda m: m[0].lower())
@@ -163,7 +149,7 @@ def _concept_pattern(name: str) -> str:
     """A name such as 12 or "if" counts only in quotes or after the word concept."""
     escaped = re.escape(name.replace("’", "'"))
     flagged = rf"['‘]{escaped}[.,]?'|(?:(?<=concept )|(?<=skill )){escaped}(?!\w)"
-    if name.isdigit() or len(name) == 1 or name.casefold() in _SHORT_WORDS:
+    if name.isdigit() or len(name) == 1 or re.fullmatch(lexicon.SHORT_WORDS, name.casefold()):
         return flagged
     return rf"{flagged}|(?<![a-z0-9]){escaped}(?![a-z0-9])"
 

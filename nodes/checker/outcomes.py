@@ -31,14 +31,16 @@ def governing(words: list[Mention], subject: Mention, reading: Reading) -> Menti
 def outcome_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     """Each cited record takes the nearest word for an outcome in its clause."""
     for mention in reading.of("record", "exercise"):
-        words = _past_outcomes(reading, mention.clause)
+        words = [w for w in _past_outcomes(reading, mention.clause) if not _earlier(claim, w)]
         if claim.topic == "cause":
             words = [word for word in words if not _plural(claim, word)]
         if not reading.of("outcome") and claim.topic == "record":
             words = reading.of("got", clause=mention.clause)
         if claim.topic == "verdict":
             words = [
-                word for word in words if not re.match(r"\w+ answer", claim.sentence[word.start :])
+                word
+                for word in words
+                if not re.match(r"\w+ answer\b", claim.sentence[word.start :])
             ]
         if (answers := cited([mention], facts)) and words:
             said = governing(words, mention, reading).outcome
@@ -97,7 +99,8 @@ def verdict_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str
     verdict = facts.prediction and facts.prediction.verdict
     if not verdict or claim.topic not in ("verdict", "free"):
         return
-    for word in reading.of("outcome", "level") or reading.of("got"):
+    alone = [word for word in reading.of("got") if not reading.of("outcome", clause=word.clause)]
+    for word in reading.of("outcome", "level") + alone:
         said = None if word.kind == "level" else word.outcome
         if word.words.lower().startswith(("fail", "struggle")) and word.kind == "level":
             said = "right" if word.negated else "wrong"
@@ -109,22 +112,22 @@ def _gave(answer: Answer, response: str) -> bool:
     """By its label, or by the words of its option."""
     if answer.response is None:
         return False
-    if len(response) == 1:
+    if response.isalpha() and len(response) == 1:
         return response == answer.response
     words = option_text(answer.exercise, answer.response) or answer.response
-    return bare(response) in bare(words)
+    return re.search(rf"(?<!\d){re.escape(bare(response))}(?!\d)", bare(words)) is not None
 
 
 def _looks_ahead(claim: Claim, reading: Reading, word: Mention) -> bool:
     """In a verdict, an outcome is the target's unless something ties it to the past."""
-    figures = ("count", "chance", "odds", "others", "run", "number")
-    if reading.of(*figures, clause=word.clause) or _plural(claim, word):
+    figures = reading.of("count", "chance", "odds", "others", "run", clause=word.clause)
+    if figures or _plural(claim, word) or _earlier(claim, word):
         return False
     if word.words.lower().endswith("ed") or _about_another(claim, word):
         return False
     if reading.of("future", clause=word.clause):
         return not reading.of("percent", clause=word.clause)
-    tied = reading.of("record", "exercise", "concept", "percent", clause=word.clause)
+    tied = reading.of("record", "exercise", "concept", "percent", "number", clause=word.clause)
     return claim.topic == "verdict" and not tied and not reading.clause_has(word, lexicon.PAST)
 
 
@@ -139,6 +142,11 @@ def _past_outcomes(reading: Reading, clause: int) -> list[Mention]:
     turns = reading.of("future", "chance", "others", clause=clause)
     end = min((mention.start for mention in turns), default=float("inf"))
     return [mention for mention in reading.of("outcome", clause=clause) if mention.start < end]
+
+
+def _earlier(claim: Claim, word: Mention) -> bool:
+    """As in "that miss" or "the earlier error"."""
+    return claim.sentence[: word.start].endswith(("earlier ", "previous ", "that "))
 
 
 def _plural(claim: Claim, word: Mention) -> bool:
