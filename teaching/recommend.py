@@ -1,56 +1,140 @@
 """What a student should practise next, and why."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import pandas as pd
 
 from ..models import KnowledgeFilter, Predictor, knowledge_filter
-from ..models.vocabulary import tags_of
-from ..records import Exercise, Log
+from ..records import Exercise, InputError, Log, Queries, Target
+from .gain import Gains, Terms
+from .reasons import Reasons
+from .scope import Names, Scopes
 from .standing import Standing
+
+Moment = str | date | float  # an ISO date or time, or epoch seconds
+COVERED = 0.7  # what is left of a concept's worth for each exercise on it higher in the list
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`probability` is the mastery filter's chance of a right answer."""
+    """`gain` only compares exercises for one student. `reason` mentions no other student."""
 
     exercise: Exercise
     gain: float
-    probability: float
+    probability: float  # of a right answer today: the model's, or with none the mastery filter's
     reason: str
+    concept: str  # the one that adds most to the gain
+    purpose: str  # start, strengthen, confirm, refresh or keep up
+    revisit: bool  # the student has answered it before
+
+    def to_dict(self) -> dict[str, Any]:
+        exercise = self.exercise
+        about = {"exercise": exercise.id, "concepts": [*exercise.concepts], "text": exercise.text}
+        return vars(self) | about
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """An exercise's code, its gain, and the terms that it was chosen on."""
+
+    exercise: int
+    gain: float
+    terms: Terms
 
 
 class Recommender:
-    """Ranks the exercises of `log` for any of its students."""
+    """Ranks the exercises of `log` for any of its students. The work on the class is done once.
 
-    def __init__(self, log: Log, model: Predictor | None = None) -> None:
-        self.log = log
+    A fitted `model` gives the probabilities, and the difficulties if it is an evidence model.
+    Forgetting runs up to `now`, which is by default the log's latest time.
+    """
+
+    def __init__(self, log: Log, model: Predictor | None = None, now: Moment | None = None) -> None:
+        self.log, self.model = log, model
+        self.now = _latest_time(log) if now is None else seconds(now, log)
         tracker = (model and knowledge_filter(model)) or KnowledgeFilter().fit(log)
-        self.difficulty = difficulty = tracker.difficulty
-        codes = np.arange(len(log.bank))
-        self._owner, self._tags = tags_of(log.bank, codes)
-        self._offset = difficulty.ease(log.bank, codes) - difficulty.typical(log.bank, codes)
+        self.difficulty = tracker.difficulty
+        self.gains = Gains(log, self.difficulty)
+        self.scopes = Scopes(log, self.gains)
 
-    def recommend(self, student: str, count: int = 3) -> list[Recommendation]:
-        """New exercises by expected gain, and then those to revisit."""
-        own = self.log.of_students([self.log.student_code(student)])
-        standing = Standing.of(own, self.difficulty, np.nan)
-        log_odds, sizes = standing.log_odds[self._tags], np.bincount(self._owner)
-        chance = expit(np.bincount(self._owner, log_odds) / sizes + self._offset)
-        need = np.bincount(self._owner, expit(-log_odds)) / sizes
-        gain = need * np.sqrt(chance * (1 - chance))
-        gain *= 1 - 0.9 * np.append(standing.credit, 0)[standing.latest]
-        return [
-            Recommendation(own.bank[e], float(gain[e]), float(chance[e]), self._why(standing, e))
-            for e in np.lexsort((-gain, standing.latest >= 0))[:count]
-        ]
+    def recommend(
+        self,
+        student: str | int,
+        count: int = 3,
+        *,
+        concepts: Names | None = None,
+        candidates: Names | None = None,
+        exclude: Names | None = None,
+        revisit: bool = False,
+    ) -> list[Recommendation]:
+        """The best `count` exercises. Answered ones follow all new ones, unless `revisit`."""
+        scope = self.scopes.of(concepts, candidates, exclude)
+        standing = self.standing(student)
+        terms, left = self.gains.terms(standing, scope.wanted), scope.allowed.copy()
+        choices: list[Choice] = []
+        for _ in range(min(checked_count(count), left.sum())):
+            new = left & (standing.latest < 0)
+            choices.append(self.best(terms, new if new.any() and not revisit else left))
+            left[choices[-1].exercise] = False
+            worth = terms.worth.copy()
+            worth[self.gains.concepts_of(choices[-1].exercise)] *= COVERED
+            terms = replace(terms, worth=worth)
+        return self.explained(standing, choices)
 
-    def _why(self, standing: Standing, exercise: int) -> str:
-        if (row := standing.latest[exercise]) >= 0:
-            return f"Revisit it: answer #{row + 1} scored {standing.credit[row]:.0%}."
-        concept = min(self._tags[self._owner == exercise], key=lambda c: standing.log_odds[c])
-        name, answers = self.log.bank.concepts[concept].name, standing.answers[concept]
-        if not answers:
-            return f"No answer on {name} yet."
-        return f"{name}: {standing.earned[concept]:.3g} of {answers} right so far."
+    def standing(self, student: str | int) -> Standing:
+        history = self.log.of_students([self.log.student_code(str(student))])
+        return Standing.of(history, self.difficulty, self.now)
+
+    def best(self, terms: Terms, among: np.ndarray) -> Choice:
+        gain = np.where(among, self.gains.gain(terms), -1)
+        return Choice(int(gain.argmax()), float(gain.max()), terms)
+
+    def explained(self, standing: Standing, choices: Sequence[Choice]) -> list[Recommendation]:
+        bank, found = self.log.bank, []
+        chances = self._probabilities(standing, [choice.exercise for choice in choices])
+        for choice, probability in zip(choices, chances, strict=True):
+            code, reasons = choice.exercise, Reasons(standing, choice.terms, self.gains)
+            found.append(
+                Recommendation(
+                    bank[code],
+                    choice.gain,
+                    probability,
+                    reasons.reason(code, probability),
+                    concept=bank.concepts[reasons.concepts(code)[0]].name,
+                    purpose=reasons.purpose(code),
+                    revisit=bool(standing.latest[code] >= 0),
+                )
+            )
+        return found
+
+    def _probabilities(self, standing: Standing, exercises: list[int]) -> list[float]:
+        if self.model is None:
+            return self.gains.chance(standing)[exercises].tolist()
+        targets = (Target(self.log.bank[code]) for code in exercises)
+        return self.model.predict(Queries.after(standing.history, *targets)).tolist()
+
+
+def checked_count(count: int) -> int:
+    if count < 1:
+        raise InputError(f"Ask for at least 1 exercise, not {count}.")
+    return count
+
+
+def seconds(moment: Moment, log: Log) -> float:
+    """Epoch seconds on the log's clock. A time with no zone is in UTC, as in a log."""
+    if log.clock == "order":
+        raise InputError(f"{log.source}: the answers have no real times, so a time has no use.")
+    if not isinstance(moment, str | date):
+        return float(moment)
+    try:
+        return pd.to_datetime(moment, format="ISO8601", utc=True).timestamp()
+    except ValueError:
+        raise InputError(f"{moment!r} is not a date. Write it as 2026-03-31.") from None
+
+
+def _latest_time(log: Log) -> float:
+    return np.nan if log.clock == "order" else float(np.fmax.reduce(log.time, initial=np.nan))

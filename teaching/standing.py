@@ -3,54 +3,101 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from ..models.difficulty import Difficulty
 from ..models.knowledge import Course
+from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
 
-DAY = 86_400
+_DAY = 86_400
+RECENCY = 0.6  # an answer's weight in a concept's form, against the next occasion's
 
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """Days are NaN where there is no answer, or no real time."""
+    """Nothing here depends on the order of the questions within a sitting."""
 
     history: Log
     credit: Floats  # by answer: its score, or else its outcome
-    row: Ints  # by pair of an answer and one of its concepts
-    concept: Ints  # by pair
+    # By pair of an answer and one of its concepts.
+    row: Ints
+    concept: Ints
     # By concept.
     log_odds: Floats  # of mastery
-    answers: Ints
-    earned: Floats  # the sum of their credit
-    idle_days: Floats
+    earned: Floats  # the sum of credit
+    lately_given: Floats  # answers, each weighed by its recency
+    lately_earned: Floats
+    idle_days: Floats  # NaN with no answer, or no real time
     # By exercise.
     latest: Ints  # the row of the latest attempt, or -1
+    since: Floats  # answers after it; infinite if there is none, or if it was in a sitting
 
     @classmethod
     def of(cls, history: Log, difficulty: Difficulty, now: float) -> "Standing":
-        """From a log of one student, at `now` in epoch seconds, or NaN."""
-        course, size = Course(history, difficulty), len(history.bank.concepts)
-        row, concept = course.timeline.concepts.row, course.timeline.concept
-        entry = _latest(concept, size)
-        mastery = course.reading(np.arange(size), np.array([len(history) - 1]), entry)["mastery"]
+        """From a log of one student. `now` is in epoch seconds, or NaN."""
+        size, occasion = len(history.bank.concepts), occasions(history)
         credit = np.where(np.isnan(history.score), history.correct, history.score)
+        row, concept = tags_of(history.bank, history.exercise)
+        weight = RECENCY ** _later_occasions(concept, occasion[row])
+        last_time = np.append(history.time[row], np.nan)[_latest(concept, size)]
+        latest = _latest(history.exercise, len(history.bank))
+        alone = np.bincount(occasion)[occasion] == 1
+        since = np.where(alone, np.arange(len(history))[::-1], np.inf)
         return cls(
             history,
             credit,
             row,
             concept,
-            log_odds=logit(mastery),
-            answers=np.bincount(concept, minlength=size),
-            earned=np.bincount(concept, credit[row], size).astype(float),
-            idle_days=np.maximum(now - np.append(history.time[row], np.nan)[entry], 0) / DAY,
-            latest=_latest(history.exercise, len(history.bank)),
+            log_odds=_log_odds(history, occasion, difficulty),
+            earned=np.bincount(concept, credit[row], size),
+            lately_given=np.bincount(concept, weight, size),
+            lately_earned=np.bincount(concept, weight * credit[row], size),
+            idle_days=np.maximum(now - last_time, 0) / _DAY,
+            latest=latest,
+            since=np.append(since, np.inf)[latest],
         )
 
     def rows_on(self, concept: int) -> Ints:
         return self.row[self.concept == concept]
+
+
+def occasions(log: Log) -> Ints:
+    """A rising number for each row, which the answers of one sitting share."""
+    codes, used = pd.factorize(log.exercise)
+    quizzes = [each.quiz if each.sitting else None for each in map(log.bank.__getitem__, used)]
+    if all(quiz is None for quiz in quizzes):
+        return np.arange(len(log))
+    quiz, when = pd.factorize(np.array(quizzes, object))[0][codes], log.time
+    if log.clock == "order":  # then only a second attempt shows that the quiz was taken again
+        when = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
+    same = (np.diff([quiz, when, log.student]) == 0).all(axis=0) & (quiz[1:] >= 0)
+    return np.append(0, np.cumsum(~same))
+
+
+def _log_odds(history: Log, occasion: Ints, difficulty: Difficulty) -> Floats:
+    """The filter takes order for learning, so it reads each sitting both ways, by exercise id."""
+    orders = [history]
+    if (np.diff(occasion) == 0).any():
+        rank = np.argsort(np.argsort([history.bank[code].id for code in history.exercise]))
+        rows = np.lexsort((rank, occasion)), np.lexsort((-rank, occasion))
+        orders = [history.regroup(each, [len(each)], history.students) for each in rows]
+    return np.mean([_filtered(order, difficulty) for order in orders], axis=0)
+
+
+def _filtered(history: Log, difficulty: Difficulty) -> Floats:
+    course, concepts = Course(history, difficulty), np.arange(len(history.bank.concepts))
+    entry = _latest(course.timeline.concept, len(concepts))
+    return logit(course.reading(concepts, np.array([len(history) - 1]), entry)["mastery"])
+
+
+def _later_occasions(concept: Ints, occasion: Ints) -> Ints:
+    """For each pair, on how many later occasions its concept came up."""
+    span = occasion.max(initial=0) + 1
+    distinct, place = np.unique(concept * span + occasion, return_inverse=True)
+    return np.searchsorted(distinct, (concept + 1) * span) - 1 - place
 
 
 def _latest(codes: Ints, size: int) -> Ints:

@@ -1,0 +1,73 @@
+"""A sequence of exercises towards chosen concepts, which adapts as answers arrive."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..records import InputError, Log
+from .recommend import Choice, Moment, Recommendation, Recommender, checked_count, seconds
+from .scope import Names
+from .standing import Standing
+
+
+class Planner:
+    """Plans for one student, or with none for a newcomer. Answers change only the planner.
+
+    `concepts` are the goals, by default all of them. What they build on counts as well.
+    """
+
+    def __init__(
+        self,
+        recommender: Recommender,
+        student: str | int | None = None,
+        *,
+        concepts: Names | None = None,
+        candidates: Names | None = None,
+        exclude: Names | None = None,
+    ) -> None:
+        self._recommender, self._now = recommender, recommender.now
+        self.scope = recommender.scopes.of(concepts, candidates, exclude)
+        if student is None:
+            nothing = recommender.log.regroup(np.arange(0), [0], np.array([""], object))
+            self.standing = Standing.of(nothing, recommender.difficulty, self._now)
+        else:
+            self.standing = recommender.standing(student)
+
+    def plan(self, count: int) -> list[Recommendation]:
+        """`count` different exercises, or all there are. Each assumes that those before go well."""
+        recommender, left = self._recommender, self.scope.allowed.copy()
+        hoped, choices = self.standing, list[Choice]()
+        for _ in range(min(checked_count(count), left.sum())):
+            if choices:
+                hoped = self._after(hoped, choices[-1].exercise, correct=1)
+            terms = recommender.gains.terms(hoped, self.scope.wanted)
+            choices.append(recommender.best(terms, left))
+            left[choices[-1].exercise] = False
+        return recommender.explained(self.standing, choices)
+
+    def answer(
+        self,
+        exercise: str | int,
+        correct: bool,
+        score: float | None = None,
+        time: Moment | None = None,
+    ) -> None:
+        """Take an answer to any exercise. `score` is from 0 to 1, and `time` becomes the present."""
+        log = self._recommender.log
+        if correct not in (0, 1) or not (score is None or 0 <= score <= 1):
+            raise InputError("An answer is right or wrong, and its score is from 0 to 1.")
+        code, given = log.exercise_code(str(exercise)), {"correct": int(correct), "score": score}
+        if time is not None:
+            self._now = given["time"] = seconds(time, log)
+        self.standing = self._after(self.standing, code, **given)
+
+    def _after(self, standing: Standing, exercise: int, **given: float | None) -> Standing:
+        history = _extended(standing.history, exercise=exercise, **given)
+        return Standing.of(history, self._recommender.difficulty, self._now)
+
+
+def _extended(history: Log, **given: float | None) -> Log:
+    row = {"time": np.nan, "score": np.nan, "duration": np.nan, "response": -1}
+    row |= {name: value for name, value in given.items() if value is not None}
+    columns = {name: np.append(getattr(history, name), value) for name, value in row.items()}
+    return replace(history, starts=np.array([0, len(history) + 1]), **columns)
