@@ -14,6 +14,7 @@ from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
 from .table import Column, Table
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
+_DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
 _NOT_CONCEPTS = re.compile(r"points|marks?|max.*|difficulty|weight|level|number|no")
 
 
@@ -46,6 +47,8 @@ def read_links(table: Table) -> tuple[list[tuple[str, str]], FileReading]:
 
 
 def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
+    if len(table) and table.columns[0].where(SUMMARY.fullmatch)[-1] and not table.has(_DETAILS):
+        table = table.without(np.arange(len(table)) == len(table) - 1, "a row of totals")
     found = table.cast(EXERCISES)
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
         return _transposed(table), table.reading("Q-matrix, a row a concept", found)

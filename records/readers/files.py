@@ -27,6 +27,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS)
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+_DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
 _DEFAULT_SHEET = re.compile(r"(?i)(sheet|tabelle|feuille?|hoja) ?\d*")
 
 
@@ -90,15 +91,17 @@ def _workbook(path: Path, options: ReadOptions) -> list[Table]:
     if not sheets:
         raise InputError(f"{path}: the file is empty.")
     tables, stem = [], unpacked(path).stem
+    unnamed = list(filter(_DEFAULT_SHEET.fullmatch, sheets))
     for sheet, cells in sheets.items():
         rows = [(number, list(map(spell, row))) for number, row in enumerate(cells, 1)]
         top, _ = find_header([row for _, row in rows[:HEAD_ROWS]], options.named)
         source, name = f"{path}, sheet {sheet}", sheet
         if len(sheets) == 1:
             source, name = str(path), stem
-        elif _DEFAULT_SHEET.fullmatch(sheet):
-            name = f"{stem} {sheet}"
-        table = Table(source, name, rows[top][1], [], np.empty(0, int), "row")
+        elif sheet in unnamed:
+            name = f"{stem} {sheet}" if unnamed[1:] else stem
+        commas = any(_DECIMAL_COMMA.fullmatch(cell) for _, row in rows[:100] for cell in row)
+        table = Table(source, name, rows[top][1], [], range(0), "row", decimal_commas=commas)
         note_titles(table, rows[:top])
         tables.append(fill(table, iter(rows[top + 1 :])))
     return tables

@@ -1,6 +1,5 @@
 """A table with a row a student and a column a question."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -13,9 +12,9 @@ from ..reading import FileReading, Note
 from ..spelling import split_concepts
 from . import marks, people, questions
 from .headers import LOG
-from .margins import Margins, cut_margins
+from .margins import Margins, cut_margins, finished_attempts
 from .options import ReadOptions
-from .questions import CANVAS, GRADEBOOK, Question
+from .questions import CANVAS, GRADEBOOK, MOODLE, Question
 from .table import Table
 from .times import Times, read_times
 
@@ -24,7 +23,6 @@ _DETAILS = {
     "attempt": LOG["attempt"],
     "quiz": LOG["quiz"],
 }
-_UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,8 @@ def read_gradebook(
     """One gradebook, or one for each value of a `quiz` column."""
     system = questions.system_of(table)
     table, margins = cut_margins(table, system, options)
-    if system != GRADEBOOK and (state := table.find("state status")):
-        table = table.without(state.where(_UNFINISHED.fullmatch), "unfinished attempts")
+    if system == MOODLE:
+        table = finished_attempts(table)
     quiz = table.find(LOG["quiz"])
     tables = [table]
     if quiz and len(table):

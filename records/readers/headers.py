@@ -11,9 +11,9 @@ STUDENT_IDS = (
     "studentid userid learnerid pupilid uid anonstudentid studentnumber studentno idnumber "
     "sisid sisuserid rollno rollnumber matrikelnummer 学号 username"
 )
-STUDENTS = "student user learner pupil 学生"
+STUDENTS = "student user learner pupil candidate 学生"
 EMAILS = "email emailaddress studentemail mail emailadresse direccióndecorreo adressedecourriel"
-NAMES = "name studentname fullname displayname 姓名"
+NAMES = "name studentname pupilname learnername fullname displayname 姓名"
 FIRST_NAMES = "firstname givenname forename vorname nombre prénom"
 LAST_NAMES = "lastname surname familyname nachname apellidos nom"
 _EXERCISES = (
@@ -61,7 +61,9 @@ NUMBERED = re.compile(
 )
 SUMMARY = re.compile(
     r"(?i)((overall|class|group|grand|question|item) )?"
-    r"(averages?|avg|mean|median|totals?|sum|std ?dev|% correct|平均分?|合计|总计)\W*"
+    r"(averages?|avg|mean|median|totals?|sum|std ?dev|(%|percent(age)?|number) ?(correct|right)|"
+    r"mittelwert|durchschnitt|summe|gesamt|moyenne|promedio|平均分?|合计|总计)"
+    r"( (scores?|marks?|points|correct|per question))?\W*"
 )
 _LANDMARKS = frozenset(
     f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} {_EXERCISES} {_CONCEPTS} id from to".split()

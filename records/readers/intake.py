@@ -30,6 +30,7 @@ class Intake:
     files: list[FileReading] = field(default_factory=list)
     catalogs: dict[str, list[Exercise]] = field(default_factory=dict)
     links: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    _parts: dict[tuple, list[Part]] = field(default_factory=dict)  # by length and first student
 
     def add_exercises(self, table: Table) -> None:
         self.catalogs[table.source], reading = catalog.read_catalog(table)
@@ -41,25 +42,30 @@ class Intake:
 
     def sort(self, found: list[Found]) -> list[Table]:
         """Return the tables of answers. Exercises and links count unless the user gave others."""
-        logs, has_exercises, has_links = [], bool(self.catalogs), bool(self.links)
-        tables = [(table, named) for each in found for table, named in self._tables(each)]
+        tables = [pair for each in found for pair in self._tables(each)]
+        logs = self._take_out_others(tables) if len(tables) > 1 else []
+        # Failing that, reading one as answers gives the message that says what it lacks.
+        logs = logs or [table for table, _ in tables[:1]]
+        self._check_named(logs)
+        return logs
+
+    def _take_out_others(self, tables: list[tuple[Table, bool]]) -> list[Table]:
+        logs, links, exercises = [], set(self.links), set(self.catalogs)
         for table, named in tables:
-            if table.source in self.catalogs or table.source in self.links:
-                continue
-            if len(tables) > 1 and catalog.is_links(table):
-                self._skip(table, "--links takes its place") if has_links else self.add_links(table)
-            elif len(tables) > 1 and not self._has_student(table) and catalog.is_exercises(table):
-                self._skip(
-                    table, "--exercises takes its place"
-                ) if has_exercises else self.add_exercises(table)
-            elif named or len(tables) == 1 or self._holds_answers(table):
+            if catalog.is_links(table):
+                given, add = links, self.add_links
+            elif catalog.is_exercises(table) and not self._has_student(table):
+                given, add = exercises, self.add_exercises
+            elif named or self._holds_answers(table):
                 logs.append(table)
+                continue
             else:
                 self._skip(table, "no answers were recognised in it")
-        if not logs:
-            # Reading one as answers gives the message that says what it lacks.
-            logs = [table for table, _ in tables[:1]]
-        self._check_named(logs)
+                continue
+            if not given:
+                add(table)
+            elif table.source not in given:
+                self._skip(table, f"{', '.join(given)} takes its place")
         return logs
 
     def read_answers(self, tables: list[Table]) -> list[Part]:
@@ -75,7 +81,7 @@ class Intake:
                 self.files.append(reading)
             else:
                 part, reading = read_long(table, system, self.options, keys)
-                read += [] if self._is_copy(part, read) else [part]
+                read += [] if self._is_copy(part) else [part]
                 self.files.append(reading)
         quizzes = iter(
             quiz_parts([each for each in read if isinstance(each, Gradebook)], self.options)
@@ -110,7 +116,8 @@ class Intake:
             return True
         found = table.cast(LOG, self.options.columns).keys()
         outcomes = bool(found & {"correct", "score", "response"})
-        return ("exercise" in found and outcomes) or is_gradebook(table, self.options)
+        about = "exercise" in found or found >= {"student", "concepts", "correct"}
+        return (about and outcomes) or is_gradebook(table, self.options)
 
     def _check_named(self, tables: list[Table]) -> None:
         if not tables:
@@ -119,11 +126,13 @@ class Intake:
             if not any(table.has(key(header)) for table in tables):
                 raise tables[0].missing(header, " Check --columns.")
 
-    def _is_copy(self, part: Part, read: list[Part | Gradebook]) -> bool:
-        for other in read:
-            if isinstance(other, Part) and other.source != part.source and _alike(other, part):
+    def _is_copy(self, part: Part) -> bool:
+        alike = self._parts.setdefault((len(part.answers), *part.answers["student"][:1]), [])
+        for other in alike:
+            if other.source != part.source and other.answers.equals(part.answers):
                 self.notes.append(Note(part.source, f"set aside, as a copy of {other.source}"))
                 return True
+        alike.append(part)
         return False
 
     def _record(self, table: Table, reading: FileReading) -> None:
@@ -132,7 +141,3 @@ class Intake:
 
     def _skip(self, table: Table, why: str) -> None:
         self.notes.append(Note(table.source, f"set aside: {why}"))
-
-
-def _alike(first: Part, second: Part) -> bool:
-    return first.size == second.size and first.answers.equals(second.answers)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..exercise import Exercise
-from ..reading import FileReading
+from ..reading import FileReading, Note
 from . import cells, marks
 from .catalog import in_quiz
 from .headers import NUMBERED, SUMMARY
@@ -66,6 +66,10 @@ def _with_full_times(table: Table) -> Table:
 
 def _cast(table: Table, system: System, options: ReadOptions) -> Columns:
     found = table.cast(system.roles, options.columns)
+    if "exercise" not in found and "concepts" in found:
+        found["exercise"] = found["concepts"]
+        what = f"no column names exercises, so each value of {found['concepts'].header!r} is one"
+        table.notes.append(Note(table.source, f"{what}. To change that: --columns exercise=HEADER"))
     outcome = next((role for role in ("correct", "score", "response") if role in found), "correct")
     for role in ("student", "exercise", outcome):
         if role not in found:

@@ -1,4 +1,4 @@
-"""The rows of a gradebook that are not students: averages, maxima, answer keys and topics."""
+"""The rows of a gradebook that are not marks: averages, maxima, keys, topics, open attempts."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from . import people
 from .cells import number
 from .headers import SUMMARY
 from .options import ReadOptions
+from .questions import is_numbered, states_maximum
 from .table import Column, Mask, Table
 
 _MAXIMA = re.compile(
@@ -16,6 +17,7 @@ _MAXIMA = re.compile(
     r"(points|marks)( possible| available)?|满分)\W*"
 )
 _KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)\W*")
+_UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
 _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
 
@@ -40,7 +42,9 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
         own = np.sum([column.where(label.fullmatch) for column in who], axis=0)
         return np.any(found, axis=0) & (filled == own)
 
-    maxima = labelled(_MAXIMA) | _is_top(table, who, labelled(re.compile("(?i)max")))
+    maxima = labelled(_MAXIMA)
+    if not (maxima.any() or options.max_score or any(map(states_maximum, table.headers))):
+        maxima = _is_top(table, who, labelled(re.compile("(?i)max")))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
     summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
@@ -54,6 +58,22 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
         _cells(table, concepts),
     )
     return table.without(summary | maxima | keys | concepts), margins
+
+
+def finished_attempts(table: Table) -> Table:
+    """In any language, Moodle gives an average no state, and an unfinished attempt no grade."""
+    state = table.find("state status")
+    first = next((n for n, header in enumerate(table.headers) if is_numbered(header)), 0)
+    if state is None:
+        return table
+    average = state.where("".__eq__) & state.where(bool).any()
+    unfinished, total = state.where(_UNFINISHED.fullmatch), table.columns[first - 1]
+    if "/" in total.header and not is_numbered(total.header):
+        other = state.where(lambda text: text.casefold() not in ("finished", "-", ""))
+        unfinished |= other & total.where("-".__eq__)
+    table.note(average, "set aside rows with no state, as averages")
+    table.note(unfinished, "set aside unfinished attempts")
+    return table.without(average | unfinished)
 
 
 def _is_top(table: Table, who: list[Column], rows: Mask) -> Mask:

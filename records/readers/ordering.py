@@ -1,7 +1,5 @@
 """Each student's answers in order. Outcomes play no part in it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -9,52 +7,7 @@ from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..reading import Note
 from .part import Part
-
-
-def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints | None:
-    """The rows by student, then by each key in turn, then as they stand. None if they stand so."""
-    if _ascends([student, *keys]):
-        return None
-    rows = _stable([student]) if not keys or _ascends([keys[0][:1000]]) else None
-    if rows is not None and _ascends([student[rows], *(key[rows] for key in keys)]):
-        return rows
-    return _stable([student, *map(_ranks, keys)])
-
-
-def _ascends(columns: Sequence[Ints | Floats]) -> bool:
-    tied = np.True_
-    for column in columns:
-        if (tied & (column[1:] < column[:-1])).any():
-            return False
-        tied = tied & (column[1:] == column[:-1])
-    return True
-
-
-def _stable(columns: Sequence[Ints]) -> Ints:
-    """`np.lexsort`, made many times quicker by sorting as many columns as fit as one number."""
-    count, rows = len(columns[0]), None
-    low, pending = count.bit_length(), list(columns)
-    while pending:
-        packed, used = np.arange(count, dtype=np.uint64), low
-        while pending and used + (bits := int(pending[-1].max()).bit_length()) <= 64:
-            column = pending.pop()
-            column = (column if rows is None else column[rows]).astype(np.uint64)
-            column <<= np.uint64(used)
-            packed |= column
-            used += bits
-        packed.sort()
-        packed &= np.uint64(2**low - 1)
-        rows = packed.view(np.int64) if rows is None else rows[packed.view(np.int64)]
-    assert rows is not None
-    return rows
-
-
-def _ranks(values: Floats) -> Ints:
-    """Whole numbers below 2**31 that sort as the values do."""
-    above = values - values.min()
-    if above.max() < 2**31 and ((whole := above.astype(np.int32)) == above).all():
-        return whole
-    return np.unique(values, return_inverse=True)[1]
+from .sorting import sort_rows
 
 
 def order_answers(
@@ -83,6 +36,10 @@ def order_answers(
     rows = sort_rows(student, keys)
     if "swapped" in answers and "time" in answers:
         _check_dates(answers, rows, keys, next(part.doubt for part in parts if part.doubt), notes)
+    if rows is not None and kinds == {"numbered"}:
+        moved = (rows[1:] < rows[:-1]) & (student[rows[1:]] == student[rows[:-1]])
+        what = "put answers in the order of the numbers in `time`. If those are time taken"
+        notes += [Note(source, f"{what}, give --columns duration=time")] if moved.any() else []
     return rows, kinds == {"dated"}
 
 
@@ -126,5 +83,8 @@ def _check_dates(
     if not np.array_equal(np.asarray(rows), np.asarray(other)):
         cause = "could have its day or its month first, and the order of answers depends on which"
         raise InputError(f"{doubt} {cause}. {fix}.")
-    taken = pd.Timestamp(answers["time"][swapped != answers["time"]].iloc[0], unit="s")
+    differs = swapped != answers["time"]
+    if swapped.max() - swapped.min() < answers["time"].max() - answers["time"].min():
+        answers["time"] = swapped  # answers lie days apart more often than months
+    taken = pd.Timestamp(answers["time"][differs].iloc[0], unit="s")
     notes.append(Note(doubt, f"read as {taken:%d %B %Y}; the order is the same either way. {fix}"))

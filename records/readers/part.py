@@ -1,7 +1,6 @@
 """What one table adds to a log."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import pandas as pd
 
@@ -24,8 +23,3 @@ class Part:
     names: dict[str, str] = field(default_factory=dict)
     exercises: list[Exercise] = field(default_factory=list)
     pass_mark: float | None = None
-
-    @cached_property
-    def size(self) -> tuple[int, tuple[str, ...]]:
-        """Enough to tell most parts apart without comparing their answers."""
-        return len(self.answers), tuple(self.answers["student"][:1])

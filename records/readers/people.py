@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..reading import Note
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles
-from .questions import CANVAS, MOODLE
+from .questions import CANVAS, MOODLE, labels_rows
 from .table import Column, Table
 
 ROLES: Roles = {
@@ -37,7 +37,7 @@ def identity(table: Table, system: str, named: Roles) -> dict[str, Column]:
     found = table.cast(ROLES, {"student": "id"} | chosen if system == CANVAS else chosen)
     if system == MOODLE and "email" in found and "student" not in found:
         found["student"] = found.pop("email")
-    if not found and table.headers[:1] == [""]:
+    if not found and labels_rows(table):
         found["name"] = table.columns[0]
     return found
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ..errors import InputError
 from .cells import number
-from .headers import NUMBERED, SUMMARY
+from .headers import LOG, NUMBERED, SUMMARY
 from .table import Column, Table
 
 MOODLE, CANVAS, GRADEBOOK = "Moodle quiz grades", "Canvas student analysis", "gradebook"
@@ -58,6 +58,19 @@ def is_numbered(header: str) -> bool:
     return NUMBERED.fullmatch(_label(header)[0]) is not None
 
 
+def labels_rows(table: Table) -> bool:
+    """Whether the first column has no header, or is the odd one before numbered questions."""
+    if not table.headers or not table.headers[0]:
+        return bool(table.headers)
+    first = table.columns[0]
+    known = is_numbered(first.header) or _is_other(first) or first.key in LOG["time"].split()
+    return not known and sum(map(is_numbered, table.headers)) >= 2
+
+
+def states_maximum(header: str) -> bool:
+    return _label(header)[1] is not None
+
+
 def find_questions(table: Table, system: str, taken: Collection[Column]) -> list[Question]:
     """The columns that may be questions, going by their headers alone."""
     if system == CANVAS:
@@ -77,7 +90,8 @@ def find_questions(table: Table, system: str, taken: Collection[Column]) -> list
     seen = set()
     for label, _ in labels:
         if label in seen:
-            raise InputError(f"{table.source}: two columns are named {label!r}. Rename one.")
+            fix = "Rename one, or put the header in the first row"
+            raise InputError(f"{table.source}: two columns are named {label!r}. {fix}.")
         seen.add(label)
     return [Question(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)]
 

@@ -68,7 +68,7 @@ def _one_student(table: Table) -> Table:
 
 def _kc_models(table: Table) -> str:
     """DataShop's KC columns: the default model first, and last the two that it generates."""
-    models = [key(header) for header in table.headers if re.match(r"(?i)kc ?\(", header)]
+    models = [key(header) for header in table.headers if re.match(r"(?i)kc ?[(（]", header)]
     rank = {"kcdefault": -1, "kcsinglekc": 2, "kcuniquestep": 1}
     return " ".join(sorted(models, key=lambda model: rank.get(model, 0)))
 

@@ -39,7 +39,8 @@ class Table:
 
     @cached_property
     def columns(self) -> list["Column"]:
-        return [Column(self, *pair) for pair in zip(self.headers, self.data, strict=True)]
+        origin = replace(self, data=())  # no cycle, so that a large file's memory is freed at once
+        return [Column(origin, *pair) for pair in zip(self.headers, self.data, strict=True)]
 
     @cached_property
     def keys(self) -> list[str]:

@@ -9,8 +9,8 @@ from .arrow import to_arrow
 from .table import Table
 
 HEADERS = ("block", "ids", "outcomes")
-_START = re.compile(r"\s*\d+[,;\t ]*[\r\n]+\s*\d[\d,;\t ]*[\r\n]")
-_CELL = re.compile(r"[^,;\s]+")
+_START = re.compile(r'\s*"?\d+(\.0)?[",;\t ]*[\r\n]\s*"?\d[\d.",;\t ]*[\r\n]')
+_CELL = re.compile(r'([^",;\s]+?)(?:\.0)?(?![^",;\s])')
 
 
 def is_three_line(text: str) -> bool:

@@ -80,7 +80,7 @@ def _from_dates(column: Column, order: str | None) -> Times:
         order = "dmy"  # nobody writes the month first with dots
     readings = {each: _parse(texts, each)[codes] for each in ([order] if order else ["dmy", "mdy"])}
     failures = {each: np.isnan(seconds) & filled for each, seconds in readings.items()}
-    best = min(readings, key=lambda each: (failures[each].sum(), _span(readings[each])))
+    best = min(readings, key=lambda each: failures[each].sum())
     cause = "is not a date like the others, or like 2026-09-30 14:05. Correct it"
     column.reject(
         failures[best], f"{cause}, or keep the file's order with --ignore {column.header!r}"
@@ -90,10 +90,6 @@ def _from_dates(column: Column, order: str | None) -> Times:
         if differs.any() and not failures[each].any():
             return Times(readings[best], True, other, column.cell(differs.argmax()))
     return Times(readings[best], dated=True)
-
-
-def _span(seconds: Floats) -> float:
-    return float(np.fmax.reduce(seconds, initial=-np.inf) - np.fmin.reduce(seconds, initial=np.inf))
 
 
 def _parse(texts: pd.Series, order: str) -> Floats:

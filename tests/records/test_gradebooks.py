@@ -65,6 +65,10 @@ def test_points_without_a_maximum(read, refusal):
     assert read(f"{text}Max,1,4\n").score.tolist() == [1, 0, 0, 0.5]
 
 
+def test_max_with_full_marks_is_a_student_where_the_maximum_is_known(read):
+    assert list(read("name,Q1 /4\nAnn,1\nMax,4\n").students) == ["Ann", "Max"]
+
+
 def test_students_named_like_a_margin_stay(read):
     log = read("Last name,First name,Q1\nKey,Ann,1\nMean,Bo,0\nAverage,,0.5\n")
     assert histories(log) == {"Ann Key": "Q1+", "Bo Mean": "Q1-"}
@@ -88,6 +92,7 @@ def test_a_matrix_indexed_by_student():
     "q_matrix",
     [
         "question,add,sub\nQ1,1,0\nQ2,1,1\n",
+        "question,add,sub,Total\nQ1,1,0,1\nQ2,1,1,2\nTotal,2,1,3\n",
         ",add,sub\nq1,x,\nq2,x,x\n",
         "skill,Q1,Q2\nadd,1,1\nsub,0,1\n",
         "item,skill\nQ1,add\nQ2,add\nQ2,sub\n",
@@ -162,6 +167,21 @@ def test_moodle_attempts(read):
         "repeat attempts",
     ):
         assert told in notes(log)
+
+
+def test_moodle_in_german(read):
+    log = read("""
+        Nachname;Vorname;E-Mail-Adresse;Status;Bewertung/10,00;F. 1 /5,00;F. 2 /5,00
+        Lee;Ann;a@x.de;Beendet;7,00;5,00;2,00
+        Li;Bo;b@x.de;In Bearbeitung;-;5,00;-
+        Gesamtdurchschnitt;;;;7,00;5,00;2,00
+        """)
+    assert histories(log) == {"a@x.de": "F. 1+ F. 2-"}
+
+
+def test_students_under_an_unknown_header(read):
+    log = read("Kind,Q1,Q2\nAnn,1,0\nAverage score,1,0\nPercent correct,100%,0%\n")
+    assert histories(log) == {"Ann": "Q1+ Q2-"}
 
 
 def test_a_moodle_quiz_downloaded_again_after_grading(write):

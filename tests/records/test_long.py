@@ -89,6 +89,12 @@ def test_unknown_headers_do_not_pass_for_a_gradebook(refusal):
     assert "--columns exercise=" in refusal("student,Aufgabe,Ergebnis\ns1,x,1\ns1,y,0\n")
 
 
+def test_with_no_exercises_each_skill_is_one(read):
+    log = read("user_id,skill_name,correct\na,add,1\na,add,1\n")
+    assert (histories(log), tags(log)) == ({"a": "add+ add+"}, {"add": ("add",)})
+    assert "--columns exercise=" in notes(log)
+
+
 def test_two_columns_of_one_name(refusal):
     assert "two columns are named" in refusal(f"{HEAD},Correct\na,1,1,0\n")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from log_views import histories, notes
 
 from whykt.records import read_log
-from whykt.records.readers.ordering import sort_rows
+from whykt.records.readers.sorting import sort_rows
 
 MOMENT = pd.Timestamp("2026-03-14T15:09:00Z").timestamp()
 
@@ -21,6 +21,8 @@ def timed(*times, column="time"):
 def test_numbers_sort_as_numbers_and_ties_keep_file_order(read):
     log = read(timed(100, 10, 9, 10))
     assert (histories(log)["a"], log.clock) == ("2+ 1+ 3+ 0+", "order")
+    assert "--columns duration=time" in notes(log)
+    assert notes(read(timed(9, 10))) == ""
 
 
 @pytest.mark.parametrize(

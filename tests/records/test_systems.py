@@ -43,7 +43,8 @@ CASES = {
     ),
     "DataShop student-step": (
         """
-        Anon Student Id,Problem Name,Step Name,First Transaction Time,Step Duration (sec),First Attempt,KC (Single-KC),KC (F2011)
+        Anon Student Id,Problem Name,Step Name,First Transaction Time,Step Duration (sec),\
+First Attempt,KC (Single-KC),KC (F2011)
         7,p,x,2011/9/21 17:36,2,correct,Single-KC,a~~b
         7,q,x,2011/9/21 17:35,.,hint,Single-KC,.
         """,
@@ -117,6 +118,7 @@ def test_ednet_is_a_file_a_student_with_keys_apart(write):
 
 def test_three_lines(read, refusal):
     assert histories(read("2\n5,6,\n0,1,\n1\n5\n1\n", "a.txt")) == {"a-1": "5- 6+", "a-2": "5+"}
+    assert histories(read('"2"\n"5.0","10"\n"0","1"\n')) == {"log-1": "5- 10+"}
     assert "line 4: the length is '3'" in refusal("2\n5,6\n0,1\n3\n5\n1\n")
     assert "line 3" in refusal("2\n5,6\n0\n")
     assert "three lines" in refusal("2\n5,6\n")
@@ -125,7 +127,7 @@ def test_three_lines(read, refusal):
 def test_the_papers_layout(write, refusal):
     line = '{"student_id": 7, "exercises_logs": ["1", 2], "is_corrects": ["0", 1]}\n'
     write('{"exercise_id": "1", "skill_ids": ["4"]}', "set/onehot_exercise_info.jsonl")
-    info = '{"exercise_id": "1", "exercise_desc": "1+1", "skill_ids": ["4", "5"], "skill_desc": ["a;b"]}'
+    info = '{"exercise_id":"1","exercise_desc":"1+1","skill_ids":["4","5"],"skill_desc":["a;b"]}'
     write(info, "set/moderate_exercise_info.jsonl")
     log = read_log(write(line, "set/recordings.jsonl").parent)
     assert (histories(log), tags(log), log.bank[0].text) == (
