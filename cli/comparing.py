@@ -63,7 +63,7 @@ def compare(
         bool, Option("--paper", help="Run the paper's Tables 1 and 2 and Figures 4 and 7.")
     ] = False,
     out: Annotated[
-        Path | None, Option(help="A folder for CSV, Markdown, LaTeX, plots and config.json.")
+        Path | None, Option(help="A folder for an HTML page, tables, plots and config.json.")
     ] = None,
     config: Annotated[
         Path | None,
@@ -110,5 +110,4 @@ def _present(result: "Comparison", as_json: bool) -> None:
         for note in result.notes:
             tell(note)
         return
-    sheets = [result.sheet(), *(exhibit.sheet(result.rows) for exhibit in result.exhibits)]
-    print(text("\n\n".join(sheet.text() for sheet in sheets)).plain)  # too wide to wrap
+    print(text("\n\n".join(sheet.text() for sheet in result.sheets())).plain)  # too wide to wrap

@@ -20,14 +20,29 @@ def inspect(
     node: Annotated[str | None, Option(help="One node in full, by name or number.")] = None,
     student: Student = None,
     limit: Annotated[int, Option(min=1, max=10**9, help="How many runs to list.")] = 20,
+    html: Annotated[
+        bool, Option("--html", help="Write the run as a page, with its graph.")
+    ] = False,
+    out: Annotated[str | None, Option(help="The page's file; by default run-ID.html.")] = None,
     as_json: Json = False,
 ) -> None:
     """List stored runs, open one, or compare two."""
     from ..graph import runs
     from . import run_view
 
-    loaded = [runs.load_run(name) for name in filter(None, [run or (node and "last"), other])]
-    if node:
+    names = [name for name in (run, other) if name]
+    if html and names and names[-1].endswith(".html"):  # as in `--html page.html`
+        out = names.pop()
+    loaded = [runs.load_run(name) for name in names or ["last"] * bool(node or html or out)]
+    if html or out:
+        from ..graph.run_page import write_run_page
+
+        if len(loaded) > 1 or node:
+            raise typer.BadParameter("a page shows one whole run.")
+        out = out or f"run-{loaded[0]['id']}.html"
+        write_run_page(loaded[0], out)
+        value, view = {"run": loaded[0]["id"], "out": out}, [f"Wrote {out}."]
+    elif node:
         value = [step for each in loaded for step in runs.steps_of(each, node)]
         view = [part for step in value for part in run_view.step_view(step)]
     elif len(loaded) == 2:

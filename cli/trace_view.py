@@ -85,6 +85,7 @@ def _knowledge(states: Sequence[ConceptState]) -> Iterator[Any]:
     notes = ["+ is right and - is wrong."]
     if any(state.mastery is not None for state in states):
         notes.append("Mastery describes the concept, not the chance on this exercise.")
+        notes.append("It draws on the overall record too; good and fail need the answers to agree.")
     yield text(" ".join(notes + [f"--json lists {more} more concepts."] * (more > 0)), "dim")
 
 

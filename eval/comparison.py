@@ -2,6 +2,7 @@
 
 import json
 import os
+from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from ..records.output import replacing
 from .forecast import Forecast
 from .paper import Exhibit
 from .tables import Sheet, comparison_sheet, flat
+
+_PAGE = Path(__file__).with_name("templates") / "comparison.html"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +36,17 @@ class Comparison:
     def sheet(self) -> Sheet:
         return comparison_sheet(self.rows, self.notes)
 
+    def sheets(self) -> list[Sheet]:
+        """The main table, then the paper's."""
+        return [self.sheet(), *(exhibit.sheet(self.rows) for exhibit in self.exhibits)]
+
     def predictions(self, *rows: int) -> pd.DataFrame:
         """Of these rows, or of all. `run` is the id that `whykt inspect` takes."""
         frames = {number: self.forecasts[number].frame() for number in rows or self.forecasts}
         return pd.concat(frames, names=["row"]).reset_index("row").reset_index(drop=True)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        from ..graph.pages import write_page
         from . import plots
 
         place = Path(folder)
@@ -46,13 +54,18 @@ class Comparison:
         _write_table(place / "table", self.frame(), self.sheet())
         if asked := [n for n, each in self.forecasts.items() if each.llm_p is not None]:
             write_csv(self.predictions(*asked), place / "llm_predictions.csv")
+        figures = {"Scores and differences": place / "intervals.png"}
         plots.intervals(self.rows, place / "intervals.png")
-        plots.by_shots(self.rows, place / "shots.png")
+        if plots.by_shots(self.rows, place / "shots.png"):
+            figures["By number of shots"] = place / "shots.png"
         for exhibit in self.exhibits:
             rows = exhibit.pick(self.rows)
             _write_table(place / exhibit.name, flat(rows), exhibit.sheet(self.rows))
             if exhibit.axis:
-                plots.bars(rows, exhibit.axis, exhibit.title, place / f"{exhibit.name}.png")
+                figures[exhibit.title] = place / f"{exhibit.name}.png"
+                plots.bars(rows, exhibit.axis, exhibit.title, figures[exhibit.title])
+        images = {title: b64encode(path.read_bytes()).decode() for title, path in figures.items()}
+        write_page(_PAGE, place / "comparison.html", sheets=self.sheets(), plots=images)
 
 
 def _write_table(stem: Path, frame: pd.DataFrame, sheet: Sheet) -> None:

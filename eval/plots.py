@@ -33,13 +33,13 @@ def intervals(rows: list[Entry], path: Path) -> None:
     _save(figure, path)
 
 
-def by_shots(rows: list[Entry], path: Path) -> None:
-    """A line for each predictor, over the number of shots. No file if there is no line."""
+def by_shots(rows: list[Entry], path: Path) -> bool:
+    """A line for each predictor, over the number of shots. False, and no file, if there is none."""
     metric = rows[0]["metric"]
     rows = sorted((row for row in rows if row["shots"] is not None), key=lambda row: row["shots"])
     lines = {name: line for name, line in _series(rows, "shots").items() if len(line) > 1}
     if not lines:
-        return
+        return False
     counts = sorted({row["shots"] for row in rows})
     figure = Figure((10, 5), layout="constrained")
     axes = figure.subplots()
@@ -52,6 +52,7 @@ def by_shots(rows: list[Entry], path: Path) -> None:
     axes.set(xlabel="shots", ylabel=METRICS[metric])
     figure.legend(loc="outside right upper", fontsize="small")
     _save(figure, path)
+    return True
 
 
 def bars(rows: list[Entry], axis: str, title: str, path: Path) -> None:

@@ -63,7 +63,9 @@ def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     if plan.topic == "cause":
         form["cause"] = Choice(CAUSES[str(plan.outcome)])
     room = {"concepts": 400, "free": 600}.get(plan.topic, Writing.characters)
-    return form | {"sentence": Writing(room, _opening(plan, view) if english else "")}
+    return form | {
+        "sentence": Writing(room, _opening(plan, view) if english else "", dots="." in needs)
+    }
 
 
 def _opening(plan: Claim, view: Renderer) -> str:

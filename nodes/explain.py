@@ -7,7 +7,7 @@ from .predict import evidence_for_target
 from .rendering import Renderer
 from .state import Context, State, Update
 
-# The factors and other students' results are the evidence model's to report.
+# The factors, the overall tally and other students' results are the evidence model's to report.
 _FOR_LLM = ("concepts", "record", "state", "verdict")
 
 

@@ -9,7 +9,9 @@ from ..retrieval import Peer
 EVIDENCE = "evidence model"
 
 Level = Literal["good", "fair", "fail", "unknown"]
-Topic = Literal["cause", "concepts", "record", "state", "verdict", "factors", "others", "free"]
+Topic = Literal[
+    "cause", "concepts", "record", "state", "verdict", "factors", "overall", "others", "free"
+]
 # computed: worded from the records by a template. pending: an LLM's, not yet checked.
 # checked: an LLM's, and it passed. unchecked: its wording is in a language the checker can't read.
 # replaced: a template stands in for what an LLM failed to write. faulty: an LLM's, and it failed.

@@ -19,11 +19,13 @@ class Choice:
 class Writing:
     """Free text. Always bounded, since a small model would write until its tokens ran out.
 
-    `opening` is how it must start, in plain words: that keeps a small model on the subject.
+    `opening` is how it must start, in plain words, and it then ends at its first full stop unless
+    it needs `dots`. That keeps a small model on the subject.
     """
 
     characters: int = 200
     opening: str = ""
+    dots: bool = False
 
 
 Form: TypeAlias = "dict[str, Choice | Writing | Form]"
@@ -38,7 +40,8 @@ def schema(form: "Form | Choice | Writing") -> dict[str, Any]:
         kind = "integer" if isinstance(form.options[0], int) else "string"
         return {"type": kind, "enum": list(form.options)}
     if isinstance(form, Writing) and form.opening:
-        rest = rf'[^"\\\n]{{4,{form.characters - len(form.opening)}}}'
+        banned = r'"\\\n' + ("" if form.dots else ".")
+        rest = f"[^{banned}]{{4,{form.characters - len(form.opening)}}}[.]?"
         return {"type": "string", "pattern": f"^{form.opening}{rest}$"}
     if isinstance(form, Writing):
         return {"type": "string", "maxLength": form.characters}

@@ -1,6 +1,7 @@
 """interpret: why each shot went as it did."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -60,9 +61,8 @@ def readings(observation: Observation, context: Context) -> list[Claim]:
     found = []
     for shot in observation.shots:
         own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
-        right, total = earlier_record(observation, shot)
-        cause = _cause(shot.correct, set(levels[own]), expected[own][0], right, total)
-        found.append(_reading(shot, cause, right, total, _misconception(shot, observation)))
+        belief, record = (set(levels[own]), expected[own][0]), earlier_record(observation, shot)
+        found.append(reading(shot, *belief, record, observation.answers))
     return found
 
 
@@ -75,18 +75,28 @@ def _cause(correct: bool, levels: set[str], expected: float, right: int, total: 
     return "slip" if slip else "gap"
 
 
-def _reading(shot: Answer, cause: str, right: int, total: int, misconception: str | None) -> Claim:
-    basis = f"{right} of {total} earlier answers on its concepts were right"
-    basis = basis if total else "there is no earlier answer on its concepts"
+def reading(
+    shot: Answer,
+    levels: set[str],
+    expected: float,
+    record: tuple[int, int],
+    answers: Sequence[Answer],
+    which: str = "earlier",
+) -> Claim:
+    """`record` counts the right ones, and all, among `which` answers on the shot's concepts."""
+    right, total = record
+    cause, misconception = _cause(shot.correct, levels, expected, *record), _mistake(shot, answers)
+    basis = f"{right} of {total} {which} answers on its concepts were right"
+    basis = basis if total else f"there is no {which} answer on its concepts"
     basis += f". The student {misconception}" if misconception else ""
     thin = cause == "mastery" and right <= total / 2
-    reading = "a step towards mastery" if thin else _READINGS[cause]
+    meaning = "a step towards mastery" if thin else _READINGS[cause]
     result = outcome(shot.correct)
-    sentence = f"#{shot.number} was {result}, {reading}; {basis}."
+    sentence = f"#{shot.number} was {result}, {meaning}; {basis}."
     return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)
 
 
-def _misconception(shot: Answer, observation: Observation) -> str | None:
+def _mistake(shot: Answer, answers: Sequence[Answer]) -> str | None:
     """What a wrong response was taken for, in the words of its option where the text has them."""
     key = shot.exercise.answer
     if shot.correct or not shot.response or shot.response == key:
@@ -94,7 +104,7 @@ def _misconception(shot: Answer, observation: Observation) -> str | None:
     text = f"answered {_option(shot, shot.response)}"
     if key:
         text += f" where the key is {_option(shot, key)}"
-    for earlier in observation.answers:
+    for earlier in answers:
         same = (earlier.exercise, earlier.response) == (shot.exercise, shot.response)
         if same and not earlier.correct and earlier.number < shot.number:
             return f"{text}, as in #{earlier.number}"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..models import FACTORS
+from ..models import FACTORS, Predictor
 from ..models.blend import blend, llm_weight, log_odds
 from ..records import Queries
 from .asking import Question, ask_form, ask_probability, renderer
@@ -52,12 +52,19 @@ def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[
 
 
 def _from_model(state: State, context: Context) -> Prediction:
-    model, query = context.model, Queries.after(state["observation"].log, state["target"])
-    probability = float(model.predict(query)[0])
-    effects = model.factors(query) if context.explain else None
-    factors = [Factor(k, FACTORS.get(k, k), float(v[0])) for k, v in (effects or {}).items()]
+    query = Queries.after(state["observation"].log, state["target"])
+    return predictions(context.model, query, context.explain)[0]
+
+
+def predictions(model: Predictor, queries: Queries, explained: bool = True) -> list[Prediction]:
+    """A model's own prediction for each query."""
+    effects = (model.factors(queries) if explained else None) or {}
     producer = EVIDENCE if model.name == "evidence" else f"{model.name} model"
-    return Prediction(probability, producer, _ranked(factors or None), probability)
+    found = []
+    for query, probability in enumerate(model.predict(queries).tolist()):
+        factors = [Factor(k, FACTORS.get(k, k), float(v[query])) for k, v in effects.items()]
+        found.append(Prediction(probability, producer, _ranked(factors or None), probability))
+    return found
 
 
 def _blended(own: Prediction, llm: float | None, context: Context) -> Prediction:

@@ -7,6 +7,7 @@ from .findings import Claim, ConceptState, Observation, Prediction, outcome
 
 _RELATED = 3  # records cited as most like the target
 _LISTED = 4  # record numbers given for each outcome on a concept
+_LATEST = 5
 _FACTORS, _NOTABLE = 3, 0.1  # how many factors are named, and from what size in log-odds
 
 
@@ -27,6 +28,7 @@ def explanation(
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
         *map(_state, observation.concepts, knowledge),
+        *_overall(observation),
         *_others(observation),
         _verdict(prediction),
         _factors(prediction),
@@ -93,6 +95,15 @@ def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
 def _cited(numbers: Sequence[int]) -> str:
     latest = [f"#{number}" for number in numbers[-_LISTED:]]
     return _listed(latest + ["earlier"] * (len(numbers) > _LISTED))
+
+
+def _overall(observation: Observation) -> list[Claim]:
+    marks = [answer.correct for answer in observation.answers]
+    which = "the answers shown" if len(marks) == len(observation.shots) else "all their answers"
+    sentence = f"Over {which}, the student has {sum(marks)} of {len(marks)} right"
+    if len(marks) > 2 * _LATEST:
+        sentence += f", and {sum(marks[-_LATEST:])} of the last {_LATEST}"
+    return [Claim("overall", f"{sentence}.")] if marks else []
 
 
 def _others(observation: Observation) -> list[Claim]:

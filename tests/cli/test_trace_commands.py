@@ -4,10 +4,13 @@ import subprocess
 import sys
 
 import pytest
-from mock_server import MockServer, completion
+import typer
+from mock_server import DROP, MockServer, completion
 from scripted import EXERCISES, fill, small_class
 
 from whykt.cli import main
+from whykt.cli.spending import Spending
+from whykt.graph.estimate import Estimate
 
 HEAVY = {"torch", "transformers", "sentence_transformers", "langchain_openai"}
 LIBRARIES = HEAVY | {"pandas", "numpy", "numba", "lightgbm", "langgraph", "chromadb"}
@@ -156,3 +159,42 @@ def test_frcsub_student_7_is_read_back_rightly(data, home, whykt):
         shot["correct"] == (marks[int(shot["exercise"]) - 1] == "1") for shot in result["shots"]
     )
     assert "new attempt" in result["note"]
+
+
+def test_a_killed_run_resumes_without_paying_again(files, whykt, tmp_path):
+    def respond(body):
+        if len(server.requests) == 6:
+            killed.kill()
+            return DROP
+        return truthful(body)
+
+    with MockServer(respond) as server:
+        run = f"trace {files} --all --select recent --concurrency 1 --llm openai:m@{server.url}"
+        killed = subprocess.Popen([sys.executable, "-m", "whykt.cli", *run.split(), "--out=a"])
+        assert killed.wait() != 0
+        assert not (tmp_path / "a").exists()
+        whykt(f"{run} --out a")
+        resumed = len(server.requests) - 6
+        whykt(f"{run} --out b --no-cache")
+        whole = len(server.requests) - 6 - resumed
+    assert resumed == whole - 5
+    assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
+
+
+def test_a_large_remote_run_needs_a_yes(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: False)
+    large = Estimate(calls=3000)
+    with pytest.raises(typer.BadParameter, match="--yes"):
+        Spending().approval(as_json=False)(large, True)
+    Spending(yes=True).approval(as_json=False)(large, True)
+    Spending().approval(as_json=False)(large, False)
+    assert capsys.readouterr().err.count("About 3,000 calls") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"), [("", "run-*.html"), ("a.html", "a.html"), ("last --out b.htm", "b.htm")]
+)
+def test_inspect_writes_a_page(files, whykt, tmp_path, arguments, name):
+    whykt(f"trace {files} --student pupil-a --select recent")
+    whykt(f"inspect --html {arguments}")
+    assert "Student pupil-a" in next(tmp_path.glob(name)).read_text()

@@ -41,6 +41,7 @@ def test_the_explanation_can_be_checked_against_the_log(tracer):
     assert 'needs the concepts "Adding" and "Long division"' in explanation
     assert "2 of 3 right (right in #1 and #2; wrong in #3)" in explanation
     assert '#5 (exercise 5, also on "Long division") was right.' in explanation
+    assert "the student has 3 of 5 right" in explanation
     assert "2 of 3 other students got it right" in explanation
 
 

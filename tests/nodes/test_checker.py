@@ -1,9 +1,10 @@
 """The checker on one case worked by hand, and on the evidence model's own wording."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from corpus import checked, facts_of
+from corpus import checked, error_counts, facts_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -130,7 +131,7 @@ def template_faults(tracer, count):
         observation = trace.steps[0].output["observation"]
         facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
         for claim in trace.claims + trace.interpretations:
-            if claim.topic not in ("factors", "others"):
+            if claim.topic not in ("factors", "overall", "others"):
                 faults = judge(replace(claim, status="pending"), facts, claim).faults
                 yield from ((claim.sentence, fault) for fault in faults)
 
@@ -147,3 +148,10 @@ def test_it_passes_on_real_records_too(data, files):
         *(data / name for name in files), select="similar", store=False, model="majority"
     )
     assert list(template_faults(tracer, 100)) == []
+
+
+def test_error_rates_on_the_corpus_are_no_worse_than_published():
+    counts = error_counts(Path(__file__).with_name("explanations.json"))
+    assert (counts["faulty"], counts["good"], counts["good_claims"]) == (64, 64, 377)
+    assert counts["missed"] <= 7
+    assert counts["rejected_claims"] <= 23

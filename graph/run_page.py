@@ -1,0 +1,61 @@
+"""A stored run as a page: the graph with the path taken, and each step in full."""
+
+import json
+import os
+from collections import Counter
+from itertools import pairwise
+from typing import Any
+
+from . import summaries
+from .pages import TEMPLATES, write_page
+from .summaries import Stored
+
+_WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
+
+
+def write_run_page(run: Stored, path: str | os.PathLike[str]) -> None:
+    """Write one file that opens offline. `run` is what `load_run` gives."""
+    nodes, edges = _diagram([step["node"] for step in run["steps"]])
+    values = {"run": run, "nodes": nodes, "edges": edges, "words": summaries, "pretty": _pretty}
+    write_page(TEMPLATES / "run.html", path, **values, box=(_WIDTH, _TOP, _BOTTOM, _PITCH))
+
+
+def _diagram(path: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The wired nodes in a row, and each edge with how often the run took it."""
+    from .wiring import GRAPH
+
+    drawn = GRAPH.get_graph()
+    names = [name for name in drawn.nodes if not name.startswith("__")]
+    taken = Counter(pairwise(path))
+    nodes = [
+        {"name": name, "x": _left(n), "step": path.index(name) + 1 if name in path else None}
+        for n, name in enumerate(names)
+    ]
+    edges = [
+        _edge(names.index(edge.source), names.index(edge.target))
+        | {"name": f"{edge.source} to {edge.target}", "times": taken[edge.source, edge.target]}
+        for edge in drawn.edges
+        if {edge.source, edge.target} <= set(names)
+    ]
+    return nodes, edges
+
+
+def _left(position: int) -> int:
+    return 10 + position * _PITCH
+
+
+def _edge(source: int, target: int) -> dict[str, Any]:
+    """Straight to the next node, over the top when skipping ahead, underneath when going back."""
+    if target == source + 1:
+        start, end, y = _left(source) + _WIDTH, _left(target), (_TOP + _BOTTOM) // 2
+        return {"d": f"M{start} {y}H{end}", "x": (start + end) // 2, "y": y - 9}
+    side = 1 if target > source else -1
+    start, end = _left(source) + _WIDTH // 2 + 16 * side, _left(target) + _WIDTH // 2 - 16 * side
+    y = _TOP if side > 0 else _BOTTOM
+    bend = y - side * (20 + 14 * abs(target - source))
+    curve = f"M{start} {y}C{start} {bend} {end} {bend} {end} {y}"
+    return {"d": curve, "x": (start + end) // 2, "y": (y + 3 * bend) // 4 - 10 * side + 4}
+
+
+def _pretty(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

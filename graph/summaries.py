@@ -1,0 +1,58 @@
+"""A stored run in a few words a step, for the terminal and the page alike."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..nodes.findings import outcome
+from ..nodes.wording import percent
+
+Stored = dict[str, Any]
+
+
+def summary(step: Stored) -> Iterator[str]:
+    output, node = step["output"], step["node"]
+    if node == "observe":
+        for shot in output["observation"]["shots"]:
+            yield f"#{shot['number']} exercise {shot['exercise']}: {outcome(shot['correct'])}"
+    elif node == "analyse":
+        yield from (f"{each['concept']}: {each['level']}" for each in output["knowledge"][:12])
+    elif node == "check":
+        claims = output.get("interpretations", []) + output.get("explanation", [])
+        faults = [f"{_subject(claim)}: {fault}" for claim in claims for fault in claim["faults"]]
+        yield from faults or ["no faults" if claims else "no LLM wrote anything to check"]
+    elif node == "predict":
+        yield f"chance of a right answer: {chance(output['prediction'])}"
+        for factor in output["prediction"]["factors"] or []:
+            yield f"{factor['effect']:+.2f} log-odds: {factor['description']}"
+    else:
+        key = "interpretations" if node == "interpret" else "explanation"
+        for claim in output[key]:
+            if claim not in step["input"].get(key, []):
+                draft = f"(draft for {_subject(claim)}) " if claim["status"] == "pending" else ""
+                yield draft + claim["text"]
+    yield from (f"FAILED {failure}" for failure in step["failures"])
+
+
+def _subject(claim: Stored) -> str:
+    return f"#{claim['record']}" if claim["record"] else claim["concept"] or claim["topic"]
+
+
+def cost(step: Stored) -> str:
+    spent = f", {usage(step['calls'])}" if step["calls"] else ""
+    return f"by {step['producer']}, {step['seconds'] * 1000:,.0f} ms{spent}"
+
+
+def usage(calls: list[Stored]) -> str:
+    sent, received, cached = (
+        sum(call[key] for call in calls) for key in ("prompt_tokens", "reply_tokens", "cached")
+    )
+    return f"calls: {len(calls)} ({cached} cached), tokens: {sent} in, {received} out"
+
+
+def chance(holder: Stored) -> str:
+    return "failed" if holder["probability"] is None else percent(holder["probability"])
+
+
+def settings_line(run: Stored) -> str:
+    shown = ("recipe", "model", "llm", "select", "shots", "mode")
+    return " ".join(f"{k}={run['settings'][k]}" for k in shown if run["settings"][k] is not None)
