@@ -1,21 +1,33 @@
 """An input file as bytes or as text, decompressed and within the limit on size."""
 
 import codecs
+import mmap
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import chardet
-from pandas.io.common import get_handle  # pyright: ignore[reportMissingImports]
+from pandas.io.common import get_handle, infer_compression  # pyright: ignore[reportMissingImports]
 
 from .errors import InputError
 from .output import protect
 
 MAX_BYTES = 4 * 10**9
-_BLOCK = 2**29
-_HEAD, _SAMPLE = 2**19, 2**24  # bytes in which the header, and the encoding, are sought
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+_BLOCK = 2**25
+_HEAD, _SAMPLE = 2**19, 2**23  # bytes in which the header, and the encoding, are sought
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "cp1252",
+    "gb18030",
+]
+
+Content = bytes | mmap.mmap
 
 
 @dataclass(frozen=True)
@@ -23,15 +35,15 @@ class TextFile:
     """Decoded only on demand, since Arrow parses a large file's bytes directly."""
 
     path: Path
-    content: bytes
+    content: Content
     encoding: str
 
     @cached_property
     def text(self) -> str:
         try:
-            return self.content.decode(self.encoding).removeprefix("\ufeff")
+            return str(self.content, self.encoding).removeprefix("\ufeff")
         except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
+            line = self.content[: error.start].count(b"\n") + 1
             fix = "Name the file's encoding, as in --encoding cp1252"
             raise InputError(
                 f"{self.path}, line {line}: not {self.encoding} text. {fix}."
@@ -43,7 +55,7 @@ class TextFile:
         return self.content[:_HEAD].decode(self.encoding, "ignore").removeprefix("\ufeff")
 
     @property
-    def utf8(self) -> bytes:
+    def utf8(self) -> Content:
         return self.content if self.encoding.startswith("utf-8") else self.text.encode()
 
 
@@ -52,31 +64,38 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path}: over the limit of {MAX_BYTES / 1e9:g} GB a file. Split it.")
 
 
-def read_bytes(path: Path) -> bytes:
-    blocks: list[bytes] = []
+def read_bytes(path: Path) -> Content:
     try:
-        check_size(path, path.stat().st_size)
+        check_size(path, size := path.stat().st_size)
+        protect(path)
+        if size > _BLOCK and not infer_compression(path, "infer"):
+            with path.open("rb") as file:  # mapped, which saves a copy
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-            handle: Any = opened.handle
-            while block := handle.read(_BLOCK):
-                blocks.append(block)
-                check_size(path, sum(map(len, blocks)))
+            return _within_limit(opened.handle, path)
     except InputError:
         raise
     except Exception as error:  # each decompressor has its own exceptions
         cause = getattr(error, "strerror", None) or f"can't be unpacked ({error})"
         raise InputError(f"{path}: {cause}.") from error
-    protect(path)
+
+
+def _within_limit(handle: Any, path: Path) -> bytes:
+    blocks: list[bytes] = []
+    while block := handle.read(_BLOCK):
+        blocks.append(block)
+        check_size(path, sum(map(len, blocks)))
     return b"".join(blocks)
 
 
 def open_text(path: Path, encoding: str | None = None) -> TextFile:
     content = read_bytes(path)
+    sample = content[: _SAMPLE + 4]  # with the rest of a character that the limit cuts
     name = (
         encoding
-        or chardet.detect(content, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)["encoding"]
+        or chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)["encoding"]
     )
-    file = TextFile(path, content, codecs.lookup(name or "utf-8").name)
+    file = TextFile(path, content, "utf-8" if name in (None, "ascii") else codecs.lookup(name).name)
     if not file.head.strip():
         raise InputError(f"{path}: the file is empty.")
     return file

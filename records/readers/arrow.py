@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute
 from numpy.typing import NDArray
 
+from ..arrays import Ints
 from ..spelling import spell
 
 compute: Any = pyarrow.compute  # its functions are made at import, out of a type checker's sight
@@ -36,6 +37,16 @@ def _spelt(values: list[Any]) -> pa.Array:
     if all(isinstance(value, list) for value in values):
         return pa.array([list(map(text, value)) for value in values], pa.list_(pa.string()))
     return pa.array(map(text, values), pa.string())
+
+
+def encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Each row's code, and the distinct values in order of first appearance."""
+    chunks = compute.dictionary_encode(column, null_encoding="encode").chunks
+    if not chunks:
+        return np.empty(0, np.int32), pa.array([], column.type)
+    values = chunks[-1].dictionary  # the chunks share it
+    kind = np.min_scalar_type(-len(values) - 2)  # the narrowest, as pandas would choose
+    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=kind), values
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

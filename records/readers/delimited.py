@@ -78,7 +78,7 @@ def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | N
         return None
     if content.find(b'"', len(header)) >= 0:  # a cell may span lines, or never be closed
         ends = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
-        last = content[content.rfind(b"\n", 0, -1) + 1 :]
+        last = content[content.rfind(b"\n", 0, len(content) - 1) + 1 :]
         if ends + 1 != line + read.num_rows or last.count(b'"') % 2:
             return None
     return replace(table, data=read.columns, lines=range(line + 1, line + 1 + read.num_rows))

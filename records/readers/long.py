@@ -109,10 +109,11 @@ def _details(found: Columns, system: System) -> dict[str, Any]:
     if "order" in found:
         details["order"] = cells.numbers(found["order"])
     if column := found.get("duration"):
-        seconds = cells.numbers(column, cells.seconds) / (1000 if column.key in MILLISECONDS else 1)
-        column.table.note(seconds < 0, "kept answers without their negative durations")
-        seconds[seconds < 0] = np.nan
-        details["duration"] = seconds
+        seconds = cells.numbers(column, cells.seconds)
+        if (negative := seconds < 0).any():
+            column.table.note(negative, "kept answers without their negative durations")
+            seconds = np.where(negative, np.nan, seconds)
+        details["duration"] = seconds / 1000 if column.key in MILLISECONDS else seconds
     return details
 
 

@@ -14,7 +14,7 @@ from ..arrays import Ints
 from ..errors import InputError
 from ..reading import FileReading, Note
 from ..spelling import spell, tidy, unguard
-from .arrow import blank, compute, is_text
+from .arrow import blank, compute, encode, is_text
 from .headers import Roles, key
 
 Mask = NDArray[np.bool_]
@@ -124,9 +124,9 @@ class Column:
         data = self.data
         if pa.types.is_nested(data.type):
             data = pa.chunked_array([map(spell, data.to_pylist())], pa.string())
-        encoded = compute.dictionary_encode(data, null_encoding="encode").combine_chunks()
-        codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-        for code in _untidy(encoded.dictionary):
+        codes, dictionary = encode(data)
+        values = dictionary.to_pylist()
+        for code in _untidy(dictionary):
             text = tidy(spell(values[code]))
             values[code] = unguard(text) if self.table.guarded else text
         return codes, values

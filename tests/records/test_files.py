@@ -58,6 +58,15 @@ def test_encodings(write, encoding, name):
     assert ("--encoding" in notes(log)) == (not encoding.startswith("utf"))
 
 
+def test_letters_beyond_the_part_that_shows_the_encoding(write, monkeypatch):
+    monkeypatch.setattr(text, "_SAMPLE", 2**16)
+    monkeypatch.setattr(text, "_BLOCK", 2**16)  # so that the file is mapped, as a large one is
+    rows = "student,exercise,correct\n" + "u1@example.com,ex-1,1\n" * 4000 + 'José,"q",1\n'
+    assert read_log(write(rows)).students[-1] == "José"
+    with pytest.raises(InputError, match=r"line 4002: not utf-8 text.*--encoding cp1252"):
+        read_log(write(rows, encoding="cp1252"))
+
+
 def test_a_named_encoding(write):
     path = write(LOG.replace("José", "Иван"), encoding="cp1251")
     assert read_log(path, encoding="cp1251").students[0] == "Иван"
