@@ -1,9 +1,8 @@
-"""The expected gain of each exercise: what its concepts are worth, and how well it suits."""
+"""The expected gain of each exercise: what its concepts are worth, and how well it fits."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 
@@ -12,18 +11,18 @@ from ..models.knowledge import GOOD
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
-from .prerequisites import Prerequisites
+from .curriculum import Curriculum, Mask
 from .standing import Standing
 
-Mask = NDArray[np.bool_]
-
-FILTER_WEIGHT = 2.0  # the filter's mastery counts as this many recent answers
-MOST_LOST, STABLE_DAYS = 0.3, 14.0
-UNLOCKING = 0.5
-BLOCKED = 1.0
-SUITS, TOLERANCE = 0.6, 0.3
-REVISIT, FULL_MARKS, SPACING = 0.5, 0.1, 0.7
-SHARE = 0.5
+FILTER_WEIGHT = 1.5  # the filter's mastery counts as this many recent answers
+MOST_FORGOTTEN, STABLE_DAYS = 0.3, 14.0
+DOUBT = 0.4  # added to the need for a concept with no answer; it shrinks with each one
+FIRMNESS, LEAST_READY = 4, 0.01  # how steeply, and how far, a weak prerequisite holds back
+UNLOCKING = 0.25  # the weight of the need for what builds on a concept
+HORIZON = 10  # a concept that is this many ahead of the student is worth half
+SUITS, TOLERANCE = 0.55, 0.4  # the best chance of a right answer, and the bell's width around it
+REVISIT, FULL_MARKS = 0.5, 0.02  # an old exercise against a new one; one with no marks lost
+SPACING = 0.7  # an exercise just answered is held back by this share, which decays by it too
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +32,15 @@ class Terms:
     # By concept.
     grasp: Floats
     lost: Floats  # the part of it that time has taken
-    ready: Floats  # 1 when every prerequisite is good
+    doubt: Floats
+    footing: Floats  # how ready it leaves the student for what builds on it, up to 1
+    ahead: Floats
     worth: Floats
     # By link.
     unlocked: Floats  # what it adds to its prerequisite's worth, as a share
     # By exercise.
     chance: Floats
-    suitability: Floats
-    novelty: Floats
+    fit: Floats  # its suitability times its novelty
 
 
 class Gains:
@@ -48,7 +48,7 @@ class Gains:
 
     def __init__(self, log: Log, difficulty: Difficulty) -> None:
         bank, codes = log.bank, np.arange(len(log.bank))
-        self.prerequisites = Prerequisites(log)
+        self.curriculum = Curriculum(log)
         owner, tags = tags_of(bank, codes)
         self.q_matrix = sparse.csr_array((np.ones(len(tags)), (owner, tags)))
         self._sizes = np.bincount(owner)
@@ -59,24 +59,35 @@ class Gains:
 
     def terms(self, standing: Standing, wanted: Mask) -> Terms:
         """`wanted` marks the concepts that count."""
-        links, size = self.prerequisites, len(wanted)
-        grasp = _grasp(standing)
-        lost = grasp * _forgotten(standing)
-        need = (1 - grasp + lost) * wanted
+        order, size = self.curriculum, len(wanted)
+        grasp, forgotten, doubt = _grasp(standing), _forgotten(standing), doubt_in(standing)
+        lost = grasp * forgotten
+        need = (1 - grasp + lost + doubt) ** 2 * wanted
+        footing = np.maximum(np.clip((grasp - doubt / 2) / GOOD, 0, 1) ** FIRMNESS, LEAST_READY)
         ready = np.ones(size)
-        np.minimum.at(ready, links.after, (grasp[links.before] / GOOD) ** BLOCKED)
-        unlocked = UNLOCKING * need[links.after]
-        worth = need * ready * (1 + np.bincount(links.before, unlocked, size))
+        np.minimum.at(ready, order.after, footing[order.before])
+        ahead = order.ahead(standing.answers > 0, wanted)
+        ready /= 1 + ahead / HORIZON
+        unlocked = UNLOCKING * need[order.after]
+        worth = need * ready * (1 + np.bincount(order.before, unlocked, size))
         chance = self.chance(standing)
         suitability = np.exp(-(((chance - SUITS) / TOLERANCE) ** 2) / 2)
-        return Terms(grasp, lost, ready, worth, unlocked, chance, suitability, _novelty(standing))
+        fit = suitability * _novelty(standing, self._mean(forgotten))
+        return Terms(grasp, lost, doubt, footing, ahead, worth, unlocked, chance, fit)
 
     def chance(self, standing: Standing) -> Floats:
         """The mastery filter's chance of a right answer to each exercise."""
-        return expit(self.q_matrix @ standing.log_odds / self._sizes + self._own_ease)
+        return expit(self._mean(standing.log_odds) + self._own_ease)
 
     def gain(self, terms: Terms) -> Floats:
-        return self.q_matrix @ terms.worth / self._sizes**SHARE * terms.suitability * terms.novelty
+        return self._mean(terms.worth) * np.sqrt(self._sizes) * terms.fit
+
+    def _mean(self, by_concept: Floats) -> Floats:
+        return self.q_matrix @ by_concept / self._sizes
+
+
+def doubt_in(standing: Standing) -> Floats:
+    return DOUBT / (1 + standing.answers)
 
 
 def _grasp(standing: Standing) -> Floats:
@@ -88,11 +99,11 @@ def _grasp(standing: Standing) -> Floats:
 def _forgotten(standing: Standing) -> Floats:
     """A power law, slower for each right answer."""
     age = np.nan_to_num(standing.idle_days) / (STABLE_DAYS * (1 + standing.earned))
-    return MOST_LOST * (1 - (1 + age) ** -0.5)
+    return MOST_FORGOTTEN * (1 - (1 + age) ** -0.5)
 
 
-def _novelty(standing: Standing) -> Floats:
-    """1 for a new exercise. An old one goes by the marks that it lost, and needs a rest."""
-    missed = 1 - np.append(standing.credit, 0)[standing.latest]
-    again = REVISIT * (FULL_MARKS + (1 - FULL_MARKS) * missed)
-    return np.where(standing.latest < 0, 1, again * (1 - SPACING ** (standing.since + 1)))
+def _novelty(standing: Standing, forgotten: Floats) -> Floats:
+    """1 for a new exercise. An old one goes by the marks lost or forgotten, and needs a rest."""
+    missing = 1 - np.append(standing.credit, 0)[standing.latest] * (1 - forgotten)
+    again = REVISIT * np.maximum(missing, FULL_MARKS) * (1 - SPACING ** (standing.since + 1))
+    return np.where(standing.latest < 0, 1, again)

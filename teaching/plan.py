@@ -43,7 +43,7 @@ class Planner:
             terms = recommender.gains.terms(hoped, self.scope.wanted)
             choices.append(recommender.best(terms, left))
             left[choices[-1].exercise] = False
-        return recommender.explained(self.standing, choices)
+        return recommender.explained(choices, self.standing, self.scope)
 
     def answer(
         self,
@@ -52,7 +52,7 @@ class Planner:
         score: float | None = None,
         time: Moment | None = None,
     ) -> None:
-        """Take an answer to any exercise. `score` is from 0 to 1, and `time` becomes the present."""
+        """Take an answer to any exercise. `score` is from 0 to 1. `time` becomes the present."""
         log = self._recommender.log
         if correct not in (0, 1) or not (score is None or 0 <= score <= 1):
             raise InputError("An answer is right or wrong, and its score is from 0 to 1.")

@@ -1,74 +1,77 @@
 """Why an exercise was chosen, from the terms of its gain and the student's own answers alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from ..nodes.findings import outcome
 from ..nodes.wording import _cited as cited
 from ..nodes.wording import _listed as listed
 from ..records.arrays import Ints
-from .gain import Gains, Terms
-from .prerequisites import Prerequisites
+from .gain import HORIZON, Gains, Terms, doubt_in
 from .standing import Standing
 
 _SECURE = 0.85  # the grasp from which practice only keeps a concept up
-_SUITED = (0.4, 0.8)  # chances of a right answer
+_SUITED = (0.4, 0.75)  # chances of a right answer
 _NOTABLE = 0.15  # a term is named when it moves the gain by this share
 _NAMED = 2  # further concepts
 
 
-@dataclass(frozen=True, eq=False)
-class Reasons:
+class Reason:
     """`terms` may assume earlier steps of a plan. `standing` is the real record, which is cited."""
 
-    standing: Standing
-    terms: Terms
-    gains: Gains
+    def __init__(self, exercise: int, terms: Terms, standing: Standing, gains: Gains) -> None:
+        self._exercise, self._terms, self._standing = exercise, terms, standing
+        self._order, self._concepts = gains.curriculum, standing.history.bank.concepts
+        own = gains.concepts_of(exercise)
+        self._lead, *self._others = own[np.argsort(-terms.worth[own], kind="stable")].tolist()
+        self._rows = standing.row[standing.concept == self._lead]
+        self.concept = self._concepts[self._lead].name
+        self.purpose = self._purpose()
 
-    @property
-    def links(self) -> Prerequisites:
-        return self.gains.prerequisites
-
-    def concepts(self, exercise: int) -> Ints:
-        """Its concepts, from the one that adds most to its gain."""
-        own = self.gains.concepts_of(exercise)
-        return own[np.argsort(-self.terms.worth[own], kind="stable")]
-
-    def purpose(self, exercise: int) -> str:
-        """`start`, `refresh`, `strengthen`, `confirm` or `keep up`, for its leading concept."""
-        concept = self.concepts(exercise)[0]
-        rows, grasp = self.standing.rows_on(concept), self.terms.grasp[concept]
-        if not len(rows):
-            return "start"
-        if self.terms.lost[concept] > 1 - grasp:
-            return "refresh"
-        if grasp >= _SECURE:
-            return "keep up"
-        return "strengthen" if (self.standing.credit[rows] < 1).any() else "confirm"
-
-    def reason(self, exercise: int, probability: float) -> str:
-        lead, *others = self.concepts(exercise)
+    def text(self, probability: float, goals: Ints) -> str:
         sentences = [
-            self._aim(lead, self.purpose(exercise)),
-            self._attempt(exercise),
-            self._also(lead, others),
-            self._unlocks(lead),
-            self._blocked(lead),
-            _difficulty(self.terms.chance[exercise], probability),
+            self._on_concept() if self._concepts[self._lead].tagged else self._on_exercise(),
+            self._next_up(),
+            self._also(),
+            self._unlocks(always=len(goals) > 0 and self._lead not in goals),
+            self._blocked(),
+            self._difficulty(probability),
         ]
         return " ".join(filter(None, sentences))
 
-    def _aim(self, concept: int, purpose: str) -> str:
-        rest = ""
-        if purpose == "refresh":
-            rest = f", after {self.standing.idle_days[concept]:,.0f} days without practice"
-        if not self.standing.history.bank.concepts[concept].tagged:
-            return _UNTAGGED[purpose].format(rest)
-        return f"To {purpose} {self._name(concept)}{rest}: {self._record(concept)}."
+    def _purpose(self) -> str:
+        """Named for the largest part of the need."""
+        terms, lead = self._terms, self._lead
+        gap, doubt = 1 - terms.grasp[lead], terms.doubt[lead]
+        if doubt < doubt_in(self._standing)[lead]:
+            return "continue"
+        if not len(self._rows):
+            return "start"
+        if terms.lost[lead] > max(gap, doubt):
+            return "refresh"
+        if doubt <= gap <= 1 - _SECURE:
+            return "keep up"
+        return "strengthen" if (self._standing.credit[self._rows] < 1).any() else "confirm"
 
-    def _record(self, concept: int) -> str:
-        rows = self.standing.rows_on(concept)
-        credit = self.standing.credit[rows]
+    def _on_concept(self) -> str:
+        aim = f"To {self.purpose} {self.concept}{self._idle()}: {self._record()}."
+        return f"{aim} On this exercise, {attempt}." if (attempt := self._attempt()) else aim
+
+    def _on_exercise(self) -> str:
+        if not len(self._rows):
+            return "Not answered yet."
+        aims = {"strengthen": "To try again", "refresh": f"To refresh it{self._idle()}"}
+        earlier = f" In all, {self._record()}." if len(self._rows) > 1 else ""
+        return f"{aims.get(self.purpose, 'Only for revision')}: {self._attempt()}.{earlier}"
+
+    def _idle(self) -> str:
+        terms, lead = self._terms, self._lead
+        days, rest = self._standing.idle_days[lead], 1 - terms.grasp[lead] + terms.doubt[lead]
+        if not (days >= 2 and terms.lost[lead] > _NOTABLE * rest):
+            return ""
+        return f", after {int(days):,} days without practice"
+
+    def _record(self) -> str:
+        rows, credit = self._rows, self._standing.credit[self._rows]
         if not len(rows):
             return "no answer on it yet"
         if (credit % 1).any():
@@ -79,66 +82,59 @@ class Reasons:
             return f"{total} ({cited((rows + 1).tolist())})"
         return f"{total} ({short} at {cited((rows[credit < 1] + 1).tolist())})"
 
-    def _attempt(self, exercise: int) -> str:
-        if (row := self.standing.latest[exercise]) < 0:
+    def _attempt(self) -> str:
+        if (row := self._standing.latest[self._exercise]) < 0:
             return ""
-        if np.isnan(self.standing.history.score[row]):
-            result = "was right" if self.standing.credit[row] else "was wrong"
-        else:
-            result = f"scored {_score(self.standing.credit[row])}"
-        return f"The last attempt at this exercise, #{row + 1}, {result}."
+        credit = self._standing.credit[row]
+        if np.isnan(self._standing.history.score[row]):
+            return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
+        return f"the last attempt (#{row + 1}) scored {_score(credit)}"
 
-    def _also(self, lead: int, others: list[int]) -> str:
-        worth = self.terms.worth
-        names = [self._name(other) for other in others if worth[other] > _NOTABLE * worth[lead]]
-        return f"It also practises {_some(names)}." if names else ""
+    def _next_up(self) -> str:
+        held_back = self._terms.ahead > _NOTABLE * HORIZON
+        due = self.purpose == "start" and held_back.any() and not self._terms.ahead[self._lead]
+        return "It is due at this point of the course." if due else ""
 
-    def _unlocks(self, concept: int) -> str:
-        unlocked = np.where(self.links.before == concept, self.terms.unlocked, 0)
-        if unlocked.sum() < _NOTABLE:
+    def _also(self) -> str:
+        worth = self._terms.worth
+        others = [other for other in self._others if worth[other] > _NOTABLE * worth[self._lead]]
+        return f"It also practises {self._some(others)}." if others else ""
+
+    def _unlocks(self, always: bool) -> str:
+        unlocked = np.where(self._order.before == self._lead, self._terms.unlocked, 0)
+        if unlocked.sum() <= (0 if always else _NOTABLE):
             return ""
-        chief = np.argsort(-unlocked, kind="stable")[: np.count_nonzero(unlocked)]
-        names = _some([self._name(after) for after in self.links.after[chief]])
-        return f"{self._name(concept)} {self._precedes(chief)} {names}."
+        links = np.argsort(-unlocked, kind="stable")[: np.count_nonzero(unlocked)]
+        later = self._some(self._order.after[links].tolist())
+        return f"{self.concept} {self._precedes(links)} {later}."
 
-    def _blocked(self, concept: int) -> str:
-        if self.terms.ready[concept] > 1 - _NOTABLE:
+    def _blocked(self) -> str:
+        links = np.flatnonzero(self._order.after == self._lead)
+        footing = self._terms.footing[self._order.before[links]]
+        if footing.min(initial=1) > 1 - _NOTABLE:
             return ""
-        own = np.flatnonzero(self.links.after == concept)
-        weakest = own[self.terms.grasp[self.links.before[own]].argmin()]
-        name = self._name(self.links.before[weakest])
-        return f"{name}, which {self._precedes(weakest)} {self._name(concept)}, may need work too."
+        weakest = links[footing.argmin()]
+        name = self._concepts[self._order.before[weakest]].name
+        return f"{name} {self._precedes(weakest)} {self.concept}, and may need work too."
 
     def _precedes(self, links: Ints) -> str:
-        inferred = self.links.inferred[links].any()
-        return "is taught before the related" if inferred else "is a prerequisite of"
+        return "is taught before" if self._order.inferred[links].any() else "is a prerequisite of"
 
-    def _name(self, concept: int) -> str:
-        return self.standing.history.bank.concepts[concept].name
+    def _difficulty(self, probability: float) -> str:
+        """Only what the ranking's chance and the probability on show agree on."""
+        if (row := self._standing.latest[self._exercise]) >= 0 and self._standing.credit[row] == 1:
+            return ""
+        low, high = sorted([self._terms.chance[self._exercise], probability])
+        if high < _SUITED[0]:
+            return "Expect it to be hard."
+        suited = _SUITED[0] <= low and high <= _SUITED[1]
+        return "It should be neither too easy nor too hard." if suited else ""
 
-
-_UNTAGGED = {
-    "start": "Not answered yet.",
-    "refresh": "To refresh it{}.",
-    "strengthen": "To try again.",
-    "confirm": "Only for revision.",
-    "keep up": "Only for revision.",
-}
-
-
-def _difficulty(chance: float, probability: float) -> str:
-    """Only what the ranking's chance and the probability on show agree on."""
-    low, high = sorted([chance, probability])
-    if high < _SUITED[0]:
-        return "Expect it to be hard."
-    return "Its difficulty suits." if _SUITED[0] <= low and high <= _SUITED[1] else ""
+    def _some(self, concepts: list[int]) -> str:
+        names, more = [self._concepts[code].name for code in concepts], len(concepts) - _NAMED
+        return listed([*names[:_NAMED], f"{more} more"] if more > 1 else names)
 
 
 def _score(share: float) -> str:
     """Never rounded up to full marks."""
     return f"{min(share, 0.99) if share < 1 else 1:.0%}"
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMED
-    return listed([*names[:_NAMED], f"{more} more"] if more > 1 else names)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from ..models import KnowledgeFilter, Predictor, knowledge_filter
 from ..records import Exercise, InputError, Log, Queries, Target
+from .curriculum import Mask
 from .gain import Gains, Terms
-from .reasons import Reasons
-from .scope import Names, Scopes
+from .reasons import Reason
+from .scope import Names, Scope, Scopes
 from .standing import Standing
 
 Moment = str | date | float  # an ISO date or time, or epoch seconds
@@ -28,7 +29,7 @@ class Recommendation:
     probability: float  # of a right answer today: the model's, or with none the mastery filter's
     reason: str
     concept: str  # the one that adds most to the gain
-    purpose: str  # start, strengthen, confirm, refresh or keep up
+    purpose: str  # start, strengthen, confirm, refresh, keep up or, in a plan, continue
     revisit: bool  # the student has answered it before
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,30 +84,31 @@ class Recommender:
             worth = terms.worth.copy()
             worth[self.gains.concepts_of(choices[-1].exercise)] *= COVERED
             terms = replace(terms, worth=worth)
-        return self.explained(standing, choices)
+        return self.explained(choices, standing, scope)
 
     def standing(self, student: str | int) -> Standing:
         history = self.log.of_students([self.log.student_code(str(student))])
         return Standing.of(history, self.difficulty, self.now)
 
-    def best(self, terms: Terms, among: np.ndarray) -> Choice:
+    def best(self, terms: Terms, among: Mask) -> Choice:
         gain = np.where(among, self.gains.gain(terms), -1)
         return Choice(int(gain.argmax()), float(gain.max()), terms)
 
-    def explained(self, standing: Standing, choices: Sequence[Choice]) -> list[Recommendation]:
-        bank, found = self.log.bank, []
-        chances = self._probabilities(standing, [choice.exercise for choice in choices])
-        for choice, probability in zip(choices, chances, strict=True):
-            code, reasons = choice.exercise, Reasons(standing, choice.terms, self.gains)
+    def explained(
+        self, choices: Sequence[Choice], standing: Standing, scope: Scope
+    ) -> list[Recommendation]:
+        codes, found = [choice.exercise for choice in choices], []
+        for choice, chance in zip(choices, self._probabilities(standing, codes), strict=True):
+            reason = Reason(choice.exercise, choice.terms, standing, self.gains)
             found.append(
                 Recommendation(
-                    bank[code],
+                    self.log.bank[choice.exercise],
                     choice.gain,
-                    probability,
-                    reasons.reason(code, probability),
-                    concept=bank.concepts[reasons.concepts(code)[0]].name,
-                    purpose=reasons.purpose(code),
-                    revisit=bool(standing.latest[code] >= 0),
+                    chance,
+                    reason.text(chance, scope.goals),
+                    reason.concept,
+                    reason.purpose,
+                    revisit=bool(standing.latest[choice.exercise] >= 0),
                 )
             )
         return found

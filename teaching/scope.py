@@ -14,7 +14,8 @@ from ..records.arrays import Ints
 from ..records.errors import unknown
 from ..records.read import read_exercises
 from ..records.text import open_text
-from .gain import Gains, Mask
+from .curriculum import Mask
+from .gain import Gains
 
 # Names in a list or with commas between them, a file with one a line, or a table of exercises.
 Names = Source | Iterable[Source | int]
@@ -39,7 +40,7 @@ class Scopes:
         goals, wanted = np.zeros(0, int), np.ones(len(bank.concepts), bool)
         if concepts is not None:
             goals = self._codes(concepts, "concept", self._concepts)
-            wanted = self._gains.prerequisites.leading_to(goals)
+            wanted = self._gains.curriculum.leading_to(goals)
         allowed = self._gains.q_matrix @ wanted > 0
         if candidates is not None:
             chosen = self._codes(candidates, "exercise", self._exercises)

@@ -13,7 +13,7 @@ from ..records import Log
 from ..records.arrays import Floats, Ints
 
 _DAY = 86_400
-RECENCY = 0.6  # an answer's weight in a concept's form, against the next occasion's
+RECENCY = 0.5  # an answer's weight in a concept's form, against the next occasion's
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Standing:
     concept: Ints
     # By concept.
     log_odds: Floats  # of mastery
+    answers: Ints
     earned: Floats  # the sum of credit
     lately_given: Floats  # answers, each weighed by its recency
     lately_earned: Floats
@@ -52,6 +53,7 @@ class Standing:
             row,
             concept,
             log_odds=_log_odds(history, occasion, difficulty),
+            answers=np.bincount(concept, minlength=size),
             earned=np.bincount(concept, credit[row], size),
             lately_given=np.bincount(concept, weight, size),
             lately_earned=np.bincount(concept, weight * credit[row], size),
@@ -59,9 +61,6 @@ class Standing:
             latest=latest,
             since=np.append(since, np.inf)[latest],
         )
-
-    def rows_on(self, concept: int) -> Ints:
-        return self.row[self.concept == concept]
 
 
 def occasions(log: Log) -> Ints:

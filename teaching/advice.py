@@ -1,0 +1,82 @@
+"""The function behind `whykt recommend`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import models
+from ..graph.settings import ModelSpec, fitted_model
+from ..records import Log, LogSource, Source, read_log
+from .plan import Planner
+from .recommend import Moment, Recommendation, Recommender, checked_count
+from .scope import Names
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What one student should practise: a ranking, or if `planned`, a sequence."""
+
+    student: str
+    planned: bool
+    model: str  # whose probabilities these are
+    recommendations: list[Recommendation]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"recommendations": [each.to_dict() for each in self.recommendations]}
+
+
+def advise(
+    log: LogSource,
+    student: str | int,
+    count: int = 5,
+    *,
+    plan: bool = False,
+    concepts: Names | None = None,
+    candidates: Names | None = None,
+    exclude: Names | None = None,
+    revisit: bool = False,
+    now: Moment | None = None,
+    model: ModelSpec = "evidence",
+    exercises: Source | None = None,
+    links: Source | None = None,
+) -> Advice:
+    """Rank `count` exercises for a student, or `plan` them as a sequence.
+
+    A named model is fitted on the other students, so each probability is the one `trace` gives.
+    """
+    log, student, count = read_log(log, exercises, links=links), str(student), checked_count(count)
+    others = np.arange(len(log.students)) != log.student_code(student)
+    fitted = fitted_model(model) or models.create(str(model)).fit(log.of_students(others))
+    recommender = Recommender(log, fitted, now)
+    scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
+    if plan:
+        found = Planner(recommender, student, **scope).plan(count)
+    else:
+        found = recommender.recommend(student, count, revisit=revisit, **scope)
+    notes = list(_on_records(log, recommender))
+    if not (plan or revisit) and found[0].revisit:
+        notes.insert(0, "No exercise on offer is new to this student, so these are to revisit.")
+    if len(found) < count:
+        notes.insert(0, f"There is no other exercise on offer, so this stops at {len(found)}.")
+    return Advice(student, plan, fitted.name, found, notes)
+
+
+def _on_records(log: Log, recommender: Recommender) -> Iterator[str]:
+    """What the records leave the advice unable to do, or make it assume."""
+    order = recommender.gains.curriculum
+    if log.reading.pass_mark and (log.score % 1 > 0).any():
+        mark = f"{log.reading.pass_mark:.0%}"
+        yield f"The advice goes by score. For the chance, {mark} of the marks counts as right."
+    if not any(concept.tagged for concept in log.bank.concepts):
+        yield "No exercise has a concept, so each stands for itself. Tag them with --exercises."
+    if not recommender.difficulty.vocabulary.exercises:
+        yield "With no other student to go by, all exercises count as equally hard."
+    if circular := order.inferred.sum() + order.dropped:
+        yield (
+            f"{circular} links run both ways or in circles, so they name no prerequisite. "
+            f"The {order.inferred.sum()} that follow the order in which the class met the "
+            "concepts are used."
+        )
