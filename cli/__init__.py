@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import comparing, converting, evaluating, explaining, runs, tracing
+from . import comparing, converting, evaluating, explaining, recommending, reporting, runs, tracing
 from .console import tell
 
 app = typer.Typer(
@@ -14,7 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks print variables, which may hold keys
 )
-for group in (tracing, evaluating, comparing, explaining, converting, runs):
+for group in (
+    tracing,
+    recommending,
+    reporting,
+    evaluating,
+    comparing,
+    explaining,
+    converting,
+    runs,
+):
     app.add_typer(group.app)
 
 

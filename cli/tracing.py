@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from .console import show, show_json, tell
 from .options import Calls, Json, Records, Tracing, grouped
+from .reporting import Open, open_in_browser
 from .spending import Spending
 
 if TYPE_CHECKING:
@@ -22,13 +23,23 @@ def demo(
     tracing: Tracing,
     calls: Calls,
     student: Annotated[str, Option(help="s1 to s30.")] = "s1",
+    out: Annotated[
+        Path | None,
+        Option(help="The class report; whykt-demo.html by default.", metavar="OUT.html"),
+    ] = None,
+    open_it: Open = False,
     as_json: Json = False,
 ) -> None:
-    """Trace a student of a small simulated class."""
+    """Trace a student of a small simulated class, and write the class's report."""
     from .. import graph
+    from ..teaching.report import demo_report
 
     (tell if as_json else show)("A simulated class: no real student is shown.\n")
     _present(graph.demo(student, **tracing.settings(calls)), as_json)
+    report = Path(demo_report(out)["out"])
+    (tell if as_json else show)(f"\nThe teacher's report on this class is in {report}")
+    if open_it:
+        open_in_browser(report)
 
 
 @app.command()

@@ -64,7 +64,9 @@ def _filter(
             spread += share**2 * skill_variance[earlier]
         expected[row] = mean
         p = 1 / (1 + np.exp(-mean))
-        surprise = max(credit[row] - p, 0.0) if correct[row] else min(credit[row] - p, 0.0)
+        surprise = credit[row] - p
+        if (correct[row] == 1 and surprise < 0) or (correct[row] == 0 and surprise > 0):
+            surprise = 0.0
         damping = 1 + p * (1 - p) * spread
         pull, information = surprise / damping, p * (1 - p) / damping
         ability[row] = general + variance * pull

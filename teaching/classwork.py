@@ -1,0 +1,62 @@
+"""A log as a teacher reads it: by topic, by score, and with each quiz as one occasion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..records import Bank, Log
+from ..records.arrays import Floats, Ints
+from ..records.spelling import natural
+from .standing import occasions
+
+_LONGEST_TEST = 30  # questions
+
+
+def classwork(log: Log) -> Log:
+    """A quiz is the topic of its untagged questions, and its columns' order is forgotten."""
+    one_test = is_one_test(log)
+    exercises = (
+        replace(
+            each,
+            concepts=each.concepts or ((each.quiz,) if each.quiz else ()),
+            sitting=each.sitting or one_test,
+        )
+        for each in log.bank
+    )
+    log = replace(log, bank=Bank(exercises, log.bank.links))
+    ids = pd.Index(sorted(log.bank.codes, key=natural))
+    rank = ids.get_indexer(pd.Index(list(log.bank.codes)))
+    return reordered(log, np.lexsort((rank[log.exercise], occasions(log))))
+
+
+def is_one_test(log: Log) -> bool:
+    """Whether a class answered the same few questions once each, with no quiz or time given."""
+    count = len(np.unique(log.exercise))
+    if len(log.students) < 2 or count > _LONGEST_TEST or (log.lengths != count).any():
+        return False
+    timeless = log.clock == "order" and np.isnan(log.time).all()
+    alike = (log.exercise.reshape(-1, count) == log.exercise[:count]).all()
+    return bool(timeless and alike) and not any(each.quiz for each in log.bank)
+
+
+def reordered(log: Log, rows: Ints) -> Log:
+    """`rows` moves answers within each student's history."""
+    return log.regroup(rows, log.lengths, log.students)
+
+
+def credit(log: Log) -> Floats:
+    """Each answer's score, or else its outcome."""
+    return np.where(np.isnan(log.score), log.correct, log.score).astype(float)
+
+
+def attempts(log: Log) -> tuple[Ints, Ints]:
+    """For each answer, how many attempts at its exercise the student made before it, and after."""
+    pairs = pd.Series(log.exercise).groupby([log.student, log.exercise])
+    return pairs.cumcount().to_numpy(), pairs.cumcount(ascending=False).to_numpy()
+
+
+def means(group: Ints, values: Floats, size: int) -> Floats:
+    """The mean of the values in each group; NaN for an empty one."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(group, values, size) / np.bincount(group, minlength=size)

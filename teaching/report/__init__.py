@@ -1,0 +1,5 @@
+"""The class report: one HTML file, with handouts and a sheet of questions to tag beside it."""
+
+from .commands import class_report, demo_report
+
+__all__ = ["class_report", "demo_report"]

@@ -1,0 +1,136 @@
+"""The report's HTML, from what was found."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...records import Log
+from ...records.progress import progress
+from ..change import day
+from ..classwork import credit, means
+from ..exercises import ExerciseResult
+from ..review import Review
+from ..standing import occasions
+from ..topics import FEWEST_STUDENTS, THIN
+from ..trust import Trust
+from .handouts import handout
+from .names import labels
+from .outlook import Outlook
+from .pages import packed, render, scripts
+from .students import StudentPages, whole
+
+_LEVELS = ["good", "fair", "fail"]
+_MOST_TOPICS, _MOST_QUESTIONS, _MOST_ROWS = 100, 60, 500  # in the two maps, and in the table
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """`state` and `track` are the `ClassFilter`'s, of `log`."""
+
+    log: Log
+    state: pd.DataFrame
+    track: pd.DataFrame
+    review: Review
+    outlooks: list[Outlook]
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return labels(self.log)
+
+    @cached_property
+    def handouts(self) -> dict[str, str]:
+        """By the student's name."""
+        levels, states = self.review.tells_apart, self.state.groupby("student", sort=False)
+        return {
+            self.names[str(student)]: handout(
+                self.names[str(student)],
+                self.log.of_students([code]),
+                state,
+                [each.exercise for each in self.outlooks[code].practice],
+                levels,
+            )
+            for code, (student, state) in enumerate(states)
+        }
+
+    def html(self, trust: Trust, **about: Any) -> str:
+        log, dated = self.log, self.log.time[~np.isnan(self.log.time)]
+        dates = [day(dated.min()), day(dated.max())] if log.clock != "order" and len(dated) else []
+        return render(
+            "report.html",
+            **about,
+            **scripts(),
+            review=self.review,
+            trust=trust,
+            students={s: (code, name) for code, (s, name) in enumerate(self.names.items())},
+            exercises={each.id: (code, each) for code, each in enumerate(log.bank)},
+            answers=len(log),
+            dates=list(dict.fromkeys(dates)),
+            pass_mark=log.reading.pass_mark,
+            credits=log.reading.credits,
+            tagged=any(concept.tagged for concept in log.bank.concepts),
+            one_occasion=occasions(log)[-1] + 1 == len(log.students),
+            fewest=FEWEST_STUDENTS,
+            rows=self._rows(),
+            data=self._data(),
+            pages=list(progress(self._pages(), "Writing pages", len(log.students))),
+        )
+
+    def _rows(self) -> list[ExerciseResult]:
+        """Flagged questions, then from the hardest. A long list keeps the most answered."""
+
+        def usual(each: ExerciseResult) -> bool:
+            return not (each.wrong_key or each.no_improvement)
+
+        kept = sorted(self.review.exercises, key=lambda each: (usual(each), -each.students))
+        return sorted(
+            kept[:_MOST_ROWS],
+            key=lambda each: (usual(each), each.students < FEWEST_STUDENTS, round(each.score, 9)),
+        )
+
+    def _data(self) -> dict[str, Any]:
+        """What the class's maps need, and what the students' pages share."""
+        log, bank = self.log, self.log.bank
+        topic = self.state["concept"].map(bank.concept_codes).to_numpy()
+        common = np.argsort(-np.bincount(topic), kind="stable")[:_MOST_TOPICS]
+        results = {bank.concept_codes[each.topic]: each.score for each in self.review.topics}
+        return {
+            "names": list(self.names.values()),
+            "overall": whole(means(log.student, credit(log), len(log.students))),
+            "topics": [concept.name for concept in bank.concepts],
+            "mapTopics": [[t, round(100 * s)] for t, s in results.items() if t in common],
+            "exercises": [[each.id, each.text, each.quiz] for each in bank],
+            "states": packed(list(self._states(topic))),
+            "scores": self._scores(),
+            "levels": [each.title() for each in _LEVELS] if self.review.tells_apart else None,
+            "thin": THIN,
+        }
+
+    def _states(self, topic: np.ndarray) -> Iterator[list[list[int]]]:
+        """By student, in columns: topic, answers, score, mastery, low, high, and any level."""
+        state = self.state
+        columns = [topic, state["answers"]]
+        columns += [whole(state[name]) for name in ("score", "mastery", "low", "high")]
+        if self.review.tells_apart:
+            columns.append(state["level"].map(_LEVELS.index))
+        starts = np.flatnonzero(state["student"].ne(state["student"].shift()))
+        return (part.tolist() for part in np.split(np.array(columns), starts[1:], axis=1))
+
+    def _scores(self) -> dict[str, Any] | None:
+        """With few questions, each student's latest score on each; -1 for none."""
+        log = self.log
+        asked, column = np.unique(log.exercise, return_inverse=True)
+        if len(asked) > _MOST_QUESTIONS:
+            return None
+        latest = np.full((len(log.students), len(asked)), -1)
+        np.maximum.at(latest, (log.student, column), np.arange(len(log)))
+        scores = np.append(whole(credit(log)), -1)[latest]
+        return {"questions": asked.tolist(), "rows": scores.tolist()}
+
+    def _pages(self) -> Iterator[str]:
+        pages = StudentPages(self.log, self.track, self.review.tells_apart)
+        for code, page in enumerate(self.handouts.values()):
+            yield packed(pages.page(code, self.outlooks[code]) | {"handout": page})

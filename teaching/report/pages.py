@@ -1,0 +1,73 @@
+"""Templates, and packing a report's parts into one file that makes no request."""
+
+import base64
+import gzip
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...records.export import Destination
+from ...records.output import replacing
+
+TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")
+
+
+def _share(value: float) -> str:
+    """Never rounded up to full marks."""
+    return f"{min(value, 0.99) if value < 1 else 1:.0%}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@cache
+def _jinja() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters.update(share=_share, of=_count)
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return jinja
+
+
+def render(template: str, **values: Any) -> str:
+    return _jinja().get_template(template).render(values)
+
+
+def write_html(html: str, path: Destination) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(html, encoding="utf-8", errors="replace", newline="\n")
+
+
+def packed(value: Any) -> str:
+    """JSON that the page unpacks only when it needs it."""
+    return _zipped(json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
+
+
+def _zipped(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
+
+
+@cache
+def scripts() -> dict[str, str]:
+    """The page's script, the chart library, and the hashes that let these two alone run."""
+    own = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS).encode()
+    library = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8").encode()
+    digests = (base64.b64encode(hashlib.sha256(each).digest()).decode() for each in (own, library))
+    return {
+        "script": own.decode(),
+        "library": _zipped(library),
+        "hashes": " ".join(f"'sha256-{digest}'" for digest in digests),
+    }

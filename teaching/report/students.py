@@ -1,0 +1,116 @@
+"""The data of each student's page, which the browser draws when it is opened."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...nodes import Claim
+from ...nodes.interpret import reading
+from ...nodes.wording import percent
+from ...records import Answer, Exercise, Log
+from ...records.arrays import Floats, Ints
+from ..classwork import credit
+from ..mastery import milestones
+from ..standing import occasions
+from .outlook import Outlook
+
+
+def whole(shares: Floats | pd.Series) -> list[int]:
+    """As percentages, never rounded up to full marks."""
+    exact = 100 * np.asarray(shares, float).round(9)
+    return np.where(exact > 99, np.floor(exact), np.rint(exact)).astype(int).tolist()
+
+
+class StudentPages:
+    """From a log and its `ClassFilter.track`. Without `levels`, no page rates its student."""
+
+    def __init__(self, log: Log, track: pd.DataFrame, levels: bool) -> None:
+        self.log, self.levels, self._occasion = log, levels, occasions(log)
+        self._score = whole(credit(log))
+        self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
+        self._believed = track["level_before"].tolist()
+        self._expected = track["expected"].tolist()
+        points = milestones(track)
+        self._point_row = np.searchsorted(self._occasion, points["occasion"], "right") - 1
+        topic = points["concept"].map(log.bank.concept_codes).to_numpy()
+        estimates = (whole(points[name]) for name in ("mastery", "low", "high"))
+        self._points = np.array([topic, log.position[self._point_row], *estimates])
+
+    def page(self, student: int, outlook: Outlook) -> dict[str, Any]:
+        log, (first, end) = self.log, self.log.starts[student : student + 2]
+        codes, prediction = log.bank.codes, outlook.prediction
+        written = {claim.record: claim for claim in outlook.readings}
+        readings = [written.get(each.record, each) for each in self._readings(student)]
+        points = self._points[:, slice(*np.searchsorted(self._point_row, [first, end]))]
+        unfit = self._unfit(outlook.practice[0].exercise, end - 1)
+        days = np.nan_to_num(log.time[first:end] // 86_400, nan=-1).astype(int)
+        return {
+            "exercise": log.exercise[first:end].tolist(),
+            "score": self._score[first:end],
+            "day": None if log.clock == "order" else days.tolist(),
+            "reading": [_sentence(claim) for claim in readings],
+            "points": points[:, np.argsort(points[0], kind="stable")].tolist(),
+            "practice": [[codes[each.exercise.id], each.reason] for each in outlook.practice],
+            "chance": percent(prediction.probability or 0),
+            "producer": prediction.producer,
+            "llmChance": prediction.llm_probability and percent(prediction.llm_probability),
+            "explanation": [_sentence(c) for c in outlook.explanation if c.topic not in unfit],
+            "failures": outlook.failures,
+        }
+
+    def _unfit(self, target: Exercise, last: int) -> set[str]:
+        """The topics of claims that would give a level, or misread a quiz."""
+        misleads = {
+            "state": not self.levels,
+            "concepts": target.concepts == (target.quiz,),
+            "overall": self.log.bank[self.log.exercise[last]].sitting,  # it tallies the last five
+        }
+        return {topic for topic, applies in misleads.items() if applies}
+
+    def _readings(self, student: int) -> Iterator[Claim]:
+        """Each answer's cause. One in a sitting is held against all the others up to its end."""
+        first, answers = self.log.starts[student], self.log.answers(student)
+        occasion = self._occasion[first : first + len(answers)]
+        tries: dict[str, list[Answer]] = defaultdict(list)
+        for answer, record, alone in _records(answers, occasion):
+            own = slice(*self._edges[first + answer.number - 1 : first + answer.number + 1])
+            belief = set(self._believed[own]), self._expected[own.start]
+            earlier = tries[answer.exercise.id]
+            claim = reading(answer, *belief, record, earlier, "earlier" if alone else "other")
+            if answer.score is not None and 0 < answer.score < 1:
+                partial = f"partial credit, counted as {claim.outcome}; {claim.basis}."
+                claim = replace(claim, sentence=partial)
+            yield claim
+            earlier.append(answer)
+
+
+def _records(
+    answers: Sequence[Answer], occasion: Ints
+) -> Iterator[tuple[Answer, tuple[int, int], bool]]:
+    """Each answer, the right and total of those that share a concept, and if it stood alone."""
+    on: dict[object, int] = defaultdict(int)  # sets of answers, as bits
+    right = 0
+    for _, sitting in groupby(answers, lambda answer: occasion[answer.number - 1]):
+        together = [(each, each.exercise.concepts or [each.exercise]) for each in sitting]
+        for answer, concepts in together:
+            right |= answer.correct << answer.number
+            for concept in concepts:
+                on[concept] |= 1 << answer.number
+        for answer, concepts in together:
+            sharing = 0
+            for concept in concepts:
+                sharing |= on[concept]
+            sharing ^= 1 << answer.number
+            yield answer, ((sharing & right).bit_count(), sharing.bit_count()), len(together) == 1
+
+
+def _sentence(claim: Claim) -> str | list[str]:
+    """Its text, with its producer if that is an LLM. A reading's row already says how it went."""
+    if claim.by_llm:
+        return [claim.text, claim.producer]
+    return claim.text.removeprefix(f"#{claim.record} was {claim.outcome}, ")

@@ -1,0 +1,67 @@
+// The address's fragment says what is on show, so that Back and bookmarks work.
+const reportTitle = document.title;
+let studentOnShow = null;
+
+function showOnly(id, title = reportTitle) {
+  for (const main of document.querySelectorAll("main")) main.hidden = main.id !== id;
+  document.title = title;
+}
+
+function goTo(node) {
+  node.tabIndex = -1;
+  node.focus({ preventScroll: true });
+  node.scrollIntoView({ block: node.tagName === "TR" ? "center" : "start" });
+}
+
+async function route() {
+  const [, view, number] = location.hash.match(/^#(student|handouts)(?:-(\d+))?/) ?? [];
+  const student = number in data.names ? Number(number) : null;
+  if (view === "student" && student !== null) {
+    const draw = student !== studentOnShow && (await buildStudent(student));
+    studentOnShow = student;
+    showOnly("student", data.names[student]);
+    goTo(byId(location.hash.slice(1)) ?? byId("student"));
+    if (draw) draw();
+  } else if (view === "handouts") {
+    const one = student !== null;
+    await buildHandouts(one ? [student] : [...data.names.keys()], one ? `#student-${student}` : "#class");
+    showOnly("printouts", one ? data.names[student] : "Handouts");
+    goTo(byId("printouts"));
+  } else {
+    showOnly("class");
+    const target = location.hash && byId(location.hash.slice(1));
+    if (target?.tagName === "TR") unfoldQuestions();
+    if (target) goTo(target);
+  }
+}
+
+function unfoldQuestions() {
+  byId("question-table").classList.remove("folded");
+  byId("all-questions").hidden = true;
+}
+
+function startQuestions() {
+  const table = byId("question-table");
+  const body = table.tBodies[0];
+  sortable(table.tHead.rows[0], (column, direction) => {
+    const value = (row) => Number(row.cells[column].dataset.value);
+    body.append(...[...body.rows].sort((a, b) => direction * (value(a) - value(b))));
+  });
+  const long = body.rows.length > 15;
+  table.classList.toggle("folded", long);
+  Object.assign(byId("all-questions"), { hidden: !long, onclick: unfoldQuestions });
+}
+
+// Paper can't be unfolded.
+function unfoldForPrint() {
+  for (const details of document.querySelectorAll("details:not(.text)")) details.open = true;
+  if (byId("class").hidden) return;
+  map.limit = Infinity;
+  drawRows();
+}
+
+startMap();
+startQuestions();
+let routing = route();
+addEventListener("hashchange", () => (routing = routing.then(route, route)));
+addEventListener("beforeprint", unfoldForPrint);

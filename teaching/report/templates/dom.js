@@ -1,0 +1,49 @@
+// The embedded data, and elements made so that text is only ever text.
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+
+function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  return node;
+}
+
+function unzip(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+}
+
+const packedStates = await unzip(data.states).json();
+
+// A student's state on each topic that they have met.
+function statesOf(student) {
+  const [topics, ...columns] = packedStates[student];
+  return topics.map((topic, n) => {
+    const [answers, score, mastery, low, high, level] = columns.map((column) => column[n]);
+    return { topic, answers, score, mastery, low, high, level, thin: answers < data.thin };
+  });
+}
+
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
+const chip = (kind, text) => el("span", { class: `chip ${kind}` }, text);
+const headings = (...names) => el("thead", {}, el("tr", {}, names.map((name) => el("th", {}, name))));
+
+// Turns headings into buttons that call `sort(column, direction)`.
+function sortable(row, sort) {
+  [...row.cells].forEach((heading, column) => {
+    const onclick = () => {
+      const down = heading.ariaSort === "ascending";
+      for (const cell of row.cells) cell.removeAttribute("aria-sort");
+      heading.ariaSort = down ? "descending" : "ascending";
+      sort(column, down ? -1 : 1);
+    };
+    heading.append(el("button", { onclick }, [...heading.childNodes]));
+  });
+}

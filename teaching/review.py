@@ -1,0 +1,50 @@
+"""Everything that the scores of a class support saying about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..records import Log
+from .chance import STRICT, Chance
+from .change import Change, change
+from .exercises import ExerciseResult, exercise_results
+from .flags import Shift, Stuck, shifts, stuck
+from .topics import Group, TopicResult, Topics
+
+
+@dataclass(frozen=True)
+class Review:
+    """Where `tells_apart` is false, there are no groups, and levels should not be shown."""
+
+    tells_apart: bool
+    topics: list[TopicResult]
+    stuck: list[Stuck]
+    slipping: list[Shift]
+    rising: list[Shift]
+    groups: list[Group]
+    exercises: list[ExerciseResult]
+    change: Change | None
+
+
+def review(log: Log, state: pd.DataFrame) -> Review:
+    """Of a log from `classwork`, and its `ClassFilter.state`."""
+    chance = Chance(log)
+    topics = Topics(chance, state)
+    differ = chance.students_differ(np.arange(len(log)), 2 * STRICT)
+    dividing = topics.dividing()
+    exercises = exercise_results(chance, differ)
+    doubted = np.zeros(len(log.bank), bool)
+    doubted[[log.bank.codes[each.exercise] for each in exercises if each.wrong_key]] = True
+    results = topics.results(doubted)
+    slipping, rising = shifts(chance, differ)
+    return Review(
+        tells_apart=differ or bool(dividing),
+        topics=results,
+        stuck=stuck(chance, topics, differ),
+        slipping=slipping,
+        rising=rising,
+        groups=topics.groups({each.topic for each in results} if differ else set(dividing)),
+        exercises=exercises,
+        change=change(chance),
+    )

@@ -1,0 +1,38 @@
+"""Headless Chromium, for testing the pages that whykt writes."""
+
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@contextmanager
+def chromium():
+    """The browser on PATH; the test is skipped if there is none."""
+    if not (path := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def opened(browser, path, width=1280, height=900):
+    """A page showing the file. It must log no error and request nothing but itself."""
+    page, faults = browser.new_page(viewport={"width": width, "height": height}), []
+    address = Path(path).resolve().as_uri()
+    page.set_default_timeout(20_000)
+    page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    try:
+        page.goto(address)
+        yield page
+    finally:
+        page.close()
+        assert faults == []
