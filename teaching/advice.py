@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import models
-from ..graph.settings import ModelSpec, fitted_model
+from ..graph import fits
+from ..graph.settings import ModelSpec, Settings, fitted_model
 from ..records import Log, LogSource, Source, read_log
 from .plan import Planner
 from .recommend import Moment, Recommendation, Recommender, checked_count
@@ -49,7 +49,7 @@ def advise(
     """
     log, student, count = read_log(log, exercises, links=links), str(student), checked_count(count)
     others = np.arange(len(log.students)) != log.student_code(student)
-    fitted = fitted_model(model) or models.create(str(model)).fit(log.of_students(others))
+    fitted = fitted_model(model) or fits.fit(str(model), log.of_students(others), Settings.seed)
     recommender = Recommender(log, fitted, now)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:

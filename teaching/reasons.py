@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..nodes.findings import outcome
-from ..nodes.wording import _cited as cited
-from ..nodes.wording import _listed as listed
+from ..nodes.wording import cited, listed
 from ..records.arrays import Ints
 from .gain import HORIZON, Gains, Terms, doubt_in
 from .standing import Standing
@@ -85,7 +84,7 @@ class Reason:
     def _attempt(self) -> str:
         if (row := self._standing.latest[self._exercise]) < 0:
             return ""
-        credit = self._standing.credit[row]
+        credit = float(self._standing.credit[row])
         if np.isnan(self._standing.history.score[row]):
             return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
         return f"the last attempt (#{row + 1}) scored {_score(credit)}"

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from whykt.cli import app
+from whykt.graph import trace
+from whykt.models import create, save
+from whykt.records import InputError, read_log
+from whykt.records.simulate import simulate
+from whykt.teaching.advice import advise
+
+ANSWERS = simulate(students=12, answers=10, exercises=20, concepts=4)
+
+
+@pytest.fixture
+def recommend(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ANSWERS.to_csv("log.csv", index=False)
+
+    def run(options, log="log.csv --student s1"):
+        done = CliRunner().invoke(app, f"recommend {log} {options}", catch_exceptions=False)
+        return json.loads(done.stdout) if "--json" in options else " ".join(done.output.split())
+
+    return run
+
+
+def ids(advice):
+    return [each["exercise"] for each in advice["recommendations"]]
+
+
+@pytest.mark.parametrize("model", ["evidence", "exercise-mean", "model.whykt"])
+@pytest.mark.parametrize("size", ["--count 2", "--plan 2"])
+def test_each_probability_is_the_one_that_trace_gives(recommend, model, size):
+    save(create("evidence").fit(read_log(simulate(exercises=20, seed=1))), "model.whykt")
+    advice = recommend(f"{size} --model {model} --json")
+    traced = [trace(ANSWERS, "s1", e, model=model, store=False).probability for e in ids(advice)]
+    assert len(traced) == 2
+    assert [each["probability"] for each in advice["recommendations"]] == pytest.approx(traced)
+
+
+def test_the_command_prints_what_the_function_gives(recommend):
+    advice = advise(ANSWERS, "s1")
+    assert recommend("--json") == advice.to_dict()
+    printed = recommend("")
+    assert all(each.reason[:30] in printed for each in advice.recommendations)
+    assert "by the evidence model" in printed
+
+
+def test_candidates_and_exclusions_come_as_lists_or_files(recommend, tmp_path):
+    (tmp_path / "set.txt").write_text("e1\ne2\n\ne3\n")
+    (tmp_path / "set.csv").write_text("exercise,text\ne2,Two\ne4,Four\n")
+    advice = recommend("--candidates set.txt --candidates e4,e5 --exclude set.csv --json")
+    assert sorted(ids(advice)) == ["e1", "e3", "e5"]
+    assert "stops at 3" in advice["notes"][0]
+    frame = pd.DataFrame({"exercise": ["e7"]})
+    assert ids(advise(ANSWERS, "s1", candidates=frame).to_dict()) == ["e7"]
+
+
+def test_a_plan_takes_its_prerequisites_from_the_links(recommend, tmp_path):
+    (tmp_path / "links.csv").write_text("from,to\nc1,c4\n")
+    for links, concepts in [("", {"c4"}), ("--links links.csv", {"c1", "c4"})]:
+        advice = recommend(f"--plan 20 --concepts c4 {links} --json")
+        assert {step["concept"] for step in advice["recommendations"]} == concepts
+
+
+def test_one_student_with_no_concepts_is_told_what_to_revisit():
+    answers = pd.DataFrame({"student": 7, "exercise": [1, 2, 3], "correct": [1, 0, 1]})
+    advice = advise(answers, 7, 1)
+    assert advice.recommendations[0].reason.startswith("To try again: the last attempt (#2) was")
+    for note, words in zip(advice.notes, ["revisit", "concept", "no other student"], strict=True):
+        assert words in note
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--student nobody", "no student 'nobody'"),
+        ("--concepts c9", "no concept 'c9'"),
+        ("--exclude bad.txt", "bad.txt, line 2: no exercise 'e99'"),
+        ("--candidates e1 --exclude e1", "leave no exercise"),
+        ("--now 2026-01-01", "no real times"),
+    ],
+)
+def test_bad_input_is_named(recommend, tmp_path, options, message):
+    (tmp_path / "bad.txt").write_text("e1\ne99\n")
+    with pytest.raises(InputError, match=message):
+        recommend(options)
+
+
+def test_bad_input_exits_2_with_one_message(tmp_path):
+    (tmp_path / "log.csv").write_text("student,exercise,correct,time\nann,1,1,2026-03-01 09:00\n")
+    words = [sys.executable, "-m", "whykt.cli", "recommend", "log.csv", "--student", "ann"]
+    done = subprocess.run([*words, "--now", "soon"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == "whykt: 'soon' is not a date. Write it as 2026-03-31.\n"
+
+
+def test_moodle_advice_starts_from_the_lowest_scores(data):
+    log = read_log(sorted((data / "exports").glob("moodle_quiz_*.csv")))
+    found = advise(log, "u017@example.com", 2).recommendations
+    assert [each.exercise.id for each in found] == ["moodle_quiz_1: Q. 1", "moodle_quiz_2: Q. 2"]
+    plan = advise(log, "u017@example.com", 9, plan=True, concepts="moodle_quiz_2")
+    assert [each.exercise.quiz for each in plan.recommendations] == ["moodle_quiz_2"] * 4
