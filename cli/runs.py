@@ -61,15 +61,17 @@ def clean(
         float | None, Option(min=0, metavar="DAYS", help="Only runs older than this.")
     ] = None,
     student: Student = None,
-    cache: Annotated[bool, Option("--cache", help="Erase cached LLM replies too.")] = False,
+    cache: Annotated[bool, Option("--cache", help="Erase cached replies and fits too.")] = False,
     as_json: Json = False,
 ) -> None:
     """Erase stored runs."""
     from ..graph import clean_runs
+    from ..graph.fits import clear_fits
     from ..llm import clear_cache
 
     count = clean_runs(older_than, student)
     if cache:
         clear_cache()
-    also = " The cached replies are erased too." if cache else ""
+        clear_fits()
+    also = " The cached replies and fits are erased too." if cache else ""
     show_json({"runs": count}) if as_json else show(f"Runs erased: {count}.{also}")

@@ -27,7 +27,7 @@ def trace_view(trace: Trace) -> Iterator[Any]:
         yield heading("Knowledge state", trace.knowledge_state[0].producer)
         yield from _knowledge(trace.knowledge_state)
     yield heading("Shots", f"the {trace.settings['select']} selector")
-    yield _shots(trace) if trace.shots else "None: there is no earlier answer to go on."
+    yield _shots(trace) if trace.shots else "None."
     if trace.interpretations:
         yield heading("Why each went as it did", _authors(trace.interpretations))
         yield _sentences(trace.interpretations)
@@ -42,10 +42,10 @@ def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
         return
     chance = f"Chance of a right answer: {percent(prediction.probability)}. Verdict: "
     yield text(chance) + _coloured(str(prediction.verdict)) + "."
-    if prediction.llm_weight is not None and prediction.llm_probability is not None:
-        weight = f"{prediction.llm_weight:.2f}"
-        counted = f"has weight {weight}" if prediction.llm_weight else "has no weight until fitted"
-        own = percent(prediction.model_probability or 0)
+    if prediction.model_probability is not None and prediction.llm_probability is not None:
+        weight = prediction.llm_weight
+        counted = "has no weight until fitted" if weight is None else f"has weight {weight:.2f}"
+        own = percent(prediction.model_probability)
         theirs = percent(prediction.llm_probability)
         yield f"The model alone says {own}. {llm} says {theirs}, which {counted}."
 

@@ -88,6 +88,7 @@ def _record(forecast: Forecast, index: int, trace: Trace) -> None:
     both = (trace.probability, trace.prediction.llm_probability)
     forecast.p[index], forecast.llm_p[index] = np.array(both, dtype=float)
     forecast.done[index] = True
+    forecast.hindered += bool(trace.failures) and both[1] is not None
     if forecast.runs is not None:
         forecast.runs[index] = trace.run
     for call in (call for step in trace.steps for call in step.calls):

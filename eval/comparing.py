@@ -98,6 +98,8 @@ def _checked_rows(
         raise InputError(f"--against takes a row's number, from 1 to {len(rows)}; not {against}.")
     if (others or exporting) and len({row.design.sampling for row in rows}) > 1:
         raise InputError("--external and --export-splits need one protocol and one sample.")
+    if exporting and len({row.design for row in rows if row.kind != "external"}) > 1:
+        raise InputError("--export-splits needs one cohort and one number of folds.")
     for row in rows:
         if row.kind == "external":
             source = others[row.settings["model"]]

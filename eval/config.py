@@ -6,6 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import models
 from ..llm import LLMOptions, connect
 from ..llm.endpoint import Endpoint
@@ -40,6 +42,7 @@ def _is_given(value: object) -> bool:
 
 
 def _spelt(name: str, value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple | range):
         return [_spelt(name, each) for each in value]
     if isinstance(value, os.PathLike):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args
 
 from ..graph.settings import Settings
-from ..records.errors import InputError, unknown
+from ..records.errors import InputError, unknown, whole_number
 
 Protocol = Literal["next", "paper"]
 
@@ -27,10 +27,8 @@ class Design:
         if self.protocol not in get_args(Protocol):
             raise unknown("protocol", self.protocol, get_args(Protocol))
         for name, least in _LEAST.items():
-            value = getattr(self, name)
-            if value is not None and value not in range(least, 2**31):
-                words = name.replace("_", " ")
-                raise InputError(f"{words} must be a whole number from {least} up, not {value!r}.")
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(name, value, least))
         if self.repeats > _MOST_REPEATS:
             raise InputError(f"repeats can be {_MOST_REPEATS} at most, not {self.repeats}.")
 

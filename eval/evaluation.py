@@ -117,7 +117,9 @@ def cautions(forecast: Forecast, score: Score) -> list[str]:
     said = {
         f"Partial: {forecast.stopped} Only what is done is scored. Run it again to go on from "
         "the cached replies.": forecast.stopped,
-        FAILURE_RULE: forecast.failed,
+        FAILURE_RULE: forecast.failed > forecast.hindered,
+        f"{forecast.hindered:,} predictions count as failed because the LLM's analysis or "
+        "interpretation of a shot failed. They are scored as the LLM gave them.": forecast.hindered,
         "Every target has the same outcome, so AUC is undefined.": score.answers
         and score.right in (0, score.answers),
         TOO_SMALL: score.answers and score.too_small,

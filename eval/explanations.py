@@ -75,10 +75,14 @@ def _as_shown(trace: Trace) -> list[Claim]:
     ]
 
 
-def _meets(claims: Sequence[Claim], measure: str) -> bool:
+def _meets(claims: Sequence[Claim], measure: str) -> bool | None:
+    """None where no fault was found, but only because the wording couldn't be read."""
     failed = {fault.partition(":")[0] for claim in claims for fault in claim.faults}
     unwritten = not claims or any(NOT_WRITTEN in claim.faults for claim in claims)
-    return not unwritten and not (failed if measure == "all" else measure in failed)
+    if unwritten or (failed if measure == "all" else measure in failed):
+        return False
+    unread = measure not in ("records", "numbers") and any(c.status == "unchecked" for c in claims)
+    return None if unread else True
 
 
 def _fates(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
@@ -96,6 +100,6 @@ def _fates(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
     }
 
 
-def _share(flags: Iterable[bool]) -> float | None:
-    values = list(flags)
+def _share(flags: Iterable[bool | None]) -> float | None:
+    values = [flag for flag in flags if flag is not None]
     return sum(values) / len(values) if values else None

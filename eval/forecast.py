@@ -40,6 +40,7 @@ class Forecast:
     seconds: float = 0
     shots: str | None = None  # a hash of the answers that were picked
     stopped: str | None = None
+    hindered: int = 0  # predictions that the LLM gave although an earlier step of theirs failed
 
     @classmethod
     def blank(cls, targets: Targets, *, done: bool) -> "Forecast":
@@ -47,7 +48,8 @@ class Forecast:
 
     @property
     def failed(self) -> int:
-        return int((np.isnan(self.p if self.llm_p is None else self.llm_p) & self.done).sum())
+        missing = np.isnan(self.p if self.llm_p is None else self.llm_p) & self.done
+        return int(missing.sum()) + self.hindered
 
     def llm_alone(self) -> "Forecast":
         return replace(self, p=self.llm_p)

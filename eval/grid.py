@@ -6,6 +6,8 @@ from itertools import product
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ..nodes.state import DEFAULT_SHOTS
 from ..records import InputError
 from .cells import Cell, check_recipes, idle_notes
@@ -43,6 +45,9 @@ class Grid:
 
 
 def levels(name: str, value: Any) -> list[Any]:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if name == "llm_options" and isinstance(value, list | tuple):
+        raise InputError("llm_options takes one value. `temperature` and `llm` can be lists.")
     found = list(value) if isinstance(value, list | tuple | range) else [value]
     if not found:
         raise InputError(f"{name} is an empty list.")

@@ -58,8 +58,12 @@ class Parts:
         return self._ready[spec]
 
     def fitted(self, cell: Cell, fold: int) -> Fitted:
-        if (ready := self.ready(cell)) is not None:
-            return Fitted(ready)
+        ready = self.ready(cell)
+        fitted = self._fit(cell, fold) if ready is None else Fitted(ready)
+        fitted.model.embedder = cell.settings.embedder
+        return fitted
+
+    def _fit(self, cell: Cell, fold: int) -> Fitted:
         name, seed = str(cell.settings.model), cell.settings.seed
         key = (name, seed, self.split.learners(cell.design, fold).tobytes())
         if key not in self._fitted:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -34,6 +35,7 @@ def trace(
     case = (
         tracer.next_case(student, exercise) if at is None else tracer.case(student, exercise, at=at)
     )
+    case = replace(case, context=replace(case.context, unfinished=True))
     return next(run_approved(tracer.pipeline, [case], 1, approve))
 
 

@@ -9,10 +9,10 @@ from typing import Any, cast
 from .. import models
 from ..llm import connect, private
 from ..models import KnowledgeFilter, Predictor
-from ..nodes import Context, Mode, Prompts
+from ..nodes import Context, Mode, Observation, Prompts
 from ..records import Bank, InputError, Log, Target
 from ..retrieval import Cohort, selector
-from . import runs
+from . import fits, runs
 from .result import Trace
 from .settings import Settings, fitted_model, mode_for
 from .steps import Step, plain
@@ -42,7 +42,8 @@ class Pipeline:
         self.selector = selector(settings.select, bank, settings.seed, settings.embedder)
         self.prompts = Prompts(settings.prompts)
         self.fitted = fitted_model(settings.model)
-        self.chat = connect(settings.llm, replace(settings.llm_options, seed=settings.seed))
+        calls = replace(settings.llm_options, seed=settings.llm_options.seed or settings.seed)
+        self.chat = connect(settings.llm, calls)
         if self.chat is None and settings.recipe != "grounded":
             raise InputError(f"The {settings.recipe} recipe needs an LLM. Try --llm local.")
 
@@ -52,13 +53,14 @@ class Pipeline:
             return self.fitted
         # The paper's recipes take their probability from the LLM alone.
         name = str(self.settings.model) if self.settings.recipe == "grounded" else "majority"
-        return models.create(name).fit(cohort, self.settings.seed)
+        return fits.fit(name, cohort, self.settings.seed)
 
     def context(
         self, cohort: Log, model: Predictor | None = None, others: Cohort | None = None
     ) -> Context:
         """For tracing students who are not in `cohort`. Pass what is already built from it."""
         settings, model = self.settings, model or self.model(cohort)
+        model.embedder = settings.embedder
         return Context(
             model=model,
             filter=models.knowledge_filter(model) or KnowledgeFilter().fit(cohort),
@@ -127,7 +129,7 @@ class Pipeline:
         trace = Trace(
             student=case.past.students[0],
             exercise=case.target.exercise,
-            note=case.note,
+            note=f"{case.note} {_withheld(case, state['observation'])}".strip(),
             shots=state["observation"].shots,
             knowledge_state=state["knowledge"],
             interpretations=state["interpretations"],
@@ -141,6 +143,11 @@ class Pipeline:
         if not self.settings.store:
             return trace
         return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps)))
+
+
+def _withheld(case: Case, observation: Observation) -> str:
+    used = f"Only {len(observation.answers)} of the student's {len(case.past)} earlier answers"
+    return f"{used} are used: the shots." if observation.limited else ""
 
 
 def _described(context: Context, seed: int) -> dict[str, Any]:

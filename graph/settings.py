@@ -1,16 +1,16 @@
 """What a user can choose about a run."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from .. import models
 from ..llm import LLMOptions, LLMSpec
 from ..models import Predictor
 from ..nodes import Mode, Recipe
 from ..records import Bank, InputError
-from ..records.errors import unknown
+from ..records.errors import unknown, whole_number
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 
 ModelSpec = str | os.PathLike[str] | Predictor
@@ -42,9 +42,15 @@ class Settings:
         if self.recipe not in get_args(Recipe):
             raise unknown("recipe", self.recipe, get_args(Recipe))
         for name, most in _MOST.items():
-            value = getattr(self, name)
-            if value is not None and value not in range(most + 1):
-                raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}.")
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(name, value, most=most))
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Settings":
+        known = [part.name for part in fields(cls)]
+        for name in options.keys() - known:
+            raise unknown("option", name, known)
+        return cls(**options)
 
 
 def fitted_model(spec: ModelSpec) -> Predictor | None:

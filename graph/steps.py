@@ -12,6 +12,8 @@ from ..nodes.findings import EVIDENCE
 from ..nodes.state import Update
 from ..records import Answer, Log
 
+_STORED = 200  # answers of a history that a step keeps, so that runs stay small
+
 Node = Callable[[State, Context], Update]
 
 
@@ -73,8 +75,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, Log):
-        exercises = [value.bank[code].id for code in value.exercise.tolist()]
-        return {"exercises": exercises, "correct": value.correct.tolist()}
+        exercises = [value.bank[code].id for code in value.exercise[-_STORED:].tolist()]
+        latest = {"exercises": exercises, "correct": value.correct[-_STORED:].tolist()}
+        return {"answers": len(value), "latest": latest}
     if not is_dataclass(value):
         return [plain(item) for item in value]
     parts = {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.repr}

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from .. import models
 from ..nodes import Context
 from ..nodes.findings import outcome
 from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
+from ..records.arrays import Ints
+from ..records.errors import whole_number
 from ..records.folds import student_folds
 from ..retrieval import Cohort
 from .pipeline import Case, Pipeline
@@ -34,10 +37,11 @@ class Tracer:
     """
 
     def __init__(self, log: LogSource, exercises: Source | None = None, **settings: Any) -> None:
-        chosen = Settings(**settings)
+        chosen = Settings.of(settings)
         self.log = read_log(log, exercises)
         self.pipeline = Pipeline(chosen, self.log.bank)
         self._fitted_without = lru_cache(maxsize=_ONE_BY_ONE)(self._fit_without)
+        self._fitting = Lock()
 
     def trace(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Trace:
         return self.pipeline.run(self.case(student, exercise, at=at))
@@ -68,9 +72,7 @@ class Tracer:
             raise InputError("Name either the exercise to predict or the answer to replay.")
         return self.next_case(student, exercise) if at is None else self._replay(student, at)
 
-    def next_case(
-        self, student: Id, exercise: Id | None = None, fold: tuple[int, ...] = ()
-    ) -> Case:
+    def next_case(self, student: Id, exercise: Id | None = None) -> Case:
         """A case after the whole history, on an exercise that is chosen here unless named."""
         code = self.log.student_code(str(student))
         own, notes = self.log.of_students([code]), []
@@ -80,12 +82,11 @@ class Tracer:
         else:
             target = self.log.bank[self.log.exercise_code(str(exercise))]
         note = " ".join([*notes, _again(own, target)]).strip()
-        return Case(own, Target(target), self._context(code, fold or (code,)), note)
+        return Case(own, Target(target), self._context(code), note)
 
     def class_cases(self, exercise: Id | None = None) -> Iterator[Case]:
         """A case for every student, in the log's order."""
-        for student, fold in zip(self.log.students, self._folds, strict=True):
-            yield self.next_case(student, exercise, fold)
+        return (self.next_case(student, exercise) for student in self.log.students)
 
     def sampled_cases(self, count: int) -> Iterator[Case]:
         """Replays of `count` answers, drawn by the seed from those that have an earlier one."""
@@ -96,13 +97,13 @@ class Tracer:
             )
         drawn = np.random.default_rng(self.pipeline.settings.seed).permutation(rows)[:count]
         for code, position in zip(log.student[drawn], log.position[drawn], strict=True):
-            yield self._replay(str(log.students[code]), int(position) + 1, self._folds[code])
+            yield self._replay(str(log.students[code]), int(position) + 1)
 
-    def _replay(self, student: Id, at: int, fold: tuple[int, ...] = ()) -> Case:
+    def _replay(self, student: Id, at: int) -> Case:
         code = self.log.student_code(str(student))
         own = self.log.of_students([code])
         who = f"student {own.students[0]!r}"
-        if at not in range(1, len(own) + 1):
+        if (at := whole_number("at", at, least=1)) > len(own):
             raise InputError(f"{own.source}: {who} has answers 1 to {len(own)}, so none is #{at}.")
         fitted = self.pipeline.fitted
         if fitted is not None and fitted.learnt_from(own)[0] >= at:
@@ -114,25 +115,22 @@ class Tracer:
         note = (
             f"This is a replay from just before answer #{at}, which is hidden with all later ones."
         )
-        return Case(query.past(0), query.target(0), self._context(code, fold or (code,)), note)
+        return Case(query.past(0), query.target(0), self._context(code), note)
 
-    def _context(self, student: int, left_out: tuple[int, ...]) -> Context:
+    def _context(self, student: int) -> Context:
         fitted = self.pipeline.fitted
         ready = fitted is not None and models.knowledge_filter(fitted) is not None
-        context = self._fitted_without(() if ready else left_out)
-        return replace(context, cohort=self._cohort.without(student))
+        with self._fitting:  # threads that need one fit wait for it
+            context = self._fitted_without(-1 if ready else self._folds[student])
+            return replace(context, cohort=self._cohort.without(student))
 
-    def _fit_without(self, students: tuple[int, ...]) -> Context:
-        others = np.setdiff1d(np.arange(len(self.log.students)), students)
-        return self.pipeline.context(self.log.of_students(others), others=self._cohort)
+    def _fit_without(self, fold: int) -> Context:
+        return self.pipeline.context(self.log.of_students(self._folds != fold), others=self._cohort)
 
     @cached_property
-    def _folds(self) -> list[tuple[int, ...]]:
-        """For each student, those who are left out of the fit along with them."""
+    def _folds(self) -> Ints:
         count = len(self.log.students)
-        folds = student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
-        members = [tuple(np.flatnonzero(folds == fold).tolist()) for fold in range(folds.max() + 1)]
-        return [members[fold] for fold in folds]
+        return student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
 
     @cached_property
     def _cohort(self) -> Cohort:

@@ -38,7 +38,7 @@ class ServerChat(MeteredChat):
         self.remote = not is_loopback(url)
         concurrency = 8 if self.remote else 4
         super().__init__(options, identity, context_tokens=8192, concurrency=concurrency)
-        self.name = f"openai:{model}@{url}" if address else f"openai:{model}"
+        self.name = f"openai:{model}" if url == OPENAI_URL else f"openai:{model}@{url}"
         self._retrier = Retrier(f"{model} at {url}", self._endpoint.redact)
         self._quirks: Quirks = frozenset()
         self._shows_more = True

@@ -18,9 +18,9 @@ def blend(own: ArrayLike, llm: ArrayLike, weight: float) -> Floats:
     return expit((1 - weight) * log_odds(own) + weight * log_odds(llm))
 
 
-def llm_weight(model: Predictor, llm: str) -> float:
-    """The weight learnt for this very LLM; zero for any other."""
-    return model.meta.get(_WEIGHTS, {}).get(llm, 0.0)
+def llm_weight(model: Predictor, llm: str) -> float | None:
+    """The weight learnt for this very LLM, if one has been."""
+    return model.meta.get(_WEIGHTS, {}).get(llm)
 
 
 def set_llm_weight(model: Predictor, llm: str, weight: float) -> None:

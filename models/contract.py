@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints
+from ..retrieval.embedder import DEFAULT_EMBEDDER
 from .roster import Roster
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
@@ -12,7 +13,7 @@ Weights = dict[str, Any]
 
 FACTORS = {
     "base": "how often answers are right in general",
-    "difficulty": "how hard other students found this exercise",
+    "difficulty": "how other students did on this exercise",
     "ability": "the student's overall record",
     "concepts": "the student's record on these concepts",
     "related": "the student's record on related exercises",
@@ -30,6 +31,7 @@ class Predictor(ABC):
     """
 
     name: ClassVar[str]
+    embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
 
     def __init__(self) -> None:
         self.meta: dict[str, Any] = {}  # the caller's own JSON values, saved with the model

@@ -82,7 +82,9 @@ class Evidence(Predictor):
             parts["base.rate"] = np.full(len(trail.target), difficulty.base)
             new = trail.target == difficulty.vocabulary.size - 1
             parts["difficulty.wording"] = wording = np.zeros(len(new))
-            wording[new] = self.wording.ease(trail.log.bank, trail.queries.exercise[new])
+            wording[new] = self.wording.ease(
+                trail.log.bank, trail.queries.exercise[new], self.embedder
+            )
             yield chunk, trail, parts, terms | cues
 
     def weights(self) -> Weights:

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..records import Bank, Exercise, WhyktError
 from ..records.arrays import Floats, Ints
+from ..retrieval import ExerciseIndex
 from .contract import Weights
 from .difficulty import Difficulty
 
@@ -24,7 +24,8 @@ class Wording:
 
     def __init__(self, anchors: Sequence[Exercise] = (), effects: Sequence[float] = ()) -> None:
         self.anchors, self.effects = list(anchors), list(effects)
-        self._found: dict[Exercise, float] = {}
+        self._found: dict[str, dict[Exercise, float]] = {}  # by embedder, as are the processes
+        self._processes: dict[str, _Process] = {}
 
     @classmethod
     def of(cls, bank: Bank, difficulty: Difficulty) -> "Wording":
@@ -37,27 +38,28 @@ class Wording:
         anchors = [Exercise(e.id, e.concepts, e.text) for e in map(known.__getitem__, slots)]
         return cls(anchors, difficulty.exercise[slots].tolist())
 
-    def ease(self, bank: Bank, exercises: Ints) -> Floats:
+    def ease(self, bank: Bank, exercises: Ints, embedder: str) -> Floats:
         """Log-odds to add for each of these unanswered exercises; 0 for one with no text."""
         if not self.anchors:
             return np.zeros(len(exercises))
         codes, back = np.unique(exercises, return_inverse=True)
         asked = [bank[code] for code in codes]
-        if new := [each for each in asked if each.text and each not in self._found]:
-            self._found.update(zip(new, self._estimate(new), strict=True))
-        return np.array([self._found.get(each, 0.0) for each in asked])[back]
+        found = self._found.setdefault(embedder, {})
+        if new := [each for each in asked if each.text and each not in found]:
+            found.update(zip(new, self._estimate(new, embedder), strict=True))
+        return np.array([found.get(each, 0.0) for each in asked])[back]
 
-    def _estimate(self, exercises: list[Exercise]) -> list[float]:
+    def _estimate(self, exercises: list[Exercise], embedder: str) -> list[float]:
+        index = ExerciseIndex(embedder)
         try:
-            process, vectors = self._process, _embed(exercises)
+            if embedder not in self._processes:
+                anchors = index.vectors(self.anchors).astype(float)
+                self._processes[embedder] = _Process(anchors, np.array(self.effects))
+            vectors = index.vectors(exercises).astype(float)
         except WhyktError as error:
             logging.getLogger(__name__).warning("New exercises are rated by concept: %s", error)
             return [0.0] * len(exercises)
-        return [process.mean(vector) for vector in vectors]
-
-    @cached_property
-    def _process(self) -> "_Process":
-        return _Process(_embed(self.anchors), np.array(self.effects))
+        return [self._processes[embedder].mean(vector) for vector in vectors]
 
     def weights(self) -> Weights:
         return {
@@ -85,9 +87,3 @@ class _Process:
 
     def _kernel(self, vector: Floats) -> Floats:
         return np.exp(-((self._vectors - vector) ** 2).sum(axis=1) / self._width)
-
-
-def _embed(exercises: list[Exercise]) -> Floats:
-    from ..retrieval import ExerciseIndex
-
-    return ExerciseIndex().vectors(exercises).astype(float)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, TypeVar
 
-from ..llm import CallFailed, ContextOverflow, Prompt, Reply
+from ..llm import BudgetSpent, CallFailed, ContextOverflow, Prompt, Reply
 from . import forms
 from .findings import Call
 from .forms import Form, UnusableReply
@@ -68,7 +68,9 @@ def _ask(
             fault = str(error)
             _note(context, f"unusable: {fault}")
             question = replace(question, faults=[*question.faults, fault])
-        except CallFailed as error:
+        except (CallFailed, BudgetSpent) as error:
+            if isinstance(error, BudgetSpent) and not context.unfinished:
+                raise
             context.failures.append(f"{question.template}: {error}")
             return None
     context.failures.append(f"{question.template}: the reply was unusable twice: {fault}")

@@ -33,6 +33,7 @@ class Observation:
     concepts: tuple[Concept, ...]  # the target's
     answers: list[Answer] = field(repr=False)  # the shots alone, or the whole past
     log: Log = field(repr=False)  # the same answers, for the models
+    limited: bool = False  # whether the student has other answers, which are withheld
 
     def concepts_of(self, exercise: Exercise) -> list[str]:
         return [concept.name for concept in self.log.bank.concepts_of(exercise)]

@@ -58,11 +58,11 @@ def readings(observation: Observation, context: Context) -> list[Claim]:
         track[name].to_numpy() for name in ("row", "level_before", "expected")
     )
     row_of = {answer.number: row for row, answer in enumerate(observation.answers)}
-    found = []
+    found, which = [], "earlier shown" if observation.limited else "earlier"
     for shot in observation.shots:
         own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
         belief, record = (set(levels[own]), expected[own][0]), earlier_record(observation, shot)
-        found.append(reading(shot, *belief, record, observation.answers))
+        found.append(reading(shot, *belief, record, observation.answers, which))
     return found
 
 
@@ -91,6 +91,8 @@ def reading(
     basis += f". The student {misconception}" if misconception else ""
     thin = cause == "mastery" and right <= total / 2
     meaning = "a step towards mastery" if thin else _READINGS[cause]
+    if cause == "gap" and total > 1 and right > 2 * total / 3:
+        meaning = "perhaps a gap that only this exercise shows"
     result = outcome(shot.correct)
     sentence = f"#{shot.number} was {result}, {meaning}; {basis}."
     return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)

@@ -26,5 +26,6 @@ def observe(state: State, context: Context) -> Update:
         concepts=past.bank.concepts_of(target.exercise),
         answers=answers,
         log=past,
+        limited=len(past) < len(state["past"]),
     )
     return {"observation": observation, "knowledge": [], "interpretations": [], "retrying": False}

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template, TemplateError, meta
+from jinja2 import StrictUndefined, Template, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from ..records import InputError
@@ -75,7 +75,9 @@ def _compile(name: str, source: str, path: Path) -> Template:
         template = _JINJA.from_string(source)
         for sample in ("", "text"):
             template.render(dict.fromkeys(used, sample))
-    except (TemplateError, TypeError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # a template is code, and may raise anything
         line = f", line {number}" if (number := getattr(error, "lineno", None)) else ""
         raise InputError(f"{path}{line}: {error}") from error
     return template

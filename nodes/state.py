@@ -44,6 +44,7 @@ class Context:
     peers: int = 0
     language: str = "English"
     explain: bool = True  # False stops at the probability
+    unfinished: bool = False  # True takes a spent budget as a failed call, and goes on
     calls: list[Call] = field(default_factory=list)  # of the node now running
     failures: list[str] = field(default_factory=list)  # likewise
 

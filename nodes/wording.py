@@ -1,6 +1,7 @@
 """The evidence model's own explanation: every sentence is read off the records."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ..records import Answer, Concept, Exercise
 from .findings import Claim, ConceptState, Observation, Prediction, outcome
@@ -27,7 +28,7 @@ def explanation(
     return [
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
-        *map(_state, observation.concepts, knowledge),
+        *map(partial(_state, observation.limited), observation.concepts, knowledge),
         *_overall(observation),
         *_others(observation),
         _verdict(prediction),
@@ -50,7 +51,7 @@ def _shared(observation: Observation, shot: Answer) -> list[Concept]:
 def _concepts(observation: Observation, target: Exercise) -> Claim:
     if not target.concepts:
         return Claim("concepts", f"Exercise {target.id} has no concept tags, so it is its own.")
-    names = _listed([f'"{concept.name}"' for concept in observation.concepts])
+    names = listed([f'"{concept.name}"' for concept in observation.concepts])
     noun = "concept" if len(observation.concepts) == 1 else "concepts"
     return Claim("concepts", f"Exercise {target.id} needs the {noun} {names}.")
 
@@ -75,14 +76,14 @@ def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
     )
 
 
-def _state(concept: Concept, state: ConceptState) -> Claim:
+def _state(limited: bool, concept: Concept, state: ConceptState) -> Claim:
     name = f'"{concept.name}"' if concept.tagged else "This exercise"
-    basis = ""
+    basis, shown = "", " shown" if limited else ""
     if not state.records:
-        sentence = f"{name} is unknown: there is no answer on it to go by."
+        sentence = f"{name} is unknown: there is no answer{shown} on it to go by."
     else:
-        cited = [f"{word} in {_cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
-        basis = f"{len(state.right)} of {len(state.records)} right ({'; '.join(cited)})"
+        parts = [f"{word} in {cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
+        basis = f"{len(state.right)} of {len(state.records)}{shown} right ({'; '.join(parts)})"
         mastery = "" if state.mastery is None else f", with mastery {percent(state.mastery)}"
         sentence = f"{name} is rated {state.level}{mastery}: {basis}."
     return Claim("state", sentence, concept=state.concept, level=state.level, basis=basis)
@@ -92,14 +93,14 @@ def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
     return [("right", state.right), ("wrong", state.wrong)]
 
 
-def _cited(numbers: Sequence[int]) -> str:
+def cited(numbers: Sequence[int]) -> str:
     latest = [f"#{number}" for number in numbers[-_LISTED:]]
-    return _listed(latest + ["earlier"] * (len(numbers) > _LISTED))
+    return listed(latest + ["earlier"] * (len(numbers) > _LISTED))
 
 
 def _overall(observation: Observation) -> list[Claim]:
     marks = [answer.correct for answer in observation.answers]
-    which = "the answers shown" if len(marks) == len(observation.shots) else "all their answers"
+    which = "the answers shown" if observation.limited else "all their answers"
     sentence = f"Over {which}, the student has {sum(marks)} of {len(marks)} right"
     if len(marks) > 2 * _LATEST:
         sentence += f", and {sum(marks[-_LATEST:])} of the last {_LATEST}"
@@ -135,7 +136,7 @@ def _factors(prediction: Prediction) -> Claim:
         return Claim("factors", f"The {prediction.producer} gives no factors behind its number.")
     moved = [f for f in prediction.factors if f.name != "base" and abs(f.effect) >= _NOTABLE]
     parts = [
-        f"{verb} by {_listed(causes)}"
+        f"{verb} by {listed(causes)}"
         for verb, sign in (("raised", 1), ("lowered", -1))
         if (causes := [f.description for f in moved[:_FACTORS] if f.effect * sign > 0])
     ]
@@ -146,5 +147,5 @@ def _factors(prediction: Prediction) -> Claim:
     return Claim("factors", f"That chance is {', and '.join(parts)}.")
 
 
-def _listed(items: Sequence[str]) -> str:
+def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -7,7 +7,6 @@ from .exercise import Bank, Concept, Exercise
 from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
-from .readers.sources import published_split
 from .reading import Reading
 
 __all__ = [
@@ -24,6 +23,5 @@ __all__ = [
     "Target",
     "WhyktError",
     "convert",
-    "published_split",
     "read_log",
 ]

@@ -1,8 +1,10 @@
 """The errors that users are meant to read."""
 
+import operator
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 
 class WhyktError(Exception):
@@ -11,6 +13,14 @@ class WhyktError(Exception):
 
 class InputError(WhyktError, ValueError):
     """Bad input. The message names the file, the place and the cause; the command exits 2."""
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int = 2**31 - 1) -> int:
+    """An option's value as a plain int, whichever integer type it came as."""
+    if not hasattr(value, "__index__") or not least <= operator.index(value) <= most:
+        span = f"from {least} " + (f"to {most}" if most < 2**31 - 1 else "up")
+        raise InputError(f"{name.replace('_', ' ')} must be a whole number {span}, not {value!r}.")
+    return operator.index(value)
 
 
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:

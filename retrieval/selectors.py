@@ -165,7 +165,8 @@ class Custom(Selector):
         return shots
 
     def _positions(self, past: list[Answer], target: Target, k: int) -> list[int]:
-        chosen = list(self.function(tuple(past), target, k))
+        given = self.function(tuple(past), target, k)
+        chosen = list(given) if isinstance(given, Iterable) else [given]
         for shot in chosen:
             if not isinstance(shot, Answer) or past[shot.number - 1 : shot.number] != [shot]:
                 raise InputError(f"The selector {self.name} returned {shot!r}, no past answer.")

@@ -61,7 +61,8 @@ def judge(claim: Claim, facts: Facts, plan: Claim) -> Claim:
         faults.append(NOT_WRITTEN)
     elif not faults:
         faults += dict.fromkeys(fault for rule in rules for fault in rule(claim, reading, facts))
-    status = "faulty" if faults else "checked" if reading.english else "unchecked"
+    read_whole = reading.english and not reading.foreign
+    status = "faulty" if faults else "checked" if read_whole else "unchecked"
     return replace(claim, status=status, faults=tuple(faults))
 
 

@@ -56,6 +56,7 @@ class Reading:
     mentions: list[Mention]
     sentences: list[str]
     english: bool
+    foreign: bool
     clauses: list[str]  # with names and figures blanked out
 
     def clause_has(self, mention: Mention, words: str) -> bool:
@@ -74,7 +75,7 @@ def read(text: str, facts: Facts) -> Reading:
     _take_names(scanner, facts)
     _take_references(scanner, facts)
     _take_figures(scanner)
-    english = _is_english(scanner.rest, facts.language.casefold() == "english")
+    english, foreign = _language(scanner.rest, facts.language.casefold() == "english")
     plain = scanner.rest = re.sub(
         lexicon.IDIOMS, lambda m: " " * len(m[0]), scanner.rest, flags=re.I
     )
@@ -86,7 +87,9 @@ def read(text: str, facts: Facts) -> Reading:
     sentences = [text[a:b].strip() for a, b in zip([0, *stops], [*stops, None], strict=True)]
     breaks = [0, *(found.end() for found in _BREAK.finditer(plain))]
     clauses = [plain[a:b] for a, b in zip(breaks, [*breaks[1:], None], strict=True)]
-    return Reading(list(_placed(mentions, plain, breaks, stops)), sentences, english, clauses)
+    return Reading(
+        list(_placed(mentions, plain, breaks, stops)), sentences, english, foreign, clauses
+    )
 
 
 def _take_names(scanner: "_Scanner", facts: Facts) -> None:
@@ -154,13 +157,15 @@ def _concept_pattern(name: str) -> str:
     return rf"{flagged}|(?<![a-z0-9]){escaped}(?![a-z0-9])"
 
 
-def _is_english(rest: str, expected: bool) -> bool:
-    """Where English was asked for, any Latin text counts, so that nonsense can't go unchecked."""
-    letters = [c for c in rest if c.isalpha()]
-    latin = sum(c.isascii() for c in letters) >= 0.9 * len(letters)
-    return latin and (
-        expected or len(set(re.findall(rf"\b(?:{lexicon.FUNCTION_WORDS})\b", rest.lower()))) >= 2
-    )
+def _language(rest: str, expected: bool) -> tuple[bool, bool]:
+    """Whether there is English to check, and whether there are words in another script.
+
+    Where English was asked for, any Latin text counts, so that nonsense can't go unchecked.
+    """
+    foreign = sum(letter.isalpha() and ord(letter) > 0x24F for letter in rest) > 3
+    latin = not foreign or len(re.findall(r"[A-Za-z]{2,}", rest)) > 1
+    function_words = set(re.findall(rf"\b(?:{lexicon.FUNCTION_WORDS})\b", rest.lower()))
+    return (expected and latin) or len(function_words) > 1, foreign
 
 
 def _placed(

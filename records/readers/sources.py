@@ -55,21 +55,6 @@ def find_files(sources: Sequence[Source], notes: list[Note]) -> list[Found]:
     return list(found.values())
 
 
-def published_split(source: object) -> tuple[str, str] | None:
-    """Sources for the training and the test half of a data set or folder that comes split."""
-    if isinstance(source, list | tuple) and len(source) == 1:
-        source = source[0]
-    if not isinstance(source, str | os.PathLike):
-        return None
-    name = os.fspath(source)
-    if Path(name).is_dir():
-        files = list(Path(name).iterdir())
-    else:
-        data_set = None if Path(name).exists() else DATA_SETS.get(name.lower())
-        files = list(map(Path, data_set.files if data_set else []))
-    return (f"{name}:train", f"{name}:test") if _halves(files) else None
-
-
 def _halves(files: list[Path]) -> dict[str, Path]:
     """The training and the test file, if there is exactly one of each."""
     tables = list(filter(_is_table, files))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scripted import EXERCISES, Scripted, small_class, true_sentence
 
+from whykt.eval import evaluate
 from whykt.eval.explanations import measure_explanations
 from whykt.eval.ratings import fleiss_kappa, rate, tally
 from whykt.eval.study import export_pairs
@@ -102,3 +103,16 @@ def test_a_bad_sheet_is_named(study, tmp_path):
         tally(key, [filled(sheet.assign(pair="p1-other"), tmp_path / "bad.csv", "A")])
     with pytest.raises(InputError, match="not a study's key"):
         tally(tmp_path / "bad.csv", [key])
+
+
+def test_wording_that_could_not_be_read_meets_no_measure_of_wording():
+    chat = Scripted(lambda key, entry: "这个学生全部答对了。")
+    measures = measure_explanations(small_class(), 3, llm=chat, **SETTINGS)["measures"]
+    assert (measures["responses"]["as_shown"], measures["records"]["as_shown"]) == (None, 1)
+
+
+def test_a_failed_analysis_is_counted_in_the_paper_recipe():
+    chat = Scripted(reply=lambda prompt: None if prompt.labels else "sorry")
+    report = evaluate(small_class(), llm=chat, recipe="paper", shots=2, **SETTINGS).report
+    assert (report["answers"], report["failed"]) == (24, 20)  # a first answer has no shots
+    assert any("analysis or interpretation" in note for note in report["notes"])

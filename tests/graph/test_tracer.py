@@ -3,15 +3,17 @@ import json
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from scipy.special import logit
 from scripted import EXERCISES, Scripted, small_class
 
-from whykt.graph import Step, Trace, Tracer, trace, trace_all, write_traces
+from whykt.graph import Step, Trace, Tracer, fits, trace, trace_all, write_traces
 from whykt.llm import BudgetSpent
 from whykt.records import InputError
+from whykt.records.simulate import simulate
 
 NODES = ["observe", "analyse", "interpret", "predict", "explain", "check"]
 ROOT = Path(__file__).parents[2]
@@ -140,7 +142,7 @@ def test_a_spent_budget_keeps_the_finished_traces(tmp_path):
         (lambda t: t.trace("nobody", "1"), "no student 'nobody'"),
         (lambda t: t.trace("pupil-a", "99"), "no exercise '99'"),
         (lambda t: t.trace("pupil-a", at=7), "answers 1 to 6"),
-        (lambda t: t.trace("pupil-a", at=0), "answers 1 to 6"),
+        (lambda t: t.trace("pupil-a", at=0), "from 1 up"),
         (lambda t: t.trace("pupil-a"), "Name either"),
         (lambda t: t.trace("pupil-a", "1", at=2), "Name either"),
     ],
@@ -159,6 +161,9 @@ def test_a_bad_request_is_named(tracer, call, message):
         ({"select": "retrieval"}, "only ids"),
         ({"select": "nearest"}, "no selector 'nearest'"),
         ({"shots": -1}, "shots must be"),
+        ({"seed": "1"}, "seed must be"),
+        ({"shots": 4.5}, "shots must be"),
+        ({"shot": 3}, "no option 'shot'"),
         ({"model": "missing.whykt"}, "missing.whykt"),
     ],
 )
@@ -174,3 +179,37 @@ def test_langgraph_json_names_a_graph_that_runs_and_shows_the_nodes():
     final = graph.invoke({"student": "s2", "exercise": "3"}, {"configurable": {"thread_id": "1"}})
     assert final["result"]["exercise"] == "3"
     assert [step["node"] for step in final["steps"]] == NODES
+
+
+def test_a_limit_on_shots_is_said_wherever_it_hides_an_answer():
+    result = trace(
+        small_class(), "pupil-a", "4", exercises=EXERCISES, select="recent", shots=np.int64(2)
+    )
+    assert "Only 2 of the student's 6 earlier answers" in result.note
+    assert '"Carrying tens" is unknown: there is no answer shown on it' in result.explanation
+    assert "0 of 1" not in result.interpretations[1].sentence
+    assert "1 of 1 earlier shown answers" in result.interpretations[1].sentence
+
+
+def test_a_single_trace_shows_what_the_budget_paid_for():
+    def spend(prompt):
+        if len(chat.prompts) > 2:
+            raise BudgetSpent("no more calls")
+
+    chat = Scripted(reply=spend)
+    result = trace(small_class(), "pupil-a", "4", exercises=EXERCISES, select="recent", llm=chat)
+    assert result.failures == ["explain: no more calls"]
+    assert result.prediction.llm_probability is not None
+
+
+def test_a_kept_fit_gives_the_same_trace_and_is_never_stale(home, monkeypatch):
+    monkeypatch.setattr(fits, "WORTH_KEEPING", 100)
+    frame = simulate(students=60, answers=10)
+    cold, warm = (trace(frame, "s1", "e1") for _ in range(2))
+    [kept] = (home / "fits").iterdir()
+    assert cold == warm
+    kept.write_bytes(b"damaged")
+    assert trace(frame, "s1", "e1") == cold
+    flipped = frame.assign(correct=frame.correct.where(frame.student == "s1", 1 - frame.correct))
+    assert trace(flipped, "s1", "e1").probability != cold.probability
+    assert len(list((home / "fits").iterdir())) == 2

@@ -100,7 +100,7 @@ from whykt.records import read_log
 from whykt.records.simulate import simulate
 assert not {"lightgbm", "torch"} & sys.modules.keys()
 model = create("evidence").fit(read_log(simulate(400, 60, 30)))
-assert model.trees and "whykt.retrieval" not in sys.modules
+assert model.trees and "chromadb" not in sys.modules
 save(model, sys.argv[1])
 """
 

@@ -29,7 +29,9 @@ def test_a_log_that_has_grown(cohort):
     assert (create("majority").fit(opening(cohort, 3)).learnt_from(cohort) == 3).all()
 
 
-def test_sharing_an_id_or_an_opening_is_not_enough(model, cohort, strangers):
+def test_sharing_an_id_or_an_opening_is_not_enough(cohort, strangers):
+    cohort, strangers = (replace(log, clock="order") for log in (cohort, strangers))
+    model = create("majority").fit(cohort)
     assert not model.learnt_from(replace(strangers, students=cohort.students[:40])).any()
     diverging = np.where(cohort.position < 10, cohort.correct, 1 - cohort.correct)
     assert not model.learnt_from(replace(cohort, correct=diverging)).any()
@@ -37,4 +39,31 @@ def test_sharing_an_id_or_an_opening_is_not_enough(model, cohort, strangers):
 
 def test_an_amended_late_answer_does_not_hide_a_student(model, cohort):
     amended = np.where(cohort.position == 45, 1 - cohort.correct, cohort.correct)
+    assert (model.learnt_from(replace(cohort, correct=amended)) == 50).all()
+
+
+def part(log, start, end):
+    rows = np.flatnonzero((log.position >= start) & (log.position < end))
+    return log.regroup(rows, [end - start] * len(log.students), log.students)
+
+
+@pytest.mark.parametrize("start", [1, 10, 22])
+def test_a_log_that_starts_later(cohort, start):
+    cohort = replace(cohort, clock="order")
+    model = create("majority").fit(part(cohort, 0, 30))
+    assert (model.learnt_from(part(cohort, start, 50)) == 30 - start).all()
+    assert not model.learnt_from(part(cohort, 30, 50)).any()
+
+
+def test_with_a_clock_one_shared_answer_is_enough(cohort):
+    timed = replace(cohort, clock="answered", time=1.7e9 + cohort.position * 60.0)
+    model = create("majority").fit(part(timed, 0, 30))
+    assert (model.learnt_from(part(timed, 29, 50)) == 1).all()
+    assert not model.learnt_from(part(timed, 30, 50)).any()
+
+
+def test_an_amended_first_answer_does_not_hide_a_student(cohort):
+    cohort = replace(cohort, clock="order")
+    model = create("majority").fit(cohort)
+    amended = np.where(cohort.position == 0, 1 - cohort.correct, cohort.correct)
     assert (model.learnt_from(replace(cohort, correct=amended)) == 50).all()

@@ -73,6 +73,7 @@ def test_a_true_sentence_passes(claim, sentence):
         (CONCEPTS, "It needs Right angles, Volume and Prime numbers.", "concepts:"),
         (CONCEPTS, 'It needs Right angles, Volume and "trigonometry".', "concepts:"),
         (RECORD, "The student got #2 right.", "responses: #2 was wrong"),
+        (RECORD, "The student got #2 right 很好很好.", "responses: #2 was wrong"),
         (RECORD, "#2 was not wrong.", "responses: #2 was wrong"),
         (RECORD, "#2 and #3 were both wrong.", "responses: #3 was right"),
         (RECORD, "In #2 the student chose C, which was wrong.", "responses: the response"),

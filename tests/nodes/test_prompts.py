@@ -28,6 +28,7 @@ def test_exported_prompts_can_be_edited_and_passed_back(tmp_path):
         ("predict", "{{ shots }} {{ target.correct }}", "no attribute 'correct'"),
         ("predict", "{{ shots }}\n{{ target", "line 2"),
         ("predict", "{{ shots }} {{ target }} {{ prediction }}", "no placeholder 'prediction'"),
+        ("predict", "{{ shots }} {{ target }} {{ 1 / 0 }}", "division by zero"),
         ("predcit", "{{ shots }} {{ target }}", "no template 'predcit'"),
     ],
 )

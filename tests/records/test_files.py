@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from log_views import content, histories, notes, tags
 
-from whykt.records import InputError, published_split, read_log, text
+from whykt.records import InputError, read_log, text
 from whykt.records.export import write_xlsx
 from whykt.records.readers import assembly, sources
 
@@ -135,10 +135,9 @@ def test_a_folder_with_a_split_exercises_and_links(split):
     assert (log.bank[0].text, log.of_students([0]).bank.links) == ("1 + 1", (("add", "mul"),))
     assert "such as 'log'" in notes(log)
     assert "README.txt: set aside" in notes(log)
-    train, test = map(read_log, published_split([split]))
+    train, test = read_log(f"{split}:train"), read_log(f"{split}:test")
     assert (histories(train), histories(test)) == ({"a": "q+"}, {"b": "q-"})
     assert test.bank.exercises == log.bank.exercises
-    assert published_split(split / "train.csv") is None
 
 
 def test_given_exercises_replace_the_folders(split):

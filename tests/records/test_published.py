@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from log_views import histories
 
-from whykt.records import WhyktError, published_split, read_log
+from whykt.records import WhyktError, read_log
 from whykt.records.published import DATA_SETS, DataSet, blob_id
 
 FILES = {
@@ -46,7 +46,7 @@ def test_a_data_set_downloads_once_with_credit(served, capsys):
     assert histories(read_log("toy")) == {"a": "q+", "b": "q-"}
     told = capsys.readouterr()
     assert ("by its makers" in told.err, "100%" in told.err, told.out) == (True, True, "")
-    train, test = map(read_log, published_split("toy"))
+    train, test = read_log("toy:train"), read_log("toy:test")
     assert (list(train.students), list(test.students)) == (["a"], ["b"])
     assert (test.reading.credits, capsys.readouterr().err) == (("Toy, by its makers",), "")
 
@@ -73,11 +73,6 @@ def test_with_no_network_files_can_be_put_in_place(home):
     for name, content in FILES.items():
         (home / "data/toy" / name).write_bytes(content)
     assert len(read_log("toy")) == 2
-
-
-def test_which_data_sets_come_split():
-    assert published_split("assist09") == ("assist09:train", "assist09:test")
-    assert published_split("frcsub") is None
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,7 @@ def test_a_users_selector_loads_from_a_file(tmp_path):
     ("function", "message"),
     [
         (lambda past, target, k: past, "5 shots, not 2"),
+        (lambda past, target, k: None, "no past answer"),
         (lambda past, target, k: [0], "no past answer"),
         (lambda past, target, k: LOG.answers()[5:], "no past answer"),
     ],

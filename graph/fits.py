@@ -1,0 +1,47 @@
+"""Fits of the evidence model on large classes, kept on disk for the next trace."""
+
+import hashlib
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from .. import models
+from ..models import Predictor
+from ..records import InputError, Log
+from ..records.home import cache_folder
+
+WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
+_KEPT = 20  # files
+
+
+def fit(name: str, cohort: Log, seed: int) -> Predictor:
+    """The named model fitted on `cohort`. A kept fit is used only for the same data and code."""
+    if name != "evidence" or len(cohort) < WORTH_KEEPING:
+        return models.create(name).fit(cohort, seed)
+    key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
+    path = cache_folder("fits") / f"{key}.whykt"
+    with suppress(InputError):  # absent or damaged
+        return models.load(path)
+    model = models.create(name).fit(cohort, seed)
+    with suppress(InputError, OSError):  # only a cache: a full disk is no reason to fail
+        models.save(model, path)
+        for old in sorted(_files(), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
+            old.unlink()
+    return model
+
+
+def clear_fits() -> None:
+    for path in _files():
+        path.unlink(missing_ok=True)
+
+
+def _files() -> list[Path]:
+    return list(cache_folder("fits").glob("*.whykt"))
+
+
+@cache
+def _code() -> str:
+    sources = sorted(Path(models.__file__).parent.glob("*.py"))
+    code = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return f"{code.hexdigest()} {version('lightgbm')}"
