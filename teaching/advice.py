@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ..graph import fits
-from ..graph.settings import ModelSpec, Settings, fitted_model
+from ..graph import Tracer
+from ..graph.settings import ModelSpec
 from ..records import Log, LogSource, Source, read_log
 from .plan import Planner
 from .recommend import Moment, Recommendation, Recommender, checked_count
@@ -45,11 +43,10 @@ def advise(
 ) -> Advice:
     """Rank `count` exercises for a student, or `plan` them as a sequence.
 
-    A named model is fitted on the other students, so each probability is the one `trace` gives.
+    The model is the one that `trace` uses for the student, so their probabilities agree.
     """
     log, student, count = read_log(log, exercises, links=links), str(student), checked_count(count)
-    others = np.arange(len(log.students)) != log.student_code(student)
-    fitted = fitted_model(model) or fits.fit(str(model), log.of_students(others), Settings.seed)
+    fitted = Tracer(log, model=model, store=False).next_case(student).context.model
     recommender = Recommender(log, fitted, now)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:

@@ -13,7 +13,7 @@ from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 from whykt.teaching.advice import advise
 
-ANSWERS = simulate(students=12, answers=10, exercises=20, concepts=4)
+ANSWERS = simulate(students=60, answers=10, exercises=20, concepts=4)
 
 
 @pytest.fixture
