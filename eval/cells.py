@@ -30,7 +30,8 @@ class Cell:
             idle = {name: getattr(_DEFAULTS, name) for name in _FOR_AN_LLM}
             idle |= {"llm": None, "llm_options": LLMOptions()}
             select = idle["select"] = None if settings.shots is None else settings.select
-            if settings.model in BASELINES and select in _NO_DRAW:
+            unfitted = settings.model == "evidence" and design.cohort == 0
+            if (settings.model in BASELINES or unfitted) and select in _NO_DRAW:
                 idle["seed"] = seed
         elif settings.recipe != "grounded":  # it sees the shots alone, and asks no model
             shots = DEFAULT_SHOTS if settings.shots is None else settings.shots
