@@ -70,7 +70,7 @@ def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | N
     try:
         read = _ARROW.read_csv(
             pa.BufferReader(content),
-            _ARROW.ReadOptions(column_names=names, skip_rows=line, use_threads=False),
+            _ARROW.ReadOptions(column_names=names, skip_rows=line),
             _ARROW.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             _ARROW.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

@@ -1,4 +1,4 @@
-"""CPU time of `read_log` against `pandas.read_csv`, on simulated logs of several shapes.
+"""Elapsed time of `read_log` against `pandas.read_csv`, on simulated logs of several shapes.
 
 Run: python tests/benchmarks/read_speed.py [ROWS]
 """
@@ -44,13 +44,13 @@ def shapes(rows: int) -> Iterator[tuple[str, dict]]:
     yield "text ids and dates, by time", {name: column[by_time] for name, column in worded.items()}
 
 
-def cpu_seconds(read, path: Path) -> float:
-    """The best of three runs, over all threads."""
+def seconds_for(read, path: Path) -> float:
+    """The best of five runs."""
     spent = []
-    for _ in range(3):
-        start = time.process_time()
+    for _ in range(5):
+        start = time.perf_counter()
         read(path)
-        spent.append(time.process_time() - start)
+        spent.append(time.perf_counter() - start)
     return min(spent)
 
 
@@ -64,7 +64,7 @@ def main(rows: int) -> None:
                 path,
                 pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"),
             )
-            theirs, ours = cpu_seconds(pd.read_csv, path), cpu_seconds(read_log, path)
+            theirs, ours = seconds_for(pd.read_csv, path), seconds_for(read_log, path)
             size = path.stat().st_size / 1e6
             print(f"{name:30}{size:5.0f}{theirs:9.2f}s{ours:9.2f}s{ours / theirs:7.2f}", flush=True)
 
