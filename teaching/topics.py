@@ -75,8 +75,9 @@ class Topics:
         low = likely_low(deviates, students >= FEWEST_STUDENTS, USUAL) & (score < RETEACH)
         asked = np.unique(log.exercise[self._row[kept]])
         questions = np.bincount(tags_of(log.bank, asked)[1], minlength=size)
+        columns = [each.tolist() for each in (score, students, questions, low)]
         return [
-            TopicResult(self._names[t], score[t], int(students[t]), int(questions[t]), bool(low[t]))
+            TopicResult(self._names[t], *(each[t] for each in columns))
             for t in np.lexsort((score.round(9), questions < THIN)).tolist()
             if students[t]
         ]

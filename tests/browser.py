@@ -1,5 +1,9 @@
 """Headless Chromium, for testing the pages that whykt writes."""
 
+import base64
+import gzip
+import json
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,3 +40,17 @@ def opened(browser, path, width=1280, height=900):
     finally:
         page.close()
         assert faults == []
+
+
+def embedded(path):
+    """A report's data, with `states` and the students' `pages` unpacked."""
+    html = Path(path).read_text(encoding="utf-8")
+
+    def part(name):
+        return json.loads(re.search(f'id="{name}">(.*?)</script>', html)[1])
+
+    def unpacked(text):
+        return json.loads(gzip.decompress(base64.b64decode(text)))
+
+    data = part("data")
+    return data | {"states": unpacked(data["states"]), "pages": list(map(unpacked, part("pages")))}

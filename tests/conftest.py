@@ -1,8 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from whykt.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -29,3 +32,18 @@ def data():
     if not SHARED.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED
+
+
+@pytest.fixture
+def whykt(capsys, monkeypatch):
+    """Runs the command line, and gives its output, or its message if it exits 2."""
+
+    def run(arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["whykt", *arguments.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code == 2 else printed.out
+
+    return run

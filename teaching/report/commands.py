@@ -59,13 +59,12 @@ def class_report(
     shown, key = hidden(read) if hide_names else (read, None)
     work = by_name(classwork(shown))
     pipeline, tracker = Pipeline(chosen, work.bank), ClassFilter().fit(work)
-    if pipeline.fitted is not None and pipeline.fitted.learnt_from(read).any():
-        cause = "the model was fitted on these students, so its accuracy on them can't be measured"
-        raise InputError(f"{read.source}: {cause}. Leave out --model, or fit it on another class.")
-    ahead, stopped = outlooks(work, pipeline, tracker, approve)
-    state = tracker.state(work)
-    document = Document(work, state, tracker.track(work), review(work, state), ahead)
     held_out = trust(wordless(read), model=chosen.model, seed=chosen.seed)
+    state = tracker.state(work)
+    found = review(work, state)
+    doubted = [each.exercise for each in found.exercises if each.wrong_key]
+    ahead, stopped = outlooks(work, pipeline, tracker, doubted, approve)
+    document = Document(work, state, tracker.track(work), found, ahead)
     sheet = write_sheet(read.bank, _beside(out, "questions"))
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
@@ -87,7 +86,7 @@ def class_report(
         **about,
         "students": len(work.students),
         "answers": len(work),
-        **asdict(document.review),
+        **asdict(found),
         "trust": asdict(held_out),
     }
 

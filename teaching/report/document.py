@@ -107,6 +107,7 @@ class Document:
             "scores": self._scores(),
             "levels": [each.title() for each in _LEVELS] if self.review.tells_apart else None,
             "thin": THIN,
+            "passMark": round(100 * (log.reading.pass_mark or 0)),
         }
 
     def _states(self, topic: np.ndarray) -> Iterator[list[list[int]]]:

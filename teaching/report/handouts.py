@@ -30,6 +30,7 @@ def handout(
         state[column].to_numpy()[order] for column in ("concept", "score", "answers", "level")
     ]
     latest = dict(zip(own.exercise.tolist(), range(len(own)), strict=True))
+    earned = {own.bank[code].id: score[row] for code, row in latest.items()}
     missed = [row for row in latest.values() if score[row] < 1]
     missed = [row for row in missed if own.bank[own.exercise[row]] not in practice]
     missed.sort(key=lambda row: (score[row], -row))
@@ -41,7 +42,7 @@ def handout(
         topics=list(zip(*columns, thin[order], strict=True)),
         more=len(state) - len(order),
         rated=levels,
-        practice=practice,
+        practice=[(each, earned.get(each.id, 0)) for each in practice],
         missed=[(own.bank[own.exercise[row]], score[row]) for row in missed[:_MISTAKES]],
     )
 

@@ -40,17 +40,24 @@ def wordless(log: Log) -> Log:
 
 
 def outlooks(
-    log: Log, pipeline: Pipeline, tracker: ClassFilter, approve: Approval | None
+    log: Log,
+    pipeline: Pipeline,
+    tracker: ClassFilter,
+    doubted: list[str],
+    approve: Approval | None,
 ) -> tuple[list[Outlook], str | None]:
     """In the log's order; and, if the LLM's budget ran out, why the rest have templates' wording.
 
     Every target lies after the whole log, so one fit on the whole class sees no answer to it.
+    Nobody is sent to practise a `doubted` exercise.
     """
     model = pipeline.model(wordless(log))
     context, cohort = replace(pipeline.context(log, model), filter=tracker), Cohort(log)
     recommender = Recommender(log, model)
+    exclude = doubted if 0 < len(doubted) < len(log.bank) else None
     practice = [
-        _practice(recommender, each) for each in progress(log.students, "Choosing practice")
+        _practice(recommender, each, exclude)
+        for each in progress(log.students, "Choosing practice")
     ]
     cases = [
         Case(
@@ -73,9 +80,11 @@ def outlooks(
     return found, traces.stopped
 
 
-def _practice(recommender: Recommender, student: str) -> list[Recommendation]:
+def _practice(
+    recommender: Recommender, student: str, exclude: list[str] | None
+) -> list[Recommendation]:
     """Less what the student last got full marks on, unless that is all there is."""
-    log, found = recommender.log, recommender.recommend(student)
+    log, found = recommender.log, recommender.recommend(student, exclude=exclude)
     own = log.of_students([log.student_code(student)])
     latest = dict(zip(own.exercise.tolist(), credit(own).tolist(), strict=True))
     return [r for r in found if latest.get(log.bank.codes[r.exercise.id], 0) < 1] or found[:1]

@@ -13,14 +13,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...records.export import Destination
 from ...records.output import replacing
+from ..reasons import _score as share
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")
-
-
-def _share(value: float) -> str:
-    """Never rounded up to full marks."""
-    return f"{min(value, 0.99) if value < 1 else 1:.0%}"
 
 
 def _count(number: int, noun: str) -> str:
@@ -37,7 +33,7 @@ def _jinja() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.filters.update(share=_share, of=_count)
+    jinja.filters.update(share=share, of=_count)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return jinja
 

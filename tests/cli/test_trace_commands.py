@@ -8,7 +8,6 @@ import typer
 from mock_server import DROP, MockServer, completion
 from scripted import EXERCISES, fill, small_class
 
-from whykt.cli import main
 from whykt.cli.spending import Spending
 from whykt.graph.estimate import Estimate
 
@@ -22,19 +21,6 @@ def files(tmp_path, home, monkeypatch):
     small_class().to_csv("log.csv", index=False)
     EXERCISES.to_csv("exercises.csv", index=False)
     return "log.csv --exercises exercises.csv"
-
-
-@pytest.fixture
-def whykt(capsys, monkeypatch):
-    def run(arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["whykt", *arguments.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed.err if code == 2 else printed.out
-
-    return run
 
 
 def imported_by(arguments):

@@ -44,6 +44,7 @@ function sortable(row, sort) {
       heading.ariaSort = down ? "descending" : "ascending";
       sort(column, down ? -1 : 1);
     };
+    heading.dataset.label = heading.textContent;
     heading.append(el("button", { onclick }, [...heading.childNodes]));
   });
 }

@@ -57,7 +57,8 @@ function showView(view) {
   const head = el("tr", {}, names.map((name) => el("th", { scope: "col", title: name }, name)));
   sortable(head, sortMap);
   table.classList.toggle("crowded", names.length > 10);
-  table.style.setProperty("--fit", Math.min(1, 17 / names.length));
+  table.classList.toggle("wide", names.length > 26);
+  table.style.setProperty("--fit", Math.max(0.7, Math.min(1, 18 / names.length))); // on paper
   table.replaceChildren(el("thead", {}, head), el("tbody"));
   byId("legend").replaceChildren(...el("p", {}, view.legend()).childNodes);
   Object.assign(map, { view, order: [...data.names.keys()] });

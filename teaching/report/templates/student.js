@@ -46,8 +46,10 @@ function predictionCard(student, page) {
     writer && `* Written by ${writer}; the records are in brackets.`,
     page.failures.length && `The LLM failed: ${page.failures.join("; ")}.`,
   ];
+  const target = exerciseName(page.practice[0][0]);
+  const outcome = data.passMark ? `scoring ${data.passMark}% or more on ${target}` : `getting ${target} right`;
   return el("article", {},
-    el("h3", {}, `${page.chance} chance of getting ${exerciseName(page.practice[0][0])} right`),
+    el("h3", {}, `${page.chance} chance of ${outcome}`),
     el("ul", { id: "explanation" }, page.explanation.map((claim) => el("li", {}, sentence(claim, student, page)))),
     el("p", { class: "quiet" }, by.filter(Boolean).join(" ")));
 }

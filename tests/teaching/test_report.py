@@ -1,0 +1,193 @@
+"""The files that `class_report` writes."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import embedded
+from classes import simulated
+from mock_server import MockServer, completion
+from scripted import EXERCISES, Scripted, fill, small_class
+
+from whykt import eval, graph
+from whykt.records import InputError
+from whykt.retrieval import ExerciseIndex
+from whykt.teaching.report import class_report, demo_report
+
+SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo", "Haddad"]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, home, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def gradebooks(folder, arrange=list):
+    """Two quizzes with partial credit and no tags, with their columns put in order by `arrange`."""
+    frame = simulated(0, students=8, quizzes=2, questions=8, spread=2.5, ease=0, marks=4)
+    Path(folder).mkdir()
+    for name, quiz in frame.groupby("quiz"):
+        marks = 4 * quiz.pivot_table("score", "student", "exercise", sort=False)
+        marks.columns = [f"Q{n} /4" for n in range(1, 9)]
+        people = {"Name": SURNAMES, "Email": [f"pupil{n}@school.example" for n in range(8)]}
+        sheet = pd.DataFrame(people).join(marks[arrange(marks.columns)].reset_index(drop=True))
+        sheet.to_csv(f"{folder}/{name}.csv", index=False)
+    return folder
+
+
+def everything_in(path):
+    return Path(path).read_text(encoding="utf-8") + json.dumps(embedded(path))
+
+
+def test_the_order_of_a_quizs_columns_changes_nothing():
+    first = class_report(gradebooks("a"), "a.html")
+    second = class_report(gradebooks("b", lambda names: list(names[::-1])), "b.html")
+    assert first["tells_apart"]
+    assert first["stuck"] or first["groups"]
+    apart = {"out": None, "sheet": None, "title": None, "trust": None}
+    assert first | apart == second | apart
+    assert embedded("a.html") == embedded("b.html")
+
+
+def test_the_sheet_of_questions_reads_back_and_is_never_replaced():
+    sheet = Path(class_report(gradebooks("in"), "report.html")["sheet"])
+    pd.read_csv(sheet).assign(concepts=["Sums", "Sums;Shapes"] * 8).to_csv(sheet, index=False)
+    filled = sheet.read_bytes()
+    tagged = class_report("in", "report.html", sheet)
+    assert {each["topic"] for each in tagged["topics"]} == {"Sums", "Shapes"}
+    assert tagged["sheet"] is None
+    assert class_report("in", "report.html")["sheet"] == str(sheet)
+    assert sheet.read_bytes() == filled
+
+
+def test_another_file_with_the_sheets_name_is_left_alone():
+    Path("report-questions.csv").write_text("notes\n")
+    assert class_report(gradebooks("in"), "report.html")["sheet"] == "report-questions-2.csv"
+    assert Path("report-questions.csv").read_text() == "notes\n"
+
+
+def test_hidden_names_are_only_in_the_key():
+    frame = simulated(0, students=8, spread=1.5)
+    name = frame["student"].str[1:].astype(int).map(SURNAMES.__getitem__)
+    frame = frame.assign(student=name.str.lower() + "@school.example", name=name)
+    frame = frame.assign(response="Signed, " + name)
+    class_report(frame, "open.html")
+    result = class_report(frame, "report.html", hide_names=True, handouts="handouts")
+    private = re.compile("|".join([*SURNAMES, "school.example"]), re.IGNORECASE)
+    handouts = [path.name + path.read_text("utf-8") for path in Path("handouts").iterdir()]
+    shown = re.sub(r"[\w+/]{200,}", "", everything_in("report.html"))
+    assert private.search(everything_in("open.html"))
+    assert not private.search(" ".join([shown, json.dumps(result), *handouts]))
+    key, data = pd.read_csv(result["key"]), embedded("report.html")
+    scores = frame.groupby("student")["correct"].mean()[key["id"]]
+    assert (data["names"], data["overall"]) == (list(key["shown_as"]), list(np.rint(100 * scores)))
+    assert key["name"].tolist() != SURNAMES
+
+
+def test_a_handout_says_nothing_of_classmates():
+    class_report(gradebooks("in"), "report.html", handouts="handouts")
+    for name in SURNAMES:
+        page = Path(f"handouts/handout-{name}.html").read_text("utf-8")
+        assert [each for each in SURNAMES if each in page] == [name]
+        assert "Practise next" in page
+        assert not re.search(r"(?i)other students|classmate|\bclass\b(?!=)|<script", page)
+
+
+def test_namesakes_and_awkward_names_get_a_handout_each():
+    names = {"s0": "Sam", "s1": "Sam", "s2": "../a", "s3": "../A", "s4": "?"}
+    frame = simulated(0, students=5, quizzes=1)
+    class_report(frame.assign(name=frame["student"].map(names)), "report.html", handouts="out")
+    assert len({path.name.casefold() for path in Path("out").iterdir()}) == 6
+
+
+def test_identical_students_get_no_level_anywhere():
+    assert not class_report(simulated(0), "report.html")["tells_apart"]
+    assert "can't tell students apart" in Path("report.html").read_text("utf-8")
+    assert not re.search("rated|Secure|Getting there|Needs work", str(embedded("report.html")))
+    assert embedded("report.html")["levels"] is None
+
+
+def test_accuracy_is_that_of_evaluate_and_nothing_is_embedded_or_stored(monkeypatch):
+    frame = simulated(0, students=6, quizzes=6, spread=1)
+    ids = [f"q{n}" for n in range(62)]  # two that nobody answered
+    exercises = pd.DataFrame({"exercise": ids, "text": [f"What is {each}?" for each in ids]})
+    monkeypatch.setattr(ExerciseIndex, "vectors", lambda *_: pytest.fail("it embedded a text"))
+    trust, scored = class_report(frame, "report.html", exercises)["trust"], eval.evaluate(frame)
+    assert (trust["accuracy"], trust["auc"]) == (scored["accuracy"], scored["auc"])
+    assert graph.list_runs() == []
+
+
+def test_a_reading_counts_the_same_answers_as_a_trace():
+    class_report(small_class(), "report.html", EXERCISES)
+    trace = graph.trace(small_class(), "pupil-a", "7", exercises=EXERCISES, select="recent")
+    counted = [each.partition("; ")[2] for each in embedded("report.html")["pages"][0]["reading"]]
+    assert counted == [f"{claim.basis}." for claim in trace.interpretations]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"student": ["a"], "exercise": ["q"], "correct": [1]}),
+        simulated(0, students=1),
+        simulated(0, quizzes=1, questions=1),
+        simulated(0).assign(correct=1),
+        simulated(0).assign(correct=0)[["student", "exercise", "correct"]],
+    ],
+    ids=["one answer", "one student", "one question", "all right", "all wrong and untagged"],
+)
+def test_too_little_to_go_on_gives_facts_alone(frame):
+    result = json.loads(json.dumps(class_report(frame, "report.html"), allow_nan=False))
+    assert (result["tells_apart"], result["stuck"], result["groups"]) == (False, [], [])
+    assert len(embedded("report.html")["pages"]) == frame["student"].nunique()
+
+
+def test_an_llm_writes_the_explanations_and_a_false_one_is_replaced():
+    class_report(small_class(), "true.html", EXERCISES, llm=Scripted())
+    page = embedded("true.html")["pages"][0]
+    assert page["reading"][0][1] == "scripted"
+    assert any(claim[0].startswith("The student will probably") for claim in page["explanation"])
+    liar = Scripted(lambda key, entry: "The student got #99 right.")
+    class_report(small_class(), "false.html", EXERCISES, llm=liar)
+    pages = str(embedded("false.html")["pages"])
+    assert "#99" not in pages
+    assert "evidence model's wording" in pages.replace("\\'", "'")
+
+
+def test_the_command_estimates_an_llm_and_survives_its_budget(whykt):
+    def truthful(body):
+        if "response_format" in body:
+            return json.dumps(fill(body["response_format"]["json_schema"]["schema"]))
+        return completion("right", {"right": 0.6, "wrong": 0.2})
+
+    small_class().to_csv("log.csv", index=False)
+    with MockServer(truthful) as server:
+        command = f"report log.csv --out r.html --llm openai:m --base-url {server.url} --json"
+        assert json.loads(whykt(f"{command} --dry-run"))["calls"] == 12
+        assert not Path("r.html").exists()
+        assert json.loads(whykt(f"{command} --max-calls 5 --concurrency 1"))["stopped"]
+    written = [bool(page["llmChance"]) for page in embedded("r.html")["pages"]]
+    assert written == [True, False, False, False]
+
+
+def test_the_commands_write_their_files(whykt, monkeypatch):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", lambda address: opened.append(address) or True)
+    assert "--exercises r-questions.csv" in whykt(f"report {gradebooks('in')} --out r.html --open")
+    assert opened == [Path("r.html").resolve().as_uri()]
+    rows = json.loads(whykt("mastery in --out m.csv --json"))
+    assert len(rows) == len(pd.read_csv("m.csv")) == 16
+    assert "end its name in .html" in whykt("report in --out r.pdf", 2)
+
+
+def test_an_option_that_would_cut_the_history_is_refused():
+    with pytest.raises(InputError, match="no report option 'shots'"):
+        class_report(small_class(), "report.html", shots=2)
+
+
+def test_the_demo_replaces_only_its_own_report():
+    Path("whykt-demo.html").write_text("mine")
+    assert [demo_report()["out"] for _ in range(2)] == ["whykt-demo-2.html"] * 2
+    assert Path("whykt-demo.html").read_text() == "mine"
