@@ -1,0 +1,48 @@
+"""The pages of a run and of a comparison, in a real browser."""
+
+import pytest
+from browser import chromium, opened
+from scripted import EXERCISES, Scripted, small_class, true_sentence
+
+from whykt.eval import compare
+from whykt.graph import load_run, trace
+from whykt.graph.run_page import write_run_page
+from whykt.records.simulate import simulate
+
+MARKUP = "</pre><img src=x><script>document.title = 'run'</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
+    chat = Scripted(lambda key, entry: MARKUP if "verdict" in key else true_sentence(key, entry))
+    exercises = EXERCISES.assign(text=MARKUP)
+    result = trace(small_class(), "pupil-a", "3", exercises=exercises, select="first", llm=chat)
+    write_run_page(load_run(result.run), tmp_path / "run.html")
+    with opened(browser, tmp_path / "run.html", width=390) as page:
+        assert page.title() == "Student pupil-a, exercise 3"
+        assert sorted(page.locator(".taken title").all_text_contents()) == [
+            "analyse to interpret",
+            "check to explain",
+            "explain to check",
+            "interpret to predict",
+            "observe to analyse",
+            "predict to explain",
+        ]
+        page.locator("svg a", has_text="predict").click()
+        page.locator("section:target summary", has_text="Prompt 1: 10 tokens").press("Enter")
+        assert MARKUP in page.locator("section:target pre:visible").inner_text()
+        assert "verdict: complete:" in page.locator("#step-6").inner_text()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_comparisons_page_holds_its_table_and_plots(browser, tmp_path):
+    result = compare(simulate(), select=["first", "recent"], shots=[2, 4], out=tmp_path)
+    with opened(browser, tmp_path / "comparison.html") as page:
+        assert page.locator("tr").count() == len(result.rows) + 1
+        assert f"{result.rows[0]['auc']:.3f}" in page.locator("tr").nth(1).inner_text()
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]
