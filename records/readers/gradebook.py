@@ -16,7 +16,7 @@ from .margins import Margins, cut_margins, finished_attempts
 from .options import ReadOptions
 from .questions import CANVAS, GRADEBOOK, MOODLE, Question
 from .table import Table
-from .times import Times, read_times
+from .times import Times, read_times, with_one_time
 
 _DETAILS = {
     "time": f"completed {LOG['time']} startedon started",
@@ -61,6 +61,7 @@ def read_gradebook(
     table, margins = cut_margins(table, system, options)
     if system == MOODLE:
         table = finished_attempts(table)
+    table = with_one_time(table, options.named)
     quiz = table.find(LOG["quiz"])
     tables = [table]
     if quiz and len(table):

@@ -36,7 +36,7 @@ LOG: Roles = {
     "concepts": _CONCEPTS,
     "time": "time timestamp datetime answeredat submittedat submitted completed createdat date "
     "starttime 时间 日期",
-    "order": "order orderid logid",
+    "order": "order orderid logid ordernumber orderno seq seqno sequencenumber",
     "attempt": "attempt attemptnumber attemptno",
     "duration": "duration durationseconds durations durationsec seconds durationms msfirstresponse",
     "response": "response useranswer studentanswer choice",

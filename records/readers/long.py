@@ -14,9 +14,9 @@ from .headers import NUMBERED, SUMMARY
 from .options import ReadOptions
 from .outcomes import read_outcomes
 from .part import Part
-from .systems import MILLISECONDS, System, joined
+from .systems import MILLISECONDS, System
 from .table import Column, Mask, Table, categorical, distinct_pairs
-from .times import TIME_OF_DAY, read_times
+from .times import read_times, with_one_time
 
 Columns = dict[str, Column]
 
@@ -25,7 +25,7 @@ def read_long(
     table: Table, system: System, options: ReadOptions, keys: Mapping[str, str]
 ) -> tuple[Part, FileReading]:
     """`keys` are exercises' answer keys, for a log that has responses but no outcomes."""
-    table = system.prepare(_with_full_times(table))
+    table = with_one_time(system.prepare(table), options.named)
     found = _cast(table, system, options)
     reading = table.reading(system.name, found)
     found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
@@ -53,15 +53,6 @@ def read_long(
         exercises=exercises,
         pass_mark=pass_mark if ((shares > 0) & (shares < 1)).any() else None,
     ), reading
-
-
-def _with_full_times(table: Table) -> Table:
-    """Join a date to a time of day that has a column of its own."""
-    date, time = table.find("date"), table.find("time")
-    if not (date and time and any(map(TIME_OF_DAY.fullmatch, time.distinct[1]))):
-        return table
-    both = Column(table, time.header, joined(date, time, " "))
-    return table.select([both if c is time else c for c in table.columns if c is not date])
 
 
 def _cast(table: Table, system: System, options: ReadOptions) -> Columns:

@@ -54,6 +54,11 @@ def is_mark(text: str) -> bool:
     return not (math.isnan(_share(text)) and math.isnan(number(text)))
 
 
+def is_verdict(text: str) -> bool:
+    """A plain right or wrong."""
+    return plain(text) in _WORDS or number(text) in (0, 1)
+
+
 def is_unmarked(text: str) -> bool:
     return plain(text) in _UNANSWERED or plain(text) in _UNGRADED
 

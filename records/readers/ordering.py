@@ -30,6 +30,8 @@ def order_answers(
         keys = [file, *(answers[name].fillna(0).to_numpy() for name in names)]
         answers["untimed"] = True
         return sort_rows(student, keys), False
+    if names == ["order"]:
+        _continue_numbers(answers, parts, source, notes)
     for name in names[:1]:
         _fill_gaps(answers, name, source, notes)
     keys = [(answers[n].fillna(0) if i else answers[n]).to_numpy() for i, n in enumerate(names)]
@@ -59,6 +61,28 @@ def _is_constant(values: Floats) -> bool:
         return False
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     return not low < high and (len(values) > 1 or not low > 0)
+
+
+def _continue_numbers(
+    answers: pd.DataFrame, parts: list[Part], source: str, notes: list[Note]
+) -> None:
+    """Where `order` starts again in each file or quiz, those follow each other as they stand."""
+    quizzes = {each.id: each.quiz for part in parts for each in part.exercises if each.quiz}
+    if len(parts) == 1 and not quizzes:
+        return
+    exercise = answers["exercise"].cat
+    quiz = pd.factorize(np.array([quizzes.get(name, "") for name in exercise.categories]))[0]
+    file = np.repeat(np.arange(len(parts)), [len(part.answers) for part in parts])
+    rows = answers[["student", "order", "exercise"]].assign(
+        block=file * len(quiz) + quiz[exercise.codes], row=np.arange(len(answers))
+    )
+    place = ["student", "order"]
+    rivals = rows.dropna().drop_duplicates([*place, "block"]).drop_duplicates([*place, "exercise"])
+    if rivals.duplicated(place).any():
+        what = "order numbers start again in each file or quiz, so those follow each other"
+        notes.append(Note(source, what))
+        start = rows.groupby(["student", "block"])["row"].transform("min")
+        answers["order"] = rows.groupby([start, "order"]).ngroup() + 1.0
 
 
 def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[Note]) -> None:

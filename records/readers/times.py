@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +10,25 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from .arrow import try_cast
+from ..reading import Note
+from .arrow import blank, try_cast
 from .cells import is_blank, number, numbers, plain_numbers
-from .table import Column
+from .headers import LOG
+from .marks import is_verdict
+from .systems import joined
+from .table import Column, Table
 
 _EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
 _SERIAL = (32_874, 54_789)  # a spreadsheet's days: 1990 to 2050
 _SERIAL_1970 = 25_569
 _SWAPPABLE = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?(.*)$"
 _CHINESE = r"^(\d{4})年(\d+)月(\d+)日 ?"
-TIME_OF_DAY = re.compile(r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?")
+_TIME_OF_DAY = re.compile(r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?")
+_COMPACT = (19_900_101, 20_501_231)  # the same years, as in 20260314
+# The lenient parser follows POSIX, in which GMT+1 lies west of Greenwich.
+_OFFSET = r"(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?$"
+_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "BST": 1, "AEST": 10, "AEDT": 11}
 _HAS_YEAR = r"\d{4}|\d-[A-Za-z]{3}-\d\d"
 
 
@@ -45,6 +55,31 @@ def read_times(column: Column, order: str | None) -> Times:
     return _from_dates(column, order)
 
 
+def with_one_time(table: Table, named: Collection[str]) -> Table:
+    """Join a date to its time of day, and leave out what only has the name of a time."""
+
+    def without(column: Column, why: str) -> Table:
+        table.notes.append(Note(table.source, f"set aside {column.header!r}, which {why}"))
+        return with_one_time(table.select([c for c in table.columns if c is not column]), named)
+
+    for column in table.columns:
+        flag = column.key in ("completed", "submitted") and column.key not in named
+        if flag and all(map(is_verdict, filter(None, column.distinct[1]))):
+            return without(column, "holds no times")
+    time = table.find("time")
+    date = time and table.find(f"date {LOG['time']}", [time])
+    if not (time and date) or blank(date.data).all():
+        return table
+    values = plain_numbers(time)
+    if values is not None and not _from_numbers(values, time).dated and "time" not in named:
+        fix = "If they are time taken, give --columns duration=time"
+        return without(time, f"holds plain numbers beside {date.header!r}. {fix}")
+    if date.key != "date" or not any(map(_TIME_OF_DAY.fullmatch, time.distinct[1])):
+        return table
+    both = Column(table, time.header, joined(date, time, " "))
+    return table.select([both if c is time else c for c in table.columns if c is not date])
+
+
 def epoch_seconds(values: Floats) -> Floats | None:
     """The values in seconds, if each is an epoch time in s, ms, µs or ns."""
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
@@ -66,12 +101,17 @@ def _from_numbers(values: Floats, column: Column) -> Times:
         "date" in column.key or (values % 1 > 0).any()
     ):
         return Times(np.rint((values - _SERIAL_1970) * 86_400), dated=True)
+    if "date" in column.key and not ((values < _COMPACT[0]) | (values > _COMPACT[1])).any():
+        return _from_dates(column, "dmy")
     return Times(values, dated=False)
 
 
 def _from_dates(column: Column, order: str | None) -> Times:
     codes, values = column.distinct
     texts = pd.Series(values, dtype=str).str.replace(_CHINESE, r"\1-\2-\3 ", regex=True).str.strip()
+    texts = texts.str.replace(_OFFSET, r"\1", regex=True)
+    for zone, hours in _ZONES.items():
+        texts = texts.str.replace(f" {zone}", f" {hours:+03}:00", regex=False)
     filled = ~column.where(is_blank)
     swappable = texts.str.match(_SWAPPABLE).to_numpy()
     if not order and not swappable.any():

@@ -139,3 +139,51 @@ def test_a_later_outcome_changes_no_earlier_answer(rows, outcome, is_timed):
     first, second = (log.answers(log.student_code("a")) for log in logs)
     assert first[:-1] == second[:-1]
     assert first[-1].exercise == second[-1].exercise
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2026/03/14 5:09:00 PM GMT+2",
+        "2026/03/14 8:39:00 PM GMT+5:30",
+        "2026-03-14 10:09:00 UTC-05:00",
+        "Sat Mar 14 2026 16:09:00 GMT+0100 (Central European Standard Time)",
+        "2026/03/14 11:09:00 AM EDT",
+        "14.03.2026 16:09 CET",
+    ],
+)
+def test_offsets_run_east_of_greenwich(read, spelling):
+    assert read(timed(spelling)).time[0] == MOMENT
+
+
+def test_a_date_with_no_separators(read):
+    log = read(timed(20260314, column="date"))
+    assert (log.time[0], log.clock) == (pd.Timestamp("2026-03-14T00:00Z").timestamp(), "answered")
+
+
+@pytest.mark.parametrize("clock", ["date", "timestamp"])
+def test_a_date_outranks_numbers_under_time(read, clock):
+    text = f"student,item,correct,{clock},time\na,x,1,2026-01-02,5\na,y,1,2026-01-01,40\n"
+    assert (histories(read(text))["a"], read(text).clock) == ("y+ x+", "answered")
+    assert "set aside 'time'" in notes(read(text))
+    assert read(text, columns={"duration": "time"}).duration.tolist() == [40, 5]
+    assert histories(read(text, columns={"time": "time"}))["a"] == "x+ y+"
+
+
+def test_a_gradebook_with_a_date_and_a_time_of_day(read):
+    assert read("id,date,time,Q1\n1,2026-03-14,15:09,1\n").time[0] == MOMENT
+
+
+def test_order_numbers_that_start_again(read, write):
+    head = "student,exercise,correct,seq"
+    log = read(f"{head},quiz\na,x2,1,2,X\na,x1,1,1,X\na,y1,1,1,Y\nb,y1,1,1,Y\nb,x1,1,1,X\n")
+    assert histories(log) == {"a": "x1+ x2+ y1+", "b": "y1+ x1+"}
+    assert "start again" in notes(log)
+    first = write(f"{head}\na,x,1,1\na,y,1,3\n", "a.csv")
+    for rows, expected in (("a,z,1,1", "x+ y+ z+"), ("a,x,1,1\na,z,1,2", "x+ z+ y+")):
+        assert histories(read_log([first, write(f"{head}\n{rows}\n")]))["a"] == expected
+
+
+def test_a_completed_flag_is_no_time(read):
+    assert histories(read(timed(1, 0, 1, column="completed")))["a"] == "0+ 1+ 2+"
+    assert histories(read("id,Submitted,Q1\n1,yes,1\n")) == {"1": "Q1+"}
