@@ -47,7 +47,8 @@ def split_concepts(cell: str) -> tuple[str, ...]:
 def join_concepts(names: Iterable[str]) -> str:
     # The space keeps a name's final backslash from escaping the separator.
     escaped = (name.replace(";", "\\;") + " " * name.endswith("\\") for name in names)
-    return ";".join(escaped).rstrip()
+    cell = ";".join(escaped).rstrip()
+    return f"{cell};" if cell.startswith("[") and cell.endswith("]") else cell  # or it is a list
 
 
 def guard(text: str) -> str:

@@ -1,16 +1,18 @@
 """Columns as ids, numbers and concept lists."""
 
+import json
 import math
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from ..spelling import join_concepts
+from ..spelling import join_concepts, tidy
 from .arrow import is_text, try_cast
 from .table import Column
 
@@ -20,6 +22,8 @@ _ROUNDED_ID = re.compile(r"\d(\.\d+)?E\+\d\d")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d++(?:\.\d+)?""")
+_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})[,\s]*)*\]")  # as pandas or JSON writes one
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
@@ -47,14 +51,25 @@ def ids(column: Column) -> pd.Categorical:
 def concepts(column: Column, separator: str = ";", none: str = "") -> pd.Categorical:
     """Cells in whykt's spelling. With no `separator` a cell is one name; `none` is no name."""
     unfloat = _unfloat(column)
+    listed = all(map(_LIST.fullmatch, filter(None, column.distinct[1])))
 
     def respell(text: str) -> str:
+        if listed:
+            return join_concepts(map(_unquoted, _ITEM.findall(text)))
         if separator == ";":
             return "" if text == none else unfloat(text)
         names = text.split(separator) if separator else [unfloat(text)]
         return join_concepts(name for name in names if name != none)
 
     return column.labels(respell)
+
+
+def _unquoted(item: str) -> str:
+    with suppress(ValueError):
+        return (
+            tidy(json.loads(item, parse_float=str, parse_int=str)).encode(errors="replace").decode()
+        )
+    return re.sub(r"\\([\\'])", r"\1", item.removeprefix("'").removesuffix("'"))
 
 
 def number(text: str) -> float:

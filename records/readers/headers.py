@@ -13,7 +13,7 @@ STUDENT_IDS = (
 )
 STUDENTS = "student user learner pupil candidate 学生"
 EMAILS = "email emailaddress studentemail mail emailadresse direccióndecorreo adressedecourriel"
-NAMES = "name studentname pupilname learnername fullname displayname 姓名"
+NAMES = "firstlastname name studentname pupilname learnername fullname displayname 姓名"
 FIRST_NAMES = "firstname givenname forename vorname nombre prénom"
 LAST_NAMES = "lastname surname familyname nachname apellidos nom"
 _EXERCISES = (

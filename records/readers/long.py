@@ -10,7 +10,7 @@ from ..exercise import Exercise
 from ..reading import FileReading, Note
 from . import cells, marks
 from .catalog import in_quiz
-from .headers import NUMBERED, SUMMARY
+from .headers import LOG, NAMES, NUMBERED, STUDENTS, SUMMARY
 from .options import ReadOptions
 from .outcomes import read_outcomes
 from .part import Part
@@ -19,6 +19,12 @@ from .table import Column, Mask, Table, categorical, distinct_pairs
 from .times import read_times, with_one_time
 
 Columns = dict[str, Column]
+
+_NAMED = f"{NAMES} {STUDENTS}".split()
+_GRADED_IN_PLACE = {
+    "response": f"{LOG['response']} answer",
+    "key": "correctanswer rightanswer answerkey key answer",
+}
 
 
 def read_long(
@@ -29,6 +35,9 @@ def read_long(
     found = _cast(table, system, options)
     reading = table.reading(system.name, found)
     found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
+    if "max" in found:
+        worthless = found["max"].where(lambda text: cells.number(text) == 0)
+        found = _without(found, worthless, "set aside answers that are worth no points")
     outcomes, pass_mark = read_outcomes(found, options, keys), options.pass_mark or system.pass_mark
     verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
     unmarked = verdicts.where(np.isnan(shares))
@@ -57,6 +66,8 @@ def read_long(
 
 def _cast(table: Table, system: System, options: ReadOptions) -> Columns:
     found = table.cast(system.roles, options.columns)
+    if system.roles is LOG:
+        found = _by_context(table, found, options)
     if "exercise" not in found and "concepts" in found:
         found["exercise"] = found["concepts"]
         what = f"no column names exercises, so each value of {found['concepts'].header!r} is one"
@@ -66,6 +77,30 @@ def _cast(table: Table, system: System, options: ReadOptions) -> Columns:
         if role not in found:
             raise table.missing(role, f" Say which it is with --columns {role}=HEADER.")
     return found
+
+
+def _by_context(table: Table, found: Columns, options: ReadOptions) -> Columns:
+    """Settle the headers whose meaning depends on the columns beside them."""
+    found, score = dict(found), found.get("score")
+    scaled = "max" in found or options.max_score or "score" in options.columns
+    if score and score.key == "grade" and "correct" in found and not scaled:
+        del found["score"]  # as likely the school year
+    if "correct" not in found and "score" not in found:
+        graded = table.cast(_GRADED_IN_PLACE, options.columns)
+        found |= graded if "key" in graded else {}
+    student, row_id = found.get("student"), table.find("id", found.values())
+    if student and row_id and student.key in _NAMED and "student" not in options.columns:
+        _check_namesakes(student, row_id)
+    return found
+
+
+def _check_namesakes(name: Column, ids: Column) -> None:
+    """An `id` that repeats within one name is a student's, or else a submission's."""
+    owners = pd.Series([owner for owner, _ in distinct_pairs(name.labels(), ids.labels())])
+    if len(owners) == len(ids.distinct[1]) < len(ids.data) and owners.duplicated().any():
+        fix = f"give --columns student={ids.header}, and else --ignore {ids.header}"
+        cause = f"has more than one {ids.header}. If those are students, {fix}"
+        name.reject(name.where(owners[owners.duplicated()].iloc[0].__eq__), cause)
 
 
 def _without(found: Columns, rows: Mask, why: str = "") -> Columns:
@@ -125,17 +160,17 @@ def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
             both = answers["exercise"].codes.astype(np.int64) * len(quiz.categories) + quiz.codes
             own = [in_quiz(q, name) if q else name for name, q in pairs]
             answers["exercise"] = categorical(pd.factorize(both)[0], own)
-    texts, quizzes, sittings = (
-        _first(answers["exercise"], found.get(r)) for r in ("text", "quiz", "sitting")
+    texts, keys, quizzes, sittings = (
+        _first(answers["exercise"], found.get(r)) for r in ("text", "key", "quiz", "sitting")
     )
     return [
         Exercise(
             name,
             (),
             texts.get(name, ""),
-            "",
+            keys.get(name, ""),
             quizzes.get(name, ""),
             marks.is_yes(sittings.get(name, "")),
         )
-        for name in texts | quizzes
+        for name in texts | keys | quizzes
     ]

@@ -25,7 +25,7 @@ def read_outcomes(
 ) -> Outcomes:
     """A `correct` column outranks the score beside it, unless the user gives a pass mark."""
     if "score" not in found and "correct" not in found:
-        return Outcomes(_graded(found["response"], found["exercise"], keys), None)
+        return Outcomes(_graded(found, keys), None)
     if "score" not in found:
         correct = read_marks(found["correct"], _maximum(found, "correct", options))
         scores = marks.partial(correct.shares)
@@ -53,12 +53,15 @@ def _maximum(found: dict[str, Column], role: str, options: ReadOptions) -> float
     return maximum
 
 
-def _graded(response: Column, exercise: Column, keys: Mapping[str, str]) -> Marks:
-    if not keys:
+def _graded(found: dict[str, Column], keys: Mapping[str, str]) -> Marks:
+    response, exercise = found["response"], found["exercise"]
+    if not keys and "key" not in found:
         fix = " Name it with --columns correct=HEADER, or give answer keys with --exercises."
         raise response.table.missing("correct", fix)
     ids = cells.ids(exercise)
     answer_keys = np.array([keys.get(name, "") for name in ids.categories], object)[ids.codes]
+    if "key" in found:
+        answer_keys = np.where(found["key"].where(bool), found["key"].map(str), answer_keys)
     exercise.reject((answer_keys == "") & response.where(bool), "has no answer key")
     shares = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
     return Marks(shares, np.zeros(len(shares), dtype=bool))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from .arrow import blank, compute, to_arrow
-from .headers import LOG, Roles, key
+from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, key
 from .options import DEFAULT_PASS_MARK
 from .table import Column, Table
 
@@ -45,13 +45,23 @@ def joined(first: Column, second: Column, separator: str) -> pa.ChunkedArray:
 
 
 def _skills(table: Table) -> Table:
-    """ASSISTments leaves some skills with an id but no name."""
+    """Some skills have an id but no name, as in ASSISTments."""
     names, ids = table.find("skillname skill"), table.find("skillid")
-    if not (names and ids):
+    if not (names and ids and (unnamed := names.where(("", "NA").__contains__)).any()):
         return table
-    numbers = compute.replace_substring_regex(as_text(ids), r"\.0$", "")
-    skills = compute.if_else(blank(names.data), numbers, as_text(names))
+    numbers = compute.replace_substring_regex(as_text(ids), r"\.0$|^NA$", "")  # NA is R's blank
+    skills = compute.if_else(unnamed, numbers, as_text(names))
     return replace(table, data=[skills if c is names else c.data for c in table.columns])
+
+
+def _full_names(table: Table) -> Table:
+    """A first and a last name as one."""
+    last = table.find(LAST_NAMES)
+    first = last and table.find(f"{FIRST_NAMES} name")
+    if not (first and last):
+        return table
+    both = compute.binary_join_element_wise(as_text(first), as_text(last), " ")
+    return added(table, "first + last name", both)
 
 
 def _steps(table: Table) -> Table:
@@ -77,7 +87,9 @@ def _roles(**roles: str) -> Roles:
     return {"student": "userid", "exercise": "problemid", "correct": "correct"} | roles
 
 
-GENERIC = System("a row an answer", "", LOG, separator=";")
+GENERIC = System(
+    "a row an answer", "", LOG, separator=";", prepare=lambda table: _skills(_full_names(table))
+)
 _DATASHOP = System(
     "DataShop student-step",
     "anonstudentid problemname stepname",

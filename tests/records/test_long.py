@@ -1,11 +1,13 @@
 """Logs with a row an answer."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from log_views import content, histories, notes, tags
 
-from whykt.records import InputError, read_log
+from whykt.records import InputError, convert, read_log
 
 HEAD = "student,exercise,correct"
 
@@ -178,3 +180,55 @@ def test_a_data_frame_with_floats_bools_lists_and_a_repeated_index():
 def test_bad_options_are_named(read, options):
     with pytest.raises(InputError, match=f"--{next(iter(options)).replace('_', '-')}"):
         read(f"{HEAD}\na,1,1\n", **options)
+
+
+@pytest.mark.parametrize("first", ["first name", "name"])
+def test_a_first_and_a_last_name_are_one(read, first):
+    log = read(f"{first},surname,question,correct\nAnn,Lee,q,1\nAnn,Wu,q,0\n")
+    assert histories(log) == {"Ann Lee": "q+", "Ann Wu": "q-"}
+
+
+def test_an_id_that_may_tell_namesakes_apart_is_asked_about(read, refusal):
+    text = "id,name,question,correct\n1,Ann,x,1\n1,Ann,y,0\n2,Ann,x,0\n"
+    assert "--columns student=id" in refusal(text)
+    assert histories(read(text, columns={"student": "id"})) == {"1": "x+ y-", "2": "x-"}
+    assert histories(read(text, ignore=["id"])) == {"Ann": "x+ y- x-"}
+    assert histories(read(text.replace("1,Ann,y", "3,Ann,y"))) == {"Ann": "x+ y- x-"}
+
+
+def test_a_grade_beside_correct_is_a_score_only_with_a_maximum(read):
+    text = f"{HEAD},grade\na,q,0,1\nb,q,1,8\n"
+    assert np.isnan(read(text).score).all()
+    assert read(text, max_score=10).score.tolist() == [0.1, 0.8]
+
+
+@pytest.mark.parametrize("headers", ["answer,correct answer", "response,answer", "choice,key"])
+def test_responses_are_graded_by_the_key_beside_them(read, headers):
+    log = read(f"student,question,{headers}\na,1,B,B\na,2,C,A\n")
+    assert histories(log) == {"a": "1+ 2-"}
+    assert (log.answers(0)[1].response, log.bank[1].answer) == ("C", "A")
+
+
+def test_questions_worth_no_points_are_set_aside(read):
+    log = read("student,item,points,max\na,1,2,4\na,2,0,0\n")
+    assert histories(log) == {"a": "1+"}
+    assert "worth no points (1, line 3)" in notes(log)
+
+
+@pytest.mark.parametrize("names", [["it's", "a;b", "分数", "x\\y"], [1, 20], [1.5]])
+@pytest.mark.parametrize("spelt", [str, json.dumps])
+def test_lists_of_concepts_in_a_csv(tmp_path, names, spelt):
+    cells = {"student": "a", "exercise": [1, 2], "correct": 1, "skills": [spelt(names), "[]"]}
+    pd.DataFrame(cells).to_csv(tmp_path / "log.csv")
+    assert tags(read_log(tmp_path / "log.csv")) == {"1": tuple(map(str, names)), "2": ()}
+
+
+def test_a_concept_that_looks_like_a_list_reads_back(tmp_path):
+    frame = pd.DataFrame([{"student": "a", "exercise": 1, "correct": 1, "skills": ["[0, 1]"]}])
+    convert(frame, tmp_path / "log.csv")
+    assert tags(read_log(tmp_path / "log.csv")) == {"1": ("[0, 1]",)}
+
+
+def test_a_skill_with_no_name_goes_by_its_id(read):
+    log = read(f"{HEAD},skill_id,skill_name\na,1,1,5,add\na,2,1,6,\na,3,1,NA,NA\n")
+    assert tags(log) == {"1": ("add",), "2": ("6",), "3": ()}
