@@ -11,12 +11,19 @@ import typer
 from typer import Option
 
 from .console import show, show_json, tell
-from .options import Calls, Json, Records, _given, _in, grouped
+from .options import Calls, Json, Records, grouped
 from .spending import Spending
 
 app = typer.Typer()
 
-_model, _llm = _in("Predictions"), _in("LLM")
+
+def _model(help: str) -> Any:
+    return Option(help=help, rich_help_panel="Predictions")
+
+
+def _llm(help: str, metavar: str | None = None) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="LLM")
+
 
 Open = Annotated[bool, Option("--open", help="Show the report in the browser.")]
 
@@ -64,7 +71,7 @@ def report(
         hide_names=hide_names,
         approve=spending.approval(as_json),
         llm_options=calls.options(),
-        **_given(explaining),
+        **{name: value for name, value in vars(explaining).items() if value is not None},
     )
     show_json(result) if as_json else show(*_lines(result))
     if result["stopped"]:

@@ -8,7 +8,6 @@ import pandas as pd
 from ..records import Bank, Log
 from ..records.arrays import Floats, Ints
 from ..records.spelling import natural
-from .standing import occasions
 
 _LONGEST_TEST = 30  # questions
 
@@ -38,6 +37,19 @@ def is_one_test(log: Log) -> bool:
     timeless = log.clock == "order" and np.isnan(log.time).all()
     alike = (log.exercise.reshape(-1, count) == log.exercise[:count]).all()
     return bool(timeless and alike) and not any(each.quiz for each in log.bank)
+
+
+def occasions(log: Log) -> Ints:
+    """A rising number for each row, which the answers of one sitting share."""
+    codes, used = pd.factorize(log.exercise)
+    quizzes = [each.quiz if each.sitting else None for each in map(log.bank.__getitem__, used)]
+    if all(quiz is None for quiz in quizzes):
+        return np.arange(len(log))
+    quiz, when = pd.factorize(np.array(quizzes, object))[0][codes], log.time
+    if log.clock == "order":  # then only a second attempt shows that the quiz was taken again
+        when = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
+    same = (np.diff([quiz, when, log.student]) == 0).all(axis=0) & (quiz[1:] >= 0)
+    return np.append(0, np.cumsum(~same))
 
 
 def reordered(log: Log, rows: Ints) -> Log:

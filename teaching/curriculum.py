@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
-from .standing import occasions
+from .classwork import occasions
 
 Mask = NDArray[np.bool_]
 

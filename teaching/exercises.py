@@ -9,8 +9,7 @@ from scipy.special import bdtrc
 from ..models.vocabulary import tags_of
 from ..records.arrays import Floats, Ints
 from .chance import USUAL, Chance, Mask, surely_low
-from .classwork import means
-from .standing import occasions
+from .classwork import means, occasions
 from .topics import t_deviates
 
 FEWEST = 10  # students, for a discrimination

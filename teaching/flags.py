@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..records.arrays import Ints
 from .chance import STRICT, USUAL, Chance, likely_low, surely_low
-from .standing import occasions
+from .classwork import occasions
 from .topics import Topics
 
 LOW, VERY_LOW, GAP = 0.6, 0.4, 0.2  # scores, and the least distance that is worth a flag

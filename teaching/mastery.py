@@ -13,8 +13,7 @@ from ..records import Log, LogSource, Source, read_log
 from ..records.arrays import Ints
 from ..records.export import Destination, check_destination, write_table
 from ..records.output import check_writable
-from .classwork import classwork, credit, means, reordered
-from .standing import occasions
+from .classwork import classwork, credit, means, occasions, reordered
 
 _ESTIMATE = ["mastery", "low", "high", "level"]
 

@@ -74,7 +74,7 @@ class Reason:
         if not len(rows):
             return "no answer on it yet"
         if (credit % 1).any():
-            total, short = f"an average score of {_score(credit.mean())}", "marks lost"
+            total, short = f"an average score of {share(credit.mean())}", "marks lost"
         else:
             total, short = f"{credit.sum():.0f} of {len(rows)} right", "wrong"
         if (credit == 1).all():
@@ -87,7 +87,7 @@ class Reason:
         credit = float(self._standing.credit[row])
         if np.isnan(self._standing.history.score[row]):
             return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
-        return f"the last attempt (#{row + 1}) scored {_score(credit)}"
+        return f"the last attempt (#{row + 1}) scored {share(credit)}"
 
     def _next_up(self) -> str:
         held_back = self._terms.ahead > _NOTABLE * HORIZON
@@ -134,6 +134,6 @@ class Reason:
         return listed([*names[:_NAMED], f"{more} more"] if more > 1 else names)
 
 
-def _score(share: float) -> str:
+def share(score: float) -> str:
     """Never rounded up to full marks."""
-    return f"{min(share, 0.99) if share < 1 else 1:.0%}"
+    return f"{min(score, 0.99) if score < 1 else 1:.0%}"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from ..models.difficulty import Difficulty
@@ -11,6 +10,7 @@ from ..models.knowledge import Course
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
+from .classwork import credit, occasions
 
 _DAY = 86_400
 RECENCY = 0.5  # an answer's weight in a concept's form, against the next occasion's
@@ -40,7 +40,7 @@ class Standing:
     def of(cls, history: Log, difficulty: Difficulty, now: float) -> "Standing":
         """From a log of one student. `now` is in epoch seconds, or NaN."""
         size, occasion = len(history.bank.concepts), occasions(history)
-        credit = np.where(np.isnan(history.score), history.correct, history.score)
+        score = credit(history)
         row, concept = tags_of(history.bank, history.exercise)
         weight = RECENCY ** _later_occasions(concept, occasion[row])
         last_time = np.append(history.time[row], np.nan)[_latest(concept, size)]
@@ -49,31 +49,18 @@ class Standing:
         since = np.where(alone, np.arange(len(history))[::-1], np.inf)
         return cls(
             history,
-            credit,
+            score,
             row,
             concept,
             log_odds=_log_odds(history, occasion, difficulty),
             answers=np.bincount(concept, minlength=size),
-            earned=np.bincount(concept, credit[row], size).astype(float),
+            earned=np.bincount(concept, score[row], size).astype(float),
             lately_given=np.bincount(concept, weight, size).astype(float),
-            lately_earned=np.bincount(concept, weight * credit[row], size).astype(float),
+            lately_earned=np.bincount(concept, weight * score[row], size).astype(float),
             idle_days=np.maximum(now - last_time, 0) / _DAY,
             latest=latest,
             since=np.append(since, np.inf)[latest],
         )
-
-
-def occasions(log: Log) -> Ints:
-    """A rising number for each row, which the answers of one sitting share."""
-    codes, used = pd.factorize(log.exercise)
-    quizzes = [each.quiz if each.sitting else None for each in map(log.bank.__getitem__, used)]
-    if all(quiz is None for quiz in quizzes):
-        return np.arange(len(log))
-    quiz, when = pd.factorize(np.array(quizzes, object))[0][codes], log.time
-    if log.clock == "order":  # then only a second attempt shows that the quiz was taken again
-        when = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
-    same = (np.diff([quiz, when, log.student]) == 0).all(axis=0) & (quiz[1:] >= 0)
-    return np.append(0, np.cumsum(~same))
 
 
 def _log_odds(history: Log, occasion: Ints, difficulty: Difficulty) -> Floats:

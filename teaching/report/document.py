@@ -11,10 +11,9 @@ import pandas as pd
 from ...records import Log
 from ...records.progress import progress
 from ..change import day
-from ..classwork import credit, means
+from ..classwork import credit, means, occasions
 from ..exercises import ExerciseResult
 from ..review import Review
-from ..standing import occasions
 from ..topics import FEWEST_STUDENTS, THIN
 from ..trust import Trust
 from .handouts import handout

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...records.export import Destination
 from ...records.output import replacing
-from ..reasons import _score as share
+from ..reasons import share
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")

@@ -14,9 +14,8 @@ from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
 from ...records.arrays import Floats, Ints
-from ..classwork import credit
+from ..classwork import credit, occasions
 from ..mastery import milestones
-from ..standing import occasions
 from .outlook import Outlook
 
 
