@@ -52,10 +52,11 @@ def _lines(account: dict[str, Any]) -> Iterator[str]:
             yield f"  not used: {', '.join(file['unused'])}"
     if more := account["files"][_SHOWN_FILES:]:
         yield f"and {len(more):,} more files"
-    yield (
-        "\n{students:,} students, {answers:,} answers ({right:,} right), {exercises:,} exercises, "
-        "{concepts:,} concepts."
-    ).format(**account)
+    students, answers, exercises, concepts = (
+        f"{account[name]:,} {name[:-1] if account[name] == 1 else name}"
+        for name in ("students", "answers", "exercises", "concepts")
+    )
+    yield f"\n{students}, {answers} ({account['right']:,} right), {exercises}, {concepts}."
     yield f"Each student's answers are in order {_ORDERS[account['order']]}."
     if account["pass_mark"]:
         yield f"Partial credit is right at {account['pass_mark']:.0%} of full marks (--pass-mark)."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import chardet
 from pandas.io.common import get_handle, infer_compression  # pyright: ignore[reportMissingImports]
@@ -71,6 +72,8 @@ def read_bytes(path: Path) -> Content:
         if size > _BLOCK and not infer_compression(path, "infer"):
             with path.open("rb") as file:  # mapped, which saves a copy
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if infer_compression(path, "infer") == "zip":
+            return _unzipped(path)
         with get_handle(path, "rb", compression="infer", is_text=False) as opened:
             return _within_limit(opened.handle, path)
     except InputError:
@@ -78,6 +81,16 @@ def read_bytes(path: Path) -> Content:
     except Exception as error:  # each decompressor has its own exceptions
         cause = getattr(error, "strerror", None) or f"can't be unpacked ({error})"
         raise InputError(f"{path}: {cause}.") from error
+
+
+def _unzipped(path: Path) -> bytes:
+    """The one file of a zip, apart from those that macOS adds."""
+    with ZipFile(path) as packed:
+        names = [n for n in packed.namelist() if not (n.endswith("/") or Path(n).name[0] == ".")]
+        if len(names) != 1:
+            raise InputError(f"{path}: it holds {len(names)} files, not one. Unpack it first.")
+        with packed.open(names[0]) as file:
+            return _within_limit(file, path)
 
 
 def _within_limit(handle: Any, path: Path) -> bytes:

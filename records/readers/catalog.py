@@ -10,12 +10,14 @@ from ..exercise import Exercise
 from ..reading import FileReading
 from ..spelling import split_concepts
 from . import cells, marks
-from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
+from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, TOPICS
 from .table import Column, Table
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
-_NOT_CONCEPTS = re.compile(r"points|marks?|max.*|difficulty|weight|level|number|no")
+_NOT_CONCEPTS = re.compile(
+    r"points|marks?|max(imum)?(points|marks?|score)?|difficulty|weight|level|number|no"
+)
 
 
 def in_quiz(quiz: str, question: str) -> str:
@@ -96,11 +98,8 @@ def _concept_columns(table: Table, taken: Iterable[Column]) -> list[Column]:
     """A wide Q-matrix's columns. One that is mostly ticks and gaps must hold nothing else."""
     taken, columns = list(taken), []
     for column in table.columns:
-        if (
-            column in taken
-            or _NOT_CONCEPTS.fullmatch(column.key)
-            or SUMMARY.fullmatch(column.header)
-        ):
+        aside = _NOT_CONCEPTS.fullmatch(column.key) or SUMMARY.fullmatch(column.header)
+        if column in taken or (aside and not _is_taught(column)):
             continue
         other = column.where(lambda text: not (_is_tick(text) or _is_gap(text)))
         if column.header and other.sum() < (~column.where(cells.is_blank)).sum() / 2:
@@ -109,6 +108,12 @@ def _concept_columns(table: Table, taken: Iterable[Column]) -> list[Column]:
             )
             columns.append(column)
     return columns
+
+
+def _is_taught(column: Column) -> bool:
+    """Whether a column such as Mean or Number is a concept: it has ticks, gaps and nothing else."""
+    ticks, gaps = column.where(_is_tick), column.where(_is_gap)
+    return bool(TOPICS.fullmatch(column.key) and ticks.any() and gaps.any() and all(ticks | gaps))
 
 
 def _ticks(table: Table, columns: list[Column]) -> list[tuple[str, ...]]:

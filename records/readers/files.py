@@ -25,6 +25,7 @@ from .three_line import is_three_line, read_three_line
 _PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
+_JSON_FORMS = "Write an object on each line, or one list of objects (pandas' orient='records')"
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS)
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
@@ -152,6 +153,9 @@ def _json(text: str, source: str, name: str) -> Table:
     for number, row in rows.items():
         if not isinstance(row, dict):
             raise InputError(f"{source}, {unit} {number}: not a JSON object.")
+    cells = [cell for row in rows.values() for cell in row.values()] if len(rows) == 1 else []
+    if cells and all(isinstance(cell, dict) for cell in cells):
+        raise InputError(f"{source}: an object of columns. {_JSON_FORMS}.")
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     data = [to_arrow([row.get(header) for row in rows.values()]) for header in headers]
     return Table(source, name, headers, data, np.array(list(rows), dtype=np.int64), unit)
@@ -162,4 +166,4 @@ def _parse(text: str, source: str, line: int) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
-        raise InputError(f"{source}, line {line}: not a JSON object.") from error
+        raise InputError(f"{source}, line {line}: not a JSON object. {_JSON_FORMS}.") from error

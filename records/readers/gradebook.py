@@ -1,5 +1,6 @@
 """A table with a row a student and a column a question."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -79,7 +80,7 @@ def _read(
     who = people.identity(table, system, options.columns)
     details = table.cast(_DETAILS, {r: h for r, h in options.columns.items() if r in _DETAILS})
     candidates = questions.find_questions(table, system, [*who.values(), *details.values()])
-    asked = _marked([_keyed(q, margins, keys, options) for q in candidates], table)
+    asked = _marked([_keyed(q, margins, keys, options) for q in candidates], table, margins)
     persons = people.read_people(table, who)
     if system == GRADEBOOK:
         _check_wide(table, persons, candidates)
@@ -117,10 +118,11 @@ def _keyed(
     return replace(question, key=key, responses=column) if key else question
 
 
-def _marked(candidates: list[Question], table: Table) -> list[Question]:
-    """Without columns of text, and without questions that carry no points."""
+def _marked(candidates: list[Question], table: Table, margins: Margins) -> list[Question]:
+    """Without columns of text, facts about students, and questions that carry no points."""
     asked = []
-    for question in candidates:
+    numbered = [n for n, q in enumerate(candidates) if questions.is_numbered(q.marks.header)]
+    for position, question in enumerate(candidates):
         column, values = question.marks, question.marks.distinct[1]
         wordy = not (
             question.key or any(map(marks.is_mark, values)) or all(map(marks.is_unmarked, values))
@@ -128,8 +130,14 @@ def _marked(candidates: list[Question], table: Table) -> list[Question]:
         if wordy and questions.is_numbered(column.header):
             fix = "If cells are chosen options, add a row named Key, or give keys with --exercises"
             column.reject(~column.where(marks.is_unmarked), f"is not a mark. {fix}")
+        early = len(numbered) > 1 and position < numbered[0] and not question.responses
+        why = ""
         if wordy or question.maximum == 0:
             why = "holds no marks" if wordy else "is worth no points"
+        elif early and not (column.header in margins.maxima or re.search(r"\d", column.header)):
+            fix = f"If it is one, give its full marks, as in '{question.label} /1'"
+            why = f"stands before the numbered questions. {fix}"
+        if why:
             table.notes.append(Note(table.source, f"set aside {question.label!r}, which {why}"))
         else:
             asked.append(question)

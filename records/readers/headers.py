@@ -65,6 +65,8 @@ SUMMARY = re.compile(
     r"mittelwert|durchschnitt|summe|gesamt|moyenne|promedio|平均分?|合计|总计)"
     r"( (scores?|marks?|points|correct|per question))?\W*"
 )
+# Keys that head a summary or a count in one sheet, and something taught in another.
+TOPICS = re.compile(r"mean|median|sum|averages?|percent(age)?|number|weight")
 _LANDMARKS = frozenset(
     f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} {_EXERCISES} {_CONCEPTS} id from to".split()
 )

@@ -14,11 +14,14 @@ from .long import read_long
 from .numbering import separate_quizzes
 from .options import ReadOptions
 from .part import Part
+from .questions import is_numbered
 from .quizzes import quiz_parts
 from .sequences import sequence_system
 from .sources import Found
 from .systems import GENERIC, system_of
 from .table import Table
+
+_ROLES = frozenset(["", *" ".join(LOG.values()).split()])
 
 
 @dataclass
@@ -51,11 +54,15 @@ class Intake:
 
     def _take_out_others(self, tables: list[tuple[Table, bool]]) -> list[Table]:
         logs, links, exercises = [], set(self.links), set(self.catalogs)
+        names = {key(table.name) for table, _ in tables if not is_numbered(table.name)} - _ROLES
         for table, named in tables:
             if catalog.is_links(table):
                 given, add = links, self.add_links
             elif catalog.is_exercises(table) and not self._has_student(table):
                 given, add = exercises, self.add_exercises
+            elif not named and len(names.intersection(table.keys)) > 1:
+                self._skip(table, "its columns are named after the other tables, as a summary's")
+                continue
             elif named or self._holds_answers(table):
                 logs.append(table)
                 continue

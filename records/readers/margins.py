@@ -7,7 +7,7 @@ import numpy as np
 
 from . import people
 from .cells import number
-from .headers import SUMMARY
+from .headers import LOG, SUMMARY
 from .options import ReadOptions
 from .questions import is_numbered, states_maximum
 from .table import Column, Mask, Table
@@ -17,6 +17,7 @@ _MAXIMA = re.compile(
     r"(points|marks)( possible| available)?|满分)\W*"
 )
 _KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)\W*")
+_SURNAMES = re.compile("Key|Marks")
 _UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
 _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
@@ -48,14 +49,19 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
     summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
+    # In a list of surnames, Key and Marks stand among the others.
+    students = ~(summary | maxima | keys | concepts)
+    among = labelled(_SURNAMES) & (students.cumsum() > 0) & (students[::-1].cumsum()[::-1] > 0)
+    maxima, keys = maxima & ~among, keys & ~among
     table.note(summary, "set aside averages and totals")
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
-    stated = {header: number(text) for header, text in _cells(table, maxima).items()}
+    columns = [c for c in table.columns if c not in (*who, table.find(LOG["quiz"]))]
+    stated = {header: number(text) for header, text in _cells(columns, maxima).items()}
     margins = Margins(
         {header: points for header, points in stated.items() if points >= 0},
-        _cells(table, keys),
-        _cells(table, concepts),
+        _cells(columns, keys),
+        _topics(columns, concepts),
     )
     return table.without(summary | maxima | keys | concepts), margins
 
@@ -86,5 +92,19 @@ def _is_top(table: Table, who: list[Column], rows: Mask) -> Mask:
     return (np.arange(len(rows)) == row) & is_top
 
 
-def _cells(table: Table, rows: Mask) -> dict[str, str]:
-    return {c.header: c.texts()[rows.argmax()] for c in table.columns} if rows.any() else {}
+def _cells(columns: list[Column], rows: Mask) -> dict[str, str]:
+    """What these rows agree to say under each header."""
+    said = {}
+    for column in columns if rows.any() else ():
+        if (filled := rows & column.where(bool)).any():
+            first = said[column.header] = column.texts()[filled.argmax()]
+            cause = f"differs from {column.table.place(filled.argmax())}"
+            column.reject(filled & column.where(first.__ne__), f"{cause}. Give each quiz a sheet")
+    return said
+
+
+def _topics(columns: list[Column], rows: Mask) -> dict[str, str]:
+    """A row of topics and a row of skills right under it both give concepts."""
+    if not rows.any() or (np.diff(np.flatnonzero(rows)) > 1).any():
+        return _cells(columns, rows)
+    return {column.header: " ;".join(column.map(str)[rows]) for column in columns}

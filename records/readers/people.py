@@ -74,10 +74,32 @@ def join(sheets: Sequence[tuple[Table, list[Person]]]) -> list[list[str]]:
         for person, student in zip(people, found, strict=True):
             if student:
                 owners.setdefault(_fold(person.name), set()).add(student)
+    _check_names(sheets, ids, owners)
     sheets_with = Counter(name for _, people in sheets for name in {_fold(p.name) for p in people})
     for (table, people), found in zip(sheets, ids, strict=True):
         _by_name(table, people, found, owners, sheets_with)
     return ids
+
+
+def _check_names(
+    sheets: Sequence[tuple[Table, list[Person]]], ids: list[list[str]], owners: dict[str, set[str]]
+) -> None:
+    """One id under two names may be a row number, or a family's email."""
+    first: dict[str, str] = {}
+    for (table, people), found in zip(sheets, ids, strict=True):
+        for person, student in zip(people, found, strict=True):
+            if not (student and person.name):
+                continue
+            name = first.setdefault(student, person.name)
+            words, others = (set(_fold(each).split()) for each in (name, person.name))
+            if words <= others or others <= words:
+                continue
+            what = f"{student!r} is both {name!r} and {person.name!r}"
+            if len(owners[_fold(person.name)] | owners[_fold(name)]) > 1:
+                fix = "Correct it, or leave out the ids or the names with --ignore"
+                raise InputError(f"{table.source}, {person.place}: {what}. {fix}.")
+            fix = "If they are two students, --ignore that id's column"
+            table.notes.append(Note(table.source, f"{what}. {fix}", place=person.place))
 
 
 def _fold(name: str) -> str:

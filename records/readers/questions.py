@@ -7,14 +7,15 @@ from itertools import pairwise
 
 from ..errors import InputError
 from .cells import number
-from .headers import LOG, NUMBERED, SUMMARY
+from .headers import LOG, NUMBERED, SUMMARY, TOPICS
+from .marks import is_unmarked, is_verdict
 from .table import Column, Table
 
 MOODLE, CANVAS, GRADEBOOK = "Moodle quiz grades", "Canvas student analysis", "gradebook"
 
 _POINTS = r"(\d+(?:[.,]\d+)?)"
 _UNIT = r"(?:points?|pts?|marks?|分)"
-_MOODLE = re.compile(rf"(\w{{1,2}}\. ?\d+) ?/ ?{_POINTS}")
+_MOODLE = re.compile(rf"(\w{{1,2}}\. ?\d+|\w \d+(?= /\d+[.,]\d\d)) ?/ ?{_POINTS}")
 _CANVAS = re.compile(r"(?s)(\d+): ?(.*)")
 _STATED_MAXIMUM = [
     re.compile(
@@ -72,7 +73,7 @@ def states_maximum(header: str) -> bool:
 
 
 def find_questions(table: Table, system: str, taken: Collection[Column]) -> list[Question]:
-    """The columns that may be questions, going by their headers alone."""
+    """The columns that may be questions."""
     if system == CANVAS:
         # A question's text heads the responses, and its maximum heads the marks beside them.
         return [
@@ -83,7 +84,12 @@ def find_questions(table: Table, system: str, taken: Collection[Column]) -> list
     if system == MOODLE:
         columns = [column for column in table.columns if _MOODLE.fullmatch(column.header)]
     else:
-        columns = [c for c in table.columns if c not in taken and not _is_other(c)]
+        by_topic = not any(map(is_numbered, table.headers))
+        columns = [
+            column
+            for column in table.columns
+            if column not in taken and (not _is_other(column) or (by_topic and _is_taught(column)))
+        ]
     labels = [_label(column.header) for column in columns]
     if len({label for label, _ in labels}) < len(labels):  # Q1 (1) and Q1 (2) are parts
         labels = [(column.header, None) for column in columns]
@@ -94,6 +100,14 @@ def find_questions(table: Table, system: str, taken: Collection[Column]) -> list
             raise InputError(f"{table.source}: two columns are named {label!r}. {fix}.")
         seen.add(label)
     return [Question(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)]
+
+
+def _is_taught(column: Column) -> bool:
+    """Mean or Sum is something taught, not a summary, if it holds only rights and wrongs."""
+    if not TOPICS.fullmatch(column.key):
+        return False
+    marked = [text for text in column.distinct[1] if not is_unmarked(text)]
+    return len(marked) > 1 and all(map(is_verdict, marked))
 
 
 def _is_other(column: Column) -> bool:

@@ -82,6 +82,8 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
     """If two sheets are downloads of one quiz, keep the fuller copy of each attempt."""
     if [e.id for e in first.book.exercises] != [e.id for e in second.book.exercises]:
         return
+    if first.book.table.notes is second.book.table.notes:  # one table, with a quiz column
+        return
     ours, theirs = first.attempts, second.attempts
     shared, fewest = ours.keys() & theirs.keys(), min(len(ours), len(theirs))
     if first.book.system == GRADEBOOK or not first.book.times:
@@ -90,6 +92,9 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
     else:
         same = 2 * len(shared) > fewest
     if not same:
+        if fewest > len(shared) >= max(0.8 * fewest, 4):
+            what = f"has nearly the marks of {first.book.table.source}, and is read as another quiz"
+            second.note(f"{what}. If it is the same, leave one out")
         return
     changed = 0
     for attempt in shared:

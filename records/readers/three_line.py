@@ -1,11 +1,15 @@
 """The format of DKT and DKVMN: a student is three lines, of length, exercises and outcomes."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from ..errors import InputError
 from .arrow import to_arrow
+from .delimited import Row, note_titles
+from .headers import HEAD_ROWS, LOG, key
 from .table import Table
 
 HEADERS = ("block", "ids", "outcomes")
@@ -14,14 +18,31 @@ _CELL = re.compile(r'([^",;\s]+?)(?:\.0)?(?![^",;\s])')
 
 
 def is_three_line(text: str) -> bool:
-    return _START.match(text) is not None
+    return _START.match(text) is not None or _title_lines(text) > 0
+
+
+def _title_lines(text: str) -> int:
+    """How many lines of words, none a gradebook's header, stand above a whole first student."""
+    lines = [cells for _, cells in islice(_lines(text), HEAD_ROWS)]
+    for start, cells in enumerate(lines):
+        if all(map(str.isdigit, cells)):
+            block = lines[start : start + 3]
+            whole = len(block) == 3 and cells == [str(len(block[1]))] == [str(len(block[2]))]
+            return start if whole and set(block[2]) <= {"0", "1"} else 0
+        if len(cells) > 1 and key(cells[0]) in f"id {LOG['student']}".split():
+            break
+    return 0
+
+
+def _lines(text: str) -> Iterator[Row]:
+    numbered = enumerate(text.splitlines(), 1)
+    return ((n, cells) for n, line in numbered if (cells := _CELL.findall(line)))
 
 
 def read_three_line(text: str, source: str, name: str) -> Table:
     """A row a student. Ids carry the file's name, so that two files share no student."""
-    lines = [
-        (n, cells) for n, line in enumerate(text.splitlines(), 1) if (cells := _CELL.findall(line))
-    ]
+    lines, top = list(_lines(text)), _title_lines(text)
+    titles, lines = lines[:top], lines[top:]
     if len(lines) % 3:
         cause = "the last student lacks one of their three lines: length, ids, outcomes"
         raise InputError(f"{source}, line {lines[-1][0]}: {cause}.")
@@ -36,6 +57,7 @@ def read_three_line(text: str, source: str, name: str) -> Table:
             raise InputError(f"{source}, line {line}: {cause}.")
     students = [f"{name}-{number + 1}" for number in range(len(ids))]
     data = [students, [cells for _, cells in ids], [cells for _, cells in outcomes]]
-    return Table(
-        source, name, HEADERS, list(map(to_arrow, data)), np.array([n for n, _ in outcomes])
-    )
+    places = np.array([n for n, _ in outcomes])
+    table = Table(source, name, HEADERS, list(map(to_arrow, data)), places)
+    note_titles(table, titles)
+    return table

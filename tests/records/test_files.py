@@ -1,6 +1,7 @@
 """Encodings, separators, containers, folders and limits."""
 
 import gzip
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -176,3 +177,20 @@ def test_limits(tmp_path, monkeypatch):
 def test_a_number_that_may_be_in_thousands_is_refused(refusal, duration):
     text = f"student;exercise;score;duration\na;q;0,5;{duration}\n"
     assert f"line 2: duration '{duration}'" in refusal(text)
+
+
+def test_a_zip_holds_one_file_apart_from_hidden_ones(tmp_path):
+    with ZipFile(tmp_path / "a.zip", "w") as packed:
+        packed.writestr("class/", "")
+        packed.writestr("class/a.csv", LOG)
+        packed.writestr("__MACOSX/class/._a.csv", "x")
+    assert content(read_log(tmp_path / "a.zip")) == content(read_log(FRAME))
+    with ZipFile(tmp_path / "a.zip", "a") as packed:
+        packed.writestr("b.csv", LOG)
+    with pytest.raises(InputError, match="holds 2 files"):
+        read_log(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+def test_json_of_columns_is_told_the_form_to_use(refusal, indent):
+    assert "orient='records'" in refusal(FRAME.to_json(indent=indent), "a.json")

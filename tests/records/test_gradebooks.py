@@ -171,12 +171,12 @@ def test_moodle_attempts(read):
 
 def test_moodle_in_german(read):
     log = read("""
-        Nachname;Vorname;E-Mail-Adresse;Status;Bewertung/10,00;F. 1 /5,00;F. 2 /5,00
+        Nachname;Vorname;E-Mail-Adresse;Status;Bewertung/10,00;F 1 /5,00;F 2 /5,00
         Lee;Ann;a@x.de;Beendet;7,00;5,00;2,00
         Li;Bo;b@x.de;In Bearbeitung;-;5,00;-
         Gesamtdurchschnitt;;;;7,00;5,00;2,00
         """)
-    assert histories(log) == {"a@x.de": "F. 1+ F. 2-"}
+    assert histories(log) == {"a@x.de": "F 1+ F 2-"}
 
 
 def test_students_under_an_unknown_header(read):
@@ -205,3 +205,64 @@ def test_canvas(read):
     assert [each.text for each in log.bank] == ["Add 2,\nand 2", "A prime"]
     assert [(a.response, a.score) for a in log.answers(0)[:2]] == [("5", 0), ("9", 0.25)]
     assert "'13', which is worth no points" in notes(log)
+
+
+def test_facts_before_the_numbered_questions_are_no_marks(read):
+    log = read("name,EAL,Starter /1,Q1,Q2,Bonus\nAnn,yes,1,1,0,1\n")
+    assert histories(log) == {"Ann": "Starter+ Q1+ Q2- Bonus+"}
+    assert "set aside 'EAL'" in notes(log)
+    assert len(read("name,Starter,Q1,Q2\nPoints,2,1,1\nAnn,2,1,0\n")) == 3
+
+
+def test_topics_named_like_a_summary(read, write):
+    log = read("name,Mean,Mode,Range,Sum,Average\nAnn,1,1,0,2,0.67\nBo,0,1,0,1,0.33\n")
+    assert histories(log) == {"Ann": "Mean+ Mode+ Range-", "Bo": "Mean- Mode+ Range-"}
+    grid = write("item,Number,Mean,Maxima,Weight,Sum\nQ1,1,0,1,1,2\nQ2,0,1,0,1,1\n", "tags.csv")
+    log = read("id,Q1,Q2\n1,1,0\n", exercises=grid)
+    assert tags(log) == {"Q1": ("Number", "Maxima"), "Q2": ("Mean",)}
+
+
+def test_key_and_marks_in_a_list_of_surnames(read):
+    log = read("surname,Q1\nAli,1\nKey,0\nMarks,0\nWu,0\n")
+    assert histories(log) == {"Ali": "Q1+", "Key": "Q1-", "Marks": "Q1-", "Wu": "Q1-"}
+
+
+@pytest.mark.parametrize("row", ["Key", "Points"])
+def test_margins_that_disagree_are_refused(read, refusal, row):
+    text = f"name,Q1\n{row},2\nAnn,2\nBo,1\n{row},"
+    assert "line 5: Q1 '4' differs from line 2" in refusal(f"{text}4\n")
+    assert len(read(f"{text}2\n")) == 2
+
+
+def test_one_id_under_two_names(read, write):
+    first = write("id,name,Q1\n1,Ann,1\n2,Bo,0\n", "a.csv")
+    quizzes = [first, write("id,name,Q1\n1,Bo,1\n", "b.csv")]
+    with pytest.raises(InputError, match="line 2: '1' is both 'Ann' and 'Bo'"):
+        read_log(quizzes)
+    assert histories(read_log(quizzes, ignore=["id"]))["Bo"] == "a: Q1- b: Q1+"
+    text = "email,name,Q1\nhome@x.org,Ann Lee,1\nhome@x.org,"
+    assert "is both 'Ann Lee' and 'Bo Lee'" in notes(read(f"{text}Bo Lee,0\n"))
+    assert "is both" not in notes(read(f"{text}ann,0\n"))
+
+
+def test_a_quiz_column_tells_equal_marks_apart(read):
+    assert len(read("id,quiz,Q1\n1,a,1\n2,a,0\n1,b,1\n2,b,0\n")) == 4
+
+
+def test_a_copy_with_a_mark_changed_is_pointed_out(write):
+    rows = "id,Q1\n1,1\n2,0\n3,1\n4,0\n5,"
+    log = read_log([write(f"{rows}{mark}\n", f"{mark}.csv") for mark in (0, 1)])
+    assert "has nearly the marks of" in notes(log)
+
+
+def test_a_summary_of_the_other_tables_is_no_quiz(write):
+    write("id,Q1\n1,1\n", "class/Fractions.csv")
+    write("id,Q1\n1,0\n", "class/Ratios.csv")
+    log = read_log(write("id,Fractions,Ratios\n1,100%,0%\n", "class/Overview.csv").parent)
+    assert histories(log) == {"1": "Fractions: Q1+ Ratios: Q1-"}
+    assert "summary" in notes(log)
+
+
+def test_rows_of_topics_and_of_skills_both_count(read):
+    log = read("name,Q1,Q2\nTopic,number,shape\nSkill,add,\nAnn,1,0\n")
+    assert tags(log) == {"Q1": ("number", "add"), "Q2": ("shape",)}

@@ -124,6 +124,14 @@ def test_three_lines(read, refusal):
     assert "three lines" in refusal("2\n5,6\n")
 
 
+def test_three_lines_under_a_title(read, refusal):
+    log = read("Algebra, 2009\n\nTraining half\n2\n5,6\n0,1\n")
+    assert histories(log) == {"log-1": "5- 6+"}
+    assert "above the header (2, first at line 1)" in notes(log)
+    assert "line 5: the length is '3'" in refusal("Algebra\n2\n5,6\n0,1\n3\n5\n1\n")
+    assert histories(read("id,Q1\n2,\n3,0\n1,1\n")) == {"3": "Q1-", "1": "Q1+"}
+
+
 def test_the_papers_layout(write, refusal):
     line = '{"student_id": 7, "exercises_logs": ["1", 2], "is_corrects": ["0", 1]}\n'
     write('{"exercise_id": "1", "skill_ids": ["4"]}', "set/onehot_exercise_info.jsonl")
