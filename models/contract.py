@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
+import pandas as pd
+
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints
 from ..retrieval.embedder import DEFAULT_EMBEDDER
+from .needs import check_needs
 from .roster import Roster
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
@@ -31,6 +34,8 @@ class Predictor(ABC):
     """
 
     name: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()  # of "text", "links" and "durations"
+    stopped: str | None = None  # set by a `learn` that ends at its time limit, saying so
     embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
 
     def __init__(self) -> None:
@@ -39,6 +44,9 @@ class Predictor(ABC):
 
     def fit(self, cohort: Log, seed: int = 0) -> Self:
         """Learn from these students, who may be none, and forget any earlier fit."""
+        if self.needs and len(cohort):
+            check_needs(self.name, self.needs, cohort)
+        self.stopped = None
         self.learn(cohort, seed)
         self.roster = Roster.of(cohort)
         return self
@@ -57,6 +65,13 @@ class Predictor(ABC):
 
     def factors(self, queries: Queries) -> dict[str, Floats] | None:
         """Log-odds that sum to each prediction, by key of `FACTORS`; None if it has none."""
+        return None
+
+    def mastery(self, log: Log) -> pd.DataFrame | None:
+        """`student`, `concept` and `mastery` (0 to 1) now, for each concept a student has met.
+
+        None if the model has no state per concept.
+        """
         return None
 
     @abstractmethod

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
@@ -69,6 +70,12 @@ class Evidence(Predictor):
                 found[factor][chunk] *= ~absent
         return found
 
+    def mastery(self, log: Log) -> pd.DataFrame:
+        return self.filter().state(log)[["student", "concept", "mastery"]]
+
+    def filter(self) -> KnowledgeFilter:
+        return KnowledgeFilter(self.norms.difficulty if self.norms else None)
+
     def _evidence(self, queries: Queries) -> Iterator[tuple[slice, Trail, Columns, Columns]]:
         """Chunk by chunk: the additive parts of the log-odds, and the columns for the trees."""
         if self.norms is None:
@@ -104,9 +111,7 @@ class Evidence(Predictor):
 
 def knowledge_filter(model: Predictor) -> KnowledgeFilter | None:
     """The mastery filter inside an evidence model; None for a predictor that has none."""
-    if not isinstance(model, Evidence):
-        return None
-    return KnowledgeFilter(model.norms.difficulty if model.norms else None)
+    return model.filter() if isinstance(model, Evidence) else None
 
 
 def _absent(trail: Trail) -> dict[str, NDArray[np.bool_]]:

@@ -10,7 +10,7 @@ from .contract import Predictor
 
 BASELINES = ("majority", "exercise-mean", "mean-of-shots")
 _ENTRY_POINTS = "whykt.models"
-_SUFFIX = "_model"  # the predictor `some-name` is in this package's `some_name_model.py`
+_SUFFIX = "_model"  # the predictor `some-name` is in `some_name_model.py`, here or in a sub-package
 
 
 def names() -> list[str]:
@@ -39,8 +39,11 @@ def create(name: str) -> Predictor:
 
 
 def _built_in() -> dict[str, str]:
-    modules = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
-    return {m.removesuffix(_SUFFIX).replace("_", "-"): m for m in modules if m.endswith(_SUFFIX)}
+    """Each predictor's module, from the names of files alone."""
+    root = Path(__file__).parent
+    files = (*root.glob(f"*{_SUFFIX}.py"), *root.glob(f"*/*{_SUFFIX}.py"))
+    modules = (file.relative_to(root).with_suffix("") for file in files)
+    return {m.name.removesuffix(_SUFFIX).replace("_", "-"): ".".join(m.parts) for m in modules}
 
 
 def _is_predictor(value: object) -> bool:

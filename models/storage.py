@@ -45,6 +45,7 @@ def save(model: Predictor, path: str | os.PathLike[str]) -> None:
             "version": VERSION,
             "model": _reference(model),
             "meta": model.meta,
+            "stopped": model.stopped,
             "roster": asdict(model.roster),
             "weights": model.weights(),
         }
@@ -58,6 +59,7 @@ def load(path: str | os.PathLike[str]) -> Predictor:
         model = _blank(document["model"], path)
         model.restore(document["weights"])
         model.meta, model.roster = dict(document["meta"]), Roster(**document["roster"])
+        model.stopped = document.get("stopped")
     except InputError:
         raise
     except OSError as error:
