@@ -13,7 +13,7 @@ from ..reading import FileReading, Note
 from ..spelling import split_concepts
 from . import marks, people, questions
 from .headers import LOG
-from .margins import Margins, cut_margins, finished_attempts
+from .margins import Margins, cut_margins, finished_attempts, quiz_column
 from .options import ReadOptions
 from .questions import CANVAS, GRADEBOOK, MOODLE, Question
 from .table import Table
@@ -63,9 +63,10 @@ def read_gradebook(
     if system == MOODLE:
         table = finished_attempts(table)
     table = with_one_time(table, options.named)
-    quiz = table.find(LOG["quiz"])
+    quiz = quiz_column(table, options)
     tables = [table]
     if quiz and len(table):
+        options = replace(options, columns={**options.columns, "quiz": quiz.header})
         names = dict.fromkeys(quiz.texts())
         tables = [
             replace(table.without(~quiz.where(n.__eq__)), name=n or table.name) for n in names

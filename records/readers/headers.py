@@ -26,6 +26,7 @@ _CONCEPTS = (
 )
 _TEXTS = "text exercisedesc questiontext exercisetext prompt"
 _QUIZZES = "quiz quizname quizid"
+TESTS = "test testname exam assessment assignment homework"  # a quiz, or a mark, or a split
 
 LOG: Roles = {
     "student": f"{STUDENT_IDS} {STUDENTS} {EMAILS} {NAMES}",
@@ -61,12 +62,15 @@ NUMBERED = re.compile(
 )
 SUMMARY = re.compile(
     r"(?i)((overall|class|group|grand|question|item) )?"
-    r"(averages?|avg|mean|median|totals?|sum|std ?dev|(%|percent(age)?|number) ?(correct|right)|"
+    r"(averages?|avg|mean|median|totals?|sum|(%|percent(age)?|number) ?(correct|right)|"
+    r"highest|lowest|minimum|count|st(andard|d)?\.? ?dev(iation)?|difficulty|facility|"
     r"mittelwert|durchschnitt|summe|gesamt|moyenne|promedio|平均分?|合计|总计)"
     r"( (scores?|marks?|points|correct|per question))?\W*"
 )
 # Keys that head a summary or a count in one sheet, and something taught in another.
-TOPICS = re.compile(r"mean|median|sum|averages?|percent(age)?|number|weight")
+TOPICS = re.compile(
+    r"mean|median|sum|averages?|percent(age)?|number|weight|count|standarddeviation"
+)
 _LANDMARKS = frozenset(
     f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} {_EXERCISES} {_CONCEPTS} id from to".split()
 )

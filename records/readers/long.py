@@ -1,5 +1,6 @@
 """The one reader of tables with a row an answer."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..exercise import Exercise
 from ..reading import FileReading, Note
 from . import cells, marks
 from .catalog import in_quiz
-from .headers import LOG, NAMES, NUMBERED, STUDENTS, SUMMARY
+from .headers import EMAILS, LOG, NAMES, NUMBERED, STUDENTS, SUMMARY, TESTS
 from .options import ReadOptions
 from .outcomes import read_outcomes
 from .part import Part
@@ -88,10 +89,26 @@ def _by_context(table: Table, found: Columns, options: ReadOptions) -> Columns:
     if "correct" not in found and "score" not in found:
         graded = table.cast(_GRADED_IN_PLACE, options.columns)
         found |= graded if "key" in graded else {}
+    if "quiz" not in found and "exercise" in found and (test := table.find(TESTS, found.values())):
+        _note_shared(found["exercise"], test)
     student, row_id = found.get("student"), table.find("id", found.values())
     if student and row_id and student.key in _NAMED and "student" not in options.columns:
         _check_namesakes(student, row_id)
     return found
+
+
+def _note_shared(exercise: Column, test: Column) -> None:
+    """A column called Test may name quizzes, or as well a pretest, or a split of the data."""
+    if name := _shared_number(distinct_pairs(exercise.labels(), test.labels())):
+        what = f"took {name!r} for the same exercise under each {test.header}"
+        fix = f"If it is not, give --columns quiz={test.header}"
+        test.table.notes.append(Note(test.table.source, f"{what}. {fix}"))
+
+
+def _shared_number(pairs: list[tuple[str, str]]) -> str:
+    """An exercise such as "Q1" that stands beside more than one quiz."""
+    counts = Counter(name for name, _ in pairs if NUMBERED.fullmatch(name))
+    return next((name for name, count in counts.items() if count > 1), "")
 
 
 def _check_namesakes(name: Column, ids: Column) -> None:
@@ -123,7 +140,7 @@ def _not_answers(found: Columns) -> Mask:
 
 def _ids(column: Column) -> pd.Categorical:
     column.reject(column.where("".__eq__), "is blank. Fill it in on every row, or delete the row")
-    return cells.ids(column)
+    return column.labels(str.lower) if column.key in EMAILS.split() else cells.ids(column)
 
 
 def _details(found: Columns, system: System) -> dict[str, Any]:
@@ -155,8 +172,7 @@ def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
     """What the rows say of their exercises. Where quizzes share a "Q1", each gets its own."""
     if "quiz" in found:
         pairs = distinct_pairs(answers["exercise"], quiz := found["quiz"].labels())
-        names = pd.Series([name for name, _ in pairs if NUMBERED.fullmatch(name)])
-        if names.duplicated().any():
+        if _shared_number(pairs):
             both = answers["exercise"].codes.astype(np.int64) * len(quiz.categories) + quiz.codes
             own = [in_quiz(q, name) if q else name for name, q in pairs]
             answers["exercise"] = categorical(pd.factorize(both)[0], own)

@@ -7,9 +7,10 @@ import numpy as np
 
 from . import people
 from .cells import number
-from .headers import LOG, SUMMARY
+from .headers import LOG, SUMMARY, TESTS, key
+from .marks import is_mark
 from .options import ReadOptions
-from .questions import is_numbered, states_maximum
+from .questions import GRADEBOOK, is_numbered, states_maximum
 from .table import Column, Mask, Table
 
 _MAXIMA = re.compile(
@@ -17,6 +18,7 @@ _MAXIMA = re.compile(
     r"(points|marks)( possible| available)?|满分)\W*"
 )
 _KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)\W*")
+_EXTREMES = re.compile(r"(?i)(max|min)\W*")
 _SURNAMES = re.compile("Key|Marks")
 _UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
 _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
@@ -48,6 +50,9 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
         maxima = _is_top(table, who, labelled(re.compile("(?i)max")))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
+    extremes = labelled(_EXTREMES) & ~maxima
+    last_rows = np.logical_and.accumulate((summary | extremes | maxima)[::-1])[::-1]
+    summary |= extremes & (np.cumsum(summary & last_rows) > 0)  # Max and Min, under an average
     summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
     # In a list of surnames, Key and Marks stand among the others.
     students = ~(summary | maxima | keys | concepts)
@@ -56,7 +61,7 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
     table.note(summary, "set aside averages and totals")
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
-    columns = [c for c in table.columns if c not in (*who, table.find(LOG["quiz"]))]
+    columns = [c for c in table.columns if c not in (*who, quiz_column(table, options))]
     stated = {header: number(text) for header, text in _cells(columns, maxima).items()}
     margins = Margins(
         {header: points for header, points in stated.items() if points >= 0},
@@ -64,6 +69,17 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
         _topics(columns, concepts),
     )
     return table.without(summary | maxima | keys | concepts), margins
+
+
+def quiz_column(table: Table, options: ReadOptions) -> Column | None:
+    """The column that says which quiz a row is of. One called Test must have students recur."""
+    named = options.columns.get("quiz")
+    quiz, test = table.find(key(named) if named else LOG["quiz"]), table.find(TESTS)
+    if quiz or not test or any(map(is_mark, test.distinct[1])):
+        return quiz
+    who = people.identity(table, GRADEBOOK, options.columns).values()
+    rows = list(zip(*(column.texts() for column in who), strict=True))
+    return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
 
 
 def finished_attempts(table: Table) -> Table:

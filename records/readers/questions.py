@@ -17,6 +17,7 @@ _POINTS = r"(\d+(?:[.,]\d+)?)"
 _UNIT = r"(?:points?|pts?|marks?|分)"
 _MOODLE = re.compile(rf"(\w{{1,2}}\. ?\d+|\w \d+(?= /\d+[.,]\d\d)) ?/ ?{_POINTS}")
 _CANVAS = re.compile(r"(?s)(\d+): ?(.*)")
+_FORMS_SCORE = " [Score]"  # Google Forms puts it beside each column of responses
 _STATED_MAXIMUM = [
     re.compile(
         rf"(?is)(.+?)\s*[(\[]?\s*(?:out of|\bmax\.?:?|(?<=[ (\[])/(?! ))"
@@ -30,7 +31,7 @@ _NOT_A_QUESTION = re.compile(
     r"(total|score|grade|marks?|points|percent(age)?|result|(n|num|number)?(in)?correct)"
     r"(\d*|outof\d+|points|marks)|rank|class|section(id)?|group|year|form|period|teacher|school|"
     r"gender|sex|age|institution|department|comments?|notes?|feedback|state|status|passed|present|"
-    r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|id|sis.*|"
+    r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
     r"总分|班级|性别|排名|序号|"
 )
 
@@ -81,6 +82,8 @@ def find_questions(table: Table, system: str, taken: Collection[Column]) -> list
             for responses, marks in pairwise(table.columns)
             if (match := _CANVAS.fullmatch(responses.header)) and number(marks.header) >= 0
         ]
+    if scores := [column for column in table.columns if column.header.endswith(_FORMS_SCORE)]:
+        return [Question(c.header.removesuffix(_FORMS_SCORE), c) for c in scores]
     if system == MOODLE:
         columns = [column for column in table.columns if _MOODLE.fullmatch(column.header)]
     else:

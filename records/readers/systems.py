@@ -84,7 +84,9 @@ def _kc_models(table: Table) -> str:
 
 
 def _roles(**roles: str) -> Roles:
-    return {"student": "userid", "exercise": "problemid", "correct": "correct"} | roles
+    """Copies of these logs often gain a column of concepts."""
+    usual = {"student": "userid", "exercise": "problemid", "correct": "correct"}
+    return usual | roles | {"concepts": f"{roles.get('concepts', '')} {LOG['concepts']}"}
 
 
 GENERIC = System(
@@ -110,7 +112,7 @@ _SYSTEMS = (
     System(
         "ASSISTments 2009",
         "orderid userid problemid correct",
-        _roles(order="orderid", concepts="skillname skillid", **_ASSISTMENTS),
+        _roles(time=LOG["time"], order="orderid", concepts="skillname skillid", **_ASSISTMENTS),
         pass_mark=1,
         prepare=_skills,
     ),

@@ -266,3 +266,21 @@ def test_a_summary_of_the_other_tables_is_no_quiz(write):
 def test_rows_of_topics_and_of_skills_both_count(read):
     log = read("name,Q1,Q2\nTopic,number,shape\nSkill,add,\nAnn,1,0\n")
     assert tags(log) == {"Q1": ("number", "add"), "Q2": ("shape",)}
+
+
+def test_statistics_under_the_average_are_no_students(read):
+    rows = "Ann,1,1\nMax,0,1\nAverage,0.5,\nMax,1,\nMin,0,\nStandard deviation,0.5,\nCount,2,\n"
+    assert histories(read(f"name,Q1,Out of\n{rows}")) == {"Ann": "Q1+", "Max": "Q1-"}
+
+
+def test_a_column_that_names_each_rows_quiz(read):
+    expected, rows = {"Ann": "a: Q1+ b: Q1-"}, "Q1\nAnn,a,1\nAnn,b,0\n"
+    assert histories(read(f"name,Test,{rows}")) == expected
+    assert histories(read(f"name,Unit,{rows}", columns={"quiz": "Unit"})) == expected
+    assert histories(read("name,Homework,Test\nAnn,1,0\n")) == {"Ann": "Homework+ Test-"}
+    assert len(read("name,Homework,Q1\nAnn,done,1\nBo,late,0\n").bank) == 1
+
+
+def test_responses_beside_score_columns_are_no_marks(read):
+    log = read("Username,Total score,2+2?,2+2? [Score],2+2? [Feedback]\na,0.00 / 1,1,0.00 / 1,\n")
+    assert histories(log) == {"a": "2+2?-"}

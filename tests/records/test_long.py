@@ -232,3 +232,18 @@ def test_a_concept_that_looks_like_a_list_reads_back(tmp_path):
 def test_a_skill_with_no_name_goes_by_its_id(read):
     log = read(f"{HEAD},skill_id,skill_name\na,1,1,5,add\na,2,1,6,\na,3,1,NA,NA\n")
     assert tags(log) == {"1": ("add",), "2": ("6",), "3": ()}
+
+
+def test_a_test_column_may_tell_first_questions_apart(read):
+    text = f"{HEAD},test\na,Q1,1,one\na,Q1,0,two\n"
+    assert "--columns quiz=test" in notes(read(text))
+    assert histories(read(text, columns={"quiz": "test"})) == {"a": "one: Q1+ two: Q1-"}
+
+
+def test_an_email_has_no_letter_case(read):
+    assert histories(read("email,item,correct\nA@x.org,1,1\na@x.org,2,0\n")) == {"a@x.org": "1+ 2-"}
+
+
+def test_a_log_with_another_systems_columns_keeps_its_concepts_and_times(read):
+    log = read("order_id,user_id,problem_id,correct,skill,timestamp\n1,a,q,1,add,2026-01-01\n")
+    assert (tags(log), log.clock) == ({"q": ("add",)}, "answered")
