@@ -32,7 +32,7 @@ class Choosing:
     candidates: Annotated[_Names, _names("Choose among these exercises or quizzes.")] = None
     exclude: Annotated[_Names, _names("Leave out these exercises or quizzes.")] = None
     revisit: Annotated[
-        bool, Option("--revisit", help="Let answered exercises rank above new ones.")
+        bool, Option("--revisit", help="Rank by gain alone, answered or not.")
     ] = False
     now: Annotated[
         str | None, Option(help="Count forgetting up to this date; by default the log's latest.")
@@ -46,7 +46,7 @@ class Choosing:
 @grouped
 def recommend(
     records: Records,
-    student: Annotated[str, Option(help="The student's id.")],
+    student: Annotated[str, Option(help="The student's id or name.")],
     choosing: Choosing,
     count: Annotated[int | None, Option(min=1, help="How many to rank; 5 by default.")] = None,
     plan: Annotated[int | None, Option(min=1, help="Give a sequence of this many instead.")] = None,

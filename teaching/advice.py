@@ -1,14 +1,18 @@
 """The function behind `whykt recommend`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..graph import Tracer
 from ..graph.settings import ModelSpec
-from ..records import Log, LogSource, Source, read_log
+from ..models import Predictor
+from ..nodes.wording import listed
+from ..records import InputError, Log, LogSource, Source, read_log
+from .classwork import classwork, is_one_test
 from .plan import Planner
 from .recommend import Moment, Recommendation, Recommender, checked_count
+from .review import doubted_keys
 from .scope import Names
 
 
@@ -43,22 +47,40 @@ def advise(
 ) -> Advice:
     """Rank `count` exercises for a student, or `plan` them as a sequence.
 
-    The model is the one that `trace` uses for the student, so their probabilities agree.
+    `student` is an id, or a name that only one has. The log is read as the class report reads it.
     """
-    log, student, count = read_log(log, exercises, links=links), str(student), checked_count(count)
-    fitted = Tracer(log, model=model, store=False).next_case(student).context.model
-    recommender = Recommender(log, fitted, now)
+    read, count = read_log(log, exercises, links=links), checked_count(count)
+    log, student = classwork(read), _identified(read, str(student))
+    (fitted,), doubted = held_out(log, [student], model=model), doubted_keys(log)
+    recommender = Recommender(log, fitted, now, doubted)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:
         found = Planner(recommender, student, **scope).plan(count)
     else:
         found = recommender.recommend(student, count, revisit=revisit, **scope)
-    notes = list(_on_records(log, recommender))
+    notes = list(_on_records(read, recommender))
+    if left_out := [name for name in doubted if all(name != each.exercise.id for each in found)]:
+        notes.append(f"Left out, as the key may be wrong: {listed(left_out)}.")
     if not (plan or revisit) and found[0].revisit:
         notes.insert(0, "No exercise on offer is new to this student, so these are to revisit.")
     if len(found) < count:
         notes.insert(0, f"There is no other exercise on offer, so this stops at {len(found)}.")
     return Advice(student, plan, fitted.name, found, notes)
+
+
+def held_out(log: Log, students: Iterable[str], **settings: Any) -> Iterator[Predictor]:
+    """For each student, the model that `trace` uses: one that has not learnt from them."""
+    tracer = Tracer(log, store=False, **settings)
+    return (tracer.next_case(student).context.model for student in students)
+
+
+def _identified(log: Log, student: str) -> str:
+    named = [each for each, name in log.names.items() if name == student]
+    if student in log.students or not named:
+        return student
+    if len(named) > 1:
+        raise InputError(f"{log.source}: {student!r} may be {' or '.join(named)}. Give the id.")
+    return named[0]
 
 
 def _on_records(log: Log, recommender: Recommender) -> Iterator[str]:
@@ -68,7 +90,12 @@ def _on_records(log: Log, recommender: Recommender) -> Iterator[str]:
         mark = f"{log.reading.pass_mark:.0%}"
         yield f"The advice goes by score. For the chance, {mark} of the marks counts as right."
     if not any(concept.tagged for concept in log.bank.concepts):
-        yield "No exercise has a concept, so each stands for itself. Tag them with --exercises."
+        yield (
+            "No exercise has a concept, so quizzes and exercises stand in as topics. "
+            "Tag them with --exercises."
+        )
+    if is_one_test(log):
+        yield "Everyone answered the same exercises with no times, so they are read as one test."
     if not recommender.difficulty.vocabulary.exercises:
         yield "With no other student to go by, all exercises count as equally hard."
     if circular := order.inferred.sum() + order.dropped:

@@ -121,7 +121,7 @@ class Reason:
 
     def _difficulty(self, probability: float) -> str:
         """Only what the ranking's chance and the probability on show agree on."""
-        if (row := self._standing.latest[self._exercise]) >= 0 and self._standing.credit[row] == 1:
+        if self._standing.full_marks[self._exercise]:
             return ""
         low, high = sorted([self._terms.chance[self._exercise], probability])
         if high < _SUITED[0]:

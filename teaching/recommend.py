@@ -1,6 +1,6 @@
 """What a student should practise next, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -31,6 +31,7 @@ class Recommendation:
     concept: str  # the one that adds most to the gain
     purpose: str  # start, strengthen, confirm, refresh, keep up or, in a plan, continue
     revisit: bool  # the student has answered it before
+    full_marks: bool  # at their latest attempt
 
     def to_dict(self) -> dict[str, Any]:
         exercise = self.exercise
@@ -51,16 +52,23 @@ class Recommender:
     """Ranks the exercises of `log` for any of its students. The work on the class is done once.
 
     A fitted `model` gives the probabilities, and the difficulties if it is an evidence model.
-    Forgetting runs up to `now`, which is by default the log's latest time.
+    Forgetting runs up to `now`, which is by default the log's latest time. An exercise to
+    `avoid` is chosen only where there is no other.
     """
 
-    def __init__(self, log: Log, model: Predictor | None = None, now: Moment | None = None) -> None:
+    def __init__(
+        self,
+        log: Log,
+        model: Predictor | None = None,
+        now: Moment | None = None,
+        avoid: Iterable[str] = (),
+    ) -> None:
         self.log, self.model = log, model
         self.now = _latest_time(log) if now is None else seconds(now, log)
         tracker = (model and knowledge_filter(model)) or KnowledgeFilter().fit(log)
         self.difficulty = tracker.difficulty
         self.gains = Gains(log, self.difficulty)
-        self.scopes = Scopes(log, self.gains)
+        self.scopes = Scopes(log, self.gains, avoid)
 
     def recommend(
         self,
@@ -72,14 +80,14 @@ class Recommender:
         exclude: Names | None = None,
         revisit: bool = False,
     ) -> list[Recommendation]:
-        """The best `count` exercises. Answered ones follow all new ones, unless `revisit`."""
+        """The best `count` exercises. Unless `revisit`: new ones, lost marks, then the rest."""
         scope = self.scopes.of(concepts, candidates, exclude)
         standing = self.standing(student)
         terms, left = self.gains.terms(standing, scope.wanted), scope.allowed.copy()
         choices: list[Choice] = []
+        turn = np.zeros(len(left)) if revisit else 1 * (standing.latest >= 0) + standing.full_marks
         for _ in range(min(checked_count(count), left.sum())):
-            new = left & (standing.latest < 0)
-            choices.append(self.best(terms, new if new.any() and not revisit else left))
+            choices.append(self.best(terms, left & (turn == turn[left].min())))
             left[choices[-1].exercise] = False
             worth = terms.worth.copy()
             worth[self.gains.concepts_of(choices[-1].exercise)] *= COVERED
@@ -109,6 +117,7 @@ class Recommender:
                     reason.concept,
                     reason.purpose,
                     revisit=bool(standing.latest[choice.exercise] >= 0),
+                    full_marks=bool(standing.full_marks[choice.exercise]),
                 )
             )
         return found

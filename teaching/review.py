@@ -31,7 +31,7 @@ def review(log: Log, state: pd.DataFrame) -> Review:
     """Of a log from `classwork`, and its `ClassFilter.state`."""
     chance = Chance(log)
     topics = Topics(chance, state)
-    differ = chance.students_differ(np.arange(len(log)), 2 * STRICT)
+    differ = _differ(chance)
     dividing = topics.dividing()
     exercises = exercise_results(chance, differ)
     doubted = np.zeros(len(log.bank), bool)
@@ -48,3 +48,13 @@ def review(log: Log, state: pd.DataFrame) -> Review:
         exercises=exercises,
         change=change(chance),
     )
+
+
+def doubted_keys(log: Log) -> list[str]:
+    """The exercises whose key a review of this log doubts, without the rest of the review."""
+    chance = Chance(log)
+    return [each.exercise for each in exercise_results(chance, _differ(chance)) if each.wrong_key]
+
+
+def _differ(chance: Chance) -> bool:
+    return chance.students_differ(np.arange(len(chance.log)), 2 * STRICT)

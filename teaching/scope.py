@@ -32,8 +32,10 @@ class Scope:
 class Scopes:
     """Reads users' names for exercises and concepts. A quiz's name stands for all of its own."""
 
-    def __init__(self, log: Log, gains: Gains) -> None:
+    def __init__(self, log: Log, gains: Gains, avoid: Iterable[str]) -> None:
         self._log, self._gains = log, gains
+        self._sound = np.ones(len(log.bank), bool)
+        self._sound[[log.exercise_code(name) for name in avoid]] = False
 
     def of(self, concepts: Names | None, candidates: Names | None, exclude: Names | None) -> Scope:
         bank = self._log.bank
@@ -49,7 +51,8 @@ class Scopes:
             allowed[self._codes(exclude, "exercise", self._exercises)] = False
         if not allowed.any():
             raise InputError("The concepts, candidates and exclusions leave no exercise to choose.")
-        return Scope(goals, wanted, allowed)
+        sound = allowed & self._sound
+        return Scope(goals, wanted, sound if sound.any() else allowed)
 
     def _codes(self, names: Names, kind: str, known: _Known) -> Ints:
         codes: list[int] = []

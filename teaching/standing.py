@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from ..models.difficulty import Difficulty
@@ -35,6 +36,11 @@ class Standing:
     # By exercise.
     latest: Ints  # the row of the latest attempt, or -1
     since: Floats  # answers after it; infinite if there is none, or if it was in a sitting
+
+    @property
+    def full_marks(self) -> NDArray[np.bool_]:
+        """By exercise: whether the latest attempt lost none."""
+        return np.append(self.credit, 0)[self.latest] == 1
 
     @classmethod
     def of(cls, history: Log, difficulty: Difficulty, now: float) -> "Standing":

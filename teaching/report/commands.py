@@ -12,6 +12,8 @@ from ...records.demo import demo_class
 from ...records.errors import unknown
 from ...records.export import Destination, write_csv
 from ...records.output import check_writable
+from ...records.progress import progress
+from ..advice import held_out
 from ..classwork import classwork, is_one_test
 from ..mastery import ClassFilter
 from ..review import review
@@ -59,11 +61,15 @@ def class_report(
     shown, key = hidden(read) if hide_names else (read, None)
     work = by_name(classwork(shown))
     pipeline, tracker = Pipeline(chosen, work.bank), ClassFilter().fit(work)
-    held_out = trust(wordless(read), model=chosen.model, seed=chosen.seed)
+    scored = trust(wordless(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
     found = review(work, state)
     doubted = [each.exercise for each in found.exercises if each.wrong_key]
-    ahead, stopped = outlooks(work, pipeline, tracker, doubted, approve)
+    ids = dict(zip(shown.students, read.students, strict=True))  # folds go by the real ids
+    fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
+    fits = held_out(wordless(classwork(read)), (ids[each] for each in work.students), **fitting)
+    models = list(progress(fits, "Fitting", len(work.students)))
+    ahead, stopped = outlooks(work, pipeline, tracker, models, doubted, approve)
     document = Document(work, state, tracker.track(work), found, ahead)
     sheet = write_sheet(read.bank, _beside(out, "questions"))
     about = {
@@ -74,7 +80,7 @@ def class_report(
         "untagged": sum(not each.concepts for each in read.bank),
         "one_test": is_one_test(read),
     }
-    html = document.html(held_out, **about, sheet=sheet and sheet.name, hidden=hide_names)
+    html = document.html(scored, **about, sheet=sheet and sheet.name, hidden=hide_names)
     if key is not None and key_path:
         write_csv(key, key_path)
     write_html(html, out)
@@ -87,7 +93,7 @@ def class_report(
         "students": len(work.students),
         "answers": len(work),
         **asdict(found),
-        "trust": asdict(held_out),
+        "trust": asdict(scored),
     }
 
 

@@ -1,6 +1,5 @@
 """For each student: what to practise next, and the explained prediction for the first of those."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -18,7 +17,6 @@ from ...nodes.predict import predictions
 from ...records import Bank, Log, Queries, Target
 from ...records.progress import progress
 from ...retrieval import Cohort
-from ..classwork import credit
 from ..mastery import ClassFilter
 from ..recommend import Recommendation, Recommender
 
@@ -43,30 +41,23 @@ def outlooks(
     log: Log,
     pipeline: Pipeline,
     tracker: ClassFilter,
+    models: list[Predictor],
     doubted: list[str],
     approve: Approval | None,
 ) -> tuple[list[Outlook], str | None]:
     """In the log's order; and, if the LLM's budget ran out, why the rest have templates' wording.
 
-    Every target lies after the whole log, so one fit on the whole class sees no answer to it.
-    Nobody is sent to practise a `doubted` exercise.
+    Each student has their model in `models`. Nobody is sent to practise a `doubted` exercise.
     """
-    model = pipeline.model(wordless(log))
-    context, cohort = replace(pipeline.context(log, model), filter=tracker), Cohort(log)
-    recommender = Recommender(log, model)
-    exclude = doubted if 0 < len(doubted) < len(log.bank) else None
-    practice = [
-        _practice(recommender, each, exclude)
-        for each in progress(log.students, "Choosing practice")
-    ]
-    cases = [
-        Case(
-            log.of_students([s]),
-            Target(own[0].exercise),
-            replace(context, cohort=cohort.without(s)),
-        )
-        for s, own in enumerate(practice)
-    ]
+    cohort = Cohort(log)
+    context = replace(pipeline.context(log, models[0], cohort), filter=tracker)
+    recommenders = {model: Recommender(log, model, avoid=doubted) for model in set(models)}
+    practice, cases = list[list[Recommendation]](), list[Case]()
+    for code, model in enumerate(progress(models, "Choosing practice")):
+        first, *others = recommenders[model].recommend(log.students[code])
+        practice.append([first, *(each for each in others if not each.full_marks)])
+        own = replace(context, model=model, cohort=cohort.without(code))
+        cases.append(Case(log.of_students([code]), Target(first.exercise), own))
     traces = WithinBudget(
         run_approved(pipeline, cases if pipeline.chat else [], len(cases), approve)
     )
@@ -75,35 +66,28 @@ def outlooks(
         Outlook(own, trace.prediction, trace.claims, (*trace.interpretations,), (*trace.failures,))
         for own, trace in zip(practice, written, strict=False)
     ]
-    rest = _from_templates(log, model, cases[len(found) :])
-    found += [Outlook(own, *parts) for own, parts in zip(practice[len(found) :], rest, strict=True)]
+    predicted = _predictions(log, cases)
+    found += [
+        Outlook(practice[s], predicted[s], _from_templates(cases[s], predicted[s]))
+        for s in range(len(found), len(cases))
+    ]
     return found, traces.stopped
 
 
-def _practice(
-    recommender: Recommender, student: str, exclude: list[str] | None
-) -> list[Recommendation]:
-    """Less what the student last got full marks on, unless that is all there is."""
-    log, found = recommender.log, recommender.recommend(student, exclude=exclude)
-    own = log.of_students([log.student_code(student)])
-    latest = dict(zip(own.exercise.tolist(), credit(own).tolist(), strict=True))
-    return [r for r in found if latest.get(log.bank.codes[r.exercise.id], 0) < 1] or found[:1]
+def _predictions(log: Log, cases: list[Case]) -> dict[int, Prediction]:
+    """By student, from one call of each model."""
+    targets = np.array([log.bank.codes[c.target.exercise.id] for c in cases], log.exercise.dtype)
+    queries = Queries(log, np.arange(len(cases)), log.lengths, targets, np.full(len(cases), np.nan))
+    found: dict[int, Prediction] = {}
+    for model in {case.context.model for case in cases}:
+        own = np.flatnonzero([case.context.model is model for case in cases])
+        found.update(zip(own.tolist(), predictions(model, queries.take(own)), strict=True))
+    return found
 
 
-def _from_templates(
-    log: Log, model: Predictor, cases: list[Case]
-) -> Iterator[tuple[Prediction, list[Claim]]]:
-    """For the log's last students: the graph's own nodes, around one bulk prediction."""
-    student = np.arange(len(log.students) - len(cases), len(log.students))
-    targets = np.array(
-        [log.bank.codes[case.target.exercise.id] for case in cases], log.exercise.dtype
-    )
-    queries = Queries(log, student, log.lengths[student], targets, np.full(len(cases), np.nan))
-    for case, prediction in zip(cases, predictions(model, queries), strict=True):
-        state, context = (
-            {**case.state(), "prediction": prediction},
-            replace(case.context, chat=None),
-        )
-        for node in (observe, analyse, explain):
-            state |= node(cast(State, state), context)
-        yield prediction, state["explanation"]
+def _from_templates(case: Case, prediction: Prediction) -> list[Claim]:
+    """The graph's own nodes, around a prediction that was made in bulk."""
+    state, context = {**case.state(), "prediction": prediction}, replace(case.context, chat=None)
+    for node in (observe, analyse, explain):
+        state |= node(cast(State, state), context)
+    return state["explanation"]

@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from classes import simulated, wrong_key
 from typer.testing import CliRunner
 
 from whykt.cli import app
@@ -65,6 +66,22 @@ def test_a_plan_takes_its_prerequisites_from_the_links(recommend, tmp_path):
     for links, concepts in [("", {"c4"}), ("--links links.csv", {"c1", "c4"})]:
         advice = recommend(f"--plan 20 --concepts c4 {links} --json")
         assert {step["concept"] for step in advice["recommendations"]} == concepts
+
+
+def test_an_exercise_with_a_doubtful_key_is_left_out_unless_it_is_the_only_one():
+    frame = simulated(0, 60, spread=2, ease=2, plant=wrong_key)
+    advice = advise(frame, "s0", 30).to_dict()
+    assert set(frame["exercise"]) - set(ids(advice)) == {"q4"}
+    assert advice["notes"][-1] == "Left out, as the key may be wrong: q4."
+    assert ids(advise(frame, "s0", candidates="q4").to_dict()) == ["q4"]
+
+
+def test_a_student_may_be_given_by_a_name_that_is_theirs_alone():
+    frame = simulated(0, 3)
+    frame["name"] = frame["student"].map({"s0": "Sam", "s1": "Sam", "s2": "Ana"})
+    assert advise(frame, "Ana") == advise(frame, "s2")
+    with pytest.raises(InputError, match="'Sam' may be s0 or s1"):
+        advise(frame, "Sam")
 
 
 def test_one_student_with_no_concepts_is_told_what_to_revisit():

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import embedded
-from classes import simulated
+from classes import simulated, wrong_key
 from mock_server import MockServer, completion
 from scripted import EXERCISES, Scripted, fill, small_class
 
 from whykt import eval, graph
-from whykt.records import InputError
+from whykt.nodes.wording import percent
+from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
+from whykt.teaching.advice import advise
 from whykt.teaching.report import class_report, demo_report
+from whykt.teaching.report.names import labels
 
 SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo", "Haddad"]
 
@@ -50,6 +53,38 @@ def test_the_order_of_a_quizs_columns_changes_nothing():
     apart = {"out": None, "sheet": None, "title": None, "trust": None}
     assert first | apart == second | apart
     assert embedded("a.html") == embedded("b.html")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: gradebooks("in", lambda names: list(names[::-1])),
+        lambda: simulated(0, 8, 1, spread=1).drop(columns=["quiz", "sitting", "time"]),
+        lambda: simulated(0, 60, spread=2, ease=2, plant=wrong_key),
+    ],
+    ids=["gradebooks", "one untimed test", "a wrong key"],
+)
+def test_recommend_gives_the_reports_advice(source):
+    log = read_log(source())
+    class_report(log, "report.html")
+    data, names = embedded("report.html"), labels(log)
+    for student in log.students[:8]:
+        page = data["pages"][data["names"].index(names[student])]
+        shown = [(data["exercises"][code][0], reason) for code, reason in page["practice"]]
+        found = advise(log, student).recommendations
+        assert shown == [(each.exercise.id, each.reason) for each in found[: len(shown)]]
+        assert len(shown) == 3 or found[len(shown)].full_marks
+        assert page["chance"] == percent(found[0].probability)
+
+
+@pytest.mark.parametrize("students", [4, 51])
+def test_a_prediction_is_that_of_trace_with_or_without_names(students):
+    frame = simulated(0, students, spread=1)
+    key = pd.read_csv(class_report(frame, "report.html", hide_names=True)["key"])
+    data, tracer = embedded("report.html"), graph.Tracer(frame, store=False)
+    for student, page in zip(key["id"][:10], data["pages"], strict=False):
+        exercise = data["exercises"][page["practice"][0][0]][0]
+        assert page["chance"] == percent(tracer.trace(student, exercise).probability)
 
 
 def test_the_sheet_of_questions_reads_back_and_is_never_replaced():
