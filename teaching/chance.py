@@ -14,12 +14,13 @@ Mask = NDArray[np.bool_]
 # The chance of any false flag of one kind in a whole class: before students are shown to differ,
 # and after.
 STRICT, USUAL = 0.005, 0.05
+FEWEST_STUDENTS = 5
 _RELIABLE = 0.5  # the share of the spread between students that is not noise
 _TILTS = np.sinh(np.linspace(-4.8, 4.8, 81))
 
 
 class Chance:
-    """Each score against the class's scores on the same exercise, first tries apart from others.
+    """Each score against the class's scores on the same exercise, first tries apart from retakes.
 
     An abler student's scores are the class's distribution, tilted upwards: the Rasch model, with
     partial credit. Tests are likelihood ratios on that tilt, given as signed normal deviates.
@@ -27,8 +28,11 @@ class Chance:
 
     def __init__(self, log: Log) -> None:
         self.log, self.student, self.score = log, log.student, credit(log)
-        self.first = attempts(log)[0] == 0
-        self._cell = cell = np.unique(2 * log.exercise + self.first, return_inverse=True)[1]
+        attempt = attempts(log)[0]
+        self.first = attempt == 0
+        retakers = np.bincount(log.exercise[attempt == 1], minlength=len(log.bank))
+        apart = ~self.first & (retakers >= FEWEST_STUDENTS)[log.exercise]  # a few are no class
+        self._cell = cell = np.unique(2 * log.exercise + ~apart, return_inverse=True)[1]
         size = int(cell.max()) + 1
         self.usual = means(cell, self.score, size)[cell]
         self.residual = (self.score - self.usual).round(12)

@@ -9,12 +9,11 @@ from scipy.special import ndtri, stdtr
 from ..models.knowledge import GOOD
 from ..models.vocabulary import tags_of
 from ..records.arrays import Floats
-from .chance import STRICT, USUAL, Chance, Mask, likely_low
+from .chance import FEWEST_STUDENTS, STRICT, USUAL, Chance, Mask, likely_low
 from .classwork import attempts, means
 
 RETEACH = 0.6  # a class's score
 THIN = 3  # fewer answers than this are thin evidence
-FEWEST_STUDENTS = 5
 _SMALLEST_GROUP, _SAME_GROUP = 3, 0.75
 
 

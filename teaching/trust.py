@@ -54,7 +54,7 @@ def trust(log: Log, **options: Any) -> Trust:
         answers=result["answers"],
         accuracy=result["accuracy"],
         accuracy_interval=result["intervals"]["accuracy"],
-        usual_accuracy=result["baselines"]["majority"]["accuracy"],
+        usual_accuracy=float(max(correct.mean(), 1 - correct.mean())),
         auc=result["auc"],
         question_auc=result["baselines"]["exercise-mean"]["auc"],
         calibration_error=result["calibration_error"],

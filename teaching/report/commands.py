@@ -56,7 +56,7 @@ def class_report(
     each student's whole history in use.
     """
     chosen, out, read = _settings(settings), Path(out), read_log(log, exercises)
-    key_path = _beside(out, "key") if hide_names else None
+    key_path = _free(_beside(out, "key"), "shown_as,id,name") if hide_names else None
     _check_outputs(out, key_path, handouts)
     shown, key = hidden(read) if hide_names else (read, None)
     work = by_name(classwork(shown))
@@ -99,15 +99,20 @@ def class_report(
 
 def demo_report(out: Destination | None = None) -> dict[str, Any]:
     """Of the simulated demo class; by default as whykt-demo.html, if no other file is."""
-    out = out or next(filter(_free_for_demo, names_like(Path("whykt-demo.html"))))
+    out = out or _free(Path("whykt-demo.html"), f'content="whykt"><title>{_DEMO_TITLE}<')
     return class_report(demo_class(), out, title=_DEMO_TITLE)
 
 
-def _free_for_demo(path: Path) -> bool:
-    if not path.is_file():
-        return not path.exists()
-    with path.open("rb") as file:
-        return f'content="whykt"><title>{_DEMO_TITLE}<'.encode() in file.read(1000)
+def _free(path: Path, mark: str) -> Path:
+    """The first name like `path` that is unused, or whose file has whykt's `mark` near its top."""
+
+    def usable(each: Path) -> bool:
+        if not each.is_file():
+            return not each.exists()
+        with each.open("rb") as file:
+            return mark.encode() in file.read(1000)
+
+    return next(filter(usable, names_like(path)))
 
 
 def _settings(given: dict[str, Any]) -> Settings:

@@ -10,11 +10,12 @@ import pandas as pd
 
 from ...records import Log
 from ...records.progress import progress
+from ..chance import FEWEST_STUDENTS
 from ..change import day
 from ..classwork import credit, means, occasions
 from ..exercises import ExerciseResult
 from ..review import Review
-from ..topics import FEWEST_STUDENTS, THIN
+from ..topics import THIN
 from ..trust import Trust
 from .handouts import handout
 from .names import labels

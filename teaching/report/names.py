@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from ...records import Log
 from ...records.folds import student_folds
 from ...records.spelling import natural
 
-_TOKEN = re.compile(r"\w+(?:[.@+-]\w+)*")
-_TELLING = re.compile(r"[^\W\d_]{3}|\d{5}|[\u3040-\u9fff\uac00-\ud7af]{2}")
+_UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_TELLING = re.compile(rf"[^\W\d_]{{3}}|\d{{5}}|[{_UNSPACED}]{{2}}")
+
+_Phrase = tuple[str, ...]
 
 
 def label(log: Log, student: str) -> str:
@@ -39,12 +43,29 @@ def hidden(log: Log) -> tuple[Log, pd.DataFrame]:
     aliases = np.array([f"Student {n:0{len(str(count))}}" for n in numbers], object)
     names = [log.names.get(student, "") for student in log.students]
     key = pd.DataFrame({"shown_as": aliases, "id": log.students, "name": names})
-    private = {w.casefold() for text in [*log.students, *names] for w in _TOKEN.findall(text)}
-    private = set(filter(_TELLING.search, private))
-
-    def masked(word: re.Match[str]) -> str:
-        return "[name]" if word[0].casefold() in private else word[0]
-
-    responses = tuple(_TOKEN.sub(masked, response) for response in log.responses)
+    private = {phrase for text in [*log.students, *names] for phrase in _phrases(text)}
+    sizes = sorted(set(map(len, private)), reverse=True)
+    responses = tuple(_masked(response, private, sizes) for response in log.responses)
     anonymous = replace(log, students=aliases, names={}, responses=responses)
     return anonymous, key.sort_values("shown_as")
+
+
+def _phrases(name: str) -> Iterator[_Phrase]:
+    """A name or id, whole, turned about and part by part; but none as short as an answer."""
+    parts = re.split(r"[\s,@]+", name)
+    for text in [name, " ".join(parts[::-1]), *parts]:
+        phrase = tuple(word.casefold() for word in _TOKEN.findall(text))
+        if _TELLING.search("".join(phrase)):
+            yield phrase
+
+
+def _masked(text: str, private: set[_Phrase], sizes: list[int]) -> str:
+    tokens = list(_TOKEN.finditer(text))
+    words, kept, done = tuple(token[0].casefold() for token in tokens), [], 0
+    for n, token in enumerate(tokens):
+        if token.start() < done:
+            continue
+        if found := next(filter(private.__contains__, (words[n : n + s] for s in sizes)), None):
+            kept.append(text[done : token.start()])
+            done = tokens[n + len(found) - 1].end()
+    return "[name]".join([*kept, text[done:]])

@@ -18,7 +18,7 @@ from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
 from whykt.teaching.advice import advise
 from whykt.teaching.report import class_report, demo_report
-from whykt.teaching.report.names import labels
+from whykt.teaching.report.names import hidden, labels
 
 SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo", "Haddad"]
 
@@ -120,6 +120,34 @@ def test_hidden_names_are_only_in_the_key():
     scores = frame.groupby("student")["correct"].mean()[key["id"]]
     assert (data["names"], data["overall"]) == (list(key["shown_as"]), list(np.rint(100 * scores)))
     assert key["name"].tolist() != SURNAMES
+
+
+@pytest.mark.parametrize(
+    ("response", "shown"),
+    [
+        ("我是王小明。", "我是[name]。"),
+        ("李雷 and Lund的答案", "[name] and [name]的答案"),
+        ("LI NA, or Na Li", "[name], or [name]"),
+        ("ola_lund.py by ola.l@school.example", "[name].py by [name]"),
+        ("Na + 12, Lundy, 小", "Na + 12, Lundy, 小"),
+    ],
+)
+def test_names_are_masked_in_responses_in_any_script(response, shown):
+    ids, names = ["1", "2", "12", "ola.l@school.example"], ["王小明", "李 雷", "Li Na", "Ola Lund"]
+    answers = {"student": ids, "name": names, "exercise": "q", "correct": 0, "response": response}
+    assert hidden(read_log(pd.DataFrame(answers)))[0].responses == (shown,)
+
+
+def test_the_key_replaces_only_an_earlier_key():
+    Path("quiz-key.csv").write_text("question,answer\n1,B\n")
+    keys = [class_report(small_class(), "quiz.html", hide_names=True)["key"] for _ in range(2)]
+    assert keys == ["quiz-key-2.csv"] * 2
+    assert Path("quiz-key.csv").read_text() == "question,answer\n1,B\n"
+
+
+def test_guessing_the_commoner_outcome_scores_its_share():
+    answers = {"student": [*"aaaabbbb"], "exercise": [*"12341234"], "correct": [0] * 3 + [1] * 5}
+    assert class_report(pd.DataFrame(answers), "r.html")["trust"]["usual_accuracy"] == 5 / 8
 
 
 def test_a_handout_says_nothing_of_classmates():

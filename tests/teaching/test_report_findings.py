@@ -2,6 +2,7 @@
 
 import classes
 import numpy as np
+import pandas as pd
 import pytest
 from classes import labels, reviewed, simulated
 
@@ -30,6 +31,14 @@ def test_a_student_may_be_stuck_on_one_topic():
 
     (found,) = reviewed(simulated(0, ease=1.5, plant=plant)).stuck
     assert (found.student, found.topic, found.answers) == ("s0", "A", 10)
+
+
+def test_someone_who_retakes_alone_is_held_against_the_class_and_not_themselves():
+    frame = simulated(0, quizzes=1)
+    frame["correct"] = (frame.student != "s0").astype(int)
+    retakes = [frame[frame.student == "s0"].assign(time=2e9 + n * 86_400) for n in range(3)]
+    (found,) = reviewed(pd.concat([frame, *retakes])).stuck
+    assert (found.student, found.score, found.usual) == ("s0", 0, pytest.approx(29 / 33))
 
 
 def test_a_slipping_student_is_found():
