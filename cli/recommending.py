@@ -31,9 +31,9 @@ class Choosing:
     concepts: Annotated[_Names, _names("Work towards these concepts or quizzes.")] = None
     candidates: Annotated[_Names, _names("Choose among these exercises or quizzes.")] = None
     exclude: Annotated[_Names, _names("Leave out these exercises or quizzes.")] = None
-    revisit: Annotated[
-        bool, Option("--revisit", help="Rank by gain alone, answered or not.")
-    ] = False
+    revisit: Annotated[bool, Option("--revisit", help="Rank by gain alone, answered or not.")] = (
+        False
+    )
     now: Annotated[
         str | None, Option(help="Count forgetting up to this date; by default the log's latest.")
     ] = None

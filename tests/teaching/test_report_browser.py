@@ -75,6 +75,22 @@ def test_a_question_named_in_the_advice_leads_to_its_row(browser, report):
         expect(page.locator("tr:focus b")).to_have_text(link.inner_text())
 
 
+def test_many_topics_say_that_there_are_more_and_an_exercise_has_one_name(browser, tmp_path):
+    frame = simulated(0, students=4, quizzes=4)
+    frame = frame.assign(exercise=frame["exercise"].str[1:], concepts="On " + frame["exercise"])
+    class_report(frame, tmp_path / "r.html")
+    with opened(browser, tmp_path / "r.html") as page:
+        expect(page.get_by_text("Scroll sideways")).to_be_visible()
+        assert "question" not in page.inner_text("#class").lower()
+        page.locator("#heatmap a").first.click()
+        rows = page.locator(".topics tbody tr:visible")
+        expect(rows).to_have_count(15)
+        page.get_by_role("button", name="Show all 40 topics").press("Enter")
+        expect(rows).to_have_count(40)
+        name = page.locator("#student ol b").first.inner_text()
+        expect(page.locator("#explanation li").first).to_contain_text(f"{name} needs")
+
+
 def test_nothing_spills_off_a_phone(browser, report):
     with opened(browser, report, width=360) as page:
         page.wait_for_selector("#heatmap td")

@@ -30,14 +30,9 @@ async function route() {
   } else {
     showOnly("class");
     const target = location.hash && byId(location.hash.slice(1));
-    if (target?.tagName === "TR") unfoldQuestions();
+    if (target?.tagName === "TR") byId("all-questions").click();
     if (target) goTo(target);
   }
-}
-
-function unfoldQuestions() {
-  byId("question-table").classList.remove("folded");
-  byId("all-questions").hidden = true;
 }
 
 function startQuestions() {
@@ -47,9 +42,7 @@ function startQuestions() {
     const value = (row) => Number(row.cells[column].dataset.value);
     body.append(...[...body.rows].sort((a, b) => direction * (value(a) - value(b))));
   });
-  const long = body.rows.length > 15;
-  table.classList.toggle("folded", long);
-  Object.assign(byId("all-questions"), { hidden: !long, onclick: unfoldQuestions });
+  fold(table, byId("all-questions"));
 }
 
 // Paper can't be unfolded.

@@ -48,3 +48,10 @@ function sortable(row, sort) {
     heading.append(el("button", { onclick }, [...heading.childNodes]));
   });
 }
+
+// A long table shows its first 15 rows until the button is pressed.
+function fold(table, button) {
+  const set = (folded) => (button.hidden = !table.classList.toggle("folded", folded));
+  set(table.tBodies[0].rows.length > 15);
+  button.onclick = () => set(false);
+}

@@ -1,4 +1,4 @@
-// The class at a glance: students by topics, or by questions.
+// The class at a glance: students by topics, or by exercises.
 const PAGE = 50;
 const NO_ANSWER = { value: null, text: "–", attributes: { class: "unknown", title: "No answer" } };
 
@@ -33,12 +33,12 @@ const topicView = {
     data.levels ? data.levels.map((name, n) => chip(`level${n}`, name)) : scoreLegend(),
     chip("thin", `? Under ${data.thin} answers`),
     chip("unknown", "– No answer"),
-    data.levels && el("span", { class: "quiet" }, "Mastery is the score to expect on the topic's questions."),
+    data.levels && el("span", { class: "quiet" }, "Mastery is the score to expect on the topic's exercises."),
   ],
 };
 
 const questionView = data.scores && {
-  name: "scores by question",
+  name: "scores by exercise",
   columns: data.scores.questions.map((code, n) => {
     const scores = data.scores.rows.map((row) => row[n]).filter((score) => score >= 0);
     const mean = scores.reduce((sum, each) => sum + each) / scores.length;
@@ -103,4 +103,7 @@ function startMap() {
     drawRows();
   };
   showView(views[0]);
+  const frame = byId("heatmap").parentElement;
+  const overflow = new ResizeObserver(() => (byId("sideways").hidden = frame.scrollWidth <= frame.clientWidth));
+  for (const node of [frame, byId("heatmap")]) overflow.observe(node);
 }

@@ -24,7 +24,7 @@ function sentence(claim, student, page) {
 
 function exerciseName(code) {
   const [id] = data.exercises[code];
-  return /^\d+$/.test(id) ? `Question ${id}` : id;
+  return /^\d+$/.test(id) ? `Exercise ${id}` : id;
 }
 
 function about(code) {
@@ -77,8 +77,11 @@ function masterySection(student, page) {
       el("td", {}, `${state.mastery}% `, el("span", { class: "quiet measure" }, `${state.low}–${state.high}`)),
       el("td", {}, data.levels && levelChip(state))));
   const table = el("table", { class: "list" }, headings("Topic", "Score", "Mastery", data.levels && "Level"), el("tbody", {}, rows));
+  const all = el("button", {}, `Show all ${states.length} topics`);
+  fold(table, all);
   const section = el("section", {}, el("h2", {}, "Mastery"),
-    el("div", { class: "halves" }, el("div", { class: "topics" }, table), el("div", {}, caption, chart)));
+    el("div", { class: "halves" },
+      el("div", { class: "topics" }, table, el("p", {}, all)), el("div", { class: "course" }, caption, chart)));
   return [section, () => (overTime ? choose(0) : drawTopics(chart, page, states))];
 }
 
@@ -93,7 +96,7 @@ function answersSection(student, page) {
       el("td", {}, sentence(page.reading[row], student, page)));
   });
   return el("section", {}, el("h2", {}, "Every answer"),
-    el("table", { class: "list answers" }, headings("Answer", "Result", "Question", "What it suggests"), el("tbody", {}, rows)));
+    el("table", { class: "list answers" }, headings("Answer", "Result", "Exercise", "What it suggests"), el("tbody", {}, rows)));
 }
 
 // Returns the function that draws the chart, for when the page is on show.
