@@ -9,7 +9,7 @@ from ..records import Log
 from .chance import STRICT, Chance
 from .change import Change, change
 from .exercises import ExerciseResult, exercise_results
-from .flags import Shift, Stuck, shifts, stuck
+from .flags import LOW, Shift, Stuck, shifts, stuck
 from .topics import Group, TopicResult, Topics
 
 
@@ -38,10 +38,11 @@ def review(log: Log, state: pd.DataFrame) -> Review:
     doubted[[log.bank.codes[each.exercise] for each in exercises if each.wrong_key]] = True
     results = topics.results(doubted)
     slipping, rising = shifts(chance, differ)
+    recovered = {each.student for each in rising if each.score >= LOW}
     return Review(
         tells_apart=differ or bool(dividing),
         topics=results,
-        stuck=stuck(chance, topics, differ),
+        stuck=[s for s in stuck(chance, topics, differ) if s.topic or s.student not in recovered],
         slipping=slipping,
         rising=rising,
         groups=topics.groups({each.topic for each in results} if differ else set(dividing)),

@@ -41,6 +41,16 @@ def test_someone_who_retakes_alone_is_held_against_the_class_and_not_themselves(
     assert (found.student, found.score, found.usual) == ("s0", 0, pytest.approx(29 / 33))
 
 
+def test_someone_who_has_caught_up_is_improving_and_no_longer_stuck():
+    def plant(frame):
+        own = frame.student == "s0"
+        frame.loc[own, "log_odds"] = np.where(frame.quiz[own] == "Quiz 3", 9, -9)
+
+    found = reviewed(simulated(0, ease=1.5, plant=plant))
+    assert [(each.student, each.score) for each in found.rising] == [("s0", 1)]
+    assert [each for each in found.stuck if not each.topic] == []
+
+
 def test_a_slipping_student_is_found():
     reviews = (reviewed(simulated(n, spread=1, plant=classes.slipping_student)) for n in range(10))
     assert sum([each.student for each in found.slipping] == ["s0"] for found in reviews) >= 8
