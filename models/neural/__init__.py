@@ -1,0 +1,1 @@
+"""The neural baselines: one trainer, one batcher, shared blocks, and a short file a model."""

@@ -1,0 +1,43 @@
+"""Exercises' texts as short vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...records import Exercise
+from ...records.arrays import Floats
+from ...retrieval import ExerciseIndex
+
+_COMPONENTS = 48
+
+
+@dataclass(frozen=True)
+class Texts:
+    """The principal components of an embedder's vectors for the cohort's exercises."""
+
+    embedder: str
+    mean: Floats
+    basis: Floats
+    known: Floats  # by exercise slot, so that only a new exercise needs the embedder
+
+    @classmethod
+    def of(cls, exercises: Sequence[Exercise], embedder: str) -> "Texts":
+        vectors = ExerciseIndex(embedder).vectors(exercises).astype(float)
+        mean = vectors[vectors.any(axis=1)].mean(axis=0)
+        centred = _centred(vectors, mean)
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:_COMPONENTS].T
+        basis = axes / max(np.linalg.norm(centred @ axes, axis=1).mean(), 1e-3)
+        known = np.pad(centred @ basis, ((0, 1), (0, 0)))
+        return cls(embedder, mean, basis, known.astype(np.float32))
+
+    def embed(self, exercises: Sequence[Exercise]) -> Floats:
+        """Vectors for new exercises; zeros for one with no words."""
+        vectors = ExerciseIndex(self.embedder).vectors(exercises)
+        if not vectors.any():
+            return np.zeros((len(exercises), self.basis.shape[1]))
+        return _centred(vectors, self.mean) @ self.basis
+
+
+def _centred(vectors: Floats, mean: Floats) -> Floats:
+    return (vectors - mean) * vectors.any(axis=1, keepdims=True)
