@@ -60,19 +60,22 @@ class Timeline:
     def __init__(self, queries: Queries) -> None:
         self.log = log = queries.history
         self.queries, self.correct = queries, log.correct.astype(float)
-        end = log.starts[queries.student] + queries.seen
+        self._end = end = log.starts[queries.student] + queries.seen
         rows, asked = np.arange(len(log)), np.arange(len(queries))
         previous = np.where(log.position > 0, rows - 1, -1)
         self.answers = Chain(rows, previous, np.where(queries.seen > 0, end - 1, -1), asked)
         links = _link(log.starts, log.exercise, queries.student, end, queries.exercise)
         self.attempts = Chain(rows, *links, asked)
-        row, self.concept = tags_of(log.bank, log.exercise)
-        query, wanted = tags_of(log.bank, queries.exercise)
+        self._row, self.concept = tags_of(log.bank, log.exercise)
         # Row `i` has the entries `edges[i]:edges[i + 1]` of the chain of concepts.
-        self.edges = edges = offsets(np.bincount(row, minlength=len(log)))
-        owner, stop = queries.student[query], edges[end[query]]
-        links = _link(edges[log.starts], self.concept, owner, stop, wanted)
-        self.concepts = Chain(row, *links, query)
+        self.edges = offsets(np.bincount(self._row, minlength=len(log)))
+        self.concepts = self.on_concepts(*tags_of(log.bank, queries.exercise))
+
+    def on_concepts(self, query: Ints, wanted: Ints) -> Chain:
+        """The chain of concepts, with a link from each ascending `query` to a concept `wanted`."""
+        owner, stop = self.queries.student[query], self.edges[self._end[query]]
+        links = _link(self.edges[self.log.starts], self.concept, owner, stop, wanted)
+        return Chain(self._row, *links, query)
 
     @classmethod
     def of(cls, log: Log) -> "Timeline":

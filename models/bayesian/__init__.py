@@ -1,0 +1,1 @@
+"""Bayesian knowledge tracing: a hidden Markov model for each concept."""

@@ -1,0 +1,1 @@
+"""Logistic models: log-odds from exercises, concepts and counts of earlier answers."""
