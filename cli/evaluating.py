@@ -8,12 +8,12 @@ import typer
 from typer import Option
 
 from .console import show, show_json
-from .options import Calls, Json, Records, Tracing, _given, _in, grouped
+from .options import Calls, Json, Records, Tracing, given, grouped, panel
 from .spending import Spending
 
 app = typer.Typer()
 
-_design, _llm = _in("Protocol"), _in("LLM")
+_design, _llm = panel("Protocol"), panel("LLM")
 
 Test = Annotated[
     list[str] | None,
@@ -62,7 +62,7 @@ def evaluate(
         predictions=predictions,
         splits=splits,
         approve=spending.approval(as_json),
-        **_given(design),
+        **given(design),
         **tracing.settings(calls),
     )
     _present(result.report, evaluation_view, as_json)
@@ -86,7 +86,7 @@ def fit(
     from .. import eval
     from .evaluation_view import fit_view
 
-    options = _given(Protocol(cohort=cohort, max_targets=max_targets)) | tracing.settings(calls)
+    options = given(Protocol(cohort=cohort, max_targets=max_targets)) | tracing.settings(calls)
     result = eval.fit(records.read(), out, approve=spending.approval(as_json), **options)
     _present(result.report, fit_view, as_json)
 

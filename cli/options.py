@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 
 
-def _in(panel: str) -> Callable[..., Any]:
-    return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=panel, **more)
+def panel(title: str) -> Callable[..., Any]:
+    return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=title, **more)
 
 
-_records, _graph, _llm = _in("Records"), _in("Tracing"), _in("LLM")
+_records, _graph, _llm = panel("Records"), panel("Tracing"), panel("LLM")
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Records:
         """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
 
-        options: dict[str, Any] = _given(self) | {"columns": _pairs(self.columns or [])}
+        options: dict[str, Any] = given(self) | {"columns": _pairs(self.columns or [])}
         del options["log"]
         log = read_log(source or self.log, **options)
         for note in log.reading.notes[:notes]:
@@ -95,12 +95,12 @@ class Calls:
     def options(self) -> "LLMOptions":
         from ..llm import LLMOptions
 
-        given = _given(self)
+        chosen = given(self)
         try:
-            given["extra"] = json.loads(self.extra or "{}")
+            chosen["extra"] = json.loads(self.extra or "{}")
         except ValueError as error:
             raise typer.BadParameter(f"not JSON ({error})", param_hint="--extra") from None
-        return LLMOptions(**given)
+        return LLMOptions(**chosen)
 
 
 @dataclass
@@ -125,10 +125,10 @@ class Tracing:
     language: Annotated[str | None, _llm("The language that the LLM writes in.")] = None
 
     def settings(self, calls: Calls) -> dict[str, Any]:
-        return _given(self) | {"llm_options": calls.options()}
+        return given(self) | {"llm_options": calls.options()}
 
 
-def _given(group: Any) -> dict[str, Any]:
+def given(group: Any) -> dict[str, Any]:
     return {name: value for name, value in vars(group).items() if value is not None}
 
 

@@ -91,4 +91,5 @@ def write_traces(traces: Iterable[Trace], path: str | os.PathLike[str]) -> dict[
 
 def demo(student: Id = "s1", **settings: Any) -> Trace:
     """Trace a student of the simulated demo class; by default with nothing to download."""
-    return trace(demo_class(), student, **{"select": "similar"} | settings)
+    settings.setdefault("select", "similar")
+    return trace(demo_class(), student, **settings)

@@ -8,7 +8,8 @@ from .findings import Claim, ConceptState, Observation, Prediction, outcome
 
 _RELATED = 3  # records cited as most like the target
 _LISTED = 4  # record numbers given for each outcome on a concept
-_LATEST = 5
+_LATEST = 5  # answers in the tally of recent form
+_AT_ODDS = 0.35  # between mastery and the share right
 _FACTORS, _NOTABLE = 3, 0.1  # how many factors are named, and from what size in log-odds
 
 
@@ -84,9 +85,19 @@ def _state(limited: bool, concept: Concept, state: ConceptState) -> Claim:
     else:
         parts = [f"{word} in {cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
         basis = f"{len(state.right)} of {len(state.records)}{shown} right ({'; '.join(parts)})"
-        mastery = "" if state.mastery is None else f", with mastery {percent(state.mastery)}"
-        sentence = f"{name} is rated {state.level}{mastery}: {basis}."
+        sentence = f"{name} is rated {state.level}{_mastery(state, basis)}."
     return Claim("state", sentence, concept=state.concept, level=state.level, basis=basis)
+
+
+def _mastery(state: ConceptState, basis: str) -> str:
+    """An estimate far from a concept's few answers says where it comes from."""
+    if state.mastery is None:
+        return f": {basis}"
+    gap = abs(state.mastery - len(state.right) / len(state.records))
+    if gap > _AT_ODDS and len(state.records) < 4:
+        source = "rests more on the student's overall record and the concept's difficulty"
+        return f": {basis}. Its mastery, {percent(state.mastery)}, {source}"
+    return f", with mastery {percent(state.mastery)}: {basis}"
 
 
 def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
