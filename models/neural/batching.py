@@ -13,7 +13,7 @@ from .catalogue import Catalogue, Exercises
 
 BLANK = 2  # the outcome of the start marker, and of padding
 _QUERIES = 1024  # a row, at most
-_FILL = 0.7  # no row is shorter than this share of its batch's longest, unless the batch is small
+_FILL = 0.7  # once a batch is half full, it takes no row shorter than this share of its first
 
 
 class Batch(NamedTuple):

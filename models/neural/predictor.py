@@ -16,8 +16,9 @@ from .batching import Batcher
 from .catalogue import Catalogue
 from .network import Network
 from .probes import probed_mastery
+from .runtime import best_device, one_thread, seeded
 from .settings import Settings
-from .training import Trainer, best_device, log_odds, one_thread
+from .training import Trainer, log_odds
 
 _SUREST = 12.0  # log-odds
 
@@ -42,8 +43,7 @@ class NeuralPredictor(Predictor):
             return
         cohort = prepared(cohort)
         catalogue = Catalogue.of(cohort, self.embedder if "text" in self.needs else None)
-        with one_thread(), torch.random.fork_rng():
-            torch.manual_seed(seed)
+        with one_thread(), seeded(seed):
             network = self.architecture(self.settings, catalogue.sizes)
             network.prepare(cohort, catalogue)
             trainer = Trainer(network.to(best_device()), cohort, catalogue, self.settings, seed)
@@ -74,7 +74,7 @@ class NeuralPredictor(Predictor):
         self._fitted = None
         if "network" in weights:
             catalogue = Catalogue.restored(weights["catalogue"])
-            with torch.random.fork_rng():
+            with seeded(0):
                 network = self.architecture(self.settings, catalogue.sizes)
             network.load_state_dict({k: torch.tensor(v) for k, v in weights["network"].items()})
             self._fitted = catalogue, network.to(best_device())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Texts:
     @classmethod
     def of(cls, exercises: Sequence[Exercise], embedder: str) -> "Texts":
         vectors = ExerciseIndex(embedder).vectors(exercises).astype(float)
-        mean = vectors[vectors.any(axis=1)].mean(axis=0)
+        mean = vectors.sum(axis=0) / max(vectors.any(axis=1).sum(), 1)
         centred = _centred(vectors, mean)
         axes = np.linalg.svd(centred, full_matrices=False)[2][:_COMPONENTS].T
         basis = axes / max(np.linalg.norm(centred @ axes, axis=1).mean(), 1e-3)
@@ -32,11 +33,14 @@ class Texts:
         return cls(embedder, mean, basis, known.astype(np.float32))
 
     def embed(self, exercises: Sequence[Exercise]) -> Floats:
-        """Vectors for new exercises; zeros for one with no words."""
-        vectors = ExerciseIndex(self.embedder).vectors(exercises)
-        if not vectors.any():
+        """Vectors for new exercises that have a text; zeros if the cohort's had no words."""
+        if not self.known.any():
             return np.zeros((len(exercises), self.basis.shape[1]))
-        return _centred(vectors, self.mean) @ self.basis
+        return _centred(self._index.vectors(exercises), self.mean) @ self.basis
+
+    @cached_property
+    def _index(self) -> ExerciseIndex:
+        return ExerciseIndex(self.embedder)
 
 
 def _centred(vectors: Floats, mean: Floats) -> Floats:

@@ -1,8 +1,6 @@
 """The one training loop."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 
 import numpy as np
@@ -21,21 +19,6 @@ _HELD_OUT = 10  # one student in this many validates
 _STEPS = 24  # a small cohort's batches shrink, to give an epoch about this many
 _SMALLEST, _PREDICTED = 256, 8192  # answers a batch
 _GAIN = 2e-4  # in log loss, for an epoch to count as progress
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Results then don't depend on the number of cores, and a busy core stalls nothing."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @torch.no_grad()
@@ -79,7 +62,7 @@ class Trainer:
         self.memory = max(1, len(training) / self.size / 2)  # of the average, in steps
         base = np.log((training.correct.sum() + 1) / ((1 - training.correct).sum() + 1))
         torch.nn.init.constant_(network.base, float(base))
-        self.average, self.steps = deepcopy(network), 0
+        self.average, self.steps = deepcopy(network).to(network.base.device), 0
         self.optimiser = _optimiser(network, settings)
         self.losses: list[float] = []  # on the validation students, by epoch
 
@@ -87,7 +70,7 @@ class Trainer:
         """Leave the network at its best epoch. Says so if the time limit ended training."""
         best, stopped = deepcopy(self.average.state_dict()), None
         deadline = time.process_time() + seconds
-        for _ in progress(range(epochs), f"Training {name}"):
+        for _ in progress(iter(range(epochs)), f"Training {name}, epochs"):  # of no known number
             finished = self.epoch(deadline)
             self.losses.append(self.validation.loss(self.average))
             if self.losses[-1] == min(self.losses):
