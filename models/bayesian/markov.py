@@ -11,6 +11,7 @@ from ...records.arrays import Floats, Ints
 
 RATES = ("prior", "learn", "forget", "guess", "slip")
 PRIOR, LEARN, FORGET, GUESS, SLIP = range(len(RATES))
+_SUREST = 1 - 1e-12  # a chance that rounded to 1 could never fall again
 
 
 @njit(cache=True)
@@ -25,7 +26,7 @@ def forward(rates: Floats, cell: Ints, previous: Ints, correct: Floats) -> tuple
         else:
             if_known, if_not = rates[here, SLIP], 1 - rates[here, GUESS]
         before[entry] = known
-        after[entry] = known * if_known / (known * if_known + (1 - known) * if_not)
+        after[entry] = min(known * if_known / (known * if_known + (1 - known) * if_not), _SUREST)
     return before, after
 
 
@@ -53,7 +54,7 @@ def expected_counts(
             _tally(counts, here, PRIOR, share * known, share)
             continue
         learnt = known * (1 - after[earlier]) * rates[here, LEARN] / before[entry]
-        forgot = (1 - known) * after[earlier] * rates[here, FORGET] / max(1 - before[entry], 1e-300)
+        forgot = (1 - known) * after[earlier] * rates[here, FORGET] / (1 - before[entry])
         smoothed[earlier] = was_known = min(known - learnt + forgot, 1.0)
         _tally(counts, here, LEARN, share * learnt, share * (1 - was_known))
         _tally(counts, here, FORGET, share * forgot, share * was_known)

@@ -60,6 +60,12 @@ def test_forgetting_worked_by_hand():
     assert_allclose(model.mastery(log_of(("s", "e", 1, "c")))["mastery"], [0.75 * 0.8 + 0.25 * 0.3])
 
 
+def test_a_long_run_of_right_answers_can_be_outweighed():
+    model = with_rates("bkt", c=[0.4, 0.01, 0, 0.2, 0.1])
+    log = log_of(*[("s", "e", int(n < 50), "c") for n in range(150)])
+    assert model.mastery(log)["mastery"][0] < 0.1
+
+
 def test_an_answer_updates_each_concept_and_is_predicted_by_their_mean():
     model = with_rates("bkt", a=[0.4, 0.3, 0, 0.2, 0.1], b=[0.5, 0, 0, 0.4, 0.4])
     log = log_of(("s", "both", 1, "a;b"), ("s", "first", 1, "a"), ("s", "second", 1, "b"))
