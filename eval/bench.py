@@ -72,6 +72,8 @@ class Bench:
         for turn, number in enumerate(asking, 1):
             cell, title = cells[number], f"LLM run {turn} of {len(asking)}"
             forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title)
+        for number, cell in enumerate(cells):
+            forecasts[number].fit_stopped = self.parts.stopped(cell)
         return [forecasts[n] for n in range(len(cells))]
 
     def _spending(self, cells: list[Cell]) -> tuple[Estimate, bool]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .cells import Cell
-from .evaluation import counts
+from .evaluation import BAR, below_baseline, counts
 from .forecast import Forecast
 from .rows import Row
 from .significance import ALPHA, Difference, difference, holm
@@ -27,6 +27,7 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
             **row.score.to_dict(),
             **counts(row.total, row.score),
             "failed": sum(each.failed for each in row.forecasts),
+            "below_baseline": _below_baseline(row, rows),
             "seconds": round(row.total.seconds, 2),
             "against": rows.index(reference) + 1,
             "metric": metric,
@@ -34,6 +35,12 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
         }
         for n, (row, reference) in enumerate(pairs)
     ]
+
+
+def _below_baseline(row: Row, rows: list[Row]) -> bool:
+    bar = next(each for each in rows if each.settings["model"] == BAR and each.design == row.design)
+    own, its = (each.score_on(row.done).to_dict()["auc"] for each in (row, bar))
+    return below_baseline(row.settings["model"], own, its)
 
 
 def _paired(row: Row, reference: Row, metric: str) -> Difference | None:

@@ -25,6 +25,8 @@ from .split import Split
 
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
+BAR = "exercise-mean"  # the baseline that a model is flagged for not reaching
+_BELOW = f"The AUC is below that of {BAR}, which knows nothing about the student."
 
 FilePath = str | os.PathLike[str]
 
@@ -83,20 +85,30 @@ def evaluate(
     score, done = forecast.score(seed), forecast.done
     beside = [each.score(seed, done).to_dict() for each in others]
     alone = [beside.pop(), forecast.llm_alone().score(seed).to_dict()] if cell.blends else []
+    baselines = dict(zip(names, beside, strict=True))
+    described = bench.describe(cell)
+    weak = below_baseline(described["model"], score.to_dict()["auc"], baselines[BAR]["auc"])
+    notes = [*bench.split.notes(), *idle_notes([settings]), *cautions(forecast, score)]
     report = {
         "format": FORMAT,
         "version": VERSION,
-        **_settings(bench.describe(cell)),
+        **_settings(described),
         **score.to_dict(),
         **counts(forecast, score),
-        "baselines": dict(zip(names, beside, strict=True)),
+        "baselines": baselines,
+        "below_baseline": weak,
         "alone": dict(zip(("model", "llm"), alone, strict=False)),
         "by_history": _by_history(forecast),
         "by_repeat": _by_repeat(forecast, design.repeats),
-        "notes": [*bench.split.notes(), *idle_notes([settings]), *cautions(forecast, score)],
+        "notes": notes + [_BELOW] * weak,
         "provenance": provenance(bench, cells),
     }
     return Evaluation(report, forecast)
+
+
+def below_baseline(model: str, auc: float | None, bar: float | None) -> bool:
+    """`bar` is the AUC of `BAR` on the same targets. The baselines themselves are not flagged."""
+    return model not in BASELINES and auc is not None and bar is not None and auc < bar
 
 
 def counts(forecast: Forecast, score: Score) -> dict[str, Any]:
@@ -107,6 +119,7 @@ def counts(forecast: Forecast, score: Score) -> dict[str, Any]:
         "targets": len(forecast.targets),
         "failed": forecast.failed,
         "partial": forecast.stopped is not None,
+        "fit_stopped": forecast.fit_stopped is not None,
         "too_small": score.too_small,
         **asdict(forecast.usage),
     }
@@ -117,6 +130,7 @@ def cautions(forecast: Forecast, score: Score) -> list[str]:
     said = {
         f"Partial: {forecast.stopped} Only what is done is scored. Run it again to go on from "
         "the cached replies.": forecast.stopped,
+        stopped_fit(forecast.fit_stopped): forecast.fit_stopped,
         FAILURE_RULE: forecast.failed > forecast.hindered,
         f"{forecast.hindered:,} predictions count as failed because the LLM's analysis or "
         "interpretation of a shot failed. They are scored as the LLM gave them.": forecast.hindered,
@@ -125,6 +139,10 @@ def cautions(forecast: Forecast, score: Score) -> list[str]:
         TOO_SMALL: score.answers and score.too_small,
     }
     return [note for note, applies in said.items() if applies]
+
+
+def stopped_fit(reason: str | None) -> str:
+    return f"A fit ended early ({reason}), so the model may be weaker than it could be."
 
 
 def _settings(described: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from .bench import Bench
 from .blending import FEWEST_STUDENTS, learn_weight
 from .cells import Cell, idle_notes
 from .design import configured
-from .evaluation import FilePath, cautions, counts
+from .evaluation import FilePath, cautions, counts, stopped_fit
 from .metrics import metrics
 from .parts import model_name
 from .provenance import provenance
@@ -65,6 +65,8 @@ def fit(
         set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
     if out:
         models.save(model, out)
+    if model.stopped:
+        notes = list(dict.fromkeys([*notes, stopped_fit(model.stopped)]))
     report = {
         "model": model.name,
         "out": out and str(out),

@@ -40,6 +40,7 @@ class Forecast:
     seconds: float = 0
     shots: str | None = None  # a hash of the answers that were picked
     stopped: str | None = None
+    fit_stopped: str | None = None  # why a model's fit ended before it was done
     hindered: int = 0  # predictions that the LLM gave although an earlier step of theirs failed
 
     @classmethod

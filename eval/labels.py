@@ -56,7 +56,13 @@ def verdict(row: Entry) -> str:
         standing = "undecided"
     partial = row["partial"] and f"partial ({row['answers']:,} of {row['targets']:,})"
     twin = row["same_shots_as"] and f"same shots as {row['same_shots_as']}"
-    return ", ".join(filter(None, (standing, partial, twin)))
+    return ", ".join(filter(None, (standing, partial, twin, *flags(row))))
+
+
+def flags(row: Entry) -> list[str]:
+    """What marks a row's model as weak."""
+    said = {"below exercise-mean": row["below_baseline"], "fit stopped": row["fit_stopped"]}
+    return [flag for flag, applies in said.items() if applies]
 
 
 def number(value: float | None, form: str = ".3f") -> str:

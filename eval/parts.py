@@ -63,9 +63,19 @@ class Parts:
         fitted.model.embedder = cell.settings.embedder
         return fitted
 
+    def stopped(self, cell: Cell) -> str | None:
+        """Why any fit that the cell has used ended before it was done."""
+        folds = set(self.split.folds(cell.design).tolist())
+        fits = (self._fitted.get(self._key(cell, fold)) for fold in folds)
+        used = [self.ready(cell), *(each.model for each in fits if each)]
+        return next((model.stopped for model in used if model and model.stopped), None)
+
+    def _key(self, cell: Cell, fold: int) -> tuple[str, int, bytes]:
+        learners = self.split.learners(cell.design, fold).tobytes()
+        return str(cell.settings.model), cell.settings.seed, learners
+
     def _fit(self, cell: Cell, fold: int) -> Fitted:
-        name, seed = str(cell.settings.model), cell.settings.seed
-        key = (name, seed, self.split.learners(cell.design, fold).tobytes())
+        name, seed, _ = key = self._key(cell, fold)
         if key not in self._fitted:
             started = perf_counter()
             model = models.create(name).fit(self.split.cohort(cell.design, fold), seed)

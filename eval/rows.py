@@ -51,8 +51,11 @@ class Row:
         first, forecasts = self.forecasts[0], self.forecasts
         usage = sum((each.usage for each in forecasts), Usage())
         stopped = next((each.stopped for each in forecasts if each.stopped), None)
+        fit_stopped = next((each.fit_stopped for each in forecasts if each.fit_stopped), None)
         seconds = sum(each.seconds for each in forecasts)
-        return replace(first, usage=usage, stopped=stopped, seconds=seconds)
+        return replace(
+            first, usage=usage, stopped=stopped, fit_stopped=fit_stopped, seconds=seconds
+        )
 
 
 def planned_rows(bench: Bench, grid: Grid, external: list[str]) -> list[Row]:

@@ -7,7 +7,7 @@ import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from .bootstrap import TOO_SMALL
-from .labels import Entry, label, number, setting, telling, verdict, with_interval
+from .labels import Entry, flags, label, number, setting, telling, verdict, with_interval
 from .metrics import FAILURE_RULE, METRICS
 from .significance import ALPHA
 
@@ -84,9 +84,10 @@ def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
             if row is not first and row[key] is not None and first[key]:
                 cells[-1][METRICS[key]] += f" ({row[key] / first[key] - 1:+.1%})"
     partial = [f"Row {row['row']} is partial." for row in rows if row["partial"]]
+    weak = [f"Row {row['row']}: {', '.join(flags(row))}." for row in rows if flags(row)]
     cautions = {TOO_SMALL: "too_small", FAILURE_RULE: "failed"}
     notes = [note for note, key in cautions.items() if any(row[key] for row in rows)]
-    return Sheet(title, cells, [f"{_sample(rows)}.", *partial, *notes])
+    return Sheet(title, cells, [f"{_sample(rows)}.", *partial, *weak, *notes])
 
 
 def _tiny(p: float | None) -> bool:

@@ -101,7 +101,7 @@ def test_nothing_is_spent_on_a_dry_run_or_unasked(whykt, log_file, command, monk
         ("evaluate --protocol last", "no protocol 'last'"),
         ("evaluate --cohort -1", "cohort must be"),
         ("evaluate --folds 1", "folds must be"),
-        ("evaluate --model dkt", "no model 'dkt'"),
+        ("evaluate --model oracle", "no model 'oracle'"),
         ("evaluate --select best", "no selector 'best'"),
         ("evaluate --recipe paper", "needs an LLM"),
         ("evaluate --test gone.csv", "gone.csv"),

@@ -76,7 +76,7 @@ def test_verdicts_follow_the_corrected_p_and_the_metrics_direction(answers, metr
     tools = {"oracle": same.assign(p=sure), "liar": same.assign(p=1 - sure), "copy": same}
     tools["twin"] = tools["oracle"]  # the same hypothesis again
     result = compare(answers, external=tools, metric=metric, **MEAN)
-    verdicts = [row["verdict"] for row in result.sheet().cells[:4]]
+    verdicts = [row["verdict"].partition(",")[0] for row in result.sheet().cells[:4]]
     assert verdicts == ["reference", "better", "worse", "undecided"]
     least = min(result.rows[1:], key=lambda row: row["p"])
     assert least["p_holm"] == 5 * least["p"] > 0
