@@ -90,4 +90,4 @@ def _row(number: int, pair: Sequence[Trace], guided_side: int) -> dict[str, str]
 
 def _text(trace: Trace) -> str:
     """Without the marks and citations that would tell a rater which recipe wrote it."""
-    return " ".join(claim.sentence for claim in trace.claims if claim.status != "computed").strip()
+    return " ".join(claim.closed for claim in trace.claims if claim.status != "computed").strip()

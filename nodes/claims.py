@@ -62,7 +62,7 @@ def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     form: Form = {name: Choice((fact,)) for name, fact in facts.items() if fact is not None}
     if plan.topic == "cause":
         form["cause"] = Choice(CAUSES[str(plan.outcome)])
-    room = {"concepts": 400, "free": 600}.get(plan.topic, Writing.characters)
+    room = 400 if plan.topic == "concepts" else Writing.characters
     return form | {
         "sentence": Writing(room, _opening(plan, view) if english else "", dots="." in needs)
     }

@@ -1,9 +1,13 @@
 """explain: the prediction in plain language for a teacher, citing records."""
 
+from dataclasses import replace
+from functools import partial
+
 from . import claims, wording
-from .asking import Question
+from .asking import Question, ask_form, renderer
 from .findings import Claim
-from .predict import evidence_for_target
+from .forms import Choice, Form
+from .predict import FREE_EXPLANATION, evidence_for_target
 from .rendering import Renderer
 from .state import Context, State, Update
 
@@ -12,6 +16,8 @@ _FOR_LLM = ("concepts", "record", "state", "verdict")
 
 
 def explain(state: State, context: Context) -> Update:
+    if context.recipe == "direct":
+        return {"explanation": [_unguided_again(state, context)]}
     plans = planned(state, context)
     if context.chat is None:
         return {"explanation": plans}
@@ -36,6 +42,18 @@ def planned(state: State, context: Context) -> list[Claim]:
     observation, target = state["observation"], state["target"].exercise
     plans = wording.explanation(observation, target, state["knowledge"], prediction)
     return [plan for plan in plans if context.recipe == "grounded" or plan.topic in _FOR_LLM]
+
+
+def _unguided_again(state: State, context: Context) -> Claim:
+    """The direct recipe's retry: its own prompt with the faults, and no other guidance."""
+    [claim] = state["explanation"]
+    values = partial(evidence_for_target, state, context)
+    form: Form = {"outcome": Choice((str(claim.outcome),)), "explanation": FREE_EXPLANATION}
+    filled = ask_form(state, context, Question("direct", values, claim.faults), form)
+    if filled is None:
+        return claim
+    sentence = renderer(state, context).restore(filled["explanation"])
+    return replace(claim, sentence=sentence, outcome=filled["outcome"], status="pending", faults=())
 
 
 def _values(state: State, context: Context, view: Renderer) -> dict[str, str]:

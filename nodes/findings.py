@@ -83,7 +83,12 @@ class Claim:
         marks.append(
             {"replaced": f"{EVIDENCE}'s wording", "unchecked": "unchecked"}.get(self.status, "")
         )
-        return " ".join([self.sentence, *(f"[{mark}]" for mark in marks if mark)]).strip()
+        return " ".join([self.closed, *(f"[{mark}]" for mark in marks if mark)]).strip()
+
+    @property
+    def closed(self) -> str:
+        """The sentence with a full stop, which an LLM may have left off."""
+        return f"{self.sentence}." if self.sentence[-1:].isalnum() else self.sentence
 
     @property
     def by_llm(self) -> bool:

@@ -11,10 +11,11 @@ from .forms import Choice, Form, Writing
 from .rendering import Renderer
 from .state import Context, State, Update
 
+FREE_EXPLANATION = Writing(600)
 _DIRECT: Form = {
     "outcome": Choice(("right", "wrong")),
     "percent_sure": Choice((55, 65, 75, 85, 95)),
-    "explanation": Writing(600),
+    "explanation": FREE_EXPLANATION,
 }
 
 

@@ -215,3 +215,18 @@ def test_prompts_on_frcsub_stay_within_their_budget(data, shots, most):
         tracer.trace("7", exercise)
         assert len(chat.prompts) == 3
         assert sum(len(prompt.system + prompt.user) for prompt in chat.prompts) <= most
+
+
+def test_the_direct_recipe_stays_unguided_on_its_retry():
+    def reply(prompt):
+        told = "right" if len(chat.prompts) == 1 else "wrong"
+        sentence = f"The student got #3 {told}, but will probably get this right"
+        return json.dumps({"outcome": "right", "percent_sure": 65, "explanation": sentence})
+
+    chat = Scripted(reply=reply)
+    result = run(chat, recipe="direct")
+    first, retry = (prompt.user for prompt in chat.prompts)
+    assert retry.startswith(first[: first.index('{"outcome"')])
+    assert "#3 was wrong" in retry
+    assert result.probability == 0.65
+    assert result.explanation == "The student got #3 wrong, but will probably get this right."
