@@ -29,8 +29,13 @@ def check(state: State, context: Context) -> Update:
     if context.recipe == "grounded" and not retrying:
         judged = {key: list(map(_or_stand_in, judged[key], plans[key])) for key in plans}
     update: Update = {**judged, "retrying": retrying}
-    if context.recipe == "paper":
-        update["knowledge"] = [replace(each, faults=level_faults(each)) for each in facts.knowledge]
+    if context.recipe == "paper" and not retrying:  # a new sentence wouldn't mend a level
+        faults = {each.concept: level_faults(each) for each in facts.knowledge}
+        update["knowledge"] = [replace(s, faults=faults[s.concept]) for s in facts.knowledge]
+        update["explanation"] = [
+            _with_faults(claim, faults.get(claim.concept or "", ()))
+            for claim in judged["explanation"]
+        ]
     return update
 
 
@@ -39,6 +44,10 @@ def facts_of(state: State, recipe: Recipe, language: str) -> Facts:
     return Facts(
         state["observation"], rated, state["target"].exercise, state["prediction"], language
     )
+
+
+def _with_faults(claim: Claim, faults: tuple[str, ...]) -> Claim:
+    return replace(claim, status="faulty", faults=claim.faults + faults) if faults else claim
 
 
 def _or_stand_in(claim: Claim, plan: Claim) -> Claim:

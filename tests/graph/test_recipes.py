@@ -230,3 +230,14 @@ def test_the_direct_recipe_stays_unguided_on_its_retry():
     assert "#3 was wrong" in retry
     assert result.probability == 0.65
     assert result.explanation == "The student got #3 wrong, but will probably get this right."
+
+
+def test_a_level_against_the_records_is_a_fault_in_the_explanation_too():
+    def generous(prompt):
+        if "Rate each concept" in prompt.user:
+            return json.dumps(dict.fromkeys(prompt.schema["properties"], "good"))
+
+    result = run(Scripted(reply=generous), recipe="paper", frame=small_class({"pupil-a": "000010"}))
+    faults = {claim.concept: claim.faults for claim in result.claims if claim.topic == "state"}
+    assert faults == {"Adding": ("state: rated good with no right answer",), "Long division": ()}
+    assert result.knowledge_state[0].faults == faults["Adding"]
