@@ -1,11 +1,13 @@
 """Dynamic Key-Value Memory Network (Zhang et al., 2017)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from .batching import Batch
 from .embeddings import mean
-from .memory import Gates, by_step, write
+from .memory import Gates, Writes
 from .network import Network, Readout, at
 from .predictor import NeuralPredictor
 from .settings import Settings, Sizes
@@ -22,11 +24,9 @@ class DKVMNNetwork(Network):
         self.gates, self.readout = Gates(width, width), Readout(2 * width, settings)
 
     def trace(self, batch: Batch, past: Tensor, answers: Tensor, asked: Tensor) -> Tensor:
-        weights = (past @ self.keys).softmax(-1)[..., None]
-        memories = [self.first.expand(len(past), -1, -1)]
-        for step in by_step(weights, *self.gates(answers[:, :, None]))[1:]:
-            memories.append(write(memories[-1], *step))
-        read = mean(at(torch.stack(memories, 1), batch.seen), (asked @ self.keys).softmax(-1))
+        weights = (past[:, 1:] @ self.keys).softmax(-1)[..., None]
+        memories: Any = Writes.apply(self.first, weights, *self.gates(answers[:, 1:, None]))
+        read = mean(at(memories, batch.seen), (asked @ self.keys).softmax(-1))
         return self.readout(read, asked)
 
 

@@ -28,7 +28,7 @@ def support(cohort: Log, vocabulary: Vocabulary, among: Ints) -> sparse.csr_arra
     kept = np.isin(pairs[1], among)
     surprise, met = (
         sparse.csr_array((values[kept], tuple(pairs[:, kept])), (count, vocabulary.size))
-        for values in ((cohort.correct.astype(float) - usual[slots])[first], np.ones(len(first)))
+        for values in (np.subtract(cohort.correct, usual[slots])[first], np.ones(len(first)))
     )
     weight = met.T @ met
     weight.data = 1 / (weight.data + _DOUBT)

@@ -1,6 +1,7 @@
 """Memories that are written an answer at a time."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,9 +28,34 @@ def write(memory: Tensor, weights: Tensor, erase: Tensor, add: Tensor) -> Tensor
     return torch.addcmul(memory, weights, torch.addcmul(add, memory, erase, value=-1))
 
 
-def by_step(*inputs: Tensor) -> list[tuple[Tensor, ...]]:
-    """The inputs of each step."""
-    return list(zip(*(each.unbind(1) for each in inputs), strict=True))
+class Writes(torch.autograd.Function):
+    """`write` at every step: [row, step, slot, unit] memories, starting with `first`.
+
+    The recurrence is linear, and so is its gradient's. Each takes one operation a step.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, first: Tensor, weights: Tensor, erase: Tensor, add: Tensor) -> Tensor:
+        kept = torch.addcmul(first.new_ones(()), weights, erase, value=-1)
+        memories = first.new_empty(len(kept), kept.shape[1] + 1, *first.shape)
+        memories[:, 0] = first
+        torch.mul(weights, add, out=memories[:, 1:])
+        for before, after, share in _by_step(memories[:, :-1], memories[:, 1:], kept):
+            after.addcmul_(before, share)
+        ctx.save_for_backward(weights, erase, add, kept, memories)
+        return memories
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
+        weights, erase, add, kept, memories = ctx.saved_tensors
+        total = gradients[0].clone()
+        for before, after, share in reversed(_by_step(total[:, :-1], total[:, 1:], kept)):
+            before.addcmul_(after, share)
+        of_added = total[:, 1:]
+        of_kept = of_added * memories[:, :-1]
+        of_weights = torch.addcmul(of_added * add, of_kept, erase, value=-1).sum(-1, keepdim=True)
+        of_add, of_erase = ((each * weights).sum(-2, keepdim=True) for each in (of_added, of_kept))
+        return total[:, 0].sum(0), of_weights, -of_erase, of_add
 
 
 def concept_states(
@@ -43,12 +69,16 @@ def concept_states(
     cells = _cells(touched)
     memory = first.expand(int(cells.max()) + 1, -1)
     written = []
-    for places, *step in by_step(cells, *inputs):
+    for places, *step in _by_step(cells, *inputs):
         states = update(memory.index_select(0, places.flatten()).unflatten(0, places.shape), *step)
         memory = memory.index_copy(0, places.flatten(), states.flatten(0, 1))
         written.append(states)
     history = torch.cat([first.expand(len(touched), 1, -1), *written], 1)
     return mean(at(history, _latest(touched, batch)), batch.asked.shares)
+
+
+def _by_step(*inputs: Tensor) -> list[tuple[Tensor, ...]]:
+    return list(zip(*(each.unbind(1) for each in inputs), strict=True))
 
 
 def _cells(touched: Tensor) -> Tensor:

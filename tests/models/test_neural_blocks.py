@@ -11,7 +11,7 @@ from whykt.models.neural.attention import gaps
 from whykt.models.neural.batching import Batcher
 from whykt.models.neural.catalogue import Catalogue
 from whykt.models.neural.graphs import strongest, support, transitions
-from whykt.models.neural.memory import concept_states, write
+from whykt.models.neural.memory import Writes, concept_states, write
 from whykt.models.neural.settings import Settings
 from whykt.models.vocabulary import Vocabulary
 
@@ -32,6 +32,17 @@ def test_batches_hold_each_query_once_with_little_padding():
 def test_a_write_erases_and_then_adds():
     memory, weight, erase, add = torch.tensor([2.0, 0.5, 0.25, -1.0])
     assert write(memory, weight, erase, add) == 2 * (1 - 0.5 * 0.25) + 0.5 * -1
+
+
+def test_the_fused_writes_match_single_ones_and_have_their_gradient():
+    random = np.random.default_rng(0)
+    shapes = (3, 2), (2, 4, 3, 1), (2, 4, 1, 2), (2, 4, 1, 2)
+    first, *steps = (torch.tensor(random.random(shape), requires_grad=True) for shape in shapes)
+    memories = [first.expand(2, 3, 2)]
+    for step in range(4):
+        memories.append(write(memories[-1], *(each[:, step] for each in steps)))
+    assert torch.allclose(Writes.apply(first, *steps), torch.stack(memories, 1))
+    assert torch.autograd.gradcheck(Writes.apply, (first, *steps))
 
 
 def test_a_concepts_state_is_its_latest_visible_write():
