@@ -86,6 +86,9 @@ def mastery(
     records: Records,
     out: Annotated[Path | None, Option(help="The table, as .csv, .xlsx or .parquet.")] = None,
     latest: Annotated[bool, Option("--latest", help="Only where each student is now.")] = False,
+    model: Annotated[
+        str, Option(help="Another predictor, such as bkt, or a fit. It implies --latest.")
+    ] = "evidence",
     as_json: Json = False,
 ) -> None:
     """Export mastery for each student, concept and time."""
@@ -93,7 +96,7 @@ def mastery(
         raise typer.BadParameter("give --out FILE, or --json.")
     from ..teaching.mastery import mastery_table
 
-    table = mastery_table(records.read(), out, latest=latest)
+    table = mastery_table(records.read(), out, latest=latest, model=model)
     if as_json:
         show_json(json.loads(table.to_json(orient="records", date_format="iso")))
     else:

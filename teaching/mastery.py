@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from ..models import KnowledgeFilter
+from ..graph.settings import ModelSpec, fitted_model
+from ..models import KnowledgeFilter, create
 from ..models.vocabulary import tags_of
-from ..records import Log, LogSource, Source, read_log
+from ..records import InputError, Log, LogSource, Source, read_log
 from ..records.arrays import Ints
 from ..records.export import Destination, check_destination, write_table
 from ..records.output import check_writable
@@ -85,19 +86,24 @@ def mastery_table(
     exercises: Source | None = None,
     *,
     latest: bool = False,
+    model: ModelSpec = "evidence",
     **options: Any,
 ) -> pd.DataFrame:
     """A row for each student and concept after each answer on it, or after each sitting.
 
-    With `latest`, a row for each student and concept as it stands now. `out` is a file to write
-    the table to, and the options are `read_log`'s.
+    With `latest`, a row for each student and concept as it stands now. Another `model`, a name
+    or a fit, always gives that, with its own mastery alone. `out` is a file to write the table to,
+    and the options are `read_log`'s.
     """
     work = classwork(read_log(log, exercises, **options))
     if out is not None:
         check_destination(out)
         check_writable(out)
-    tracker = ClassFilter().fit(work)
-    table = tracker.state(work) if latest else _over_time(work, tracker.track(work))
+    if model == "evidence":
+        tracker = ClassFilter().fit(work)
+        table = tracker.state(work) if latest else _over_time(work, tracker.track(work))
+    else:
+        table = _by_model(work, model)
     if work.names:
         table.insert(1, "name", table["student"].map(dict(work.names)))
     if out is not None:
@@ -108,6 +114,16 @@ def mastery_table(
 def milestones(track: pd.DataFrame) -> pd.DataFrame:
     """Of `ClassFilter.track`, the last row of each concept on each occasion."""
     return track.drop_duplicates(["occasion", "concept"], keep="last").reset_index(drop=True)
+
+
+def _by_model(log: Log, spec: ModelSpec) -> pd.DataFrame:
+    ready = fitted_model(spec)
+    model = ready or create(str(spec))
+    if ready is None and model.mastery(log.of_students([0])) is not None:  # else spare the fit
+        model.fit(log)
+    if (table := model.mastery(log)) is None:
+        raise InputError(f"The model {model.name} has no mastery per concept. Try evidence or bkt.")
+    return table
 
 
 def _over_time(log: Log, track: pd.DataFrame) -> pd.DataFrame:
