@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from .batching import Batch
-from .embeddings import mean
 from .memory import Gates, Writes
 from .network import Network, Readout, at
 from .predictor import NeuralPredictor
@@ -26,12 +25,12 @@ class DKVMNNetwork(Network):
     def trace(self, batch: Batch, past: Tensor, answers: Tensor, asked: Tensor) -> Tensor:
         weights = (past[:, 1:] @ self.keys).softmax(-1)[..., None]
         memories: Any = Writes.apply(self.first, weights, *self.gates(answers[:, 1:, None]))
-        read = mean(at(memories, batch.seen), (asked @ self.keys).softmax(-1))
-        return self.readout(read, asked)
+        read = (asked @ self.keys).softmax(-1)[:, :, None] @ at(memories, batch.seen)
+        return self.readout(read[:, :, 0], asked)
 
 
 class DKVMN(NeuralPredictor):
     name = "dkvmn"
     architecture = DKVMNNetwork
     per_concept = True
-    settings = Settings(width=32, reach=1000, rate=1e-2)
+    settings = Settings(width=32, reach=1000, batch=1024, rate=1e-2)

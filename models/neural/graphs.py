@@ -28,7 +28,7 @@ def support(cohort: Log, vocabulary: Vocabulary, among: Ints) -> sparse.csr_arra
     kept = np.isin(pairs[1], among)
     surprise, met = (
         sparse.csr_array((values[kept], tuple(pairs[:, kept])), (count, vocabulary.size))
-        for values in (np.subtract(cohort.correct, usual[slots])[first], np.ones(len(first)))
+        for values in ((cohort.correct - usual[slots])[first], np.ones(len(first)))
     )
     weight = met.T @ met
     weight.data = 1 / (weight.data + _DOUBT)
@@ -38,7 +38,7 @@ def support(cohort: Log, vocabulary: Vocabulary, among: Ints) -> sparse.csr_arra
 def strongest(graph: sparse.csr_array, count: int) -> Ints:
     """Each node's `count` strongest neighbours, padded with the last node."""
     edges, nodes = graph.tocoo(), len(graph.indptr) - 1
-    order = np.lexsort((edges.col, -edges.data, edges.row))
+    order = np.lexsort((edges.col, np.negative(edges.data), edges.row))
     rank = np.arange(len(order)) - graph.indptr[edges.row[order]]
     kept, rank = order[rank < count], rank[rank < count]
     neighbours = np.full((nodes, count), nodes - 1)

@@ -51,11 +51,10 @@ class Writes(torch.autograd.Function):
         total = gradients[0].clone()
         for before, after, share in reversed(_by_step(total[:, :-1], total[:, 1:], kept)):
             before.addcmul_(after, share)
-        of_added = total[:, 1:]
+        of_added = total[:, 1:].contiguous()
         of_kept = of_added * memories[:, :-1]
-        of_weights = torch.addcmul(of_added * add, of_kept, erase, value=-1).sum(-1, keepdim=True)
-        of_add, of_erase = ((each * weights).sum(-2, keepdim=True) for each in (of_added, of_kept))
-        return total[:, 0].sum(0), of_weights, -of_erase, of_add
+        of_weights = (add @ of_added.mT - erase @ of_kept.mT).mT
+        return total[:, 0].sum(0), of_weights, -(weights.mT @ of_kept), weights.mT @ of_added
 
 
 def concept_states(
