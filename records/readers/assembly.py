@@ -1,5 +1,9 @@
 """The answers of every table as one log."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -52,23 +56,25 @@ def assemble(
     answers = answers.assign(student=answers["student"].cat.codes)
     rows, dated = order_answers(answers, parts, notes)
     if rows is not None:
-        columns = {name: column.array.take(rows) for name, column in answers.items()}
-        answers = pd.DataFrame(columns, copy=False)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            columns = pool.map(lambda name: answers[name].array.take(rows), answers.columns)
+            answers = pd.DataFrame(dict(zip(answers.columns, columns, strict=True)), copy=False)
     answers = _without_repeats(answers, rows, parts, notes)
     student = answers["student"].to_numpy()
     time = "time" if "time" in answers else "order"
     codes = np.array([bank.codes[name] for name in answers["exercise"].cat.categories], np.int32)
     response, responses = _responses(answers)
     names = {student: name for part in reversed(parts) for student, name in part.names.items()}
+    floats = partial(_floats, answers, missing=cache(lambda: np.full(len(answers), np.nan)))
     return Log(
         students=students,
         starts=np.searchsorted(student, np.arange(len(students) + 1).astype(student.dtype)),
         bank=bank,
         exercise=codes[answers["exercise"].cat.codes],
         correct=answers["correct"].to_numpy(np.int8),
-        time=_floats(answers, "" if "untimed" in answers else time),
-        score=_floats(answers, "score"),
-        duration=_floats(answers, "duration"),
+        time=floats("" if "untimed" in answers else time),
+        score=floats("score"),
+        duration=floats("duration"),
         response=response,
         responses=responses,
         clock=("shown" if shown else "answered") if dated else "order",
@@ -96,9 +102,10 @@ def _without_repeats(
     return answers[~repeats] if repeats.any() else answers
 
 
-def _floats(answers: pd.DataFrame, name: str) -> Floats:
+def _floats(answers: pd.DataFrame, name: str, missing: Callable[[], Floats]) -> Floats:
+    """Absent columns share one array, which saves most of a bare log's memory."""
     if name not in answers:
-        return np.full(len(answers), np.nan)
+        return missing()
     return np.require(np.asarray(answers[name].array), float, "W")
 
 

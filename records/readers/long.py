@@ -1,7 +1,9 @@
 """The one reader of tables with a row an answer."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -28,12 +30,18 @@ _GRADED_IN_PLACE = {
 }
 
 
+_LABELS = ("student", "exercise", "correct", "concepts", "response")
+
+
 def read_long(
     table: Table, system: System, options: ReadOptions, keys: Mapping[str, str]
 ) -> tuple[Part, FileReading]:
     """`keys` are exercises' answer keys, for a log that has responses but no outcomes."""
     table = with_one_time(system.prepare(table), options.named)
     found = _cast(table, system, options)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for column in {found[role] for role in _LABELS if role in found}:
+            column.start_encoding(pool)
     reading = table.reading(system.name, found)
     found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
     if "max" in found:

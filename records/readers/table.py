@@ -1,6 +1,7 @@
 """A file, a sheet or a DataFrame as columns whose rows know where they came from."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -113,6 +114,7 @@ class Column:
     table: Table
     header: str
     data: pa.ChunkedArray
+    ahead: list[Future] = field(default_factory=list, repr=False)
 
     @property
     def key(self) -> str:
@@ -121,15 +123,21 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[Ints, list[str]]:
         """Each row's code, and the tidy text that each code stands for."""
-        data = self.data
-        if pa.types.is_nested(data.type):
-            data = pa.chunked_array([map(spell, data.to_pylist())], pa.string())
-        codes, dictionary = encode(data)
+        codes, dictionary = self.ahead.pop().result() if self.ahead else self._encode()
         values = dictionary.to_pylist()
         for code in _untidy(dictionary):
             text = tidy(spell(values[code]))
             values[code] = unguard(text) if self.table.guarded else text
         return codes, values
+
+    def start_encoding(self, pool: Executor) -> None:
+        """Have `distinct` found on another core. Arrow works outside Python's lock."""
+        self.ahead.append(pool.submit(self._encode))
+
+    def _encode(self) -> tuple[Ints, pa.Array]:
+        if pa.types.is_nested(self.data.type):
+            return encode(pa.chunked_array([map(spell, self.data.to_pylist())], pa.string()))
+        return encode(self.data)
 
     def map(self, read: Callable[[str], Any], dtype: type = object) -> NDArray[Any]:
         codes, values = self.distinct

@@ -1,4 +1,4 @@
-"""Elapsed time of `read_log` against `pandas.read_csv`, on simulated logs of several shapes.
+"""The time of `read_log` against `pandas.read_csv`, on simulated logs of several shapes.
 
 Run: python tests/benchmarks/read_speed.py [ROWS]
 """
@@ -44,18 +44,18 @@ def shapes(rows: int) -> Iterator[tuple[str, dict]]:
     yield "text ids and dates, by time", {name: column[by_time] for name, column in worded.items()}
 
 
-def seconds_for(read, path: Path) -> float:
-    """The best of five runs."""
+def seconds_for(read, path: Path) -> np.ndarray:
+    """Elapsed and CPU seconds, each the best of five runs. Both readers use every core."""
     spent = []
     for _ in range(5):
-        start = time.perf_counter()
+        start = np.array([time.perf_counter(), time.process_time()])
         read(path)
-        spent.append(time.perf_counter() - start)
-    return min(spent)
+        spent.append([time.perf_counter(), time.process_time()] - start)
+    return np.min(spent, axis=0)
 
 
 def main(rows: int) -> None:
-    print(f"{rows:,} rows{'MB':>21}  read_csv  read_log  ratio")
+    print(f"{rows:,} rows{'MB':>21}  read_csv  read_log  ratio  CPU ratio")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log.csv")
         for name, columns in shapes(rows):
@@ -66,7 +66,8 @@ def main(rows: int) -> None:
             )
             theirs, ours = seconds_for(pd.read_csv, path), seconds_for(read_log, path)
             size = path.stat().st_size / 1e6
-            print(f"{name:30}{size:5.0f}{theirs:9.2f}s{ours:9.2f}s{ours / theirs:7.2f}", flush=True)
+            elapsed, cpu = ours / theirs
+            print(f"{name:30}{size:5.0f}{theirs[0]:9.2f}s{ours[0]:9.2f}s{elapsed:7.2f}{cpu:11.2f}")
 
 
 if __name__ == "__main__":
