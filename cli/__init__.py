@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Libraries load only once a command runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -28,6 +30,9 @@ for group in (
 
 
 def main() -> None:
+    # Imports make many lasting objects, and searching them for garbage slows a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # when redirected in a legacy code page
     try:
