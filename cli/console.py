@@ -3,9 +3,9 @@
 import json
 import re
 import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -37,14 +37,12 @@ def tell(message: str) -> None:
     print(text(message).plain, file=sys.stderr)
 
 
-def confirm_spending(estimate: object, yes: bool) -> None:
-    """Show what a large run on a remote server will cost, and go on only if the user agrees."""
-    tell(str(estimate))
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise typer.BadParameter("this is a large run on a remote server. Add --yes to start it.")
-    typer.confirm("Send this to the remote server?", abort=True, err=True)
+def present(report: dict[str, Any], view: Callable[[Any], Iterable[Any]], as_json: bool) -> None:
+    """A command's report as JSON, or through its view."""
+    if as_json:
+        show_json(report)
+    else:
+        show(*view(report))
 
 
 def table(*headers: str) -> Table:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
-from .console import show, show_json
+from .console import present
 from .options import Calls, Json, Records, Tracing, given, grouped, panel
 from .spending import Spending
 
@@ -65,7 +65,7 @@ def evaluate(
         **given(design),
         **tracing.settings(calls),
     )
-    _present(result.report, evaluation_view, as_json)
+    present(result.report, evaluation_view, as_json)
 
 
 @app.command()
@@ -88,11 +88,4 @@ def fit(
 
     options = given(Protocol(cohort=cohort, max_targets=max_targets)) | tracing.settings(calls)
     result = eval.fit(records.read(), out, approve=spending.approval(as_json), **options)
-    _present(result.report, fit_view, as_json)
-
-
-def _present(report: dict[str, Any], view: Any, as_json: bool) -> None:
-    if as_json:
-        show_json(report)
-    else:
-        show(*view(report))
+    present(result.report, fit_view, as_json)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .console import heading, show, show_json, table, tell, text
+from .console import heading, present, table, tell, text
 from .options import Calls, Json, Records, Tracing, grouped
 from .spending import Spending
 
@@ -86,7 +86,7 @@ def tally(
 
 
 def _present(report: Report, view: Callable[[Report], Iterable[Any]], as_json: bool) -> None:
-    show_json(report) if as_json else show(*view(report))
+    present(report, view, as_json)
     if report.get("stopped"):
         tell(f"Stopped early: {report['stopped']}")
 

@@ -1,12 +1,13 @@
 """`--dry-run` and `--yes`: knowing what a run will cost before it starts."""
 
+import sys
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from .console import confirm_spending, show, show_json
+from .console import show, show_json, tell
 
 if TYPE_CHECKING:
     from ..graph.estimate import Approval, Estimate
@@ -28,6 +29,16 @@ class Spending:
                 show_json(asdict(estimate)) if as_json else show(str(estimate))
                 raise typer.Exit
             if remote and estimate.large:
-                confirm_spending(estimate, self.yes)
+                self._confirm(estimate)
 
         return approve
+
+    def _confirm(self, estimate: "Estimate") -> None:
+        """Show what a large remote run will cost, and go on only if the user agrees."""
+        tell(str(estimate))
+        if self.yes:
+            return
+        if not sys.stdin.isatty():
+            message = "this is a large run on a remote server. Add --yes to start it."
+            raise typer.BadParameter(message)
+        typer.confirm("Send this to the remote server?", abort=True, err=True)

@@ -6,7 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
-from ..graph.estimate import Estimate, estimate
+from ..graph.estimate import SAMPLE, Estimate, estimate
 from ..graph.pipeline import Case, Pipeline
 from ..graph.result import Trace
 from ..llm import BudgetSpent
@@ -18,8 +18,6 @@ from .forecast import Forecast, Usage
 from .parts import Parts
 from .split import Batch
 from .targets import Targets
-
-_SAMPLE = 8  # cases behind an estimate
 
 
 class Asker:
@@ -41,7 +39,7 @@ class Asker:
     def estimate(self, cell: Cell, targets: Targets) -> Estimate:
         """From cases spread over the first batch, with no call."""
         batch, pipeline = self._batches(cell, targets)[0], self.pipeline(cell)
-        spread = np.unique(np.linspace(0, len(batch.index) - 1, _SAMPLE).astype(int))
+        spread = np.unique(np.linspace(0, len(batch.index) - 1, SAMPLE).astype(int))
         sample = replace(batch, index=batch.index[spread])
         return estimate(pipeline, list(self._cases(cell, pipeline, targets, sample)), len(targets))
 

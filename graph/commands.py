@@ -12,12 +12,10 @@ from ..records import LogSource, Source
 from ..records.demo import demo_class
 from ..records.output import replacing
 from ..records.progress import progress
-from .estimate import Approval, estimate
+from .estimate import SAMPLE, Approval, estimate
 from .pipeline import Case, Pipeline
 from .result import Trace
 from .tracer import Id, Tracer
-
-_SAMPLE = 8  # cases behind an estimate
 
 
 def trace(
@@ -59,7 +57,7 @@ def run_approved(
 ) -> Iterator[Trace]:
     """`Pipeline.run_many`, once `approve` has seen an estimate from the first few cases."""
     cases = iter(cases)
-    sample = list(islice(cases, _SAMPLE))
+    sample = list(islice(cases, SAMPLE))
     if approve:
         approve(estimate(pipeline, sample, total), bool(pipeline.chat and pipeline.chat.remote))
     return pipeline.run_many(chain(sample, cases))

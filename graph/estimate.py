@@ -10,6 +10,7 @@ from ..llm import Chat, Prompt, Reply, private
 if TYPE_CHECKING:
     from .pipeline import Case, Pipeline
 
+SAMPLE = 8  # cases behind an estimate
 _LARGE_CALLS, _LARGE_TOKENS = 500, 500_000
 # Of a usual length, and true of any record, so that the paper recipe doesn't ask again.
 _SENTENCE = "This answer is no slip, and it takes the student about this many words to describe."
