@@ -4,6 +4,7 @@ from .contract import FACTORS, Predictor
 from .evidence_model import knowledge_filter
 from .knowledge import KnowledgeFilter
 from .registry import BASELINES, create, names
+from .stepwise import Stepwise
 from .storage import load, save
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "FACTORS",
     "KnowledgeFilter",
     "Predictor",
+    "Stepwise",
     "create",
     "knowledge_filter",
     "load",

@@ -1,9 +1,10 @@
 """What every predictor offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self
 
 import pandas as pd
+from typing_extensions import TypeVar
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints
@@ -13,6 +14,11 @@ from .roster import Roster
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
 Weights = dict[str, Any]
+
+CORRECT = "correct"  # the default kind of outcome: right or wrong
+
+P = TypeVar("P")  # one prediction
+Batch = TypeVar("Batch", default=Floats)  # a prediction for each query: an array or a list
 
 FACTORS = {
     "base": "how often answers are right in general",
@@ -26,14 +32,15 @@ FACTORS = {
 }
 
 
-class Predictor(ABC):
-    """The chance of a right answer, from other students and the student's own past.
+class Predictor(ABC, Generic[Batch]):
+    """The outcome of an answer, from other students and the student's own past.
 
     A subclass takes no arguments, keys on exercise ids and concept names, and never reads a
     history at or past `seen`. Until it is fitted, it acts as if fitted on no students.
     """
 
     name: ClassVar[str]
+    outcome: ClassVar[str] = CORRECT  # the kind that it predicts; a task names the kind it takes
     needs: ClassVar[tuple[str, ...]] = ()  # of "text", "links" and "durations"
     stopped: str | None = None  # set by a `learn` that ends at its time limit, saying so
     embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
@@ -60,8 +67,8 @@ class Predictor(ABC):
         """The model's own part of `fit`."""
 
     @abstractmethod
-    def predict(self, queries: Queries) -> Floats:
-        """A probability for each query, strictly between 0 and 1."""
+    def predict(self, queries: Queries) -> Batch:
+        """A prediction for each query. For `CORRECT`, a probability strictly between 0 and 1."""
 
     def factors(self, queries: Queries) -> dict[str, Floats] | None:
         """Log-odds that sum to each prediction, by key of `FACTORS`; None if it has none."""

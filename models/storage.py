@@ -23,7 +23,7 @@ _ARRAY = "$array"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
-def save(model: Predictor, path: str | os.PathLike[str]) -> None:
+def save(model: Predictor[Any], path: str | os.PathLike[str]) -> None:
     """Write a model to one file. The same model always gives the same bytes."""
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
 
@@ -44,6 +44,7 @@ def save(model: Predictor, path: str | os.PathLike[str]) -> None:
             "format": FORMAT,
             "version": VERSION,
             "model": _reference(model),
+            "outcome": model.outcome,
             "meta": model.meta,
             "stopped": model.stopped,
             "roster": asdict(model.roster),
@@ -52,11 +53,11 @@ def save(model: Predictor, path: str | os.PathLike[str]) -> None:
         write(_DOCUMENT, json.dumps(document, default=store))
 
 
-def load(path: str | os.PathLike[str]) -> Predictor:
+def load(path: str | os.PathLike[str]) -> Predictor[Any]:
     """Read what `save` wrote. Nothing in the file is run as code."""
     try:
         document = _read(path)
-        model = _blank(document["model"], path)
+        model = _blank(document["model"], document["outcome"], path)
         model.restore(document["weights"])
         model.meta, model.roster = dict(document["meta"]), Roster(**document["roster"])
         model.stopped = document.get("stopped")
@@ -89,17 +90,19 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
         return json.loads(text, object_hook=fetch)
 
 
-def _reference(model: Predictor) -> str:
+def _reference(model: Predictor[Any]) -> str:
     kind = type(model)
-    registered = model.name in names() and type(create(model.name)) is kind
+    registered = (
+        model.name in names(kind.outcome) and type(create(model.name, kind.outcome)) is kind
+    )
     return model.name if registered else f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _blank(reference: str, path: str | os.PathLike[str]) -> Predictor:
+def _blank(reference: str, outcome: str, path: str | os.PathLike[str]) -> Predictor[Any]:
     """A file may name a class, but not make this process import a module of its choosing."""
-    if reference not in names() and str(reference).partition(":")[0] not in sys.modules:
+    if reference not in names(outcome) and str(reference).partition(":")[0] not in sys.modules:
         raise InputError(
             f"{path}: holds the model {reference!r}, which is not installed. Install the package "
             "that registers it, or import its module before loading."
         )
-    return create(reference)
+    return create(reference, outcome)

@@ -8,6 +8,7 @@ from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
 from .reading import Reading
+from .verdicts import Verdicts
 
 __all__ = [
     "Answer",
@@ -21,6 +22,7 @@ __all__ = [
     "Reading",
     "Source",
     "Target",
+    "Verdicts",
     "WhyktError",
     "convert",
     "read_log",

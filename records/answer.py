@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .exercise import Exercise
+from .verdicts import Verdicts
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Answer:
     score: float | None = None
     duration: float | None = None
     response: str | None = None
+    verdicts: Verdicts | None = None  # of a program, which is the response
 
 
 @dataclass(frozen=True, slots=True)

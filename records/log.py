@@ -15,6 +15,7 @@ from .arrays import Floats, Ints, offsets, ranges
 from .errors import unknown
 from .exercise import Bank
 from .reading import Reading
+from .verdicts import Verdicts
 
 # What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and
 # "shown": epoch seconds at which the answer came in, or at which the exercise appeared.
@@ -45,6 +46,7 @@ class Log:
     source: str = "the log"
     names: Mapping[str, str] = field(default_factory=dict)  # to display, by student id
     reading: Reading = field(default_factory=Reading)
+    verdicts: NDArray[np.object_] | None = None  # a `Verdicts` or None a row, in a log of programs
 
     def __len__(self) -> int:
         return len(self.exercise)
@@ -86,12 +88,18 @@ class Log:
     def regroup(self, rows: Ints, lengths: ArrayLike, students: NDArray[np.object_]) -> "Log":
         """A log of `rows`, cut into histories of these `lengths` (0 is allowed)."""
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
-        return replace(self, students=students, starts=offsets(lengths), **columns)
+        verdicts = None if self.verdicts is None else self.verdicts[rows]
+        starts = offsets(lengths)
+        return replace(self, students=students, starts=starts, verdicts=verdicts, **columns)
 
     def answers(self, student: int = 0) -> list[Answer]:
         """One student's history as objects."""
-        first, end = self.starts[student : student + 2]
-        rows = zip(*(getattr(self, name)[first:end].tolist() for name in _COLUMNS), strict=True)
+        return self.answers_at(np.arange(*self.starts[student : student + 2]))
+
+    def answers_at(self, rows: Ints) -> list[Answer]:
+        numbers = rows + 1 - self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
+        columns = (getattr(self, name)[rows].tolist() for name in _COLUMNS)
+        graded = [None] * len(rows) if self.verdicts is None else self.verdicts[rows]
         return [
             Answer(
                 number,
@@ -99,8 +107,11 @@ class Log:
                 bool(correct),
                 *(None if value != value else value for value in (time, score, duration)),
                 response=self.responses[response] if response >= 0 else None,
+                verdicts=verdicts,
             )
-            for number, (exercise, correct, time, score, duration, response) in enumerate(rows, 1)
+            for number, verdicts, exercise, correct, time, score, duration, response in zip(
+                numbers.tolist(), graded, *columns, strict=True
+            )
         ]
 
     def digest(self) -> str:
@@ -109,6 +120,8 @@ class Log:
         content.update(repr((self.bank.exercises, self.clock)).encode())
         for name in ("starts", *_COLUMNS):
             content.update(pd.util.hash_array(getattr(self, name).astype(float)).tobytes())
+        verdicts: list[Verdicts | None] = [] if self.verdicts is None else self.verdicts.tolist()
+        content.update(repr(verdicts).encode())
         return content.hexdigest()
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Predictors of the option that a student will choose."""

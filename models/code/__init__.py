@@ -1,0 +1,1 @@
+"""Predictors of the next program, and of the tests that it fails."""

@@ -1,0 +1,1 @@
+"""Predictors of partial credit."""

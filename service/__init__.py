@@ -1,0 +1,1 @@
+"""The HTTP service for learning platforms: its routes, storage and migrations."""
