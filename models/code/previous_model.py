@@ -1,0 +1,27 @@
+"""The baseline in which the student changes nothing."""
+
+from collections.abc import Sequence
+
+from ...records import Answer, Exercise, Queries
+from .writer import NOTHING, Writer, Written, pasts
+
+
+class Previous(Writer):
+    """The student's previous submission: to this problem if any, otherwise their latest."""
+
+    name = "previous"
+
+    def write(self, queries: Queries) -> list[Written]:
+        return [previous(past, problem) for past, problem in pasts(queries)]
+
+
+def attempts(past: Sequence[Answer], problem: Exercise) -> list[Answer]:
+    """The student's programs for this problem."""
+    return [answer for answer in past if answer.response and answer.exercise.id == problem.id]
+
+
+def previous(past: Sequence[Answer], problem: Exercise) -> Written:
+    if tried := attempts(past, problem):
+        return tried[-1].response or "", "the student's previous submission to this problem"
+    latest = next((answer.response for answer in reversed(past) if answer.response), None)
+    return (latest, "the student's latest submission, to another problem") if latest else NOTHING
