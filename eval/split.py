@@ -96,6 +96,6 @@ def _described(test: Log, known: Bank) -> Log:
         if own.id in known.codes:
             other = known[known.codes[own.id]]
             concepts, text = own.concepts or other.concepts, own.text or other.text
-            answer = own.answer or other.answer
-            exercises[code] = replace(own, concepts=concepts, text=text, answer=answer)
+            answer, tests = own.answer or other.answer, own.tests or other.tests
+            exercises[code] = replace(own, concepts=concepts, text=text, answer=answer, tests=tests)
     return replace(test, bank=Bank(exercises, test.bank.links or known.links))

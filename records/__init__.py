@@ -3,7 +3,7 @@
 from .answer import Answer, Target
 from .converting import convert
 from .errors import InputError, WhyktError
-from .exercise import Bank, Concept, Exercise
+from .exercise import Bank, Concept, Exercise, TestCase
 from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
@@ -22,6 +22,7 @@ __all__ = [
     "Reading",
     "Source",
     "Target",
+    "TestCase",
     "Verdicts",
     "WhyktError",
     "convert",

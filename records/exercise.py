@@ -19,6 +19,17 @@ def has_words(name: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
+class TestCase:
+    """One test of a programming exercise: what a program is given, and what it should print."""
+
+    __test__ = False  # or pytest would collect it
+
+    name: str
+    input: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Exercise:
     """A question. `concepts` is empty when nobody has tagged it.
 
@@ -32,6 +43,7 @@ class Exercise:
     answer: str = ""
     quiz: str = ""
     sitting: bool = False
+    tests: tuple[TestCase, ...] = ()
 
     @property
     def has_named_concepts(self) -> bool:

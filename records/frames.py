@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .arrays import Floats
 from .exercise import Bank
+from .grading import spell_tests, spell_verdicts
 from .log import Log
 from .readers.repeats import find_repeats
 from .readers.table import categorical
@@ -32,6 +34,7 @@ def answers_frame(log: Log) -> pd.DataFrame:
         "score": log.score,
         "duration": _whole(log.duration),
         "response": categorical(log.response + 1, ["", *log.responses]) if log.responses else None,
+        "tests": None if log.verdicts is None else _tests(log.verdicts),
         "name": categorical(log.student, names) if any(names) else None,
         "quiz": of_exercise("quiz"),
         "sitting": about["sitting"].to_numpy()[log.exercise] if "sitting" in about else None,
@@ -46,6 +49,11 @@ def answers_frame(log: Log) -> pd.DataFrame:
 def _has_twins(frame: pd.DataFrame, log: Log) -> bool:
     """Whether some attempts differ in nothing that is written, and would be read as duplicates."""
     return bool(find_repeats(frame.assign(time=log.time))[0].any())
+
+
+def _tests(verdicts: NDArray[np.object_]) -> pd.Categorical:
+    codes, distinct = pd.factorize(verdicts)
+    return categorical(codes + 1, ["", *map(spell_verdicts, distinct)])
 
 
 def _whole(values: Floats) -> Floats | pd.api.extensions.ExtensionArray:
@@ -71,6 +79,7 @@ def exercises_frame(bank: Bank) -> pd.DataFrame:
         "answer": [each.answer for each in bank],
         "quiz": [each.quiz for each in bank],
         "sitting": [int(each.sitting) for each in bank],
+        "tests": [spell_tests(each.tests) for each in bank],
     }
     return pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)})
 

@@ -1,5 +1,6 @@
 """How values are spelt in a cell, in both directions."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -20,6 +21,8 @@ def spell(value: Any) -> str:
     """Any value as text. A whole float loses the `.0` that pandas and Excel gave it."""
     if isinstance(value, str):
         return value
+    if holds_objects(value):
+        return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, default=str)
     if isinstance(value, list | tuple | np.ndarray):
         return join_concepts(map(spell, value))
     if isinstance(value, set | frozenset):
@@ -31,6 +34,12 @@ def spell(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def holds_objects(value: Any) -> bool:
+    """Whether a cell is an object or a list of them, whose spelling is JSON."""
+    listed = isinstance(value, list | tuple | np.ndarray) and len(value) > 0
+    return isinstance(value[0] if listed else value, dict)
 
 
 def tidy(text: str) -> str:

@@ -16,3 +16,10 @@ class Verdicts:
     def failed(self) -> tuple[str, ...]:
         """The tests that ran and failed. A program that didn't compile ran none."""
         return tuple(name for name, verdict in self.tests if verdict != PASSED)
+
+    @property
+    def share(self) -> float | None:
+        """The share of tests passed: 0 if it didn't compile, and None if no test is recorded."""
+        if not self.compiled:
+            return 0.0
+        return (len(self.tests) - len(self.failed)) / len(self.tests) if self.tests else None

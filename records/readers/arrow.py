@@ -1,6 +1,7 @@
 """Python's and pandas' values as Arrow columns."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ import pyarrow.compute
 from numpy.typing import NDArray
 
 from ..arrays import Ints
-from ..spelling import spell
+from ..spelling import holds_objects, spell
 
 compute: Any = pyarrow.compute  # its functions are made at import, out of a type checker's sight
 
 
 def to_arrow(values: Sequence[Any] | pd.Series | pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of one plain type. Values of mixed types become text, or lists of text."""
+    if not isinstance(values, pa.ChunkedArray) and any(map(holds_objects, islice(values, 100))):
+        values = list(map(spell, values))  # as a struct, each row would have every row's keys
     try:
         array: Any = (
             values if isinstance(values, pa.ChunkedArray) else pa.array(values, from_pandas=True)

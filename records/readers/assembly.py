@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
 from ..arrays import Floats, Ints, offsets
 from ..errors import InputError
 from ..exercise import Bank
+from ..grading import read_verdicts
 from ..log import Log
 from ..reading import Note
 from .ordering import order_answers
@@ -77,6 +79,7 @@ def assemble(
         duration=floats("duration"),
         response=response,
         responses=responses,
+        verdicts=_verdicts(answers),
         clock=("shown" if shown else "answered") if dated else "order",
         names={student: names[student] for student in students if student in names}
         if names
@@ -110,11 +113,22 @@ def _floats(answers: pd.DataFrame, name: str, missing: Callable[[], Floats]) -> 
 
 
 def _responses(answers: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
-    """Each row's code into the sorted responses, or -1."""
+    """Each row's code into the sorted responses, or -1. Only a program can be empty."""
     if "response" not in answers:
         return np.full(len(answers), -1, dtype=np.int32), ()
     given = answers["response"].cat
-    texts = pd.Index(
-        sorted(filter(None, given.categories[pd.unique(given.codes.to_numpy())])), dtype=object
-    )
-    return texts.get_indexer(given.categories).astype(np.int32)[given.codes], tuple(texts)
+    present = (answers["response"] != "").to_numpy()
+    if "tests" in answers:
+        present = present | (answers["tests"] != "").to_numpy()
+    used = given.categories[pd.unique(given.codes.to_numpy()[present])]
+    texts = pd.Index(sorted(used), dtype=object)
+    codes = texts.get_indexer(given.categories).astype(np.int32)[given.codes]
+    codes[~present] = -1
+    return codes, tuple(texts)
+
+
+def _verdicts(answers: pd.DataFrame) -> NDArray[np.object_] | None:
+    if "tests" not in answers or (answers["tests"] == "").all():
+        return None
+    cells = answers["tests"].cat
+    return np.fromiter(map(read_verdicts, cells.categories), object)[cells.codes]

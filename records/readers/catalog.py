@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..exercise import Exercise
+from ..exercise import Exercise, TestCase
+from ..grading import read_tests
 from ..reading import FileReading
 from ..spelling import split_concepts
-from . import cells, marks
+from . import cells, cpack, marks
 from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, TOPICS
 from .table import Column, Table
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
+_LISTED_TESTS = re.compile(r"\[\s*\{")
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
 _NOT_CONCEPTS = re.compile(
     r"points|marks?|max(imum)?(points|marks?|score)?|difficulty|weight|level|number|no"
@@ -51,7 +53,10 @@ def read_links(table: Table) -> tuple[list[tuple[str, str]], FileReading]:
 def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
     if len(table) and table.columns[0].where(SUMMARY.fullmatch)[-1] and not table.has(_DETAILS):
         table = table.without(np.arange(len(table)) == len(table) - 1, "a row of totals")
+    table = cpack.problems(table)
     found = table.cast(EXERCISES)
+    if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
+        del found["tests"]  # a count, or a concept of a Q-matrix
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
         return _transposed(table), table.reading("Q-matrix, a row a concept", found)
     if "exercise" not in found and (table.headers[:1] == [""] or _Q_MATRIX.search(table.name)):
@@ -67,7 +72,8 @@ def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
         found["sitting"].where(marks.is_yes) if "sitting" in found else np.zeros(len(table), bool)
     )
     tags = _ticks(table, ticked) if ticked else _tags(table, found)
-    rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist())
+    tests = _tests(found["tests"]) if "tests" in found else [()] * len(table)
+    rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist(), tests)
     reading = table.reading("Q-matrix" if ticked else "exercises", found)
     unused = tuple(name for name in reading.unused if name not in {c.header for c in ticked})
     return _one_each(list(rows), found["exercise"]), replace(reading, unused=unused)
@@ -82,6 +88,12 @@ def _tags(table: Table, found: dict[str, Column]) -> list[tuple[str, ...]]:
         unticked = found["weight"].where(lambda text: cells.number(text) == 0)
         return [() if zero else names for names, zero in zip(tags, unticked, strict=True)]
     return tags
+
+
+def _tests(column: Column) -> list[tuple[TestCase, ...]]:
+    cause = "is not a list of objects, each with a name, an input and an output"
+    column.reject(column.where(lambda cell: read_tests(cell) is None), cause)
+    return column.map(read_tests).tolist()
 
 
 def _is_tick(text: str) -> bool:
@@ -161,4 +173,5 @@ def completed(exercise: Exercise, other: Exercise) -> Exercise:
         exercise.answer or other.answer,
         exercise.quiz or other.quiz,
         exercise.sitting or other.sitting,
+        exercise.tests or other.tests,
     )

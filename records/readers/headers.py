@@ -41,6 +41,7 @@ LOG: Roles = {
     "attempt": "attempt attemptnumber attemptno",
     "duration": "duration durationseconds durations durationsec seconds durationms msfirstresponse",
     "response": "response useranswer studentanswer choice",
+    "tests": "tests verdicts",
     "name": f"{NAMES} {STUDENTS}",
     "text": _TEXTS,
     "quiz": _QUIZZES,
@@ -53,6 +54,7 @@ EXERCISES: Roles = {
     "answer": "answer correctanswer answerkey key",
     "quiz": _QUIZZES,
     "sitting": "sitting",
+    "tests": "tests testcases",
     "weight": "value required",
 }
 LINKS: Roles = {"from": "from source prerequisite", "to": "to target concept"}

@@ -17,6 +17,7 @@ from .headers import EMAILS, LOG, NAMES, NUMBERED, STUDENTS, SUMMARY, TESTS
 from .options import ReadOptions
 from .outcomes import read_outcomes
 from .part import Part
+from .programs import read_programs, with_programs
 from .systems import MILLISECONDS, System
 from .table import Column, Mask, Table, categorical, distinct_pairs
 from .times import read_times, with_one_time
@@ -77,6 +78,7 @@ def _cast(table: Table, system: System, options: ReadOptions) -> Columns:
     found = table.cast(system.roles, options.columns)
     if system.roles is LOG:
         found = _by_context(table, found, options)
+    found = with_programs(found, table.columns, named="tests" in options.columns)
     if "exercise" not in found and "concepts" in found:
         found["exercise"] = found["concepts"]
         what = f"no column names exercises, so each value of {found['concepts'].header!r} is one"
@@ -155,6 +157,8 @@ def _details(found: Columns, system: System) -> dict[str, Any]:
     details: dict[str, Any] = {
         role: found[role].labels() for role in ("response", "attempt") if role in found
     }
+    if "tests" in found:
+        details |= read_programs(found)
     if "concepts" in found:
         details["concepts"] = cells.concepts(found["concepts"], system.separator, system.no_concept)
     if "order" in found:

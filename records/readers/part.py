@@ -12,8 +12,8 @@ class Part:
     """`answers` has a row an answer, in the file's order.
 
     It has `student`, `exercise` and `correct`, and whichever of `score`, `time`, `swapped`,
-    `order`, `attempt`, `duration`, `response` and `concepts` the table gave. Text is categorical,
-    and the categories of `student` are those who answered, in order of first appearance.
+    `order`, `attempt`, `duration`, `response`, `tests` and `concepts` the table gave. Text is
+    categorical, and the categories of `student` are those who answered, in order of appearance.
     """
 
     source: str

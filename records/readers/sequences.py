@@ -8,7 +8,7 @@ import pyarrow as pa
 from . import three_line
 from .arrow import compute, is_text, to_arrow
 from .headers import LOG
-from .systems import GENERIC, System, added
+from .systems import GENERIC, System
 from .table import Table
 
 _PAPER = System(
@@ -87,4 +87,4 @@ def _pykt(table: Table) -> Table:
         table = table.without(masks.where("-1".__eq__))
     repeat = table.find("isrepeat")
     new = ~repeat.where("1".__eq__) if repeat else np.ones(len(table), dtype=bool)
-    return added(table, "position", pa.chunked_array([np.cumsum(new)]))
+    return table.added("position", pa.chunked_array([np.cumsum(new)]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from . import cpack
 from .arrow import blank, compute, to_arrow
 from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, key
 from .options import DEFAULT_PASS_MARK
@@ -27,10 +28,6 @@ class System:
     no_concept: str = ""
     pass_mark: float = DEFAULT_PASS_MARK
     prepare: Callable[[Table], Table] = lambda table: table
-
-
-def added(table: Table, header: str, data: pa.ChunkedArray) -> Table:
-    return replace(table, headers=[*table.headers, header], data=[*table.data, data])
 
 
 def as_text(column: Column) -> pa.ChunkedArray:
@@ -61,19 +58,19 @@ def _full_names(table: Table) -> Table:
     if not (first and last):
         return table
     both = compute.binary_join_element_wise(as_text(first), as_text(last), " ")
-    return added(table, "first + last name", both)
+    return table.added("first + last name", both)
 
 
 def _steps(table: Table) -> Table:
     """DataShop's exercise is a step of a problem."""
     found = table.cast({"problem": "problemname", "step": "stepname"})
     steps = joined(found["problem"], found["step"], " / ")
-    return added(table, "Problem Name + Step Name", steps)
+    return table.added("Problem Name + Step Name", steps)
 
 
 def _one_student(table: Table) -> Table:
     """EdNet has a file for each student, named after them."""
-    return added(table, "file name", to_arrow([table.name] * len(table)))
+    return table.added("file name", to_arrow([table.name] * len(table)))
 
 
 def _kc_models(table: Table) -> str:
@@ -172,6 +169,7 @@ _SYSTEMS = (
         ),
         prepare=_one_student,
     ),
+    System("C-Pack-IPAs", cpack.SUBMISSIONS, cpack.ROLES, prepare=cpack.submissions),
 )
 MILLISECONDS = ("msfirstresponse", "durationms", "elapsedtime", "usetimes")
 

@@ -94,6 +94,15 @@ class Table:
     def select(self, columns: Sequence["Column"]) -> "Table":
         return replace(self, headers=[c.header for c in columns], data=[c.data for c in columns])
 
+    def added(self, header: str, data: pa.ChunkedArray) -> "Table":
+        return replace(self, headers=[*self.headers, header], data=[*self.data, data])
+
+    def reordered(self, rows: Sequence[int] | Ints) -> "Table":
+        """These rows, in this order."""
+        chosen = np.asarray(rows, dtype=np.int64)
+        data = [column.take(chosen) for column in self.data]
+        return replace(self, data=data, lines=self.lines_of(chosen))
+
     def without_empty_rows(self) -> "Table":
         empty = np.ones(len(self), dtype=bool)
         for column in self.data:
@@ -129,6 +138,11 @@ class Column:
             text = tidy(spell(values[code]))
             values[code] = unguard(text) if self.table.guarded else text
         return codes, values
+
+    def verbatim(self) -> list[str]:
+        """The texts that the codes of `distinct` stand for, with their spacing and letters kept."""
+        texts = map(spell, self._encode()[1].to_pylist())
+        return list(map(unguard, texts) if self.table.guarded else texts)
 
     def start_encoding(self, pool: Executor) -> None:
         """Have `distinct` found on another core. Arrow works outside Python's lock."""

@@ -1,0 +1,75 @@
+"""How a program's verdicts and an exercise's tests are spelt in a cell, in both directions."""
+
+import json
+from typing import Any
+
+from .exercise import TestCase
+from .spelling import spell
+from .verdicts import PASSED, Verdicts
+
+NOT_COMPILED = "compile error"
+_PASSES = frozenset([PASSED, "pass", "accepted", "ac", "ok", "success", "correct", "true", "1"])
+_FAILS = frozenset(["false", "0", ""])
+
+
+def verdict(words: str) -> str:
+    """`PASSED` for any grader's way of saying so, and else the grader's own words."""
+    plain = words.strip().casefold()
+    return PASSED if plain in _PASSES else "failed" if plain in _FAILS else words
+
+
+def is_verdicts(cell: str) -> bool:
+    """Whether a cell is meant as verdicts, unlike a count of tests or a test's name."""
+    return cell.startswith("{") or cell.casefold() == NOT_COMPILED
+
+
+def read_verdicts(cell: str) -> Verdicts | None:
+    """None if the cell is blank or can't be read."""
+    if cell.casefold() == NOT_COMPILED:
+        return Verdicts(compiled=False)
+    tests = _parsed(cell)
+    if not _is_flat(tests):
+        return None
+    given = ((name, words) for name, words in tests.items() if words is not None)
+    return Verdicts(tests=tuple((_text(name), verdict(_text(words))) for name, words in given))
+
+
+def spell_verdicts(verdicts: Verdicts | None) -> str:
+    if verdicts is None:
+        return ""
+    return json.dumps(dict(verdicts.tests)) if verdicts.compiled else NOT_COMPILED
+
+
+def read_tests(cell: str) -> tuple[TestCase, ...] | None:
+    """None if the cell can't be read. A test without a name goes by its number."""
+    tests = _parsed(cell or "[]")
+    if not (isinstance(tests, list) and all(map(_is_flat, tests))):
+        return None
+    return tuple(
+        TestCase(
+            _text(test.get("name")) or str(number),
+            _text(test.get("input")),
+            _text(test.get("output", test.get("expected"))),
+        )
+        for number, test in enumerate(tests, 1)
+    )
+
+
+def spell_tests(tests: tuple[TestCase, ...]) -> str:
+    cases = [{"name": test.name, "input": test.input, "output": test.output} for test in tests]
+    return json.dumps(cases) if cases else ""
+
+
+def _parsed(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
+
+
+def _text(value: Any) -> str:
+    return spell(value).encode(errors="replace").decode()

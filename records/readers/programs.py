@@ -1,0 +1,50 @@
+"""Logs whose responses are programs, each with its grader's verdicts in a `tests` column."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..grading import NOT_COMPILED, is_verdicts, read_verdicts, spell_verdicts
+from ..verdicts import Verdicts
+from .arrow import to_arrow
+from .table import Column, categorical
+
+Columns = dict[str, Column]
+
+_CODE = "code program sourcecode source"
+_NO_VERDICTS = f'is neither {NOT_COMPILED!r} nor an object such as {{"test 1": "passed"}}'
+
+
+def with_programs(found: Columns, table_columns: list[Column], named: bool) -> Columns:
+    """Settle what `tests` holds. Verdicts stand in for a missing `correct` and `score`."""
+    found = dict(found)
+    tests = found.pop("tests", None)
+    if tests is None or not (named or tests.where(is_verdicts).any()):
+        return found
+    tests.reject(tests.where(lambda cell: cell and read_verdicts(cell) is None), _NO_VERDICTS)
+    found["tests"] = tests
+    code = next((c for c in table_columns if c.key in _CODE.split()), None)
+    if code and "response" not in found:
+        found["response"] = code
+    if "score" not in found and "max" not in found:
+        shares = tests.map(_share, float)
+        found["score"] = replace(tests, data=to_arrow(pd.Series(shares)))
+        whole = pd.Series(np.floor(shares))
+        found.setdefault("correct", replace(tests, data=to_arrow(whole)))
+    return found
+
+
+def _share(cell: str) -> float:
+    share = (read_verdicts(cell) or Verdicts()).share
+    return np.nan if share is None else share
+
+
+def read_programs(found: Columns) -> dict[str, pd.Categorical]:
+    """The verdicts in one spelling, and each program exactly as it was written."""
+    tests = found["tests"].labels(lambda cell: spell_verdicts(read_verdicts(cell)))
+    if "response" not in found:
+        return {"tests": tests}
+    codes, tidied = found["response"].distinct
+    exact = codes.astype(np.int64) + len(tidied) * found["tests"].where(bool)
+    return {"tests": tests, "response": categorical(exact, tidied + found["response"].verbatim())}
