@@ -14,7 +14,7 @@ from .checkpoint import Checkpoint
 def load_weights(checkpoint: Checkpoint) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with a model is never run."""
     _leave_a_core_free()
-    device, dtype = _hardware()
+    device, dtype = hardware()
     bars = logging.is_progress_bar_enabled()
     try:
         tokenizer = _load(AutoTokenizer, checkpoint)
@@ -47,7 +47,7 @@ def _load(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
     return kind.from_pretrained(checkpoint.source, **settings)
 
 
-def _hardware() -> tuple[str, torch.dtype]:
+def hardware() -> tuple[str, torch.dtype]:
     if torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "cuda", torch.bfloat16 if native else torch.float32

@@ -32,7 +32,7 @@ def timed(chat, title, prompts):
 
 if __name__ == "__main__":
     if "float32" in sys.argv:
-        weights._hardware = lambda: ("cpu", torch.float32)
+        weights.hardware = lambda: ("cpu", torch.float32)
     model = sys.argv[1] if len(sys.argv) > 1 else DEFAULT_MODEL
     chat = connect(f"local:{model}", LLMOptions(cache=False))
     labels = ("right", "wrong")
