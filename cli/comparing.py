@@ -55,7 +55,9 @@ def compare(
     spending: Spending,
     test: Test = None,
     against: Annotated[int, Option(help="The row that the others are tested against.")] = 1,
-    metric: Annotated[str, Option(help="What they are tested on, such as accuracy.")] = "auc",
+    metric: Annotated[
+        str | None, Option(help="What they are tested on; by default the task's first metric.")
+    ] = None,
     external: Annotated[
         list[Path] | None, Option(help="Another tool's predictions, to score on the same targets.")
     ] = None,

@@ -6,12 +6,11 @@ from typing import Any
 from rich.table import Table
 
 from ..eval.labels import SETTINGS, number, with_interval
-from ..eval.metrics import METRICS
 from .console import heading, table, text
 
 Report = dict[str, Any]
 
-_BRIEF = ("auc", "accuracy", "f1", "log_loss")
+_BRIEF = 4  # metrics in a table of several rows
 _ALONE = {"model": "model alone", "llm": "LLM alone", "blended": "blended"}
 
 
@@ -22,13 +21,18 @@ def evaluation_view(report: Report) -> Iterator[Any]:
     yield _scores(report)
     yield heading("Beside the baselines")
     alone = {_ALONE[name]: scores for name, scores in report["alone"].items()}
-    yield _brief("model", {report["model"]: report, **alone, **report["baselines"]})
+    yield _brief(report, "model", {report["model"]: report, **alone, **report["baselines"]})
     if report["by_history"]:
         yield heading("By length of history")
-        yield _brief("earlier answers", {_span(part): part for part in report["by_history"]}, True)
+        yield _brief(
+            report, "earlier answers", {_span(part): part for part in report["by_history"]}, True
+        )
+    if report["by_attempt"]:
+        yield heading("By attempt at the exercise")
+        yield _brief(report, "attempt", report["by_attempt"], True)
     if report["by_repeat"]:
         yield heading("By repeat")
-        yield _brief("repeat", dict(enumerate(report["by_repeat"], 1)), True)
+        yield _brief(report, "repeat", dict(enumerate(report["by_repeat"], 1)), True)
     yield from _notes(report)
 
 
@@ -37,7 +41,9 @@ def fit_view(report: Report) -> Iterator[Any]:
     if blend := report["blend"]:
         yield heading(f"The weight of {blend['settings']['llm']} is {blend['weight']:.2f}")
         yield _counts(blend)
-        yield _brief("on those answers", {_ALONE[k]: each for k, each in blend["scores"].items()})
+        yield _brief(
+            blend, "on those answers", {_ALONE[k]: each for k, each in blend["scores"].items()}
+        )
     yield from _notes(report)
 
 
@@ -57,17 +63,18 @@ def _counts(report: Report) -> str:
 
 def _scores(report: Report) -> Table:
     grid = table("", "")
-    for key, name in METRICS.items():
+    for key, name in report["metrics"].items():
         grid.add_row(name, text(with_interval(report[key], report["intervals"][key])))
     return grid
 
 
-def _brief(title: str, rows: dict[Any, Report], counted: bool = False) -> Table:
-    grid = table(title, *["answers"] * counted, *(METRICS[key] for key in _BRIEF))
+def _brief(report: Report, title: str, rows: dict[Any, Report], counted: bool = False) -> Table:
+    first, *others = keys = list(report["metrics"])[:_BRIEF]
+    grid = table(title, *["answers"] * counted, *(report["metrics"][key] for key in keys))
     for name, scores in rows.items():
-        auc = with_interval(scores["auc"], scores.get("intervals", {}).get("auc"))
+        lead = with_interval(scores[first], scores.get("intervals", {}).get(first))
         count = [f"{scores['answers']:,}"] if counted else []
-        grid.add_row(*map(text, (name, *count, auc, *(number(scores[k]) for k in _BRIEF[1:]))))
+        grid.add_row(*map(text, (name, *count, lead, *(number(scores[key]) for key in others))))
     return grid
 
 

@@ -107,6 +107,9 @@ class Calls:
 class Tracing:
     """The fields of `Settings`."""
 
+    task: Annotated[
+        str | None, _graph("right-or-wrong (the default), choice, score, code, or your FILE.py.")
+    ] = None
     select: Annotated[
         str | None, _graph("first, random, recent, similar, retrieval, or FILE.py:FUNCTION.")
     ] = None

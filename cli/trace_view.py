@@ -31,23 +31,28 @@ def trace_view(trace: Trace) -> Iterator[Any]:
     if trace.interpretations:
         yield heading("Why each went as it did", _authors(trace.interpretations))
         yield _sentences(trace.interpretations)
+    if trace.extras:
+        yield heading("Extras", f"the {trace.settings['task']} task")
+        yield from (f"{name}: {value}" for name, value in trace.extras.items())
     if trace.failures:
         yield heading("LLM failures")
         yield from trace.failures
 
 
 def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
-    if prediction.probability is None:
+    if prediction.value is None:
         yield "None: the LLM gave no usable reply."
         return
-    chance = f"Chance of a right answer: {percent(prediction.probability)}. Verdict: "
-    yield text(chance) + _coloured(str(prediction.verdict)) + "."
-    if prediction.model_probability is not None and prediction.llm_probability is not None:
+    summary = text(prediction.summary)
+    for word in ("right", "wrong"):
+        summary.highlight_regex(f"(?<=^Probably ){word}", _COLOURS[word])
+    yield summary
+    yield from prediction.details
+    if prediction.alone:
         weight = prediction.llm_weight
-        counted = "has no weight until fitted" if weight is None else f"has weight {weight:.2f}"
-        own = percent(prediction.model_probability)
-        theirs = percent(prediction.llm_probability)
-        yield f"The model alone says {own}. {llm} says {theirs}, which {counted}."
+        counted = "no weight until fitted" if weight is None else f"weight {weight:.2f}"
+        yield from [f"The model alone: {prediction.alone['model']}"] * bool(weight)
+        yield f"{llm}, which has {counted}: {prediction.alone['llm']}"
 
 
 def _authors(claims: Sequence[Claim]) -> str:

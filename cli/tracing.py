@@ -93,7 +93,7 @@ def _present(result: "Trace", as_json: bool) -> None:
         show(*trace_view(result))
     if result.run:
         tell(f"\nTo see each step: whykt inspect {result.run}")
-    if result.probability is None:
+    if result.failed:
         raise typer.Exit(1)
 
 

@@ -5,6 +5,5 @@ from .comparison import Comparison
 from .design import Design
 from .evaluation import Evaluation, evaluate
 from .fitting import Fit, fit
-from .metrics import METRICS
 
-__all__ = ["METRICS", "Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit"]
+__all__ = ["Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit"]

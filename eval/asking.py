@@ -1,4 +1,4 @@
-"""Predictions with an LLM: each one a run of the graph, under one budget for the command."""
+"""Predictions that are each a run of the graph: with an LLM, or with a task's own nodes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,7 +23,7 @@ from .targets import Targets
 class Asker:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self.paid = 0  # calls that no cache answered, over all cells
+        self.paid = 0  # calls that no cache answered: all cells share one budget
 
     def pipeline(self, cell: Cell, repeat: int = 0) -> Pipeline:
         """Its connection may make only the calls that earlier ones left."""
@@ -44,8 +44,8 @@ class Asker:
         return estimate(pipeline, list(self._cases(cell, pipeline, targets, sample)), len(targets))
 
     def predict(self, cell: Cell, targets: Targets, title: str) -> Forecast:
-        forecast, started = Forecast.blank(targets, done=False), perf_counter()
-        forecast.llm_p = forecast.p.copy()
+        forecast, started = Forecast.blank(cell.task, targets, done=False), perf_counter()
+        forecast.llm_values = forecast.values.copy() if cell.asks_llm else None
         forecast.runs = np.full(len(targets), None, object) if cell.settings.store else None
         try:
             for index, trace in progress(self._traces(cell, targets), title, len(targets)):
@@ -82,11 +82,12 @@ class Asker:
 
 
 def _record(forecast: Forecast, index: int, trace: Trace) -> None:
-    assert forecast.llm_p is not None
-    both = (trace.probability, trace.prediction.llm_probability)
-    forecast.p[index], forecast.llm_p[index] = np.array(both, dtype=float)
+    own, llm = forecast.task.batch([trace.prediction.value, trace.prediction.llm_value])
+    forecast.values[index] = own
+    if forecast.llm_values is not None:
+        forecast.llm_values[index] = llm
     forecast.done[index] = True
-    forecast.hindered += bool(trace.failures) and both[1] is not None
+    forecast.hindered += bool(trace.failures) and trace.prediction.llm_value is not None
     if forecast.runs is not None:
         forecast.runs[index] = trace.run
     for call in (call for step in trace.steps for call in step.calls):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..graph.estimate import Approval, Estimate
 from ..graph.settings import mode_for
+from ..nodes.tasks import Task
 from ..records.progress import progress
 from ..retrieval.selectors import Retrieval
 from .bulk import predict_in_bulk
@@ -25,6 +26,7 @@ class Bench:
     def __init__(self, split: Split) -> None:
         self.split, self.parts = split, Parts(split)
         self._targets: dict[Design, Targets] = {}
+        self._suited: set[Task[Any]] = set()
 
     def targets(self, design: Design) -> Targets:
         if design.sampling not in self._targets:
@@ -35,7 +37,10 @@ class Bench:
         """A cell's settings by name, None where one plays no part. Fails if one is unusable."""
         settings, asks = cell.settings, cell.asks_llm
         self.parts.ready(cell)
-        chosen = self.parts.selector(cell) if asks or settings.shots is not None else None
+        self._check_logs(cell.task)
+        chosen = (
+            self.parts.selector(cell) if cell.runs_graph or settings.shots is not None else None
+        )
         pipeline = self._asker.pipeline(cell) if asks else None
         of_llm = {
             "llm": pipeline and pipeline.chat and pipeline.chat.name,
@@ -48,6 +53,7 @@ class Bench:
             "temperature": settings.llm_options.temperature,
         }
         return {
+            "task": cell.task.name,
             "model": LLM_ALONE if asks and not cell.blends else model_name(settings.model),
             "select": chosen and chosen.name,
             "shots": settings.shots,
@@ -61,20 +67,26 @@ class Bench:
         """A forecast for each cell. Those with no LLM come first, as they cost nothing."""
         for cell in cells:
             self.describe(cell)
-        asking = [number for number, cell in enumerate(cells) if cell.asks_llm]
+        asking = [number for number, cell in enumerate(cells) if cell.runs_graph]
         if approve:
-            approve(*self._spending([cells[number] for number in asking]))
+            approve(*self._spending([cell for cell in cells if cell.asks_llm]))
         forecasts, groups = dict[int, Forecast](), _by_view(cells)
         for group in progress(groups, "Comparing") if len(groups) > 2 else groups:
             members, targets = [cells[n] for n in group], self.targets(cells[group[0]].design)
             results = predict_in_bulk(self.parts, members, targets, quiet=len(groups) > 2)
             forecasts.update(zip(group, results, strict=True))
         for turn, number in enumerate(asking, 1):
-            cell, title = cells[number], f"LLM run {turn} of {len(asking)}"
+            cell, title = cells[number], f"Graph run {turn} of {len(asking)}"
             forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title)
         for number, cell in enumerate(cells):
             forecasts[number].fit_stopped = self.parts.stopped(cell)
         return [forecasts[n] for n in range(len(cells))]
+
+    def _check_logs(self, task: Task[Any]) -> None:
+        if task not in self._suited:
+            for log in dict.fromkeys([self.split.train, self.split.test]):
+                task.check_log(log)
+            self._suited.add(task)
 
     def _spending(self, cells: list[Cell]) -> tuple[Estimate, bool]:
         estimates = [self._asker.estimate(cell, self.targets(cell.design)) for cell in cells]
@@ -83,7 +95,7 @@ class Bench:
 
     @cached_property
     def _asker(self) -> "Asker":
-        from .asking import Asker  # LangGraph loads only with an LLM
+        from .asking import Asker  # LangGraph loads only if it runs
 
         return Asker(self.parts)
 
@@ -91,6 +103,6 @@ class Bench:
 def _by_view(cells: Sequence[Cell]) -> list[list[int]]:
     views, groups = [cell.view for cell in cells], dict[int, list[int]]()
     for number, cell in enumerate(cells):
-        if not cell.asks_llm:
+        if not cell.runs_graph:
             groups.setdefault(views.index(views[number]), []).append(number)
     return list(groups.values())

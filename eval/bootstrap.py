@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..nodes.tasks import Task
+from ..nodes.tasks.scoring import Marks, defined
 from ..records.arrays import Floats, Ints
-from .metrics import METRICS, Tally, defined
 
 RESAMPLES = 1000
 _BLOCK = 50  # resamples held at once
@@ -41,34 +42,28 @@ class Score:
     draws: dict[str, Floats]
     students: int
     answers: int
-    right: int
+    rarest: int  # answers in the smallest group that a metric depends on
 
     @classmethod
-    def of(cls, correct: Ints, p: Floats, student: Ints, seed: int) -> "Score":
+    def of(cls, task: Task[Any], marks: Marks, student: Ints, seed: int) -> "Score":
         student = renumbered(student)
-        tally, students = Tally.of(correct, p, student), int(student.max(initial=-1)) + 1
-        draws = {name: np.full(RESAMPLES, np.nan) for name in METRICS}
+        tally, students = task.tally(marks, student), int(student.max(initial=-1)) + 1
+        draws = {name: np.full(RESAMPLES, np.nan) for name in task.metrics}
         if students > 1:
-            blocks = [tally.weighted(weights) for weights in resamples(students, seed)]
-            draws = {name: np.concatenate([block[name] for block in blocks]) for name in METRICS}
-            draws["auc"] += tally.auc - tally.weighted(np.ones((students, 1)))["auc"]
-        values = tally.scores()
-        # Noise only ever adds to a sum of absolute gaps, so resamples overstate it.
-        gaps = draws["calibration_error"]
-        draws["calibration_error"] = np.maximum(gaps - gaps.mean() + values["calibration_error"], 0)
-        return cls(values, draws, students, len(p), int(correct.sum()))
+            draws = tally.resampled(resamples(students, seed))
+        return cls(tally.scores(), draws, students, len(student), tally.rarest)
 
     @classmethod
     def mean(cls, scores: Sequence["Score"]) -> "Score":
         """Of scores on the same targets, resample by resample."""
-        values = {name: float(np.mean([each.values[name] for each in scores])) for name in METRICS}
-        draws = {name: np.mean([each.draws[name] for each in scores], axis=0) for name in METRICS}
+        names = scores[0].values
+        values = {name: float(np.mean([each.values[name] for each in scores])) for name in names}
+        draws = {name: np.mean([each.draws[name] for each in scores], axis=0) for name in names}
         return replace(scores[0], values=values, draws=draws)
 
     @property
     def too_small(self) -> bool:
-        rarer = min(self.right, self.answers - self.right)
-        return self.students < _FEWEST_STUDENTS or rarer < _FEWEST_OF_AN_OUTCOME
+        return self.students < _FEWEST_STUDENTS or self.rarest < _FEWEST_OF_AN_OUTCOME
 
     def interval(self, metric: str) -> list[float] | None:
         """The middle 95% of the resamples in which the metric is defined."""
@@ -76,5 +71,5 @@ class Score:
         return np.quantile(draws, [0.025, 0.975]).round(6).tolist() if len(draws) else None
 
     def to_dict(self) -> dict[str, Any]:
-        intervals = {name: self.interval(name) for name in METRICS}
+        intervals = {name: self.interval(name) for name in self.values}
         return {**defined(self.values), "intervals": intervals}

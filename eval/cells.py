@@ -7,6 +7,7 @@ from ..graph.settings import Settings
 from ..llm import LLMOptions
 from ..models import BASELINES
 from ..nodes.state import DEFAULT_SHOTS
+from ..nodes.tasks import Task
 from ..records import InputError
 from .design import Design
 
@@ -26,7 +27,9 @@ class Cell:
     def of(cls, design: Design, settings: Settings, seed: int) -> "Cell":
         """Two cells that must predict alike come out equal. `seed` stands in for an idle one."""
         idle: dict[str, Any] = {}
-        if not uses_llm(settings):
+        if not uses_llm(settings) and settings.task_type.has_own_nodes:  # they may read anything
+            idle = {"llm": None, "llm_options": LLMOptions(), "recipe": "grounded", "store": False}
+        elif not uses_llm(settings):
             idle = {name: getattr(_DEFAULTS, name) for name in _FOR_AN_LLM}
             idle |= {"llm": None, "llm_options": LLMOptions()}
             select = idle["select"] = None if settings.shots is None else settings.select
@@ -35,8 +38,17 @@ class Cell:
                 idle["seed"] = seed
         elif settings.recipe != "grounded":  # it sees the shots alone, and asks no model
             shots = DEFAULT_SHOTS if settings.shots is None else settings.shots
-            idle = {"model": "majority", "shots": shots}
+            idle = {"model": settings.task_type.simplest, "shots": shots}
         return cls(design, replace(settings, **idle))
+
+    @property
+    def task(self) -> Task[Any]:
+        return self.settings.task_type
+
+    @property
+    def runs_graph(self) -> bool:
+        """Whether it can't be predicted in bulk."""
+        return self.asks_llm or self.task.has_own_nodes
 
     @property
     def asks_llm(self) -> bool:
@@ -49,16 +61,24 @@ class Cell:
 
     @property
     def view(self) -> "Cell":
-        """The mean of this cell's shots. Cells with the same view see the same answers."""
-        return self.without_llm("mean-of-shots", self.settings.seed)
+        """Cells with the same view see the same answers."""
+        drawn = self.settings.shots is not None and self.settings.select not in _NO_DRAW
+        idle = {"model": "", "seed": self.settings.seed * drawn}
+        return Cell(self.design, replace(self.settings, **idle))
 
     def without_llm(self, model: Any, seed: int) -> "Cell":
         return Cell.of(self.design, replace(self.settings, llm=None, model=model), seed)
 
     def baselines(self, seed: int) -> list["Cell"]:
-        """In the order of `BASELINES`. Only the mean of the shots depends on the shots."""
-        blind = [Cell(self.design, Settings(model=name, seed=seed)) for name in BASELINES[:2]]
-        return [*blind, self.without_llm("mean-of-shots", seed)]
+        """In the task's order, on the same shots unless they ignore the student."""
+        task = self.task.without_own_nodes()
+        plain = Cell(self.design, replace(self.settings, task=task))
+        return [
+            Cell(self.design, Settings(task, model=name, seed=seed))
+            if name in task.blind
+            else plain.without_llm(name, seed)
+            for name in task.baselines
+        ]
 
 
 def uses_llm(settings: Settings) -> bool:
@@ -73,7 +93,7 @@ def check_recipes(chosen: list[Settings]) -> None:
 
 def idle_notes(chosen: list[Settings]) -> list[str]:
     """Says so where the user set something that plays no part."""
-    if any(map(uses_llm, chosen)):
+    if any(uses_llm(each) or each.task_type.has_own_nodes for each in chosen):
         return []
     notes = [
         f"--{name} changes nothing without --llm."

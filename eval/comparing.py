@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..graph.estimate import Approval
+from ..nodes.tasks import DEFAULT_TASK, RightOrWrong, load_task
 from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
@@ -16,7 +17,6 @@ from .contrasts import contrasted, same_shots
 from .evaluation import FilePath, cautions
 from .exchange import export_splits, read_predictions
 from .grid import Grid, distinct, levels
-from .metrics import METRICS
 from .paper import exhibits_of, paper_grids
 from .provenance import provenance
 from .rows import Row, planned_rows
@@ -30,7 +30,7 @@ def compare(
     exercises: Source | None = None,
     external: Mapping[str, Source] | Sequence[FilePath] = (),
     against: int = 1,
-    metric: str = "auc",
+    metric: str | None = None,
     paper: bool = False,
     out: FilePath | None = None,
     predictions: FilePath | None = None,
@@ -41,16 +41,20 @@ def compare(
 ) -> Comparison:
     """`options` are those of `evaluate`, and a list in any of them is an axis of the grid.
 
-    Rows are tested against row number `against`, on `metric`. `external` is other tools'
+    Rows are tested against row number `against`, on `metric` (the task's first).
+    `external` is other tools'
     predictions, and `paper` runs the paper's experiments. `out` is a folder for tables, plots and
     a config file, in which `origin` says how to read logs that were given as objects.
     """
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
+    task = load_task(levels("task", options.get("task", DEFAULT_TASK))[0])
+    if (metric := metric or next(iter(task.metrics))) not in task.metrics:
+        raise unknown("metric", metric, task.metrics)
+    if (paper or external) and not isinstance(task, RightOrWrong):
+        raise InputError(f"--paper and --external score right or wrong, not the {task} task.")
     grid = Grid.of(options) if not paper else None
     seed = levels("seed", options.get("seed", 0))[0]
     bench = Bench(Split.read(log, test, exercises, seed))
-    bench.parts.check_selectors(levels("select", options.get("select")))
+    bench.parts.check_selectors(task, levels("select", options.get("select")))
     exhibits = paper_grids(options, bench.split.test.bank) if paper else {}
     grid = grid or Grid(distinct(cell for each in exhibits.values() for cell in each), [])
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}

@@ -52,7 +52,7 @@ class Comparison:
         place = Path(folder)
         _write(place / "config.json", json.dumps(self.config, indent=2))
         _write_table(place / "table", self.frame(), self.sheet())
-        if asked := [n for n, each in self.forecasts.items() if each.llm_p is not None]:
+        if asked := [n for n, each in self.forecasts.items() if each.llm_values is not None]:
             write_csv(self.predictions(*asked), place / "llm_predictions.csv")
         figures = {"Scores and differences": place / "intervals.png"}
         plots.intervals(self.rows, place / "intervals.png")

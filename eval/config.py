@@ -14,7 +14,8 @@ from ..llm.endpoint import Endpoint
 from ..records import InputError
 
 FORMAT, VERSION = "whykt-comparison", 1
-_PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder")
+_NAMED = ("task", "select")  # by a name, unless in a Python file
+_PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder", *_NAMED)
 
 
 class _NoSpelling(Exception):
@@ -57,7 +58,12 @@ def _safe(name: str, value: str) -> str:
         return Endpoint.find(value).url
     if name == "llm" and value.strip().startswith("openai:") and (chat := connect(value)):
         return chat.name
-    named = name == "model" and value in models.names()
+    file, py, member = value.partition(".py:")
+    if name in _PATHS and py:
+        return f"{Path(f'{file}.py').resolve()}:{member}"
+    named = (
+        value in models.names() if name == "model" else name in _NAMED and not value.endswith(".py")
+    )
     return (
         str(Path(value).resolve())
         if name in _PATHS and not named and Path(value).exists()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .cells import Cell
-from .evaluation import BAR, below_baseline, counts
+from .evaluation import below_baseline, counts, labels_of
 from .forecast import Forecast
 from .rows import Row
 from .significance import ALPHA, Difference, difference, holm
@@ -31,6 +31,8 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
             "seconds": round(row.total.seconds, 2),
             "against": rows.index(reference) + 1,
             "metric": metric,
+            "lower_is_better": row.task.metrics[metric].lower_is_better,
+            "metrics": labels_of(row.task),
             **_verdict(found[n], adjusted),
         }
         for n, (row, reference) in enumerate(pairs)
@@ -38,9 +40,10 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
 
 
 def _below_baseline(row: Row, rows: list[Row]) -> bool:
-    bar = next(each for each in rows if each.settings["model"] == BAR and each.design == row.design)
-    own, its = (each.score_on(row.done).to_dict()["auc"] for each in (row, bar))
-    return below_baseline(row.settings["model"], own, its)
+    bars = (r for r in rows if r.settings["model"] == row.task.bar and r.design == row.design)
+    bar = next(bars, None)
+    own, its = row.score.to_dict(), bar and bar.score_on(row.done).to_dict()
+    return below_baseline(row.task, row.settings["model"], own, its)
 
 
 def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
@@ -66,7 +69,12 @@ def same_shots(rows: list[Row], cells: list[Cell], forecasts: list[Forecast]) ->
     for number, row in enumerate(rows, 1):
         picked = None
         if len(row.cells) == 1 and row.settings["shots"] is not None:
-            picked = forecasts[cells.index(row.cells[0].baselines(row.seed)[-1])].shots
+            alike = (
+                each for each in [*row.cells, *row.cells[0].baselines(row.seed)] if each in cells
+            )
+            picked = next(
+                filter(None, (forecasts[cells.index(each)].shots for each in alike)), None
+            )
         how = (row.settings["select"], row.settings["shots"])
         earliest, its_how = first.setdefault((row.design, picked), (number, how))
         found.append(earliest if picked and how != its_how else None)

@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..graph.estimate import Approval
-from ..models import BASELINES
+from ..nodes.tasks import Task
 from ..records import LogSource, Source
 from ..records.export import write_csv
 from ..records.output import check_writable
@@ -18,15 +17,13 @@ from .bootstrap import TOO_SMALL, Score
 from .cells import Cell, check_recipes, idle_notes
 from .design import configured
 from .exchange import export_splits
-from .forecast import Forecast, Mask
-from .metrics import FAILURE_RULE, metrics
+from .forecast import Forecast
 from .provenance import provenance
 from .split import Split
 
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
-BAR = "exercise-mean"  # the baseline that a model is flagged for not reaching
-_BELOW = f"The AUC is below that of {BAR}, which knows nothing about the student."
+_BLENDED = "Where an LLM is blended into a model, the model's stands and the failure is counted."
 
 FilePath = str | os.PathLike[str]
 
@@ -42,14 +39,15 @@ class Evaluation:
         return self.report[key]
 
     def __repr__(self) -> str:
-        return "<Evaluation of {model} on {answers} answers: AUC {auc}>".format(**self.report)
+        key, label = next(iter(self["metrics"].items()))
+        return f"<Evaluation of {self['model']} on {self['answers']} answers: {label} {self[key]}>"
 
     def to_dict(self) -> dict[str, Any]:
         return self.report
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """`student, exercise, correct, p`: a row for each scored answer."""
+        """A row for each scored answer: `student, exercise, correct`, then such as `p`."""
         return self.forecast.frame()
 
 
@@ -71,10 +69,10 @@ def evaluate(
     design, settings = configured(options)
     check_recipes([settings])
     bench, seed = Bench(Split.read(log, test, exercises, settings.seed)), settings.seed
-    bench.parts.check_selectors([settings.select])
+    bench.parts.check_selectors(settings.task_type, [settings.select])
     check_writable(predictions, splits and f"{splits}/targets.csv")
     cell = Cell.of(design, settings, seed)
-    cells, names = [cell, *cell.baselines(seed)], list(BASELINES)
+    cells, task = [cell, *cell.baselines(seed)], cell.task
     if cell.blends:
         cells.append(cell.without_llm(settings.model, seed))
     forecast, *others = bench.run(cells, approve)
@@ -85,30 +83,49 @@ def evaluate(
     score, done = forecast.score(seed), forecast.done
     beside = [each.score(seed, done).to_dict() for each in others]
     alone = [beside.pop(), forecast.llm_alone().score(seed).to_dict()] if cell.blends else []
-    baselines = dict(zip(names, beside, strict=True))
+    baselines = dict(zip(task.baselines, beside, strict=True))
     described = bench.describe(cell)
-    weak = below_baseline(described["model"], score.to_dict()["auc"], baselines[BAR]["auc"])
+    weak = below_baseline(task, described["model"], score.to_dict(), baselines.get(task.bar or ""))
     notes = [*bench.split.notes(), *idle_notes([settings]), *cautions(forecast, score)]
     report = {
         "format": FORMAT,
         "version": VERSION,
         **_settings(described),
+        "metrics": labels_of(task),
         **score.to_dict(),
         **counts(forecast, score),
         "baselines": baselines,
         "below_baseline": weak,
         "alone": dict(zip(("model", "llm"), alone, strict=False)),
         "by_history": _by_history(forecast),
+        "by_attempt": _by_attempt(forecast),
         "by_repeat": _by_repeat(forecast, design.repeats),
-        "notes": notes + [_BELOW] * weak,
+        "notes": notes + [_below(task)] * weak,
         "provenance": provenance(bench, cells),
     }
     return Evaluation(report, forecast)
 
 
-def below_baseline(model: str, auc: float | None, bar: float | None) -> bool:
-    """`bar` is the AUC of `BAR` on the same targets. The baselines themselves are not flagged."""
-    return model not in BASELINES and auc is not None and bar is not None and auc < bar
+def labels_of(task: Task[Any]) -> dict[str, str]:
+    return {key: metric.label for key, metric in task.metrics.items()}
+
+
+def below_baseline(
+    task: Task[Any], model: str, own: dict[str, Any], bar: dict[str, Any] | None
+) -> bool:
+    """By the first metric, against `task.bar` on the same targets. Baselines are not flagged."""
+    key, metric = next(iter(task.metrics.items()))
+    if model in task.baselines or bar is None or None in (own[key], bar[key]):
+        return False
+    return own[key] > bar[key] if metric.lower_is_better else own[key] < bar[key]
+
+
+def _below(task: Task[Any]) -> str:
+    return f"The {next(iter(task.metrics.values())).label} is worse than the baseline {task.bar}'s."
+
+
+def failure_rule(task: Task[Any]) -> str:
+    return f"{task.failure_rule} {_BLENDED}"
 
 
 def counts(forecast: Forecast, score: Score) -> dict[str, Any]:
@@ -131,14 +148,14 @@ def cautions(forecast: Forecast, score: Score) -> list[str]:
         f"Partial: {forecast.stopped} Only what is done is scored. Run it again to go on from "
         "the cached replies.": forecast.stopped,
         stopped_fit(forecast.fit_stopped): forecast.fit_stopped,
-        FAILURE_RULE: forecast.failed > forecast.hindered,
+        failure_rule(forecast.task): forecast.failed > forecast.hindered,
         f"{forecast.hindered:,} predictions count as failed because the LLM's analysis or "
         "interpretation of a shot failed. They are scored as the LLM gave them.": forecast.hindered,
         "Every target has the same outcome, so AUC is undefined.": score.answers
-        and score.right in (0, score.answers),
+        and not score.rarest,
         TOO_SMALL: score.answers and score.too_small,
     }
-    return [note for note, applies in said.items() if applies]
+    return [*forecast.task.notes(), *(note for note, applies in said.items() if applies)]
 
 
 def stopped_fit(reason: str | None) -> str:
@@ -146,7 +163,10 @@ def stopped_fit(reason: str | None) -> str:
 
 
 def _settings(described: dict[str, Any]) -> dict[str, Any]:
-    return {"model": described["model"], "protocol": described["protocol"], "settings": described}
+    return {
+        **{name: described[name] for name in ("task", "model", "protocol")},
+        "settings": described,
+    }
 
 
 def _by_history(forecast: Forecast) -> list[dict[str, Any]]:
@@ -156,15 +176,18 @@ def _by_history(forecast: Forecast) -> list[dict[str, Any]]:
         among = (seen >= least) & (seen < end) & forecast.done
         if among.any():
             span = {"from": int(seen[among].min()), "to": int(seen[among].max())}
-            rows.append(span | _part(forecast, among))
+            rows.append(span | forecast.metrics(among))
     return rows
 
 
 def _by_repeat(forecast: Forecast, repeats: int) -> list[dict[str, Any]]:
     parts = ((forecast.targets.repeat == n) & forecast.done for n in range(repeats))
-    return [_part(forecast, among) for among in parts] if repeats > 1 else []
+    return [forecast.metrics(among) for among in parts] if repeats > 1 else []
 
 
-def _part(forecast: Forecast, among: Mask) -> dict[str, Any]:
-    scores = metrics(forecast.targets.correct[among], forecast.p[among])
-    return {"answers": int(np.sum(among)), **scores}
+def _by_attempt(forecast: Forecast) -> dict[str, dict[str, Any]]:
+    """First attempts at an exercise and later ones, if there are both."""
+    again = forecast.targets.again
+    parts = {"first": ~again & forecast.done, "later": again & forecast.done}
+    both = all(among.any() for among in parts.values())
+    return {name: forecast.metrics(among) for name, among in parts.items() if both}

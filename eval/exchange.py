@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..nodes.tasks import RightOrWrong
 from ..records import InputError
 from ..records.export import write_csv
 from ..records.frames import answers_frame
@@ -57,7 +58,8 @@ def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Tar
             f"{first['exercise']!r}. --export-splits lists the targets."
         )
     _check_matches(columns, found, targets, numbered="number" in keys)
-    return Forecast(targets, _probabilities(columns["p"])[found], np.ones(len(targets), bool))
+    p = _probabilities(columns["p"])[found]
+    return Forecast(RightOrWrong(), targets, p, np.ones(len(targets), bool))
 
 
 def _keyed(frame: pd.DataFrame, keys: list[str], targets: Targets | None = None) -> pd.MultiIndex:

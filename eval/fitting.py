@@ -9,15 +9,14 @@ from .. import models
 from ..graph.estimate import Approval
 from ..graph.settings import fitted_model
 from ..models import Predictor
-from ..models.blend import blend, set_llm_weight
+from ..models.blend import set_llm_weight
 from ..records import InputError, LogSource, Source
 from ..records.output import check_writable
 from .bench import Bench
-from .blending import FEWEST_STUDENTS, learn_weight
+from .blending import FEWEST_STUDENTS, blended, learn_weight
 from .cells import Cell, idle_notes
 from .design import configured
-from .evaluation import FilePath, cautions, counts, stopped_fit
-from .metrics import metrics
+from .evaluation import FilePath, cautions, counts, labels_of, stopped_fit
 from .parts import model_name
 from .provenance import provenance
 from .split import Split
@@ -27,7 +26,7 @@ BLEND_TARGETS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    model: Predictor
+    model: Predictor[Any]
     report: dict[str, Any]  # what `whykt fit --json` prints
 
 
@@ -47,10 +46,12 @@ def fit(
     design, settings = configured({"max_targets": BLEND_TARGETS} | options)
     if settings.recipe != "grounded":
         raise InputError(f"The {settings.recipe} recipe uses no model, so there is nothing to fit.")
-    if fitted_model(settings.model) is not None:
-        name, known = model_name(settings.model), ", ".join(models.names())
+    task = settings.task_type
+    if fitted_model(settings.model, task) is not None:
+        name, known = model_name(settings.model), ", ".join(task.predictor_names())
         raise InputError(f"{name}: it is fitted already. Name a model to fit: {known}.")
     bench = Bench(Split.read(log, None, exercises, settings.seed))
+    task.check_log(bench.split.train)
     check_writable(out)
     # The weight is learnt on the same students as the model, and on no others.
     cohort = bench.split.train.of_students(
@@ -59,7 +60,7 @@ def fit(
     bench = Bench(Split(cohort, cohort, settings.seed))
     cell = Cell.of(replace(design, cohort=None), settings, settings.seed)
     weighed, notes = _weigh(bench, cell, approve)
-    model = models.create(str(settings.model)).fit(cohort, settings.seed)
+    model = task.predictor(str(settings.model)).fit(cohort, settings.seed)
     model.meta["provenance"] = provenance(bench, [])
     if weighed:
         set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
@@ -68,6 +69,7 @@ def fit(
     if model.stopped:
         notes = list(dict.fromkeys([*notes, stopped_fit(model.stopped)]))
     report = {
+        "task": task.name,
         "model": model.name,
         "out": out and str(out),
         "students": len(cohort.students),
@@ -92,16 +94,14 @@ def _weigh(
             f"{len(log.students)}. Leave out --llm."
         )
     asked, alone = bench.run([cell, cell.without_llm(cell.settings.model, seed)], approve)
-    targets, done = asked.targets, asked.done
-    correct, own, llm = targets.correct[done], alone.p[done], asked.llm_alone().p[done]
-    weight = learn_weight(correct, own, llm, targets.student[done], seed)
-    blended = np.where(np.isnan(llm), own, blend(own, llm, weight))
-    score = asked.score(seed)
-    scores = {"model": own, "llm": llm, "blended": blended}
+    llm, score = asked.llm_alone(), asked.score(seed)
+    weight = learn_weight(alone, llm, seed)
+    scores = {"model": alone, "llm": llm, "blended": blended(alone, llm, weight)}
     weighed = {
         "weight": weight,
         **counts(asked, score),
-        "scores": {name: metrics(correct, p) for name, p in scores.items()},
+        "scores": {name: each.metrics(asked.done) for name, each in scores.items()},
+        "metrics": labels_of(cell.task),
         "settings": bench.describe(cell),
     }
     return weighed, cautions(asked, score)

@@ -1,12 +1,15 @@
-"""One predictor's probabilities for a set of targets, and what they cost."""
+"""One predictor's predictions for a set of targets, and what they cost."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..records.arrays import Floats
+from ..nodes.tasks import Task
+from ..nodes.tasks.scoring import Marks, defined
 from .bootstrap import Score
 from .targets import Targets
 
@@ -29,12 +32,13 @@ class Usage:
 
 @dataclass(eq=False)
 class Forecast:
-    """`p` is NaN where a prediction failed, or is not `done` because the budget ran out."""
+    """`values` is missing where a prediction failed, or is not `done` for want of budget."""
 
+    task: Task[Any]
     targets: Targets
-    p: Floats
+    values: np.ndarray
     done: Mask
-    llm_p: Floats | None = None  # the LLM's own
+    llm_values: np.ndarray | None = None  # the LLM's own
     runs: NDArray[np.object_] | None = None
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0
@@ -44,26 +48,45 @@ class Forecast:
     hindered: int = 0  # predictions that the LLM gave although an earlier step of theirs failed
 
     @classmethod
-    def blank(cls, targets: Targets, *, done: bool) -> "Forecast":
-        return cls(targets, np.full(len(targets), np.nan), np.full(len(targets), done))
+    def blank(cls, task: Task[Any], targets: Targets, *, done: bool) -> "Forecast":
+        values = task.batch([None]).repeat(len(targets))
+        return cls(task, targets, values, np.full(len(targets), done))
 
     @property
     def failed(self) -> int:
-        missing = np.isnan(self.p if self.llm_p is None else self.llm_p) & self.done
+        missing = pd.isna(self.values if self.llm_values is None else self.llm_values) & self.done
         return int(missing.sum()) + self.hindered
 
     def llm_alone(self) -> "Forecast":
-        return replace(self, p=self.llm_p)
+        return replace(self, values=self.llm_values)
 
     def score(self, seed: int, among: Mask | None = None) -> Score:
-        """On the targets that are done, or on `among`."""
-        targets, among = self.targets, self.done if among is None else among
-        return Score.of(targets.correct[among], self.p[among], targets.student[among], seed)
+        """With intervals, on the targets that are done or on `among`."""
+        among = self.done if among is None else among
+        return Score.of(self.task, self._marked(among), self.targets.student[among], seed)
+
+    def metrics(self, among: Mask) -> dict[str, Any]:
+        """How many targets are `among`, and their metrics without intervals."""
+        count = int(among.sum())
+        tally = self.task.tally(self._marked(among), np.zeros(count, np.int32))
+        return {"answers": count, **defined(tally.scores())}
 
     def frame(self) -> pd.DataFrame:
         """A row for each target that is done."""
-        frame = self.targets.frame()
-        frame.insert(3, "p", self.p)
-        more = {"p_llm": self.llm_p, "run": self.runs}
-        frame = frame.assign(**{name: each for name, each in more.items() if each is not None})
+        log, rows, frame = self.targets.log, self.targets.row, self.targets.frame()
+        table = self.task.table(self.values, log, rows).drop(columns=frame.columns, errors="ignore")
+        parts = [frame.iloc[:, :3], table, frame.iloc[:, 3:]]
+        if self.llm_values is not None:
+            theirs = self.task.table(self.llm_values, log, rows)
+            recorded = [*frame.columns, "response", "score"]
+            parts.append(theirs.drop(columns=recorded, errors="ignore").add_suffix("_llm"))
+        frame = pd.concat(parts, axis=1)
+        frame = frame if self.runs is None else frame.assign(run=self.runs)
         return frame[self.done].reset_index(drop=True)
+
+    def _marked(self, among: Mask) -> Marks:
+        return {key: column[among] for key, column in self._marks.items()}
+
+    @cached_property
+    def _marks(self) -> Marks:
+        return self.task.marks(self.values, self.targets.log, self.targets.row)

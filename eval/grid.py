@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..nodes.state import DEFAULT_SHOTS
+from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..records import InputError
 from .cells import Cell, check_recipes, idle_notes
 from .design import configured
@@ -25,6 +26,7 @@ class Grid:
     def of(cls, options: dict[str, Any]) -> "Grid":
         """Every combination, in the order given, less those that repeat an earlier one."""
         axes, notes = {name: levels(name, value) for name, value in options.items()}, []
+        axes["task"] = _comparable(axes.get("task", [DEFAULT_TASK]))
         if len(axes.get("select", ())) > 1 and "shots" not in axes:
             axes["shots"] = [DEFAULT_SHOTS]
             notes.append(f"Selectors differ only under --shots, so {DEFAULT_SHOTS} shots are used.")
@@ -42,6 +44,14 @@ class Grid:
     def seed(self) -> int:
         """The first seed draws the folds and the targets, so that every cell has the same."""
         return self.cells[0].settings.seed
+
+
+def _comparable(specs: list[TaskSpec]) -> list[Task[Any]]:
+    """Each task is loaded once, so that its cells are equal."""
+    first, *others = map(load_task, specs)
+    if other := next((each for each in others if each.metrics != first.metrics), None):
+        raise InputError(f"The tasks {first} and {other} have other metrics. Compare each apart.")
+    return [first, *others]
 
 
 def levels(name: str, value: Any) -> list[Any]:

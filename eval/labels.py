@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .metrics import LOWER_IS_BETTER
-
 Entry = dict[str, Any]  # a row of `Comparison.rows`
 
 SETTINGS = (
-    *("model", "llm", "recipe", "select", "shots", "mode", "prompts", "language", "peers"),
+    *("task", "model", "llm", "recipe", "select", "shots", "mode", "prompts", "language", "peers"),
     *("temperature", "embedder", "cohort", "seed"),
     *("protocol", "folds", "sample", "repeats", "max_targets"),
 )
@@ -36,7 +34,7 @@ def telling(rows: Sequence[Entry], always: Sequence[str] = _ALWAYS) -> list[str]
 
 def label(row: Entry, names: Sequence[str]) -> str:
     """Such as "evidence, random, shots 8"."""
-    bare = ("model", "llm", "recipe", "select", "mode", "prompts", "language")
+    bare = ("task", "model", "llm", "recipe", "select", "mode", "prompts", "language")
     shown = ((name, setting(row, name)) for name in names)
     return ", ".join(text if name in bare else f"{name} {text}" for name, text in shown if text)
 
@@ -50,7 +48,7 @@ def verdict(row: Entry) -> str:
     elif row["significant"] is None:
         standing = "undefined" if row["difference"] is None else "too few"
     elif row["significant"]:
-        better = (row["difference"] < 0) == (row["metric"] in LOWER_IS_BETTER)
+        better = (row["difference"] < 0) == row["lower_is_better"]
         standing = "better" if better else "worse"
     else:
         standing = "undecided"
@@ -61,7 +59,7 @@ def verdict(row: Entry) -> str:
 
 def flags(row: Entry) -> list[str]:
     """What marks a row's model as weak."""
-    said = {"below exercise-mean": row["below_baseline"], "fit stopped": row["fit_stopped"]}
+    said = {"below baseline": row["below_baseline"], "fit stopped": row["fit_stopped"]}
     return [flag for flag, applies in said.items() if applies]
 
 

@@ -4,20 +4,21 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
-from .. import models
 from ..graph.settings import ModelSpec, fitted_model
 from ..llm import LLMOptions
 from ..models import Predictor
+from ..nodes.tasks import Task
 from ..records import InputError
-from ..retrieval import Selector, SelectorSpec, selector
+from ..retrieval import DEFAULT_EMBEDDER, Selector, SelectorSpec
 from .cells import Cell
 from .split import Split
 
 
 @dataclass(frozen=True)
 class Fitted:
-    model: Predictor
+    model: Predictor[Any]
     seconds: float = 0
 
 
@@ -25,37 +26,38 @@ class Parts:
     def __init__(self, split: Split) -> None:
         self.split = split
         self._selectors: dict[object, Selector] = {}
-        self._ready: dict[ModelSpec, Predictor | None] = {}
+        self._ready: dict[object, Predictor[Any] | None] = {}
         self._fitted: dict[object, Fitted] = {}
 
     def selector(self, cell: Cell, repeat: int = 0) -> Selector:
         spec, embedder = cell.settings.select, cell.settings.embedder
         # Each repeat draws its own shots; the others share what they have embedded.
         seed = LLMOptions(seed=cell.settings.seed, repeat=repeat).sampling_seed
-        key = (spec if isinstance(spec, str) else id(spec), embedder, spec == "random" and seed)
+        named = spec if isinstance(spec, str) else id(spec)
+        key = (type(cell.task), named, embedder, spec == "random" and seed)
         if key not in self._selectors:
-            self._selectors[key] = selector(spec, self.split.test.bank, seed, embedder)
+            self._selectors[key] = cell.task.selector(spec, self.split.test.bank, seed, embedder)
         return self._selectors[key]
 
-    def check_selectors(self, specs: Iterable[SelectorSpec]) -> None:
+    def check_selectors(self, task: Task[Any], specs: Iterable[SelectorSpec]) -> None:
         """A wrong name is an error even where no shots are picked."""
         for spec in filter(None, specs):
-            selector(spec, self.split.test.bank)
+            task.selector(spec, self.split.test.bank, 0, DEFAULT_EMBEDDER)
 
-    def ready(self, cell: Cell) -> Predictor | None:
+    def ready(self, cell: Cell) -> Predictor[Any] | None:
         """The cell's model if it came fitted, once it is clear that it may be tested."""
         spec = cell.settings.model
-        if spec not in self._ready:
-            self._ready[spec] = model = fitted_model(spec)
+        if (key := (type(cell.task), spec)) not in self._ready:
+            self._ready[key] = model = fitted_model(spec, cell.task)
             if model is not None and (known := int((model.learnt_from(self.split.test) > 0).sum())):
                 raise InputError(
                     f"{model_name(spec)}: this model was fitted on {known:,} of the students in "
                     f"{self.split.test.source}, so it can't be scored on them. Test it on other "
                     "students, or name a model to fit afresh."
                 )
-        if self._ready[spec] is not None and cell.design.cohort is not None:
+        if self._ready[key] is not None and cell.design.cohort is not None:
             raise InputError(f"{model_name(spec)}: it is fitted already, so --cohort can't apply.")
-        return self._ready[spec]
+        return self._ready[key]
 
     def fitted(self, cell: Cell, fold: int) -> Fitted:
         ready = self.ready(cell)
@@ -70,15 +72,15 @@ class Parts:
         used = [self.ready(cell), *(each.model for each in fits if each)]
         return next((model.stopped for model in used if model and model.stopped), None)
 
-    def _key(self, cell: Cell, fold: int) -> tuple[str, int, bytes]:
+    def _key(self, cell: Cell, fold: int) -> tuple[str, int, bytes, type]:
         learners = self.split.learners(cell.design, fold).tobytes()
-        return str(cell.settings.model), cell.settings.seed, learners
+        return str(cell.settings.model), cell.settings.seed, learners, type(cell.task)
 
     def _fit(self, cell: Cell, fold: int) -> Fitted:
-        name, seed, _ = key = self._key(cell, fold)
+        name, seed, *_ = key = self._key(cell, fold)
         if key not in self._fitted:
             started = perf_counter()
-            model = models.create(name).fit(self.split.cohort(cell.design, fold), seed)
+            model = cell.task.predictor(name).fit(self.split.cohort(cell.design, fold), seed)
             self._fitted[key] = Fitted(model, perf_counter() - started)
         return self._fitted[key]
 

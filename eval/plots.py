@@ -10,7 +10,6 @@ from matplotlib.typing import ColorType
 from ..records.arrays import Floats
 from ..records.output import replacing
 from .labels import Entry, label, telling
-from .metrics import METRICS
 
 
 def intervals(rows: list[Entry], path: Path) -> None:
@@ -27,7 +26,7 @@ def intervals(rows: list[Entry], path: Path) -> None:
         differences.plot(np.array([row["difference"]], float), y, "o", color=colour, mfc=fill)
     differences.axvline(0, color="black", linewidth=0.8)
     scores.set_yticks(range(len(rows)), [f"{_words(row, names)}  ({row['row']})" for row in rows])
-    scores.set(xlabel=METRICS[metric], ylim=(len(rows) - 0.5, -0.5))
+    scores.set(xlabel=rows[0]["metrics"][metric], ylim=(len(rows) - 0.5, -0.5))
     references = " or ".join(map(str, sorted({row["against"] for row in rows})))
     differences.set_xlabel(f"difference from row {references}\n(filled: significant)")
     _save(figure, path)
@@ -49,7 +48,7 @@ def by_shots(rows: list[Entry], path: Path) -> bool:
         style = ("o-", "s--", "^:")[n // 10 % 3]
         axes.errorbar(x, *_points(line, metric), fmt=style, label=name, elinewidth=0.6, capsize=2)
     axes.set_xticks(range(len(counts)), list(map(str, counts)))
-    axes.set(xlabel="shots", ylabel=METRICS[metric])
+    axes.set(xlabel="shots", ylabel=rows[0]["metrics"][metric])
     figure.legend(loc="outside right upper", fontsize="small")
     _save(figure, path)
     return True
@@ -69,7 +68,7 @@ def bars(rows: list[Entry], axis: str, title: str, path: Path) -> None:
             drawn = axes.bar(x, value, width, yerr=error, label=named, error_kw={"lw": 0.8})
             axes.bar_label(drawn, fmt="%.3f", fontsize=7, rotation=90, padding=2)
         axes.set_xticks(range(len(levels)), [_literal(level) for level in levels])
-        axes.set(ylabel=METRICS[metric], ylim=(0, 1.1))
+        axes.set(ylabel=rows[0]["metrics"][metric], ylim=(0, 1.1))
     figure.suptitle(title)
     figure.legend(loc="outside lower center", ncols=min(len(series), 3))
     _save(figure, path)

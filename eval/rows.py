@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..nodes.tasks import Task
 from .bench import Bench
 from .bootstrap import Score
 from .cells import LLM_ALONE, Cell
@@ -31,6 +32,10 @@ class Row:
     def fill(self, cells: list[Cell], forecasts: list[Forecast]) -> None:
         own = (forecasts[cells.index(cell)] for cell in self.cells)
         self.forecasts += [each.llm_alone() if self.alone else each for each in own]
+
+    @property
+    def task(self) -> Task[Any]:
+        return self.forecasts[0].task
 
     @cached_property
     def done(self) -> Mask:
@@ -96,6 +101,8 @@ def _baselines(grid: Grid) -> list[Cell]:
     """With the model by itself, wherever an LLM is blended into it."""
     blended = (cell for cell in grid.cells if cell.blends)
     unaided = [cell.without_llm(cell.settings.model, grid.seed) for cell in blended]
-    by_name = zip(*(cell.baselines(grid.seed) for cell in grid.cells), strict=True)
+    first = grid.cells[0].task  # tasks that are compared share its baselines
+    alike = (Cell(cell.design, replace(cell.settings, task=first)) for cell in grid.cells)
+    by_name = zip(*(cell.baselines(grid.seed) for cell in alike), strict=True)
     every = distinct([*unaided, *(cell for same in by_name for cell in same)])
     return [cell for cell in every if cell not in grid.cells]

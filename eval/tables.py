@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
+from ..nodes.tasks import RightOrWrong
 from .bootstrap import TOO_SMALL
+from .evaluation import failure_rule
 from .labels import Entry, flags, label, number, setting, telling, verdict, with_interval
-from .metrics import FAILURE_RULE, METRICS
 from .significance import ALPHA
 
 _MARKDOWN = re.compile(r"[\\`*_<>|&~$]|\](?=\()")
@@ -67,8 +68,8 @@ def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
     ]
     references = " or ".join(map(str, sorted({row["against"] for row in rows})))
     method = (
-        f"Differences are in {METRICS[metric]}, against row {references} on the same targets. "
-        "Intervals are 95% over students, each by itself.\n"
+        f"Differences are in {rows[0]['metrics'][metric]}, against row {references} on the same "
+        "targets. Intervals are 95% over students, each by itself.\n"
         f"p is Holm-corrected for the whole table; better and worse mean p < {ALPHA}."
     )
     return Sheet(_sample(rows), cells, [method, *notes])
@@ -82,10 +83,10 @@ def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
         cells.append(_scores(row, names, "auc") | {"failed": str(row["failed"])})
         for key in ("accuracy", "f1") if gains else ():
             if row is not first and row[key] is not None and first[key]:
-                cells[-1][METRICS[key]] += f" ({row[key] / first[key] - 1:+.1%})"
+                cells[-1][row["metrics"][key]] += f" ({row[key] / first[key] - 1:+.1%})"
     partial = [f"Row {row['row']} is partial." for row in rows if row["partial"]]
     weak = [f"Row {row['row']}: {', '.join(flags(row))}." for row in rows if flags(row)]
-    cautions = {TOO_SMALL: "too_small", FAILURE_RULE: "failed"}
+    cautions = {TOO_SMALL: "too_small", failure_rule(RightOrWrong()): "failed"}
     notes = [note for note, key in cautions.items() if any(row[key] for row in rows)]
     return Sheet(title, cells, [f"{_sample(rows)}.", *partial, *weak, *notes])
 
@@ -98,8 +99,8 @@ def _scores(row: Entry, names: list[str], metric: str) -> dict[str, str]:
     return {
         "row": str(row["row"]),
         **{name: setting(row, name) for name in names},
-        **{METRICS[key]: number(row[key]) for key in ("auc", "accuracy", "f1")},
-        METRICS[metric]: with_interval(row[metric], row["intervals"][metric]),
+        **{row["metrics"][key]: number(row[key]) for key in list(row["metrics"])[:3]},
+        row["metrics"][metric]: with_interval(row[metric], row["intervals"][metric]),
     }
 
 

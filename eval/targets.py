@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..records import Log, Queries
 from ..records.arrays import Ints
@@ -42,6 +43,12 @@ class Targets:
     def number(self) -> Ints:
         """Each target's place in its student's history, from 1."""
         return self.row - self.log.starts[self.student] + 1
+
+    @property
+    def again(self) -> NDArray[np.bool_]:
+        """Whether each target's student had answered its exercise before."""
+        pairs = self.log.student.astype(np.int64) * len(self.log.bank) + self.log.exercise
+        return pd.Index(pairs).duplicated()[self.row]
 
     def queries(self, index: Ints) -> Queries:
         """Some targets of one repeat, over the histories of their own students alone."""

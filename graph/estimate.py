@@ -47,13 +47,11 @@ def estimate(pipeline: "Pipeline", cases: Sequence["Case"], total: int) -> Estim
     """Scale the cost of a sample of cases up to `total` predictions."""
     if pipeline.chat is None or not cases:
         return Estimate()
-    from .wiring import GRAPH  # a run with no LLM needs `Estimate`, but not LangGraph
-
     counter = _Counter(pipeline.chat)
     for case in cases:
         with private():
             context = replace(case.context, chat=counter)
-            GRAPH.invoke(case.state(), context=context, interrupt_before=["check"])
+            pipeline.graph.invoke(case.state(), context=context, interrupt_before=["check"])
     return Estimate(*(round(count * total / len(cases)) for count in vars(counter.spent).values()))
 
 

@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from .. import models
 from ..models import Predictor
+from ..models.evidence_model import Evidence
 from ..records import InputError, Log
 from ..records.home import cache_folder
 
@@ -15,15 +17,15 @@ WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time 
 _KEPT = 20  # files
 
 
-def fit(name: str, cohort: Log, seed: int) -> Predictor:
-    """The named model fitted on `cohort`. A kept fit is used only for the same data and code."""
-    if name != "evidence" or len(cohort) < WORTH_KEEPING:
-        return models.create(name).fit(cohort, seed)
+def fit(blank: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
+    """A new model fitted on `cohort`. A kept fit is used only for the same data and code."""
+    if type(blank) is not Evidence or len(cohort) < WORTH_KEEPING:
+        return blank.fit(cohort, seed)
     key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
     path = cache_folder("fits") / f"{key}.whykt"
     with suppress(InputError):  # absent or damaged
         return models.load(path)
-    model = models.create(name).fit(cohort, seed)
+    model = blank.fit(cohort, seed)
     with suppress(InputError, OSError):  # only a cache: a full disk is no reason to fail
         models.save(model, path)
         for old in sorted(_files(), key=lambda file: file.stat().st_mtime)[:-_KEPT]:

@@ -11,12 +11,12 @@ from ..llm import connect, private
 from ..models import KnowledgeFilter, Predictor
 from ..nodes import Context, Mode, Observation, Prompts
 from ..records import Bank, InputError, Log, Target
-from ..retrieval import Cohort, selector
+from ..retrieval import Cohort
 from . import fits, runs
 from .result import Trace
 from .settings import Settings, fitted_model, mode_for
 from .steps import Step, plain
-from .wiring import GRAPH, RecordedState
+from .wiring import RecordedState, graph_of
 
 
 @dataclass(frozen=True)
@@ -30,38 +30,41 @@ class Case:
 
     def state(self) -> RecordedState:
         """The graph's input."""
-        return cast(RecordedState, {"past": self.past, "target": self.target, "steps": []})
+        blank = {"knowledge": [], "interpretations": [], "retrying": False, "extras": {}}
+        return cast(RecordedState, {"past": self.past, "target": self.target, "steps": [], **blank})
 
 
 class Pipeline:
     """Checks every setting when it is made, before any fit or call."""
 
     def __init__(self, settings: Settings, bank: Bank) -> None:
-        self.settings = settings
+        self.settings, self.task = settings, settings.task_type
+        self.graph = graph_of(self.task)
         self.mode: Mode = mode_for(bank, settings.mode)
-        self.selector = selector(settings.select, bank, settings.seed, settings.embedder)
+        self.selector = self.task.selector(settings.select, bank, settings.seed, settings.embedder)
         self.prompts = Prompts(settings.prompts)
-        self.fitted = fitted_model(settings.model)
+        self.fitted = fitted_model(settings.model, self.task)
         calls = replace(settings.llm_options, seed=settings.llm_options.seed or settings.seed)
         self.chat = connect(settings.llm, calls)
         if self.chat is None and settings.recipe != "grounded":
             raise InputError(f"The {settings.recipe} recipe needs an LLM. Try --llm local.")
 
-    def model(self, cohort: Log) -> Predictor:
+    def model(self, cohort: Log) -> Predictor[Any]:
         """The fitted model that was given, or else the named one fitted on `cohort`."""
         if self.fitted is not None:
             return self.fitted
-        # The paper's recipes take their probability from the LLM alone.
-        name = str(self.settings.model) if self.settings.recipe == "grounded" else "majority"
-        return fits.fit(name, cohort, self.settings.seed)
+        # The paper's recipes take their prediction from the LLM alone.
+        name = self.settings.model if self.settings.recipe == "grounded" else self.task.simplest
+        return fits.fit(self.task.predictor(str(name)), cohort, self.settings.seed)
 
     def context(
-        self, cohort: Log, model: Predictor | None = None, others: Cohort | None = None
+        self, cohort: Log, model: Predictor[Any] | None = None, others: Cohort | None = None
     ) -> Context:
         """For tracing students who are not in `cohort`. Pass what is already built from it."""
         settings, model = self.settings, model or self.model(cohort)
         model.embedder = settings.embedder
         return Context(
+            task=self.task,
             model=model,
             filter=models.knowledge_filter(model) or KnowledgeFilter().fit(cohort),
             cohort=others or Cohort(cohort),
@@ -77,7 +80,7 @@ class Pipeline:
 
     def run(self, case: Case) -> Trace:
         with private():
-            return self._finish(case, GRAPH.invoke(case.state(), context=case.context))
+            return self._finish(case, self.graph.invoke(case.state(), context=case.context))
 
     def run_many(self, cases: Iterable[Case]) -> Iterator[Trace]:
         """Traces in order, as many at a time as the LLM takes.
@@ -100,7 +103,7 @@ class Pipeline:
             pool.shutdown(cancel_futures=True)
 
     def stream(self, case: Case) -> Iterator[Step | Trace]:
-        states = GRAPH.stream(case.state(), context=case.context, stream_mode="values")
+        states = self.graph.stream(case.state(), context=case.context, stream_mode="values")
         state = None
         while True:
             with private():  # for each step, so that it never covers the caller's own code
@@ -112,7 +115,7 @@ class Pipeline:
         yield self._finish(case, state)
 
     async def astream(self, case: Case) -> AsyncIterator[Step | Trace]:
-        states = GRAPH.astream(case.state(), context=case.context, stream_mode="values")
+        states = self.graph.astream(case.state(), context=case.context, stream_mode="values")
         state = None
         while True:
             with private():
@@ -136,6 +139,7 @@ class Pipeline:
             prediction=state["prediction"],
             claims=state.get("explanation", []),
             peers=state["observation"].peers,
+            extras=state["extras"],
             failures=[failure for step in state["steps"] for failure in step.failures],
             settings=_described(case.context, self.settings.seed),
             steps=state["steps"],
@@ -152,6 +156,7 @@ def _withheld(case: Case, observation: Observation) -> str:
 
 def _described(context: Context, seed: int) -> dict[str, Any]:
     return {
+        "task": context.task.name,
         "select": context.selector.name,
         "shots": context.shots,
         "mode": context.mode,

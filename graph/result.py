@@ -22,6 +22,7 @@ class Trace:
     prediction: Prediction
     claims: list[Claim]  # the explanation, sentence by sentence
     peers: list[Peer]
+    extras: dict[str, Any]  # from a task's own nodes
     failures: list[str]  # LLM replies that couldn't be had or used
     settings: dict[str, Any]
     steps: list[Step] = field(repr=False, compare=False)
@@ -29,12 +30,17 @@ class Trace:
 
     @property
     def probability(self) -> float | None:
-        """The chance of a right answer; None when the LLM that had to give it failed."""
+        """The chance of a right answer; None if the task gives none, or the prediction failed."""
         return self.prediction.probability
 
     @property
+    def failed(self) -> bool:
+        """Whether the LLM that had to give the prediction gave none."""
+        return self.prediction.value is None
+
+    @property
     def explanation(self) -> str:
-        if self.probability is None:
+        if self.failed:
             return f"There is no prediction: {'; '.join(self.failures)}."
         return " ".join(claim.text for claim in self.claims)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
+from ..nodes.tasks import RightOrWrong
 from . import summaries
 from .pages import TEMPLATES, write_page
 from .summaries import Stored
@@ -22,22 +23,31 @@ def write_run_page(run: Stored, path: str | os.PathLike[str]) -> None:
 
 def _diagram(path: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The wired nodes in a row, and each edge with how often the run took it."""
-    from .wiring import GRAPH
-
-    drawn = GRAPH.get_graph()
-    names = [name for name in drawn.nodes if not name.startswith("__")]
+    names, wired = _wiring(path)
     taken = Counter(pairwise(path))
     nodes = [
         {"name": name, "x": _left(n), "step": path.index(name) + 1 if name in path else None}
         for n, name in enumerate(names)
     ]
     edges = [
-        _edge(names.index(edge.source), names.index(edge.target))
-        | {"name": f"{edge.source} to {edge.target}", "times": taken[edge.source, edge.target]}
-        for edge in drawn.edges
-        if {edge.source, edge.target} <= set(names)
+        _edge(names.index(source), names.index(target))
+        | {"name": f"{source} to {target}", "times": taken[source, target]}
+        for source, target in wired
     ]
     return nodes, edges
+
+
+def _wiring(path: list[str]) -> tuple[list[str], list[tuple[str, str]]]:
+    """The usual nodes and edges, with any node that the run's task added."""
+    from .wiring import graph_of
+
+    drawn = graph_of(RightOrWrong()).get_graph()
+    usual = [name for name in drawn.nodes if not name.startswith("__")]
+    added = {before: name for before, name in pairwise(path) if name not in usual}
+    inner = [edge for edge in drawn.edges if {edge.source, edge.target} <= set(usual)]
+    edges = [(added.get(edge.source, edge.source), edge.target) for edge in inner]
+    names = [each for name in usual for each in (name, added.get(name)) if each]
+    return names, [*added.items(), *edges]
 
 
 def _left(position: int) -> int:

@@ -3,17 +3,18 @@
 import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from .. import models
 from ..llm import LLMOptions, LLMSpec
 from ..models import Predictor
 from ..nodes import Mode, Recipe
+from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..records import Bank, InputError
 from ..records.errors import unknown, whole_number
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 
-ModelSpec = str | os.PathLike[str] | Predictor
+ModelSpec = str | os.PathLike[str] | Predictor[Any]
 
 _MOST = {"shots": 4096, "peers": 100, "seed": 2**31 - 1}
 
@@ -22,11 +23,12 @@ _MOST = {"shots": 4096, "peers": 100, "seed": 2**31 - 1}
 class Settings:
     """Each field is the command-line option of the same name. `None` lets the data decide."""
 
+    task: TaskSpec = DEFAULT_TASK
     select: SelectorSpec = None
     shots: int | None = None
     mode: Mode | None = None
     recipe: Recipe = "grounded"
-    model: ModelSpec = "evidence"  # a name is fitted afresh; a file or an object is used as it is
+    model: ModelSpec = ""  # the task's; a name is fitted afresh, a file or an object is used as is
     llm: LLMSpec = None
     llm_options: LLMOptions = field(default_factory=LLMOptions)
     prompts: str | os.PathLike[str] | None = None
@@ -37,6 +39,8 @@ class Settings:
     store: bool = True
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "task", load_task(self.task))
+        object.__setattr__(self, "model", self.model or self.task_type.model)
         if self.mode is not None and self.mode not in get_args(Mode):
             raise unknown("mode", self.mode, get_args(Mode))
         if self.recipe not in get_args(Recipe):
@@ -44,6 +48,10 @@ class Settings:
         for name, most in _MOST.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, value, most=most))
+
+    @property
+    def task_type(self) -> Task[Any]:
+        return cast(Task[Any], self.task)
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Settings":
@@ -53,16 +61,17 @@ class Settings:
         return cls(**options)
 
 
-def fitted_model(spec: ModelSpec) -> Predictor | None:
+def fitted_model(spec: ModelSpec, task: TaskSpec = DEFAULT_TASK) -> Predictor[Any] | None:
     """The model that `spec` holds ready, or None if it names one that has yet to be fitted."""
+    task = load_task(task)
     if isinstance(spec, Predictor):
-        return spec
-    if isinstance(spec, str) and spec in models.names():
+        return task.accepted(spec)
+    if isinstance(spec, str) and spec in task.predictor_names():
         return None
     path = Path(spec)
     if path.exists() or (":" not in path.name and (path.suffix or len(path.parts) > 1)):
-        return models.load(path)
-    models.create(str(spec))  # fails now, if it is going to
+        return task.accepted(models.load(path, task.predictors))
+    task.predictor(str(spec))  # fails now, if it is going to
     return None
 
 

@@ -1,20 +1,27 @@
 """A record of what one node read, did and gave."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from time import perf_counter
 from typing import Any, cast
 
+import numpy as np
 from langgraph.runtime import Runtime
 
-from ..nodes import Call, Claim, Context, State
+from ..nodes import Call, Claim, Context, Prediction, State
 from ..nodes.findings import EVIDENCE
-from ..nodes.state import Update
-from ..records import Answer, Log
+from ..nodes.state import Node, Update
+from ..records import Answer, InputError, Log
+from ..records.errors import unknown
 
 _STORED = 200  # answers of a history that a step keeps, so that runs stay small
-
-Node = Callable[[State, Context], Update]
+_GIVES = {
+    "observe": ("observation",),
+    "analyse": ("knowledge",),
+    "interpret": ("interpretations",),
+    "predict": ("prediction",),
+    "explain": ("explanation",),
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class _Watched(dict[str, Any]):
         return self.read.setdefault(key, super().__getitem__(key))
 
 
-def recorded(node: Node) -> Any:
+def recorded(name: str, node: Node) -> Any:
     """A LangGraph node that runs `node` and adds its `Step` to the state."""
 
     def run(state: State, runtime: Runtime[Context]) -> Update:
@@ -49,12 +56,30 @@ def recorded(node: Node) -> Any:
         started = perf_counter()
         update = node(cast(State, watched), context)
         seconds = perf_counter() - started
-        name, calls, failures = node.__name__, context.calls, context.failures
-        producer = _producer(name, update, context)
-        step = Step(name, producer, watched.read, update, calls, failures, seconds)
+        own = name in context.task.replace or node in context.task.after.values()
+        if own:
+            _check_update(name, update, state, context)
+        producer = f"{context.task.name} task" if own else _producer(name, update, context)
+        step = Step(name, producer, watched.read, update, context.calls, context.failures, seconds)
         return {**update, "steps": [step]}
 
     return run
+
+
+def _check_update(node: str, update: Any, state: State, context: Context) -> None:
+    """LangGraph would drop an unknown key, and a changed probability would go unscored."""
+    place = f"The {context.task.name} task's node {node}"
+    if not isinstance(update, dict):
+        raise InputError(f"{place} must return a dict of the state's keys, or {{}}.")
+    for key in update.keys() - State.__annotations__.keys():
+        raise unknown("key", key, State.__annotations__, f"{place} (put your own under extras)")
+    if missing := [key for key in _GIVES.get(node, ()) if key not in update]:
+        raise InputError(f"{place} must return {missing[0]!r}.")
+    if "prediction" in update:
+        made, target = update["prediction"], state["target"].exercise
+        remade = context.task.prediction(getattr(made, "value", None), target, "")
+        if not isinstance(made, Prediction) or made.probability != remade.probability:
+            raise InputError(f"{place} must make its prediction with context.task.prediction.")
 
 
 def _producer(node: str, update: Update, context: Context) -> str:
@@ -70,16 +95,18 @@ def _producer(node: str, update: Update, context: Context) -> str:
 
 def plain(value: Any) -> Any:
     """As JSON values, leaving out what a dataclass hides from its repr."""
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, Log):
         exercises = [value.bank[code].id for code in value.exercise[-_STORED:].tolist()]
         latest = {"exercises": exercises, "correct": value.correct[-_STORED:].tolist()}
         return {"answers": len(value), "latest": latest}
     if not is_dataclass(value):
-        return [plain(item) for item in value]
+        return [plain(item) for item in value] if isinstance(value, Iterable) else repr(value)
     parts = {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.repr}
     if isinstance(value, Answer):  # flat, like a row of the log
         exercise = parts["exercise"]

@@ -11,25 +11,26 @@ Stored = dict[str, Any]
 
 def summary(step: Stored) -> Iterator[str]:
     output, node = step["output"], step["node"]
-    if node == "observe":
+    if "observation" in output:
         for shot in output["observation"]["shots"]:
             yield f"#{shot['number']} exercise {shot['exercise']}: {outcome(shot['correct'])}"
-    elif node == "analyse":
+    elif "knowledge" in output and node != "check":
         yield from (f"{each['concept']}: {each['level']}" for each in output["knowledge"][:12])
     elif node == "check":
         claims = output.get("interpretations", []) + output.get("explanation", [])
         faults = [f"{_subject(claim)}: {fault}" for claim in claims for fault in claim["faults"]]
         yield from faults or ["no faults" if claims else "no LLM wrote anything to check"]
-    elif node == "predict":
-        yield f"chance of a right answer: {chance(output['prediction'])}"
+    elif "prediction" in output:
+        yield output["prediction"]["summary"] or "failed"
         for factor in output["prediction"]["factors"] or []:
             yield f"{factor['effect']:+.2f} log-odds: {factor['description']}"
     else:
-        key = "interpretations" if node == "interpret" else "explanation"
-        for claim in output[key]:
+        key = "interpretations" if "interpretations" in output else "explanation"
+        for claim in output.get(key, []):
             if claim not in step["input"].get(key, []):
                 draft = f"(draft for {_subject(claim)}) " if claim["status"] == "pending" else ""
                 yield draft + claim["text"]
+    yield from (f"{name}: {value}" for name, value in output.get("extras", {}).items())
     yield from (f"FAILED {failure}" for failure in step["failures"])
 
 
@@ -50,9 +51,9 @@ def usage(calls: list[Stored]) -> str:
 
 
 def chance(holder: Stored) -> str:
-    return "failed" if holder["probability"] is None else percent(holder["probability"])
+    return "-" if holder["probability"] is None else percent(holder["probability"])
 
 
 def settings_line(run: Stored) -> str:
-    shown = ("recipe", "model", "llm", "select", "shots", "mode")
+    shown = ("task", "recipe", "model", "llm", "select", "shots", "mode")
     return " ".join(f"{k}={run['settings'][k]}" for k in shown if run["settings"][k] is not None)

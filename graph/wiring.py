@@ -5,9 +5,11 @@ observe -> analyse -> interpret -> predict -> explain -> check
 """
 
 import operator
-from typing import Annotated, Literal
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
 from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from ..nodes import Context, State
@@ -18,6 +20,7 @@ from ..nodes.explain import explain
 from ..nodes.interpret import interpret
 from ..nodes.observe import observe
 from ..nodes.predict import predict
+from ..nodes.tasks import Task
 from .steps import Step, recorded
 
 
@@ -58,16 +61,30 @@ def after_check(
     return "interpret" if misread else "explain"
 
 
-builder = StateGraph(RecordedState, context_schema=Context)
-for node in (observe, analyse, interpret, predict, explain, check):
-    builder.add_node(node.__name__, recorded(node))
-builder.add_edge(START, "observe")
-builder.add_edge("observe", "analyse")
-builder.add_conditional_edges("analyse", after_analyse)
-builder.add_conditional_edges("interpret", after_interpret)
-builder.add_conditional_edges("predict", after_predict)
-builder.add_edge("explain", "check")
-builder.add_conditional_edges("check", after_check)
+_ROUTES = {
+    "observe": "analyse",
+    "analyse": after_analyse,
+    "interpret": after_interpret,
+    "predict": after_predict,
+    "explain": "check",
+    "check": after_check,
+}
 
-# The state holds live objects, so it must stay out of any checkpointer of a caller's graph.
-GRAPH = builder.compile(name="whykt", checkpointer=False)
+
+@lru_cache(maxsize=32)
+def graph_of(task: Task[Any]) -> CompiledStateGraph[Any, Context]:
+    """The six nodes, with any that the task replaces or adds."""
+    builder = StateGraph(RecordedState, context_schema=Context)
+    builder.add_edge(START, "observe")
+    for node in (observe, analyse, interpret, predict, explain, check):
+        name = last = node.__name__
+        builder.add_node(name, recorded(name, task.replace.get(name, node)))
+        if added := task.after.get(name):
+            builder.add_node(last := added.__name__, recorded(last, added))
+            builder.add_edge(name, last)
+        if isinstance(route := _ROUTES[name], str):
+            builder.add_edge(last, route)
+        else:
+            builder.add_conditional_edges(last, route)
+    # The state holds live objects, so it must stay out of any checkpointer of a caller's graph.
+    return builder.compile(name="whykt", checkpointer=False)

@@ -6,6 +6,7 @@ import os
 import sys
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..records.errors import InputError
 from ..records.output import replacing
-from .contract import Predictor
+from .contract import CORRECT, Predictor
 from .registry import create, names
 from .roster import Roster
 
@@ -53,11 +54,14 @@ def save(model: Predictor[Any], path: str | os.PathLike[str]) -> None:
         write(_DOCUMENT, json.dumps(document, default=store))
 
 
-def load(path: str | os.PathLike[str]) -> Predictor[Any]:
-    """Read what `save` wrote. Nothing in the file is run as code."""
+def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ()) -> Predictor[Any]:
+    """Read what `save` wrote. Nothing in the file is run as code.
+
+    `own` are classes that no package registers, such as those of a task in a file.
+    """
     try:
         document = _read(path)
-        model = _blank(document["model"], document["outcome"], path)
+        model = _blank(document["model"], document.get("outcome", CORRECT), path, own)
         model.restore(document["weights"])
         model.meta, model.roster = dict(document["meta"]), Roster(**document["roster"])
         model.stopped = document.get("stopped")
@@ -95,14 +99,22 @@ def _reference(model: Predictor[Any]) -> str:
     registered = (
         model.name in names(kind.outcome) and type(create(model.name, kind.outcome)) is kind
     )
-    return model.name if registered else f"{kind.__module__}:{kind.__qualname__}"
+    return model.name if registered else _path_of(kind)
 
 
-def _blank(reference: str, outcome: str, path: str | os.PathLike[str]) -> Predictor[Any]:
+def _path_of(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _blank(
+    reference: str, outcome: str, path: str | os.PathLike[str], own: Iterable[type]
+) -> Predictor[Any]:
     """A file may name a class, but not make this process import a module of its choosing."""
+    if kind := next((each for each in own if _path_of(each) == reference), None):
+        return kind()
     if reference not in names(outcome) and str(reference).partition(":")[0] not in sys.modules:
         raise InputError(
             f"{path}: holds the model {reference!r}, which is not installed. Install the package "
-            "that registers it, or import its module before loading."
+            "that registers it, name its task with --task, or import its module before loading."
         )
     return create(reference, outcome)

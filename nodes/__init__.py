@@ -2,7 +2,8 @@
 
 from .findings import Call, Claim, ConceptState, Factor, Observation, Prediction
 from .prompts import Prompts, export_prompts
-from .state import Context, Mode, Recipe, State
+from .rendering import Mode
+from .state import Context, Recipe, State
 
 __all__ = [
     "Call",

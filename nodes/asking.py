@@ -15,7 +15,6 @@ from .state import Context, State
 
 T = TypeVar("T")
 
-_LABELS = ("right", "wrong")
 _BARE_LABEL = 0.75  # how sure a one-word answer counts as, from a server that gives no logprobs
 
 
@@ -27,34 +26,57 @@ class Question:
     values: Callable[[Renderer], dict[str, str]]
     faults: Sequence[str] = ()  # of an earlier reply
 
+    def told(self, **more: str) -> "Question":
+        return replace(self, values=lambda view: self.values(view) | more)
+
+
+@dataclass(frozen=True)
+class TaskQuestion:
+    """A task's `Asking`: its question, put with the evidence that a node has gathered."""
+
+    state: State
+    context: Context
+    question: Question
+
+    def labels(self, labels: Sequence[str]) -> dict[str, float] | None:
+        words = " or ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+
+        def read(reply: Reply) -> dict[str, float]:
+            if reply.probabilities:
+                return reply.probabilities
+            word = re.sub(r"^\W+|\W+$", "", reply.text.rpartition("</think>")[2]).casefold()
+            said = next((label for label in labels if label.casefold() == word), None)
+            if said is None:
+                raise UnusableReply(f"it is not the one word {words}")
+            _note(self.context, f"a word with no probability counts as {_BARE_LABEL:.0%} sure")
+            rest = (1 - _BARE_LABEL) / max(len(labels) - 1, 1)
+            return {label: _BARE_LABEL if label == said else rest for label in labels}
+
+        shape = Prompt("", "", labels=tuple(labels))
+        return _ask(self.state, self.context, self.question.told(labels=words), shape, read)
+
+    def form(self, form: Form, read: Callable[[dict[str, Any]], T]) -> T | None:
+        question = self.question.told(written=forms.written_keys(form))
+        return ask_form(self.state, self.context, question, form, read)
+
 
 def renderer(state: State, context: Context, cut: Cut | None = None) -> Renderer:
-    return Renderer(context.mode, state["observation"].shots, state["target"].exercise, cut)
-
-
-def ask_probability(state: State, context: Context, question: Question) -> float | None:
-    """The LLM's chance of a right answer, or None with the failure noted."""
-
-    def read(reply: Reply) -> float:
-        if reply.probabilities:
-            return min(max(reply.probabilities["right"], 1e-4), 1 - 1e-4)
-        word = re.fullmatch(r"\W*(right|wrong)\W*", reply.text.rpartition("</think>")[2].lower())
-        if not word:
-            raise UnusableReply("it is not the one word right or wrong")
-        _note(context, f"a word with no probability counts as {_BARE_LABEL:.0%} sure")
-        return _BARE_LABEL if word[1] == "right" else 1 - _BARE_LABEL
-
-    return _ask(state, context, question, Prompt("", "", labels=_LABELS), read)
+    shots, target = state["observation"].shots, state["target"].exercise
+    return Renderer(context.mode, shots, target, cut, context.task.render)
 
 
 def ask_form(
-    state: State, context: Context, question: Question, form: Form
-) -> dict[str, Any] | None:
-    """The form as the LLM filled it in, or None with the failure noted."""
+    state: State,
+    context: Context,
+    question: Question,
+    form: Form,
+    read: Callable[[dict[str, Any]], T] = dict,
+) -> T | None:
+    """What `read` makes of the form as the LLM filled it in, or None with the failure noted."""
     tokens = forms.reply_tokens(form, context.llm.count_tokens)
     shape = Prompt("", "", schema=forms.schema(form), max_tokens=tokens)
-    shown = replace(question, values=lambda r: question.values(r) | {"form": forms.blank(form)})
-    return _ask(state, context, shown, shape, lambda reply: forms.read(form, reply.text))
+    shown = question.told(form=forms.blank(form))
+    return _ask(state, context, shown, shape, lambda reply: read(forms.read(form, reply.text)))
 
 
 def _ask(

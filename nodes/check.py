@@ -20,7 +20,10 @@ def check(state: State, context: Context) -> Update:
     if context.recipe == "grounded":
         plans["interpretations"] = readings(state["observation"], context)
     judged = {
-        key: [judge(claim, facts, plan) for claim, plan in zip(state[key], plans[key], strict=True)]
+        key: [
+            _judged(claim, plan, facts, context)
+            for claim, plan in zip(state[key], plans[key], strict=True)
+        ]
         for key in plans
     }
     retrying = not state["retrying"] and any(
@@ -37,6 +40,13 @@ def check(state: State, context: Context) -> Update:
             for claim in judged["explanation"]
         ]
     return update
+
+
+def _judged(claim: Claim, plan: Claim, facts: Facts, context: Context) -> Claim:
+    judged = judge(claim, facts, plan)
+    if claim.status != "pending" or judged.status == "faulty":
+        return judged
+    return _with_faults(judged, tuple(context.task.faults(claim, plan, facts)))
 
 
 def facts_of(state: State, recipe: Recipe, language: str) -> Facts:

@@ -28,7 +28,8 @@ def write(state: State, context: Context, question: Question, plans: list[Claim]
     claims = []
     for key, plan in zip(keys, plans, strict=True):
         fields = filled[key] if filled else {"sentence": ""}
-        fields.pop("needs", None)  # a reminder; it is the sentence that must name them
+        for reminder in ("needs", "finding"):  # it is the sentence that must state them
+            fields.pop(reminder, None)
         fields = {name: view.restore(v) if isinstance(v, str) else v for name, v in fields.items()}
         claims.append(
             replace(plan, **fields, producer=context.llm.name, status="pending", faults=())
@@ -54,6 +55,7 @@ def rewrite(
 def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     facts = {
         "needs": needs if plan.topic == "concepts" else None,
+        "finding": view.hide(plan.basis) if plan.topic == "reason" else None,
         "record": plan.record,
         "concept": plan.concept and view.concept(plan.concept),
         "level": plan.level,
@@ -62,7 +64,7 @@ def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     form: Form = {name: Choice((fact,)) for name, fact in facts.items() if fact is not None}
     if plan.topic == "cause":
         form["cause"] = Choice(CAUSES[str(plan.outcome)])
-    room = 400 if plan.topic == "concepts" else Writing.characters
+    room = 400 if plan.topic in ("concepts", "reason") else Writing.characters
     return form | {
         "sentence": Writing(room, _opening(plan, view) if english else "", dots="." in needs)
     }

@@ -4,15 +4,16 @@ from dataclasses import replace
 from functools import partial
 
 from . import claims, wording
-from .asking import Question, ask_form, renderer
+from .asking import Question, TaskQuestion, renderer
 from .findings import Claim
 from .forms import Choice, Form
 from .predict import FREE_EXPLANATION, evidence_for_target
 from .rendering import Renderer
 from .state import Context, State, Update
+from .tasks import Grounds
 
 # The factors, the overall tally and other students' results are the evidence model's to report.
-_FOR_LLM = ("concepts", "record", "state", "verdict")
+_FOR_LLM = ("concepts", "record", "state", "verdict", "reason")
 
 
 def explain(state: State, context: Context) -> Update:
@@ -35,33 +36,45 @@ def explain(state: State, context: Context) -> Update:
 def planned(state: State, context: Context) -> list[Claim]:
     """The claims that a complete explanation makes, in the evidence model's wording."""
     prediction = state["prediction"]
-    if prediction.probability is None:
+    if prediction.value is None:
         return []
     if context.recipe == "direct":
-        return [Claim("free", "", outcome=prediction.verdict)]
+        return [context.task.unguided(prediction)]
     observation, target = state["observation"], state["target"].exercise
-    plans = wording.explanation(observation, target, state["knowledge"], prediction)
-    return [plan for plan in plans if context.recipe == "grounded" or plan.topic in _FOR_LLM]
+    knowledge = state["knowledge"]
+    grounds = Grounds(prediction.value, prediction, target, observation, knowledge, context.model)
+    own = map(_with_basis, context.task.explain(grounds))
+    plans = [*wording.background(observation, target, knowledge), *own]
+    kept = (*_FOR_LLM, "prediction")
+    return [plan for plan in plans if context.recipe == "grounded" or plan.topic in kept]
+
+
+def _with_basis(plan: Claim) -> Claim:
+    """An LLM's wording of a reason is checked against the finding, and shown beside it."""
+    return replace(plan, basis=plan.basis or plan.sentence) if plan.topic == "reason" else plan
 
 
 def _unguided_again(state: State, context: Context) -> Claim:
     """The direct recipe's retry: its own prompt with the faults, and no other guidance."""
     [claim] = state["explanation"]
     values = partial(evidence_for_target, state, context)
-    form: Form = {"outcome": Choice((str(claim.outcome),)), "explanation": FREE_EXPLANATION}
-    filled = ask_form(state, context, Question("direct", values, claim.faults), form)
+    told = (
+        {"outcome": claim.outcome} if claim.outcome else {"prediction": state["prediction"].summary}
+    )
+    form: Form = {key: Choice((fact,)) for key, fact in told.items()}
+    asking = TaskQuestion(state, context, Question("direct", values, claim.faults))
+    filled = asking.form(form | {"explanation": FREE_EXPLANATION}, dict)
     if filled is None:
         return claim
     sentence = renderer(state, context).restore(filled["explanation"])
-    return replace(claim, sentence=sentence, outcome=filled["outcome"], status="pending", faults=())
+    outcome = filled.get("outcome")
+    return replace(claim, sentence=sentence, outcome=outcome, status="pending", faults=())
 
 
 def _values(state: State, context: Context, view: Renderer) -> dict[str, str]:
     values, prediction = evidence_for_target(state, context, view), state["prediction"]
-    chance = wording.percent(prediction.probability or 0)
-    values["prediction"] = (
-        f"probably {prediction.verdict}, with a {chance} chance of a right answer"
-    )
+    summary = view.hide(" ".join(prediction.summary.split()))
+    values["prediction"] = summary[:1].lower() + summary[1:].removesuffix(".")
     if context.recipe == "grounded":
         values["shots"] = view.shots(
             wording.related(state["observation"], state["target"].exercise)

@@ -1,7 +1,7 @@
 """What the nodes find. Each piece says who produced it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from ..records import Answer, Concept, Exercise, Log
 from ..retrieval import Peer
@@ -10,7 +10,17 @@ EVIDENCE = "evidence model"
 
 Level = Literal["good", "fair", "fail", "unknown"]
 Topic = Literal[
-    "cause", "concepts", "record", "state", "verdict", "factors", "overall", "others", "free"
+    "cause",
+    "concepts",
+    "record",
+    "state",
+    "verdict",
+    "factors",
+    "overall",
+    "others",
+    "free",
+    "prediction",
+    "reason",
 ]
 # computed: worded from the records by a template. pending: an LLM's, not yet checked.
 # checked: an LLM's, and it passed. unchecked: its wording is in a language the checker can't read.
@@ -106,14 +116,19 @@ class Factor:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The chance of a right answer; None when the LLM that had to give it failed."""
+    """`value` is what the task predicts; None when the LLM that had to give it failed."""
 
-    probability: float | None
+    probability: float | None  # of a right answer, if the value implies one
     producer: str
     factors: list[Factor] | None = None  # largest first; None if the predictor has none
     model_probability: float | None = None
     llm_probability: float | None = None
     llm_weight: float | None = None
+    value: Any = None
+    summary: str = ""  # the value in a sentence
+    details: list[str] = field(default_factory=list)
+    llm_value: Any = None
+    alone: dict[str, str] = field(default_factory=dict)  # the summaries of "model" and "llm"
 
     @property
     def verdict(self) -> str | None:

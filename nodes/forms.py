@@ -26,6 +26,7 @@ class Writing:
     characters: int = 200
     opening: str = ""
     dots: bool = False
+    lines: bool = False  # keeps line breaks and indentation, as for a program
 
 
 Form: TypeAlias = "dict[str, Choice | Writing | Form]"
@@ -68,6 +69,11 @@ def blank(form: Form) -> str:
     return "{" + ",\n".join(lines) + "}"
 
 
+def written_keys(form: Form) -> str:
+    """The free text at the top of a form, which `blank` leaves out."""
+    return " and ".join(f'"{key}"' for key, part in form.items() if isinstance(part, Writing))
+
+
 def reply_tokens(form: Form, count_tokens: Callable[[str], int]) -> int:
     """Enough for the form filled in to its bounds."""
 
@@ -96,6 +102,10 @@ def _conform(form: "Form | Choice | Writing", value: Any, place: str) -> Any:
         return {key: _conform(part, value[key], repr(key)) for key, part in form.items()}
     if not isinstance(value, str | int):
         raise UnusableReply(f"{place} is not text")
+    if isinstance(form, Writing) and form.lines:
+        return "".join(c for c in str(value) if c.isprintable() or c in "\n\t")[
+            : 4 * form.characters
+        ]
     text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).split())
     if isinstance(form, Writing):
         return text[: 4 * form.characters]

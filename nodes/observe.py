@@ -17,7 +17,7 @@ def observe(state: State, context: Context) -> Update:
     if context.shots is not None or not grounded:
         past, answers = query.limited_to(picked).history, shots
     right, tried = context.cohort.tally(target.exercise)
-    view = Renderer(context.mode, shots, target.exercise)
+    view = Renderer(context.mode, shots, target.exercise, render=context.task.render)
     observation = Observation(
         shots=shots,
         rendered=[view.shot(shot) for shot in shots],
@@ -28,4 +28,4 @@ def observe(state: State, context: Context) -> Update:
         log=past,
         limited=len(past) < len(state["past"]),
     )
-    return {"observation": observation, "knowledge": [], "interpretations": [], "retrying": False}
+    return {"observation": observation}

@@ -1,37 +1,34 @@
-"""predict: the chance of a right answer, and what moved it."""
+"""predict: what the task asks for, and what moved it."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ..models import FACTORS, Predictor
-from ..models.blend import blend, llm_weight, log_odds
-from ..records import Queries
-from .asking import Question, ask_form, ask_probability, renderer
-from .findings import EVIDENCE, Claim, Factor, Prediction, outcome
-from .forms import Choice, Form, Writing
+from ..models.blend import llm_weight, log_odds
+from ..records import Exercise, Queries
+from .asking import Question, TaskQuestion, renderer
+from .findings import EVIDENCE, Factor, Prediction
+from .forms import Writing
 from .rendering import Renderer
 from .state import Context, State, Update
+from .tasks import Task
 
 FREE_EXPLANATION = Writing(600)
-_DIRECT: Form = {
-    "outcome": Choice(("right", "wrong")),
-    "percent_sure": Choice((55, 65, 75, 85, 95)),
-    "explanation": FREE_EXPLANATION,
-}
 
 
 def predict(state: State, context: Context) -> Update:
+    query = Queries.after(state["observation"].log, state["target"])
+    # Outside the grounded recipe the model is a baseline, and only gives the LLM's form its shape.
+    [own] = predictions(context.task, context.model, query, context.explain)
+    if context.chat is None:
+        return {"prediction": own}
     if context.recipe == "direct":
-        return _predict_and_explain(state, context)
-    question = Question("predict", lambda view: evidence_for_target(state, context, view))
-    if context.recipe == "paper":
-        probability = ask_probability(state, context, question)
-        return {
-            "prediction": Prediction(probability, context.llm.name, llm_probability=probability)
-        }
-    prediction = _from_model(state, context)
-    if context.chat:
-        prediction = _blended(prediction, ask_probability(state, context, question), context)
-    return {"prediction": prediction}
+        return _predict_and_explain(state, context, own)
+    target = state["target"].exercise
+    theirs = context.task.ask(_asking("predict", state, context), target, own.value)
+    llm = _by_llm(theirs, target, context)
+    return {"prediction": llm if context.recipe == "paper" else _blended(own, llm, target, context)}
 
 
 def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[str, str]:
@@ -39,7 +36,8 @@ def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[
     observation = state["observation"]
     values = {
         "shots": view.shots(observation.shots),
-        "target": view.exercise(state["target"].exercise),
+        "target": context.task.render_target(state["target"].exercise, view),
+        "question": context.task.question,
         "others": view.others(observation),
     }
     if context.recipe == "grounded":
@@ -52,45 +50,62 @@ def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[
     return values
 
 
-def _from_model(state: State, context: Context) -> Prediction:
-    query = Queries.after(state["observation"].log, state["target"])
-    return predictions(context.model, query, context.explain)[0]
-
-
-def predictions(model: Predictor, queries: Queries, explained: bool = True) -> list[Prediction]:
+def predictions(
+    task: Task[Any], model: Predictor[Any], queries: Queries, explained: bool = True
+) -> list[Prediction]:
     """A model's own prediction for each query."""
     effects = (model.factors(queries) if explained else None) or {}
     producer = EVIDENCE if model.name == "evidence" else f"{model.name} model"
     found = []
-    for query, probability in enumerate(model.predict(queries).tolist()):
+    for query, value in enumerate(task.predict(model, queries).tolist()):
         factors = [Factor(k, FACTORS.get(k, k), float(v[query])) for k, v in effects.items()]
-        found.append(Prediction(probability, producer, _ranked(factors or None), probability))
+        own = task.prediction(value, queries.target(query).exercise, producer)
+        found.append(replace(own, factors=_ranked(factors), model_probability=own.probability))
     return found
 
 
-def _blended(own: Prediction, llm: float | None, context: Context) -> Prediction:
-    weight = llm_weight(context.model, context.llm.name)
-    if llm is None or not weight or own.probability is None:
-        return replace(own, llm_probability=llm, llm_weight=weight)
-    probability = float(blend(own.probability, llm, weight))
-    shift = float(log_odds(probability) - log_odds(own.probability))
-    factors = own.factors and [*own.factors, Factor("llm", "the LLM's judgement", shift)]
-    producer = f"{own.producer} blended with {context.llm.name}"
-    return Prediction(probability, producer, _ranked(factors), own.probability, llm, weight)
+def _asking(template: str, state: State, context: Context) -> TaskQuestion:
+    values = partial(evidence_for_target, state, context)
+    return TaskQuestion(state, context, Question(template, values))
 
 
-def _ranked(factors: list[Factor] | None) -> list[Factor] | None:
-    return factors and sorted(factors, key=lambda factor: -abs(factor.effect))
+def _by_llm(value: Any, target: Exercise, context: Context) -> Prediction:
+    llm = context.task.prediction(value, target, context.llm.name)
+    return replace(llm, llm_probability=llm.probability, llm_value=value)
 
 
-def _predict_and_explain(state: State, context: Context) -> Update:
-    question = Question("direct", lambda view: evidence_for_target(state, context, view))
-    filled, name = ask_form(state, context, question, _DIRECT), context.llm.name
-    if filled is None:
-        return {"prediction": Prediction(None, name), "explanation": []}
-    right = filled["outcome"] == "right"
-    probability = (filled["percent_sure"] if right else 100 - filled["percent_sure"]) / 100
-    sentence = renderer(state, context).restore(filled["explanation"])
-    claim = Claim("free", sentence, outcome=outcome(right), producer=name, status="pending")
-    prediction = Prediction(probability, name, llm_probability=probability)
+def _blended(own: Prediction, llm: Prediction, target: Exercise, context: Context) -> Prediction:
+    task, weight, mixed = context.task, llm_weight(context.model, llm.producer), own
+    if weight and llm.value is not None and own.value is not None:
+        producer = f"{own.producer} blended with {llm.producer}"
+        mixed = task.prediction(task.blend(own.value, llm.value, weight), target, producer)
+        if own.factors and own.probability and mixed.probability:
+            shift = float(log_odds(mixed.probability) - log_odds(own.probability))
+            factors = [*own.factors, Factor("llm", "the LLM's judgement", shift)]
+            mixed = replace(mixed, factors=_ranked(factors))
+    return replace(
+        mixed,
+        model_probability=own.probability,
+        llm_probability=llm.probability,
+        llm_weight=weight,
+        llm_value=llm.value,
+        alone={} if llm.value is None else {"model": own.summary, "llm": llm.summary},
+    )
+
+
+def _ranked(factors: list[Factor]) -> list[Factor] | None:
+    return sorted(factors, key=lambda factor: -abs(factor.effect)) or None
+
+
+def _predict_and_explain(state: State, context: Context, own: Prediction) -> Update:
+    task, target = context.task, state["target"].exercise
+    form = task.form(target, own.value) | {"explanation": FREE_EXPLANATION}
+    value, words = _asking("direct", state, context).form(
+        form, lambda filled: (task.read(filled, target, own.value), filled["explanation"])
+    ) or (None, "")
+    prediction, sentence = _by_llm(value, target, context), renderer(state, context).restore(words)
+    if value is None:
+        return {"prediction": prediction, "explanation": []}
+    plan = task.unguided(prediction)
+    claim = replace(plan, sentence=sentence, producer=prediction.producer, status="pending")
     return {"prediction": prediction, "explanation": [claim]}

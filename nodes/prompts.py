@@ -20,9 +20,12 @@ _PLACEHOLDERS = {
     "system": ((), ("language",)),
     "analyse": (("shots", "form"), ("knowledge", "interpretations")),
     "interpret": (("shots", "form"), ("knowledge", "interpretations")),
-    "predict": (("shots", "target"), ("knowledge", "interpretations", "others")),
+    "predict": (
+        ("shots", "target"),
+        ("knowledge", "interpretations", "others", "question", "labels", "form", "written"),
+    ),
     "explain": (("shots", "target", "form"), ("knowledge", "interpretations", "prediction")),
-    "direct": (("shots", "target", "form"), ("others",)),
+    "direct": (("shots", "target", "form"), ("others", "question", "written")),
     "retry": (("faults",), ()),
 }
 

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ..records import Answer, Exercise
 from ..records.exercise import has_words
 from .findings import Claim, ConceptState, Observation, outcome
-from .state import Mode
+
+Mode = Literal["scant", "sparse", "moderate"]
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,14 @@ class Renderer:
     """Renders in one mode. `scant` hides concept names behind K1, K2, ... in order of use."""
 
     def __init__(
-        self, mode: Mode, shots: Sequence[Answer], target: Exercise, cut: Cut | None = None
+        self,
+        mode: Mode,
+        shots: Sequence[Answer],
+        target: Exercise,
+        cut: Cut | None = None,
+        render: "Callable[[Answer, Renderer], str] | None" = None,
     ) -> None:
-        self.mode, self.cut = mode, cut or Cut()
+        self.mode, self.cut, self._render = mode, cut or Cut(), render
         self.notes: dict[str, None] = {}  # what was cut, in order
         exercises = [*(shot.exercise for shot in shots), target]
         names = dict.fromkeys(name for exercise in exercises for name in exercise.concepts)
@@ -59,6 +66,11 @@ class Renderer:
         return " ".join(parts)
 
     def shot(self, shot: Answer) -> str:
+        """As the task renders it."""
+        return self._render(shot, self) if self._render else self.record(shot)
+
+    def record(self, shot: Answer) -> str:
+        """The usual line: number, exercise, outcome and, in the moderate mode, the response."""
         line = f"#{shot.number} {self.exercise(shot.exercise)}: {outcome(shot.correct)}"
         if shot.score is not None and 0 < shot.score < 1:
             line += f", scoring {shot.score:.0%}"

@@ -1,7 +1,9 @@
 """The state that flows through the graph, and the context that every node is given."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from ..llm import Chat
 from ..models import KnowledgeFilter, Predictor
@@ -9,8 +11,9 @@ from ..records import Log, Target
 from ..retrieval import Cohort, Selector
 from .findings import Call, Claim, ConceptState, Observation, Prediction
 from .prompts import Prompts
+from .rendering import Mode
+from .tasks import Task
 
-Mode = Literal["scant", "sparse", "moderate"]
 Recipe = Literal["grounded", "paper", "direct"]
 Update = dict[str, Any]
 
@@ -26,13 +29,15 @@ class State(TypedDict):
     prediction: Prediction
     explanation: list[Claim]
     retrying: bool  # set by `check` for the one retry
+    extras: Annotated[dict[str, Any], operator.or_]  # whatever a task's own nodes add
 
 
 @dataclass(frozen=True)
 class Context:
     """What a run is set up with. Nothing here has seen the student being traced."""
 
-    model: Predictor
+    task: Task[Any]
+    model: Predictor[Any]
     filter: KnowledgeFilter
     cohort: Cohort
     selector: Selector
@@ -53,3 +58,6 @@ class Context:
         """The chat model, on paths that are only taken with one."""
         assert self.chat is not None
         return self.chat
+
+
+Node = Callable[[State, Context], Update]

@@ -19,21 +19,18 @@ def percent(probability: float) -> str:
     return f"{whole}%"
 
 
-def explanation(
+def background(
     observation: Observation,
     target: Exercise,
     knowledge: Sequence[ConceptState],
-    prediction: Prediction,
 ) -> list[Claim]:
-    """The concepts involved, related records, the state, the verdict, and what moved it."""
+    """How every explanation opens: the concepts involved, related records and the state."""
     return [
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
         *map(partial(_state, observation.limited), observation.concepts, knowledge),
         *_overall(observation),
         *_others(observation),
-        _verdict(prediction),
-        _factors(prediction),
     ]
 
 
@@ -131,7 +128,7 @@ def _others(observation: Observation) -> list[Claim]:
     return [Claim("others", sentence) for sentence in sentences]
 
 
-def _verdict(prediction: Prediction) -> Claim:
+def verdict(prediction: Prediction) -> Claim:
     assert prediction.probability is not None
     close = abs(prediction.probability - 0.5) < 0.1
     lead = (
@@ -142,7 +139,7 @@ def _verdict(prediction: Prediction) -> Claim:
     return Claim("verdict", sentence, outcome=prediction.verdict, basis=chance)
 
 
-def _factors(prediction: Prediction) -> Claim:
+def factors(prediction: Prediction) -> Claim:
     if prediction.factors is None:
         return Claim("factors", f"The {prediction.producer} gives no factors behind its number.")
     moved = [f for f in prediction.factors if f.name != "base" and abs(f.effect) >= _NOTABLE]

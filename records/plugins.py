@@ -2,6 +2,7 @@
 
 import pkgutil
 import runpy
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,21 @@ from .errors import InputError
 
 def load_object(spec: str) -> Any:
     where, _, name = spec.rpartition(":")
+    if where.endswith(".py"):
+        if name not in (names := load_file(where)):
+            raise InputError(f"{where}: it defines no {name!r}.")
+        return names[name]
     try:
-        if where.endswith(".py"):
-            return runpy.run_path(where, run_name=Path(where).stem)[name]
         return pkgutil.resolve_name(spec)
-    except KeyError as error:
-        raise InputError(f"{where}: it defines no {name!r}.") from error
-    except (OSError, ImportError, AttributeError, SyntaxError, ValueError) as error:
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise InputError(f"{spec} can't be loaded: {error}") from error
+
+
+def load_file(path: str) -> dict[str, Any]:
+    """Run a Python file, and give its names. Its module's name can't shadow a real one."""
+    try:
+        return runpy.run_path(path, run_name=f"<{Path(path).stem}>")
+    except Exception as error:  # the file is code, and may raise anything
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise InputError(f"{place} can't be loaded: {error}") from error

@@ -41,7 +41,7 @@ class Trust:
 def trust(log: Log, **options: Any) -> Trust:
     """From `evaluate`, whose options these are, on folds of students."""
     result = evaluate(log, **options)
-    p, correct = result.forecast.p, result.forecast.targets.correct
+    p, correct = result.forecast.values, result.forecast.targets.correct
     band = np.minimum(p * _BANDS, _BANDS - 1).astype(int)
     bands = [
         Band(

@@ -38,6 +38,8 @@ def true_sentence(key, entry):
     topic = key.split("_")[0]
     if topic == "concepts":
         return f"The next exercise needs {entry['needs']}."
+    if topic == "reason":
+        return entry["finding"]
     if topic == "state":
         return f'On "{entry["concept"]}" the student is rated {entry["level"]}.'
     if topic == "verdict":
@@ -76,6 +78,8 @@ class Scripted(Chat):
         if (text := self.reply(prompt)) is not None:
             return Reply(text, "scripted-1")
         if prompt.labels:
-            right = (hashlib.sha256(prompt.user.encode()).digest()[0] + 1) / 258
-            return Reply("right", "scripted-1", {"right": right, "wrong": 1 - right}, 10, 1)
+            first, *others = prompt.labels
+            chance = (hashlib.sha256(prompt.user.encode()).digest()[0] + 1) / 258
+            chances = {first: chance} | dict.fromkeys(others, (1 - chance) / len(others))
+            return Reply(first, "scripted-1", chances, 10, 1)
         return Reply(json.dumps(fill(prompt.schema, self.sentence)), "scripted-1", None, 10, 5)

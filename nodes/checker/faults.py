@@ -18,6 +18,7 @@ from .outcomes import (
     run_faults,
     verdict_faults,
 )
+from .reasons import new_figures, new_quotations, uncited
 
 # The paper's five measures of an explanation, then three of whykt's own.
 MEASURES = {
@@ -52,8 +53,11 @@ def judge(claim: Claim, facts: Facts, plan: Claim) -> Claim:
     if claim.status != "pending":
         return claim
     reading = read(claim.sentence, facts)
-    rules = [_citations, figure_faults]
-    if reading.english:
+    reason = claim.topic == "reason"
+    rules = [_citations, new_figures if reason else figure_faults]
+    if reading.english and reason:
+        rules += [new_quotations, uncited, _relevance, _levels, outcome_faults]
+    elif reading.english:
         rules += [_quotations, _completeness, _relevance, _concepts, _levels, outcome_faults]
         rules += [_attributions, run_faults, response_faults, cause_faults, verdict_faults]
     faults = list(_fields(claim, plan))

@@ -1,12 +1,14 @@
 """Metrics as functions of sums over students, so that resampling students is a matrix product."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ...records.arrays import Floats, Ints
+
+Marks = dict[str, np.ndarray]  # what `Task.score` gives, as a column for each key
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Metric:
 class Tally(Protocol):
     """What is kept of scored predictions: enough to give the metrics for any draw of students."""
 
+    @property
+    def rarest(self) -> int:
+        """The answers in the smallest group that a metric depends on."""
+        ...
+
     def scores(self) -> dict[str, float]:
         """Every metric; NaN where it is undefined."""
         ...
@@ -33,11 +40,9 @@ class Tally(Protocol):
 class Means:
     """A tally of scores that are averaged. An answer that lacks a metric is left out of it."""
 
-    def __init__(
-        self, metrics: Mapping[str, Metric], scores: Sequence[Mapping[str, float]], student: Ints
-    ) -> None:
+    def __init__(self, metrics: Mapping[str, Metric], marks: Marks, student: Ints) -> None:
         self.metrics, self.students = metrics, int(student.max(initial=-1)) + 1
-        table = np.array([[each.get(key, np.nan) for each in scores] for key in metrics], float)
+        self.rarest, table = len(student), np.array([marks[key] for key in metrics])
         self.sums, self.counts = (
             np.array([np.bincount(student, row, self.students) for row in part])
             for part in (np.nan_to_num(table), ~np.isnan(table))
@@ -53,3 +58,7 @@ class Means:
         return {
             key: m.finish(row) for (key, m), row in zip(self.metrics.items(), means, strict=True)
         }
+
+
+def defined(scores: dict[str, float]) -> dict[str, float | None]:
+    return {name: None if np.isnan(value) else value for name, value in scores.items()}

@@ -12,12 +12,13 @@ import pandas as pd
 from ... import models, retrieval
 from ...models import Predictor
 from ...models.contract import P
-from ...records import Answer, Bank, Exercise, InputError, Log
-from ...records.arrays import Ints
+from ...records import Answer, Bank, Exercise, InputError, Log, Queries
+from ...records.arrays import Floats, Ints
 from ...records.errors import unknown
+from ...records.progress import progress
 from ..findings import Claim, ConceptState, Observation, Prediction
 from ..forms import Form
-from .scoring import Means, Metric, Tally
+from .scoring import Marks, Means, Metric, Tally
 
 if TYPE_CHECKING:
     from ..checker.facts import Facts
@@ -57,6 +58,8 @@ class Task(ABC, Generic[P]):
     metrics: Mapping[str, Metric]  # the first one ranks the rows of a comparison
     model: ClassVar[str]  # the default predictor
     baselines: ClassVar[tuple[str, ...]] = ()  # the first is the one that a model has to beat
+    blind: ClassVar[tuple[str, ...]] = ()  # baselines that ignore the student, and so the shots
+    failure_rule: ClassVar[str] = "A failed prediction is scored by the task's own rule."
     predictors: ClassVar[tuple[type[Predictor[Any]], ...]] = ()  # its own, found by their names
     outcome: ClassVar[str | None] = None  # the kind whose registered predictors it can also use
     replace: Mapping[str, "Node"] = {}  # a node's name, and the function to run in its place
@@ -64,7 +67,7 @@ class Task(ABC, Generic[P]):
 
     # How a record is rendered.
 
-    def check_log(self, log: Log) -> None:  # noqa: B027
+    def check_log(self, log: Log) -> None:
         """Raise `InputError` if the log lacks what this task needs."""
 
     def render(self, answer: Answer, view: "Renderer") -> str:
@@ -96,6 +99,17 @@ class Task(ABC, Generic[P]):
     def explain(self, grounds: Grounds[P]) -> list[Claim]:
         """The claims that end an explanation. An LLM rewrites those with the topic `reason`."""
         return [Claim("prediction", self.describe(grounds.value, grounds.target))]
+
+    def unguided(self, prediction: Prediction) -> Claim:
+        """The plan of the direct recipe's one claim."""
+        return Claim("reason", "")
+
+    def prediction(self, value: P | None, target: Exercise, producer: str) -> Prediction:
+        """A value with all that follows from it. A node that predicts makes its result here."""
+        if value is None:
+            return Prediction(None, producer)
+        words = {"summary": self.describe(value, target), "details": self.details(value, target)}
+        return Prediction(self.chance(value, target), producer, value=value, **words)
 
     def blend(self, own: P, llm: P, weight: float) -> P:
         """The model's prediction with the LLM's mixed in; by default the weightier of the two."""
@@ -138,17 +152,46 @@ class Task(ABC, Generic[P]):
         """Predictions as a one-dimensional array."""
         return np.fromiter(values, object, len(values))
 
-    def tally(self, values: np.ndarray, log: Log, rows: Ints, student: Ints) -> Tally:
-        """Of predictions for these rows. `student` numbers their students from 0, with no gaps."""
-        scores = list(map(self.score, values, log.answers_at(rows)))
+    def predict(self, model: Predictor[Any], queries: Queries) -> np.ndarray:
+        values = self.batch(model.predict(queries))
+        if values.shape != (len(queries),):
+            raise InputError(f"The model {model.name} must give each query one prediction.")
+        return values
+
+    def blend_all(self, own: np.ndarray, llm: np.ndarray, weight: float) -> np.ndarray:
+        return self.batch([self.blend(*pair, weight) for pair in zip(own, llm, strict=True)])
+
+    def marks(self, values: np.ndarray, log: Log, rows: Ints) -> Marks:
+        """The scores of predictions for these rows; NaN where a metric doesn't apply."""
+        pairs = zip(values, log.answers_at(rows), strict=True)
+        scores = [self.score(*pair) for pair in progress(pairs, "Scoring", len(rows))]
         if strays := set().union(*scores) - self.metrics.keys():
             raise unknown("metric", min(strays), self.metrics, f"The {self.name} task's score")
-        return Means(self.metrics, scores, student)
+        return {key: np.array([each.get(key) for each in scores], float) for key in self.metrics}
+
+    def tally(self, marks: Marks, student: Ints) -> Tally:
+        """`student` numbers the students of the marks from 0, with no gaps."""
+        return Means(self.metrics, marks, student)
+
+    def loss(self, marks: Marks) -> Floats:
+        """What an LLM's weight is chosen to lower, answer by answer: the first metric."""
+        key, metric = next(iter(self.metrics.items()))
+        return np.nan_to_num(marks[key] if metric.lower_is_better else -marks[key])
 
     def table(self, values: np.ndarray, log: Log, rows: Ints) -> pd.DataFrame:
         return pd.DataFrame(map(self.columns, values, log.answers_at(rows)))
 
     # Its predictors.
+
+    @property
+    def bar(self) -> str | None:
+        """The baseline that a model is flagged for not reaching."""
+        return next(iter(self.baselines), None)
+
+    @property
+    def simplest(self) -> str:
+        """The predictor that stands by in the recipes where an LLM predicts alone."""
+        return next(iter(self.baselines), self.model)
 
     def predictor_names(self) -> list[str]:
         shared = models.names(self.outcome) if self.outcome else []
@@ -170,9 +213,15 @@ class Task(ABC, Generic[P]):
             )
         return model
 
-    def with_own_nodes_removed(self) -> Self:
-        """For baselines, which a replaced node must not touch."""
-        if not (self.replace or self.after):
+    # Its nodes.
+
+    @property
+    def has_own_nodes(self) -> bool:
+        return bool(self.replace or self.after)
+
+    def without_own_nodes(self) -> Self:
+        """For baselines, which such a node must not touch."""
+        if not self.has_own_nodes:
             return self
         plain = copy(self)
         plain.replace, plain.after = {}, {}

@@ -14,6 +14,7 @@ from ...nodes.analyse import analyse
 from ...nodes.explain import explain
 from ...nodes.observe import observe
 from ...nodes.predict import predictions
+from ...nodes.tasks import RightOrWrong
 from ...records import Bank, Log, Queries, Target
 from ...records.progress import progress
 from ...retrieval import Cohort
@@ -81,7 +82,9 @@ def _predictions(log: Log, cases: list[Case]) -> dict[int, Prediction]:
     found: dict[int, Prediction] = {}
     for model in {case.context.model for case in cases}:
         own = np.flatnonzero([case.context.model is model for case in cases])
-        found.update(zip(own.tolist(), predictions(model, queries.take(own)), strict=True))
+        found.update(
+            zip(own.tolist(), predictions(RightOrWrong(), model, queries.take(own)), strict=True)
+        )
     return found
 
 

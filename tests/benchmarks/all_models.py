@@ -23,7 +23,7 @@ from filelock import FileLock
 from tabulate import tabulate
 
 from whykt.eval import Design
-from whykt.eval.metrics import metrics
+from whykt.nodes.tasks.ranking import metrics
 from whykt.eval.split import Split
 from whykt.eval.targets import Targets
 from whykt.models import BASELINES, create, names

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from whykt.eval.metrics import metrics
+from whykt.nodes.tasks.ranking import metrics
 from whykt.models import create
 from whykt.models.neural.catalogue import Catalogue
 from whykt.models.neural.runtime import one_thread, seeded

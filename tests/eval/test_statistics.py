@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 from whykt.eval.bootstrap import Score, resamples
-from whykt.eval.metrics import metrics
+from whykt.nodes.tasks.ranking import metrics
 from whykt.eval.significance import difference, holm
 
 

@@ -12,7 +12,7 @@ from scripted import Scripted, small_class
 from whykt import models
 from whykt.eval import compare, evaluate, fit
 from whykt.eval.blending import learn_weight
-from whykt.eval.metrics import metrics
+from whykt.nodes.tasks.ranking import metrics
 from whykt.graph import load_run
 from whykt.llm import LLMOptions, Reply, ServerDown
 from whykt.models.blend import blend, llm_weight

@@ -1,31 +1,28 @@
-"""Metrics as functions of sums over students, so that resampling students is a matrix product.
+"""The metrics of a probability of a right answer. AUC and F1 are no means of scores.
 
 A failed prediction is NaN. It counts as a wrong verdict, and as .5 wherever a probability is due.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from ..records.arrays import Floats, Ints
+from ...records.arrays import Floats, Ints
+from .scoring import Metric, defined
 
 METRICS = {
-    "auc": "AUC",
-    "accuracy": "accuracy",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "log_loss": "log loss",
-    "calibration_error": "calibration error",
+    "auc": Metric("AUC"),
+    "accuracy": Metric("accuracy"),
+    "f1": Metric("F1"),
+    "log_loss": Metric("log loss", lower_is_better=True),
+    "precision": Metric("precision"),
+    "recall": Metric("recall"),
+    "rmse": Metric("RMSE", lower_is_better=True),
+    "mae": Metric("MAE", lower_is_better=True),
+    "calibration_error": Metric("calibration error", lower_is_better=True),
 }
-LOWER_IS_BETTER = ("rmse", "mae", "log_loss", "calibration_error")
-FAILURE_RULE = (
-    "A failed prediction counts as a wrong verdict, and as a probability of .5. Where an LLM is "
-    "blended into a model, the model's probability stands and the failure is counted."
-)
 
 _CALIBRATION_BINS = 10  # of equal width
 _RANK_BINS = 256  # in resamples, which are shifted by the little that binning costs
@@ -33,7 +30,7 @@ _EPSILON = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Ranking:
     """Each student's sums, a column a student."""
 
     sums: sparse.csr_array  # outcomes against verdicts, then errors
@@ -41,9 +38,10 @@ class Tally:
     ranks: sparse.csr_array  # wrong answers in each bin of ranks, then right ones
     students: int
     auc: float  # exact
+    rarest: int  # answers of the rarer outcome
 
     @classmethod
-    def of(cls, correct: Ints, p: Floats, student: Ints) -> "Tally":
+    def of(cls, correct: Ints, p: Floats, student: Ints) -> "Ranking":
         """`student` numbers the students from 0, with no gaps."""
         count, failed, right = int(student.max(initial=-1)) + 1, np.isnan(p), correct == 1
         p = np.where(failed, 0.5, p)
@@ -58,14 +56,27 @@ class Tally:
         width = np.minimum(p * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int32)
         auc, rank = _ranked(correct, p)
         ranks = binned(rank + _RANK_BINS * right, 2 * _RANK_BINS, np.ones(len(p)))
-        return cls(sums, binned(width, _CALIBRATION_BINS, gap), ranks, count, auc)
+        rarest = int(min(right.sum(), (~right).sum()))
+        return cls(sums, binned(width, _CALIBRATION_BINS, gap), ranks, count, auc, rarest)
 
     def scores(self) -> dict[str, float]:
         """Every metric; NaN where it is undefined."""
-        once = self.weighted(np.ones((self.students, 1)))
+        once = self._weighted(np.ones((self.students, 1)))
         return {name: float(value[0]) for name, value in once.items()} | {"auc": self.auc}
 
-    def weighted(self, weights: Floats) -> dict[str, Floats]:
+    def resampled(self, weights: Iterable[Floats]) -> dict[str, Floats]:
+        blocks, once = (
+            list(map(self._weighted, weights)),
+            self._weighted(np.ones((self.students, 1))),
+        )
+        draws = {name: np.concatenate([block[name] for block in blocks]) for name in METRICS}
+        draws["auc"] += self.auc - once["auc"]
+        # Noise only ever adds to a sum of absolute gaps, so resamples overstate it.
+        gaps = draws["calibration_error"]
+        draws["calibration_error"] = np.maximum(gaps - gaps.mean() + once["calibration_error"], 0)
+        return draws
+
+    def _weighted(self, weights: Floats) -> dict[str, Floats]:
         """Every metric for each column of `weights`, which says how often each student counts."""
         hit, false_alarm, miss, rejection, squared, absolute, loss = self.sums @ weights
         answers = hit + false_alarm + miss + rejection
@@ -85,11 +96,7 @@ class Tally:
 
 def metrics(correct: Ints, p: Floats) -> dict[str, float | None]:
     """Every metric of some predictions; None where one is undefined."""
-    return defined(Tally.of(correct, p, np.zeros(len(p), np.int32)).scores())
-
-
-def defined(scores: dict[str, float]) -> dict[str, float | None]:
-    return {name: None if np.isnan(value) else value for name, value in scores.items()}
+    return defined(Ranking.of(correct, p, np.zeros(len(p), np.int32)).scores())
 
 
 def log_losses(correct: Ints, p: Floats) -> Floats:

@@ -1,0 +1,48 @@
+"""Rules for an LLM's wording of a task's own finding: it may add no figure and no quotation."""
+
+import re
+from collections.abc import Iterator
+
+from ..findings import Claim
+from .facts import Facts, bare
+from .mentions import Reading
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_FIGURES = ("count", "percent", "odds", "number")
+
+
+def source_of(claim: Claim, facts: Facts) -> str:
+    """What a reason may draw on: its finding, and the prediction."""
+    return f"{claim.basis} {facts.prediction.summary if facts.prediction else ''}"
+
+
+def new_figures(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    source = source_of(claim, facts)
+    given = {float(number) for number in _NUMBER.findall(source)}
+    counts = {(int(a), int(b)) for a, b in re.findall(r"(\d+) of (?:\w+ )?(\d+)", source)}
+    for mention in reading.of(*_FIGURES):
+        if mention.kind == "count":
+            if mention.value not in counts:
+                yield "numbers: {} of {} is not in the finding".format(*mention.value)
+        elif mention.kind == "odds":
+            if bare(mention.words) not in bare(source):
+                yield f"numbers: {mention.words} is not in the finding"
+        else:
+            strays = {float(number) for number in _NUMBER.findall(str(mention.value))} - given
+            yield from (f"numbers: {number:g} is not in the finding" for number in sorted(strays))
+
+
+def new_quotations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    material = bare(" ".join([source_of(claim, facts), *facts.material, *facts.exercises]))
+    if any(bare(mention.value) not in material for mention in reading.of("quote")):
+        yield "concepts: it quotes a name or text that is not in the records"
+
+
+def uncited(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+    """A reason rests on the records of its finding: at least one of them, and no others."""
+    behind = {int(number) for number in re.findall(r"#(\d+)", claim.basis)}
+    said = {mention.value for mention in reading.of("record")}
+    if behind and not said:
+        yield f"complete: it does not cite #{max(behind)}"
+    for number in sorted(said - behind) if behind else ():
+        yield f"records: #{number} is not behind this finding"
