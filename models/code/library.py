@@ -1,94 +1,94 @@
-"""Other students' programs, without their comments or their authors' ids."""
+"""Other students' programs, without their comments or their authors' names."""
 
-import zlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from ...records import Answer, Log
-from ...records.arrays import Floats, offsets
+from ...records.arrays import Floats
+from ...retrieval.program_text import Bags, without_comments
 from ..contract import Weights
-from .source import without_comments
 
-Entry = tuple[str, str, bool]  # the problem, the program, and whether it passed every test
-_BUCKETS = 2**18
+Entry = tuple[str, str]  # a problem's id, and a program for it
 
-
-@lru_cache(maxsize=4096)
-def _grams(code: str) -> np.ndarray:
-    """Words are split at spaces alone, so that they keep the author's habits of spacing."""
-    words = without_comments(code).split()
-    grams = (*words, *map(" ".join, pairwise(words)))
-    hashes = [zlib.crc32(gram.encode(errors="replace")) % _BUCKETS for gram in grams]
-    return np.unique(np.array(hashes, np.int32))
-
-
-def bags(programs: Sequence[str]) -> sparse.csr_array:
-    """A row a program, with a 1 for each word and pair of words in it."""
-    grams = [_grams(code) for code in programs]
-    columns = np.concatenate([np.zeros(0, np.int32), *grams])
-    parts = np.ones(len(columns), np.float32), columns, offsets([len(each) for each in grams])
-    return sparse.csr_array(parts, shape=(len(programs), _BUCKETS))
+_SIGNATURE = re.compile(r"^[ \t]*(?:package [\w.]+;|__(?:author|email)__ *=).*\n?", re.MULTILINE)
+_SHORTEST_NAME = 5  # a shorter one could be any word or number of the program
 
 
 class Shelf:
     """The programs for one problem, each author's in order."""
 
-    def __init__(self, entries: Sequence[tuple[int, str, bool]]) -> None:
-        self.author = np.array([author for author, _, _ in entries])
-        self.code = [code for _, code, _ in entries]
-        self.right = np.array([right for _, _, right in entries])
-        self.attempt = np.arange(len(entries)) - np.searchsorted(self.author, self.author)
+    def __init__(self, entries: Sequence[tuple[int, str]]) -> None:
+        self.author = np.array([author for author, _ in entries])
+        self.code = [code for _, code in entries]
 
     @cached_property
-    def bags(self) -> sparse.csr_array:
-        return bags(self.code)
+    def bags(self) -> Bags:
+        return Bags(self.code)
 
-    def cosines(self, code: str) -> Floats:
-        grams, bag = _grams(code), np.zeros(_BUCKETS, np.float32)
-        bag[grams] = 1
-        return self.bags @ bag / np.sqrt(np.maximum(np.diff(self.bags.indptr) * len(grams), 1))
+    @cached_property
+    def usual(self) -> Floats:
+        return self.usage(np.ones(len(self.code)))
+
+    def usage(self, weights: Floats) -> Floats:
+        """The weighted share of authors who use each gram. An author's programs count as one."""
+        weights = weights / np.bincount(self.author)[self.author]
+        return weights / weights.sum() @ self.bags.matrix
 
 
 class Library:
+    """An author is a position in `histories`."""
+
     def __init__(self, histories: Sequence[Sequence[Entry]] = ()) -> None:
         self.histories = histories
         entries = defaultdict(list)
         for author, history in enumerate(histories):
-            for problem, code, right in history:
-                entries[problem].append((author, code, right))
+            for problem, code in history:
+                entries[problem].append((author, code))
         self.shelves = {problem: Shelf(each) for problem, each in entries.items()}
-        self._likeness: dict[tuple[str, str], Floats] = {}
 
     @classmethod
     def of(cls, cohort: Log) -> "Library":
         """Histories are sorted by their content, so that their order names nobody."""
-        answers = map(cohort.answers, range(len(cohort.students)))
-        return cls(sorted(map(_entries, answers)))
+        return cls(sorted(_history(cohort, student) for student in range(len(cohort.students))))
+
+    def comparable(self, past: Sequence[Answer]) -> list[Entry]:
+        """The student's latest program for each problem that the library has."""
+        latest = {a.exercise.id: a.response for a in past if a.response}
+        return [(problem, code) for problem, code in latest.items() if problem in self.shelves]
 
     def nearness(self, past: Sequence[Answer]) -> Floats:
-        """For each author, how alike the two students' programs are on the problems in `past`."""
-        latest = {a.exercise.id: a.response for a in past if a.response}
-        alike = [self._alike(*each) for each in latest.items() if each[0] in self.shelves]
-        return np.mean(alike, axis=0) if alike else np.zeros(len(self.histories))
-
-    def _alike(self, problem: str, code: str) -> Floats:
-        """An author who never tried the problem counts as an average one."""
-        if (problem, code) not in self._likeness:
-            if len(self._likeness) > 1000:
-                self._likeness.clear()
-            shelf, best = self.shelves[problem], np.full(len(self.histories), np.nan)
-            np.fmax.at(best, shelf.author, shelf.cosines(code))
-            self._likeness[problem, code] = np.nan_to_num(best, nan=np.nanmean(best))
-        return self._likeness[problem, code]
+        """For each author, how alike their programs and the student's are, problem by problem."""
+        authors = len(self.histories)
+        alike = [_alike(self.shelves[p], code, authors) for p, code in self.comparable(past)]
+        return np.mean(alike, axis=0) if alike else np.zeros(authors)
 
     def weights(self) -> Weights:
         return {"histories": [[list(entry) for entry in history] for history in self.histories]}
 
 
-def _entries(answers: Sequence[Answer]) -> list[Entry]:
-    return [(a.exercise.id, without_comments(a.response), a.correct) for a in answers if a.response]
+@lru_cache(maxsize=256)
+def _alike(shelf: Shelf, code: str, authors: int) -> Floats:
+    """An author who never tried the problem counts as an average one."""
+    best = np.full(authors, np.nan)
+    np.fmax.at(best, shelf.author, shelf.bags.cosines(code))
+    return np.nan_to_num(best, nan=np.nanmean(best))
+
+
+def _history(cohort: Log, student: int) -> list[Entry]:
+    who = cohort.students[student]
+    names = [name for name in (cohort.names.get(who, ""), who) if len(name) >= _SHORTEST_NAME]
+    programs = (
+        (a.exercise.id, _unsigned(a.response or "", names)) for a in cohort.answers(student)
+    )
+    return [(problem, code) for problem, code in programs if code.strip()]
+
+
+def _unsigned(code: str, names: Sequence[str]) -> str:
+    code = _SIGNATURE.sub("", without_comments(code))
+    for name in names:
+        code = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "student", code, flags=re.I)
+    return code

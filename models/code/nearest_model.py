@@ -18,6 +18,7 @@ class Nearest(Writer):
     """
 
     name = "nearest"
+    personal = False
     library = Library()
 
     def learn(self, cohort: Log, seed: int) -> None:

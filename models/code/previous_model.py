@@ -10,6 +10,7 @@ class Previous(Writer):
     """The student's previous submission: to this problem if any, otherwise their latest."""
 
     name = "previous"
+    personal = False
 
     def write(self, queries: Queries) -> list[Written]:
         return [previous(past, problem) for past, problem in pasts(queries)]
@@ -17,7 +18,7 @@ class Previous(Writer):
 
 def attempts(past: Sequence[Answer], problem: Exercise) -> list[Answer]:
     """The student's programs for this problem."""
-    return [answer for answer in past if answer.response and answer.exercise.id == problem.id]
+    return [a for a in past if a.exercise.id == problem.id and (a.response or "").strip()]
 
 
 def previous(past: Sequence[Answer], problem: Exercise) -> Written:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import ClassVar
 
 from ...records import Answer, Exercise, Log, Queries
 from ..contract import Predictor, Weights
@@ -20,6 +21,7 @@ class Writer(Predictor[list[Program]]):
     """
 
     outcome = "code"
+    personal: ClassVar[bool] = True  # a baseline gives each test its failure rate in the cohort
     forecast = Forecast()
 
     @abstractmethod
@@ -27,7 +29,7 @@ class Writer(Predictor[list[Program]]):
         """For each query, the program and its origin: a noun phrase that names no student."""
 
     def learn(self, cohort: Log, seed: int) -> None:
-        self.forecast = Forecast.of(cohort, seed)
+        self.forecast = Forecast.of(cohort, seed, self.personal)
 
     def predict(self, queries: Queries) -> list[Program]:
         both = zip(self.write(queries), self.forecast.predict(queries), strict=True)

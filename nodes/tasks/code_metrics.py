@@ -6,8 +6,8 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from ...models.code.source import language, tokens
 from ...records.extras import require_extra
+from ...retrieval.program_text import language, tokens
 
 LONGEST = 20_000  # characters of a program that are compared
 _DEEPEST_LOOP = 8  # the library walks a loop's body twice, so its time doubles with each level
