@@ -10,7 +10,7 @@ _MODULES = {
     "okt": ("codebleu",),
     "postgres": ("psycopg",),
     "ray": ("ray",),
-    "serve": ("fastapi", "uvicorn", "alembic"),
+    "serve": ("fastapi", "fastapi_offline", "uvicorn", "alembic"),
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ class Peer:
     agreed: int
     shared: int
     correct: bool  # on the target
+    student: str = field(default="", repr=False, compare=False)  # for erasure; never shown
 
 
 class Cohort:
@@ -57,9 +58,10 @@ class Cohort:
         rows = rows[shared[self._student[rows]] > 0]
         who = self._student[rows]
         likeness = (agreed[who] + 1) / (shared[who] + 2)  # one lucky match counts for little
+        ids, correct = self.log.students[who], self.log.correct[rows]
         return [
-            Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(self.log.correct[rows[i]]))
-            for i in np.lexsort((self.log.students[who], -likeness))[:count]
+            Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(correct[i]), ids[i])
+            for i in np.lexsort((ids, -likeness))[:count]
         ]
 
     def _first_attempts(self, exercise: Exercise) -> Ints:
