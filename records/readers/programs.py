@@ -1,7 +1,5 @@
 """Logs whose responses are programs, each with its grader's verdicts in a `tests` column."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -29,9 +27,9 @@ def with_programs(found: Columns, table_columns: list[Column], named: bool) -> C
         found["response"] = code
     if "score" not in found and "max" not in found:
         shares = tests.map(_share, float)
-        found["score"] = replace(tests, data=to_arrow(pd.Series(shares)))
-        whole = pd.Series(np.floor(shares))
-        found.setdefault("correct", replace(tests, data=to_arrow(whole)))
+        found["score"] = Column(tests.table, tests.header, to_arrow(pd.Series(shares)))
+        whole = to_arrow(pd.Series(np.floor(shares)))
+        found.setdefault("correct", Column(tests.table, tests.header, whole))
     return found
 
 
