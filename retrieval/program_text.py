@@ -84,3 +84,8 @@ class Bags:
         """How alike each program and this one are, from 0 to 1."""
         own = grams(code)
         return self.matrix @ self.spread(own) / np.sqrt(np.maximum(self.sizes * len(own), 1))
+
+    def cosines_of(self, rows: Ints) -> Floats:
+        """The same for some of its own programs, a row for each."""
+        shared = (self.matrix[rows] @ self.matrix.T).toarray()
+        return shared / np.sqrt(np.maximum(np.outer(self.sizes[rows], self.sizes), 1))

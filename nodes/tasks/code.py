@@ -1,0 +1,122 @@
+"""The `code` task: the student's next program, the tests that it will probably fail, and why."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import retrieval
+from ...models.code.program import Program
+from ...models.code.writer import Writer
+from ...records import Answer, Bank, Exercise, InputError, Log
+from ...records.arrays import Floats
+from ...records.extras import has_extra, missing_extra
+from ...retrieval.programs import ProgramRetrieval
+from ...retrieval.selectors import Retrieval
+from ..checker.facts import Facts
+from ..findings import Claim
+from ..forms import Form
+from ..rendering import Renderer
+from ..wording import percent
+from . import code_asking, code_faults, code_scoring, code_wording
+from .scoring import Marks
+from .task import Grounds, Task
+
+_SHOWN_LINES, _SHOWN_TESTS = 80, 20
+
+
+class Code(Task[Program]):
+    name = outcome = "code"
+    question = (
+        'Write, as "program", the next program that this student will submit, with their own '
+        "style and mistakes. Then give the percent chance that it compiles and fails each test."
+    )
+    model = "likeliest"
+    baselines = ("previous", "nearest")
+    failure_rule = "A failed prediction counts as an empty program, with every chance at .5."
+
+    def __init__(self) -> None:
+        left_out = () if has_extra("okt") else ("codebleu",)
+        self.metrics = {k: m for k, m in code_scoring.METRICS.items() if k not in left_out}
+
+    def check_log(self, log: Log) -> None:
+        if not (log.response >= 0).any():
+            raise InputError(
+                f"{log.source}: the code task needs each submission's program, and there is no "
+                "`response` or `code` column with any."
+            )
+
+    def render(self, answer: Answer, view: Renderer) -> str:
+        return code_asking.render(answer, view)
+
+    def render_target(self, target: Exercise, view: Renderer) -> str:
+        return code_asking.render_target(target, view)
+
+    def selector(
+        self, spec: retrieval.SelectorSpec, bank: Bank, seed: int, embedder: str
+    ) -> retrieval.Selector:
+        if spec not in (None, "retrieval"):
+            return super().selector(spec, bank, seed, embedder)
+        prompts = super().selector(None, bank, seed, embedder)
+        return ProgramRetrieval(prompts if isinstance(prompts, Retrieval) else None)
+
+    def describe(self, value: Program, target: Exercise) -> str:
+        return code_wording.verdict(value)
+
+    def details(self, value: Program, target: Exercise) -> list[str]:
+        tests = code_wording.riskiest(value)
+        risks = [f"  {percent(value.failing[test]):>3}  {test}" for test in tests]
+        lines = [f"Chance that it compiles: {percent(value.compiles)}"]
+        if risks:
+            lines += ["Chance of failing each test, a compile error included:"]
+            lines += _first(risks, _SHOWN_TESTS, "tests")
+        code = [f"  | {line}".rstrip() for line in value.code.expandtabs(4).splitlines()]
+        lines += [f"Predicted program: {value.origin}", *_first(code, _SHOWN_LINES, "lines")]
+        return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+
+    def chance(self, value: Program, target: Exercise) -> float:
+        return value.right
+
+    def explain(self, grounds: Grounds[Program]) -> list[Claim]:
+        value, target, observation = grounds.value, grounds.target, grounds.observation
+        known = observation.others and isinstance(grounds.model, Writer)
+        rates = grounds.model.forecast.rates if known else None
+        risks = code_wording.risks(value, observation, target, rates)
+        return [
+            Claim("reason", code_wording.history(observation, target)),
+            *(Claim("overall", sentence) for sentence in code_wording.habits(observation)),
+            *(Claim("reason", sentence) for sentence in risks),
+            Claim("prediction", self.describe(value, target)),
+        ]
+
+    def blend(self, own: Program, llm: Program, weight: float) -> Program:
+        return code_asking.blended(own, llm, weight)
+
+    def form(self, target: Exercise, own: Program | None) -> Form:
+        return code_asking.form(target, own)
+
+    def read(self, filled: dict[str, Any], target: Exercise, own: Program | None) -> Program:
+        return code_asking.read(filled, target, own)
+
+    def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterable[str]:
+        return dict.fromkeys(code_faults.faults(claim, plan, facts))
+
+    def score(self, value: Program | None, answer: Answer) -> Mapping[str, float]:
+        return code_scoring.scores(value, answer, "codebleu" in self.metrics)
+
+    def loss(self, marks: Marks) -> Floats:
+        """An LLM's weight mixes the chances and picks the code, so it answers for both."""
+        tests = marks["test_log_loss"]
+        chances = np.where(np.isnan(tests), marks["log_loss"], tests)
+        return chances - np.nan_to_num(marks.get("codebleu", 0))
+
+    def columns(self, value: Program | None, answer: Answer) -> dict[str, Any]:
+        return code_scoring.columns(value, answer)
+
+    def notes(self) -> list[str]:
+        left_out = missing_extra("okt", "CodeBLEU is left out. It")
+        return [] if "codebleu" in self.metrics else [left_out]
+
+
+def _first(lines: Sequence[str], count: int, noun: str) -> list[str]:
+    return [*lines[:count], *[f"  ({len(lines) - count} more {noun})"] * (len(lines) > count)]
