@@ -3,6 +3,7 @@
 from .contract import FACTORS, Predictor
 from .evidence_model import knowledge_filter
 from .knowledge import KnowledgeFilter
+from .live import Follower, follow
 from .registry import BASELINES, create, names
 from .stepwise import Stepwise
 from .storage import load, save
@@ -10,10 +11,12 @@ from .storage import load, save
 __all__ = [
     "BASELINES",
     "FACTORS",
+    "Follower",
     "KnowledgeFilter",
     "Predictor",
     "Stepwise",
     "create",
+    "follow",
     "knowledge_filter",
     "load",
     "names",

@@ -62,6 +62,11 @@ class Difficulty:
         effects = self.concept[self.vocabulary.lookup(bank).concept_slot[tags]]
         return self.base + np.bincount(owner, effects) / np.bincount(owner)
 
+    def typical_of(self, concepts: list[str]) -> float:
+        """`typical` for one exercise, which need not be in any bank."""
+        effects = [self.concept.item(self.vocabulary.concept_slot(name)) for name in concepts]
+        return self.base + sum(effects) / len(effects)
+
     def ease(self, bank: Bank, exercises: Ints) -> Floats:
         return self.typical(bank, exercises) + self.exercise[self.vocabulary.slots(bank, exercises)]
 

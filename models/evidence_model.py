@@ -1,6 +1,7 @@
 """The default predictor: weighted evidence from the filter and the cohort, corrected by trees."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,17 +9,18 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from ..records import Log, Queries
+from ..records import Exercise, Log, Queries
 from ..records.arrays import Floats
 from .cohort import prepared
 from .contract import FACTORS, Predictor, Weights
-from .features import Columns, features
+from .features import features
 from .knowledge import KnowledgeFilter
 from .norms import Norms
 from .rehearsal import examples
+from .signals import surveyed
 from .stack import CONSTANTS, fit_weights, weighted
 from .timeline import Timeline, trimmed
-from .trail import Trail
+from .trail import Columns, Outlook
 from .trees import Trees
 from .wording import Wording
 
@@ -53,19 +55,25 @@ class Evidence(Predictor):
             self.trees = Trees.fit(found, offset, len(cohort.students), seed)
 
     def predict(self, queries: Queries) -> Floats:
-        log_odds = np.empty(len(queries))
-        for chunk, _, parts, columns in self._evidence(queries):
-            log_odds[chunk] = sum(parts.values(), self.trees.log_odds(columns) if self.trees else 0)
-        return expit(log_odds)
+        chances = np.empty(len(queries))
+        for chunk, _, parts, columns in self._chunks(queries):
+            chances[chunk] = self._chance(parts, columns)
+        return chances
+
+    def predict_one(self, view: Outlook, exercise: Exercise, norms: Norms) -> float:
+        """For a follower, whose outlook holds single numbers."""
+        new = view.target == norms.difficulty.vocabulary.size - 1
+        wording = self.wording.ease([exercise], self.embedder)[0] if new else 0.0
+        return self._chance(*self._evidence(view, norms, wording)).item()
 
     def factors(self, queries: Queries) -> dict[str, Floats]:
         found: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
-        for chunk, trail, parts, columns in self._evidence(queries):
+        for chunk, view, parts, columns in self._chunks(queries):
             shapley = self.trees.contributions(columns) if self.trees else {}
             for name, values in (*parts.items(), *shapley.items()):
                 found[name.partition(".")[0]][chunk] += values
             # The effect of having no such record is one of practice, not of the record.
-            for factor, absent in _absent(trail).items():
+            for factor, absent in _absent(view).items():
                 found["practice"][chunk] += found[factor][chunk] * absent
                 found[factor][chunk] *= ~absent
         return found
@@ -76,23 +84,35 @@ class Evidence(Predictor):
     def filter(self) -> KnowledgeFilter:
         return KnowledgeFilter(self.norms.difficulty if self.norms else None)
 
-    def _evidence(self, queries: Queries) -> Iterator[tuple[slice, Trail, Columns, Columns]]:
-        """Chunk by chunk: the additive parts of the log-odds, and the columns for the trees."""
+    def known_norms(self, log: Log) -> Norms:
+        """The cohort's norms or, before any fit, those of none of the log's students."""
         if self.norms is None:
-            self.norms = Norms.of(queries.history.of_students(np.arange(0)))
-        difficulty = self.norms.difficulty
+            self.norms = Norms.of(log.of_students(np.arange(0)))
+        return self.norms
+
+    def _chunks(self, queries: Queries) -> Iterator[tuple[slice, Outlook, Columns, Columns]]:
+        norms, bank = self.known_norms(queries.history), queries.history.bank
         for start in range(0, len(queries), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            trail = Trail(Timeline(trimmed(queries.take(chunk))), difficulty)
-            terms, cues = features(trail, self.norms)
-            parts = weighted(terms, self.term_weights)
-            parts["base.rate"] = np.full(len(trail.target), difficulty.base)
-            new = trail.target == difficulty.vocabulary.size - 1
-            parts["difficulty.wording"] = wording = np.zeros(len(new))
-            wording[new] = self.wording.ease(
-                trail.log.bank, trail.queries.exercise[new], self.embedder
-            )
-            yield chunk, trail, parts, terms | cues
+            trail = surveyed(Timeline(trimmed(queries.take(chunk))), norms)
+            new = trail.target == norms.difficulty.vocabulary.size - 1
+            codes, back = np.unique(queries.exercise[chunk][new], return_inverse=True)
+            wording = np.zeros(len(new))
+            wording[new] = np.array(self.wording.ease([bank[c] for c in codes], self.embedder))[
+                back
+            ]
+            yield chunk, trail, *self._evidence(trail, norms, wording)
+
+    def _evidence(self, view: Outlook, norms: Norms, wording: Any) -> tuple[Columns, Columns]:
+        """The additive parts of the log-odds, and the columns for the trees."""
+        terms, cues = features(view, norms)
+        parts = weighted(terms, self.term_weights)
+        parts["base.rate"] = norms.difficulty.base * terms["base.shift"]
+        parts["difficulty.wording"] = wording
+        return parts, terms | cues
+
+    def _chance(self, parts: Columns, columns: Columns) -> Floats:
+        return expit(sum(parts.values(), self.trees.log_odds(columns) if self.trees else 0))
 
     def weights(self) -> Weights:
         return {
@@ -114,8 +134,8 @@ def knowledge_filter(model: Predictor) -> KnowledgeFilter | None:
     return model.filter() if isinstance(model, Evidence) else None
 
 
-def _absent(trail: Trail) -> dict[str, NDArray[np.bool_]]:
-    seen = trail.queries.seen
+def _absent(view: Outlook) -> dict[str, NDArray[np.bool_]]:
+    seen = view.seen
     counts = {"ability": seen, "recent": seen, "related": seen}
-    records = counts | {"concepts": trail.practised, "attempts": trail.tried}
+    records = counts | {"concepts": view.practised, "attempts": view.tried}
     return {factor: np.equal(count, 0) for factor, count in records.items()}

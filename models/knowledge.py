@@ -1,6 +1,6 @@
 """Mastery of each concept: the filter's beliefs, read in a teacher's terms."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,7 @@ class KnowledgeFilter:
         """A row for each student and each concept that they have met, as it stands now."""
         course = Course(log, self.difficulty)
         chain = course.timeline.concepts
-        last = np.flatnonzero(~np.isin(np.arange(len(chain.row)), chain.previous))
+        last = chain.ends()
         last = last[np.lexsort((course.timeline.concept[last], log.student[chain.row[last]]))]
         student, concept = log.student[chain.row[last]], course.timeline.concept[last]
         return pd.DataFrame(
@@ -88,14 +88,22 @@ class Course:
         """Mastery from ability after each `row` and skill after each `entry`; -1 is the start."""
         beliefs, difficulty = self.beliefs, self._difficulty
         typical = difficulty.base + difficulty.concept[self._lookup.concept_slot[concept]]
-        mean = typical + beliefs.ability[row] + beliefs.skill[entry]
-        margin = _Z_90 * np.sqrt(beliefs.ability_variance[row] + beliefs.skill_variance[entry])
-        return {
-            "mastery": expit(mean),
-            "low": expit(mean - margin),
-            "high": expit(mean + margin),
-            "level": _levels(expit(mean), self._record[entry]),
-        }
+        ability = beliefs.ability[row], beliefs.ability_variance[row]
+        skill = beliefs.skill[entry], beliefs.skill_variance[entry]
+        return reading(typical, ability, skill, self._record[entry])
+
+
+def reading(
+    typical: Floats, ability: tuple[Any, Any], skill: tuple[Floats, Floats], record: Floats
+) -> dict[str, NDArray]:
+    """From a concept's ease, two pairs of a mean and a variance, and the recent share right."""
+    mean, margin = typical + ability[0] + skill[0], _Z_90 * np.sqrt(ability[1] + skill[1])
+    return {
+        "mastery": expit(mean),
+        "low": expit(mean - margin),
+        "high": expit(mean + margin),
+        "level": _levels(expit(mean), record),
+    }
 
 
 def _names(log: Log, concept: Ints) -> ExtensionArray:

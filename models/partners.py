@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from ..records.arrays import Floats, Ints, offsets
-from .trail import Trail
+from .trail import Outlook, Trail
 
 WINDOW = 40  # how many answers back a partner may lie
 PARTNERS = 48
@@ -38,17 +38,15 @@ class Echo(NamedTuple):
 
 
 def partners(trail: Trail, size: int) -> Partners:
-    order, edges = (
-        np.argsort(trail.slot, kind="stable"),
-        offsets(np.bincount(trail.slot, None, size)),
-    )
-    return Partners(*_find(order, edges, trail.slot, trail.log.position, trail.surprise))
+    slot, surprise = trail.steps.slot, trail.steps.surprise
+    order, edges = np.argsort(slot, kind="stable"), offsets(np.bincount(slot, None, size))
+    return Partners(*_find(order, edges, slot, trail.log.position, surprise))
 
 
-def echo(found: Partners, trail: Trail) -> Echo:
-    past = trail.slot, trail.surprise, trail.margin
-    seen = trail.queries.seen.astype(np.int64)
-    return Echo(*_listen(*found, *past, trail.target, trail.answers.latest, seen).T)
+def echo(found: Partners, view: Outlook) -> Echo:
+    target = np.asarray(view.target)
+    heard = _listen(*found, *view.recent, target.ravel(), np.asarray(view.seen).ravel())
+    return Echo(*heard.T.reshape(len(Echo._fields), *target.shape))
 
 
 @njit(cache=True)
@@ -111,29 +109,30 @@ def _listen(
     slot: Ints,
     surprise: Floats,
     margin: Floats,
-    target: Ints,
     latest: Ints,
+    target: Ints,
     seen: Ints,
 ) -> Floats:
-    heard, entry_of = np.zeros((len(target), 7)), np.full(len(starts), -1)
+    # `entry_of` is a sparse set, checked on reading, so a large bank costs nothing to clear.
+    heard, entry_of = np.zeros((len(target), 7)), np.empty(len(starts), np.int64)
     for query, exercise in enumerate(target):
-        for entry in range(starts[exercise], starts[exercise + 1]):
+        first, end = starts[exercise], starts[exercise + 1]
+        for entry in range(first, end):
             entry_of[partner[entry]] = entry
         weight = 1.0
         for back in range(min(WINDOW, seen[query])):
             row = latest[query] - back
             entry = entry_of[slot[row]]
-            if entry >= 0:
+            found = first <= entry < end and partner[entry] == slot[row]
+            if found:
                 heard[query, 0] += measures[entry, _CLOSENESS]
                 heard[query, 1] += measures[entry, _CLOSENESS] * margin[row]
                 heard[query, 2] += measures[entry, _SLOPE] * surprise[row]
                 heard[query, 3] += measures[entry, _SLOPE] * surprise[row] * weight
-            if entry >= 0 and back == 0:
+            if found and back == 0:
                 heard[query, 4] = measures[entry, _FOLLOWS]
                 heard[query, 5] = measures[entry, _SHIFT]
                 heard[query, 6] = measures[entry, _NEXT_SLOPE] * surprise[row]
             weight *= _DECAY
         heard[query, 1] /= heard[query, 0] + 0.5
-        for entry in range(starts[exercise], starts[exercise + 1]):
-            entry_of[partner[entry]] = -1
     return heard

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ..records.arrays import Floats
 from .difficulty import EXERCISE_VARIANCE, Difficulty
-from .trail import Trail
+from .trail import Outlook, Trail
 
 # The prior variance of an exercise's own slope on each of `drivers`.
 _SLOPE_VARIANCE = {"ability": 0.15, "skill": 0.2, "last": 0.3, "lately": 0.05}
@@ -13,51 +13,51 @@ _SLOPE_VARIANCE = {"ability": 0.15, "skill": 0.2, "last": 0.3, "lately": 0.05}
 Profiles = dict[str, Floats]  # tables by exercise slot
 
 
-def drivers(trail: Trail) -> dict[str, Floats]:
+def drivers(view: Outlook) -> dict[str, Floats]:
     """Signs of a student's state, to which exercises respond more or less than the average."""
     return {
-        "ability": trail.ability + trail.skill,
-        "skill": trail.skill,
-        "last": trail.answers.last(trail.surprise),
-        "lately": trail.answers.total(trail.surprise, 0.75),
+        "ability": view.ability + view.skill,
+        "skill": view.skill,
+        "last": view.answers.last("surprise"),
+        "lately": view.answers.total("surprise", 0.75),
     }
 
 
-def circumstances(trail: Trail) -> dict[str, Floats]:
+def circumstances(view: Outlook) -> dict[str, Floats]:
     """The situation in which an exercise is met, to compare with the one in which it usually is."""
     return {
-        "position": np.log1p(trail.queries.seen),
-        "practice": np.log1p(trail.practised),
-        "ability": trail.ability,
-        "last_right": trail.answers.last(trail.correct, 0.5),
-        "repeat": np.minimum(trail.tried, 1),
+        "position": np.log1p(view.seen),
+        "practice": np.log1p(view.practised),
+        "ability": view.ability,
+        "last_right": view.answers.last("correct", 0.5),
+        "repeat": np.minimum(view.tried, 1),
     }
 
 
 def profiles(trail: Trail, difficulty: Difficulty) -> Profiles:
     """From a trail with a query for every answer of the cohort."""
-    size, log = difficulty.vocabulary.size, trail.log
+    size, log, steps = difficulty.vocabulary.size, trail.log, trail.steps
 
     def total(values: Floats) -> Floats:
-        return np.bincount(trail.slot, values, size).astype(float)
+        return np.bincount(steps.slot, values, size).astype(float)
 
-    answers, weight = total(trail.ones), trail.information
+    answers, weight = total(steps.one), steps.information
     information = total(weight)
     # One Newton step, with the filter's changing beliefs in place of Rasch's fixed abilities.
-    slope = total(trail.surprise) - difficulty.exercise / EXERCISE_VARIANCE
+    slope = total(steps.surprise) - difficulty.exercise / EXERCISE_VARIANCE
     found = {
         "answers": answers,
-        "rate": (total(trail.correct) + 1.4) / (answers + 2),
+        "rate": (total(steps.correct) + 1.4) / (answers + 2),
         "correction": slope / (information + 1 / EXERCISE_VARIANCE),
         **_neighbourhood(trail, difficulty, answers),
     }
     shares = difficulty.vocabulary.shares(log.bank)
     for name, driver in drivers(trail).items():
         found[f"centre_{name}"] = total(weight * driver) / (information + 0.5)
-        centred = driver - found[f"centre_{name}"][trail.slot]
-        derivatives = total(trail.surprise * centred), total(weight * centred**2)
+        centred = driver - found[f"centre_{name}"][steps.slot]
+        derivatives = total(steps.surprise * centred), total(weight * centred**2)
         found[f"slope_{name}"] = _own_slopes(*derivatives, shares, _SLOPE_VARIANCE[name])
-    for name, values in (circumstances(trail) | {"duration": np.log1p(trail.duration)}).items():
+    for name, values in (circumstances(trail) | {"duration": np.log1p(steps.duration)}).items():
         known = total(np.isfinite(values).astype(float))
         found[f"usual_{name}"] = total(np.nan_to_num(values)) / np.where(known, known, np.nan)
     timed = np.isfinite(found["usual_duration"])
@@ -77,10 +77,10 @@ def _own_slopes(
 
 def _neighbourhood(trail: Trail, difficulty: Difficulty, answers: Floats) -> Profiles:
     """Exercises that are met one after the other tend to be of one set, and alike in ease."""
-    rows = np.flatnonzero(trail.answers.previous >= 0)
-    rows = rows[trail.slot[rows] != trail.slot[rows - 1]]
-    steps = trail.ones[rows], (trail.slot[rows], trail.slot[rows - 1])
-    adjacent = sparse.csr_array(steps, (len(answers), len(answers)))
+    rows, steps = np.flatnonzero(trail.timeline.answers.previous >= 0), trail.steps
+    rows = rows[steps.slot[rows] != steps.slot[rows - 1]]
+    moves = steps.one[rows], (steps.slot[rows], steps.slot[rows - 1])
+    adjacent = sparse.csr_array(moves, (len(answers), len(answers)))
     adjacent = adjacent + adjacent.T
     weight = adjacent.sum(axis=1) + 2
     near = adjacent @ difficulty.exercise / weight

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints
-from .features import Columns, features
+from .features import features
 from .norms import Norms
+from .signals import surveyed
 from .timeline import Timeline, trimmed
-from .trail import Trail
+from .trail import Columns
 
 FOLDS = 5
 HELD_ONE_IN = 7
@@ -45,7 +46,7 @@ def _parts(cohort: Log, random: np.random.Generator) -> Iterator[Examples]:
         norms = Norms.of(cohort.of_students(fold != own))
         held = (log.student + own) % HELD_ONE_IN == 0
         for rows, queries, new in _views(log, random):
-            trail = Trail(Timeline(trimmed(queries)), norms.difficulty)
+            trail = surveyed(Timeline(trimmed(queries)), norms)
             if new:
                 trail.target[:] = norms.difficulty.vocabulary.size - 1
             base = np.full(len(rows), norms.difficulty.base)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..records.arrays import Floats, Ints
-from .trail import Trail
+from .trail import Outlook, Trail, filled
 
 _DAY = 86_400
 _DAYS = 1 << 20  # more than any epoch time has, so that a slot and a day make one key
@@ -22,23 +22,31 @@ class Calendar(NamedTuple):
 
 def calendar(trail: Trail) -> Calendar:
     """From a trail with a query for every answer of the cohort."""
-    dated = np.isfinite(trail.now)
-    keys, group = np.unique(_keys(trail)[dated], return_inverse=True)
-    columns = trail.surprise[dated], trail.information[dated]
+    moment = now(trail)
+    dated = np.isfinite(moment)
+    keys, group = np.unique(_keys(trail.target[dated], moment[dated]), return_inverse=True)
+    columns = trail.steps.surprise[dated], trail.steps.information[dated]
     return Calendar(keys, *(np.append(0.0, np.bincount(group, c).cumsum()) for c in columns))
 
 
-def seasons(found: Calendar, trail: Trail, *reaches: int) -> list[Floats]:
+def seasons(found: Calendar, target: Ints, moment: Floats, *reaches: int) -> list[Floats]:
     """Log-odds by which each query's exercise was easier within so many days of it."""
-    keys, back = np.unique(_keys(trail), return_inverse=True)
+    keys, back = _keys(target, moment), ()
+    if keys.ndim:  # many keys are found sooner in order
+        keys, back = np.unique(keys, return_inverse=True)
     effects = []
     for days in reaches:
-        low, high = np.searchsorted(found.keys, [keys - days, keys + days + 1])
+        low, high = found.keys.searchsorted(keys - days), found.keys.searchsorted(keys + days + 1)
         information = found.information[high] - found.information[low] + _PRIOR_INFORMATION
         effects.append(((found.surprise[high] - found.surprise[low]) / information)[back])
     return effects
 
 
-def _keys(trail: Trail) -> Ints:
+def now(view: Outlook) -> Floats:
+    """By query: when it was shown if that is known, else the last answer's time, else NaN."""
+    return filled(view.shown_at, view.answers.last("time", np.nan))
+
+
+def _keys(target: Ints, moment: Floats) -> Ints:
     """A query with no time falls on day 0, far from any that is recorded."""
-    return trail.target * _DAYS + (np.nan_to_num(trail.now) // _DAY).astype(np.int64)
+    return target * _DAYS + (filled(moment, 0.0) // _DAY).astype(np.int64)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..records.arrays import Floats
-from .features import Columns
+from .trail import Columns
 
 # The whole model when there is no cohort. A term that isn't listed starts from 0.
 CONSTANTS = {
@@ -54,4 +54,4 @@ def fit_weights(terms: Columns, offset: Floats, correct: Floats) -> dict[str, fl
 
 
 def weighted(terms: Columns, weights: dict[str, float]) -> Columns:
-    return {name: weight * terms[name].astype(float) for name, weight in weights.items()}
+    return {name: weight * terms[name] for name, weight in weights.items()}

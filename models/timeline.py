@@ -7,6 +7,7 @@ from numba import njit
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints, offsets, ranges
+from .tallies import TOTAL, running
 from .vocabulary import tags_of
 
 
@@ -32,26 +33,19 @@ class Chain:
             return by_link
         return np.bincount(self.query, by_link) / np.bincount(self.query)
 
-    def last(self, values: Floats, default: float = 0.0) -> Floats:
-        """The value, given by row, at the latest visible entry."""
-        return self.read(np.append(values[self.row], default))
-
-    def total(self, values: Floats, decay: float = 1.0) -> Floats:
-        """The sum of the visible values, each multiplied by `decay` for every later one."""
-        return self.read(self.running_total(values, decay))
-
     def running_total(self, values: Floats, decay: float = 1.0) -> Floats:
-        """That sum just after each entry, followed by 0."""
-        return _running_total(values[self.row], self.previous, decay)
+        """After each entry, the sum of values so far, each times `decay` for every later one."""
+        return self.running(TOTAL, decay, values)
 
-    def since(self, answers: "Chain", never: float) -> Floats:
-        """How many visible answers have followed the latest entry."""
-        followed = answers.latest[self.query] - np.append(self.row, 0)[self.latest]
-        return self.mean(np.where(self.latest >= 0, followed, float(never)))
+    def running(self, rule: int, constant: float, values: Floats) -> Floats:
+        """A tally of values, given by row, just after each entry, followed by that of none."""
+        return running(rule, constant, values[self.row], self.previous)
 
-    def streak(self, correct: Floats) -> Floats:
-        """How many in a row were right or, negated, wrong."""
-        return self.read(_running_streak(correct[self.row], self.previous))
+    def ends(self) -> Ints:
+        """The entries that no other follows."""
+        followed = np.zeros(len(self.row) + 1, bool)
+        followed[self.previous] = True
+        return np.flatnonzero(~followed[:-1])
 
 
 class Timeline:
@@ -70,6 +64,15 @@ class Timeline:
         # Row `i` has the entries `edges[i]:edges[i + 1]` of the chain of concepts.
         self.edges = offsets(np.bincount(self._row, minlength=len(log)))
         self.concepts = self.on_concepts(*tags_of(log.bank, queries.exercise))
+
+    @property
+    def chains(self) -> tuple[Chain, Chain, Chain]:
+        return self.answers, self.concepts, self.attempts
+
+    def latest_by_concept(self) -> dict[str, int]:
+        """In a log of one student: the last entry of each concept, by its name."""
+        ends, concepts = self.concepts.ends().tolist(), self.log.bank.concepts
+        return {concepts[self.concept[entry]].name: entry for entry in ends}
 
     def on_concepts(self, query: Ints, wanted: Ints) -> Chain:
         """The chain of concepts, with a link from each ascending `query` to a concept `wanted`."""
@@ -117,20 +120,3 @@ def _link_entries(
     if link < len(wanted):
         raise ValueError("queries must be sorted by student and `seen`, within their histories")
     return previous, latest
-
-
-@njit(cache=True)
-def _running_total(values: Floats, previous: Ints, decay: float) -> Floats:
-    total = np.zeros(len(values) + 1)
-    for entry in range(len(values)):
-        total[entry] = values[entry] + decay * total[previous[entry]]
-    return total
-
-
-@njit(cache=True)
-def _running_streak(correct: Floats, previous: Ints) -> Floats:
-    streak = np.zeros(len(correct) + 1)
-    for entry in range(len(correct)):
-        before = streak[previous[entry]]
-        streak[entry] = max(before, 0) + 1 if correct[entry] else min(before, 0) - 1
-    return streak

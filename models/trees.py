@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..records.arrays import Floats
-from .features import Columns
 from .rehearsal import Examples
+from .trail import Columns
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -78,4 +78,4 @@ class Trees:
 
 
 def _matrix(columns: Columns, names: list[str]) -> Floats:
-    return np.array([columns[name] for name in names], np.float32).T
+    return np.array([columns[name] for name in names], np.float32).reshape(len(names), -1).T

@@ -39,10 +39,16 @@ class Vocabulary:
         """The length of a table by exercise slot."""
         return len(self.exercises) + 1
 
+    def slot(self, exercise: str) -> int:
+        return self.exercises.get(exercise, len(self.exercises))
+
+    def concept_slot(self, concept: str) -> int:
+        return self.concepts.get(concept, len(self.concepts))
+
     def lookup(self, bank: Bank) -> Lookup:
         if bank not in self._lookups:
-            exercises = [self.exercises.get(e.id, len(self.exercises)) for e in bank]
-            concepts = [self.concepts.get(c.name, len(self.concepts)) for c in bank.concepts]
+            exercises = [self.slot(each.id) for each in bank]
+            concepts = [self.concept_slot(each.name) for each in bank.concepts]
             self._lookups[bank] = Lookup(np.array(exercises, int), np.array(concepts, int))
         return self._lookups[bank]
 

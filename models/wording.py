@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..records import Bank, Exercise, WhyktError
-from ..records.arrays import Floats, Ints
+from ..records.arrays import Floats
 from ..retrieval import ExerciseIndex
 from .contract import Weights
 from .difficulty import Difficulty
@@ -38,16 +38,14 @@ class Wording:
         anchors = [Exercise(e.id, e.concepts, e.text) for e in map(known.__getitem__, slots)]
         return cls(anchors, difficulty.exercise[slots].tolist())
 
-    def ease(self, bank: Bank, exercises: Ints, embedder: str) -> Floats:
+    def ease(self, exercises: Sequence[Exercise], embedder: str) -> list[float]:
         """Log-odds to add for each of these unanswered exercises; 0 for one with no text."""
         if not self.anchors:
-            return np.zeros(len(exercises))
-        codes, back = np.unique(exercises, return_inverse=True)
-        asked = [bank[code] for code in codes]
+            return [0.0] * len(exercises)
         found = self._found.setdefault(embedder, {})
-        if new := [each for each in asked if each.text and each not in found]:
+        if new := [each for each in exercises if each.text and each not in found]:
             found.update(zip(new, self._estimate(new, embedder), strict=True))
-        return np.array([found.get(each, 0.0) for each in asked])[back]
+        return [found.get(each, 0.0) for each in exercises]
 
     def _estimate(self, exercises: list[Exercise], embedder: str) -> list[float]:
         index = ExerciseIndex(embedder)
