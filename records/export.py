@@ -1,5 +1,6 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
+import csv
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,16 +44,19 @@ def write_table(frame: pd.DataFrame, path: Destination) -> None:
 
 def write_csv(frame: pd.DataFrame, path: Destination, separator: str = ",") -> None:
     """UTF-8 with no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
-    safe, returns = frame.rename(columns=lambda header: guard(str(header))), False
+    safe, returns, padded = frame.rename(columns=lambda header: guard(str(header))), False, False
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
             codes, distinct = pd.factorize(column.map(spell) if column.dtype == object else column)
             texts = [guard(spell(value)) for value in distinct]
             safe.isetitem(position, pd.array([*texts, ""], dtype=object)[codes])
             returns |= any("\r" in text for text in texts)
+            padded |= any(text.startswith(" ") for text in texts)
+    # The writer quotes a carriage return only if lines end in one. Readers skip a bare space.
+    end = "\r\n" if returns else "\n"
+    quoting = csv.QUOTE_NONNUMERIC if padded else csv.QUOTE_MINIMAL
     with replacing(path) as scratch:
-        # The writer quotes a carriage return only if lines end in one.
-        safe.to_csv(scratch, sep=separator, index=False, lineterminator="\r\n" if returns else "\n")
+        safe.to_csv(scratch, sep=separator, index=False, lineterminator=end, quoting=quoting)
 
 
 def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: Destination) -> None:

@@ -15,6 +15,7 @@ from .arrays import Floats, Ints, offsets, ranges
 from .errors import unknown
 from .exercise import Bank
 from .reading import Reading
+from .spelling import narrow
 from .verdicts import Verdicts
 
 # What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and
@@ -70,6 +71,7 @@ class Log:
         return np.arange(len(self)) - np.repeat(self.starts[:-1], self.lengths)
 
     def student_code(self, student: str) -> int:
+        student = student if student in self._student_codes else narrow(str(student))
         if student not in self._student_codes:
             raise unknown("student", student, self.students, self.source)
         return self._student_codes[student]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -14,6 +15,7 @@ _SEPARATOR = re.compile(r"(?<!\\);")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _INVISIBLE = str.maketrans("\xa0", " ", "\0\u200b\ufeff")
+_FULL_WIDTH = {ord(each) + 0xFEE0: each for each in string.digits + string.ascii_letters}
 _DIGITS = re.compile(r"([0-9]{1,30})")
 
 
@@ -45,6 +47,11 @@ def holds_objects(value: Any) -> bool:
 def tidy(text: str) -> str:
     """Without padding, and with each accented letter in one form."""
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
+
+
+def narrow(text: str) -> str:
+    """With full-width digits and Latin letters, as an input method types them, as ASCII ones."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def split_concepts(cell: str) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 import codecs
 import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,8 +67,20 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path}: over the limit of {MAX_BYTES / 1e9:g} GB a file. Split it.")
 
 
-def read_bytes(path: Path) -> Content:
+@contextmanager
+def unpacking(path: Path) -> Iterator[None]:
+    """Blame this file for whatever goes wrong in reading it."""
     try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # each decompressor has its own exceptions
+        cause = getattr(error, "strerror", None) or f"can't be unpacked ({error})"
+        raise InputError(f"{path}: {cause}.") from error
+
+
+def read_bytes(path: Path) -> Content:
+    with unpacking(path):
         check_size(path, size := path.stat().st_size)
         protect(path)
         if size > _BLOCK and not infer_compression(path, "infer"):
@@ -76,11 +90,6 @@ def read_bytes(path: Path) -> Content:
             return _unzipped(path)
         with get_handle(path, "rb", compression="infer", is_text=False) as opened:
             return _within_limit(opened.handle, path)
-    except InputError:
-        raise
-    except Exception as error:  # each decompressor has its own exceptions
-        cause = getattr(error, "strerror", None) or f"can't be unpacked ({error})"
-        raise InputError(f"{path}: {cause}.") from error
 
 
 def _unzipped(path: Path) -> bytes:
@@ -102,7 +111,10 @@ def _within_limit(handle: Any, path: Path) -> bytes:
 
 
 def open_text(path: Path, encoding: str | None = None) -> TextFile:
-    content = read_bytes(path)
+    return decoded(path, read_bytes(path), encoding)
+
+
+def decoded(path: Path, content: Content, encoding: str | None) -> TextFile:
     sample = content[: _SAMPLE + 4]  # with the rest of a character that the limit cuts
     name = (
         encoding

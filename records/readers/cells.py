@@ -42,10 +42,11 @@ def _unfloat(column: Column) -> Callable[[str], str]:
     return (lambda text: text[:-2]) if floats else str
 
 
-def ids(column: Column) -> pd.Categorical:
+def ids(column: Column, fold: Callable[[str], str] = str) -> pd.Categorical:
     cause = "is an id that a spreadsheet has rounded. Export the column again, as text"
     column.reject(column.where(_ROUNDED_ID.fullmatch), cause)
-    return column.labels(_unfloat(column))
+    unfloat = _unfloat(column)
+    return column.labels(lambda text: fold(unfloat(text)))
 
 
 def concepts(column: Column, separator: str = ";", none: str = "") -> pd.Categorical:

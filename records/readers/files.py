@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..reading import Note
 from ..spelling import spell, tidy, unguard
-from ..text import check_size, open_text, read_bytes
+from ..text import TextFile, check_size, open_text, read_bytes
 from .arrow import blank, to_arrow
 from .delimited import fill, note_titles, read_delimited
 from .headers import HEAD_ROWS, find_header, key
@@ -46,7 +47,7 @@ def read_tables(source: Path | pd.DataFrame, options: ReadOptions) -> list[Table
     elif suffix == ".parquet":
         tables = [_parquet(source)]
     else:
-        tables = [_text(source, options)]
+        return [text_table(open_text(source, options.encoding), options)]
     return [_trimmed(table, options) for table in tables]
 
 
@@ -127,20 +128,21 @@ def _sheets(path: Path) -> dict[str, list]:
         raise InputError(f"{path}: not a workbook that can be read ({error}). {fix}.") from error
 
 
-def _text(path: Path, options: ReadOptions) -> Table:
-    file = open_text(path, options.encoding)
+def text_table(file: TextFile, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+    """The `expected` headers help to find the header row and the separator."""
+    path = file.path
     source, name = str(path), unpacked(path).stem
     if unpacked(path).suffix.lower() in _JSON:
         table = _json(file.text, source, name)
     elif is_three_line(file.head):
         table = read_three_line(file.text, source, name)
     else:
-        table = read_delimited(file, source, name, options.named)
+        table = read_delimited(file, source, name, options.named | set(map(key, expected)))
     guessed = not (options.encoding or file.encoding.startswith("utf"))
     if guessed and (word := re.search(r"[^\x00-\x7f]\w{0,9}", file.text)):
         what = f"read as {file.encoding}. If the letters {word[0]!r} are wrong, give --encoding"
         table.notes.append(Note(source, what))
-    return table
+    return _trimmed(table, options)
 
 
 def _json(text: str, source: str, name: str) -> Table:

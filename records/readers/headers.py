@@ -24,7 +24,7 @@ _CONCEPTS = (
     "concepts concept skilldesc skillname skillnames conceptname skills skill kcs kc "
     "knowledgecomponent topics topic tags tag skillids skillid conceptids conceptid kcid 知识点"
 )
-_TEXTS = "text exercisedesc questiontext exercisetext prompt"
+_TEXTS = "text exercisedesc questiontext exercisetext prompt requirement"
 _QUIZZES = "quiz quizname quizid"
 TESTS = "test testname exam assessment assignment homework"  # a quiz, or a mark, or a split
 

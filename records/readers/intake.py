@@ -1,6 +1,7 @@
 """Telling what each table is, and reading it as that."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import InputError
 from ..exercise import Exercise
@@ -14,6 +15,7 @@ from .long import read_long
 from .numbering import separate_quizzes
 from .options import ReadOptions
 from .part import Part
+from .progsnap import is_progsnap, read_progsnap
 from .questions import is_numbered
 from .quizzes import quiz_parts
 from .sequences import sequence_system
@@ -104,6 +106,9 @@ class Intake:
 
     def _tables(self, found: Found) -> list[tuple[Table, bool]]:
         """Each with whether the user named that very table."""
+        if isinstance(found.source, Path) and is_progsnap(found.source):
+            answers, *exercises = read_progsnap(found.source, self.options)
+            return [(answers, True), *((table, False) for table in exercises)]
         try:
             tables = read_tables(found.source, self.options)
         except InputError as error:
@@ -116,7 +121,8 @@ class Intake:
         return [(table, found.named and len(tables) == 1) for table in tables]
 
     def _has_student(self, table: Table) -> bool:
-        return key(self.options.columns.get("student", "?")) in filter(None, table.keys)
+        named = key(self.options.columns.get("student", "?"))
+        return named in filter(None, table.keys) or system_of(table) is not GENERIC
 
     def _holds_answers(self, table: Table) -> bool:
         if sequence_system(table) or system_of(table) is not GENERIC:

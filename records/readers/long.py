@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..exercise import Exercise
 from ..reading import FileReading, Note
+from ..spelling import narrow
 from . import cells, marks
 from .catalog import in_quiz
 from .headers import EMAILS, LOG, NAMES, NUMBERED, STUDENTS, SUMMARY, TESTS
@@ -54,7 +55,8 @@ def read_long(
     found["student"].table.note(verdicts.ungraded, marks.UNGRADED)
     found["student"].table.note(unmarked & ~verdicts.ungraded, marks.UNANSWERED)
     found, kept = _without(found, unmarked), ~unmarked if unmarked.any() else ...
-    answers: dict[str, Any] = {role: _ids(found[role]) for role in ("student", "exercise")}
+    answers: dict[str, Any] = {"student": _ids(found["student"], narrow)}
+    answers["exercise"] = _ids(found["exercise"], str)
     answers["correct"] = verdicts.where(marks.passes(shares, pass_mark))[kept]
     if outcomes.scores is not None:
         answers["score"] = outcomes.scores[kept]
@@ -148,9 +150,11 @@ def _not_answers(found: Columns) -> Mask:
     return rows
 
 
-def _ids(column: Column) -> pd.Categorical:
+def _ids(column: Column, fold: Callable[[str], str]) -> pd.Categorical:
     column.reject(column.where("".__eq__), "is blank. Fill it in on every row, or delete the row")
-    return column.labels(str.lower) if column.key in EMAILS.split() else cells.ids(column)
+    if column.key in EMAILS.split():
+        return column.labels(lambda text: fold(text).lower())
+    return cells.ids(column, fold)
 
 
 def _details(found: Columns, system: System) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..reading import Note
+from ..spelling import narrow
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles
 from .questions import CANVAS, MOODLE, labels_rows
@@ -44,7 +45,7 @@ def identity(table: Table, system: str, named: Roles) -> dict[str, Column]:
 
 def read_people(table: Table, found: dict[str, Column]) -> list[Person]:
     def texts(*roles: str) -> list[list[str]]:
-        return [list(cells.ids(found[role])) for role in roles if role in found]
+        return [list(cells.ids(found[role], narrow)) for role in roles if role in found]
 
     if not found:
         table.notes.append(Note(table.source, "no column names the students, so rows do"))

@@ -14,6 +14,7 @@ from ..published import DATA_SETS, fetch
 from ..reading import Note
 from ..spelling import natural
 from .files import SUFFIXES, unpacked
+from .progsnap import is_progsnap
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -80,7 +81,7 @@ def _expand(name: str, notes: list[Note]) -> list[Found]:
     path, credit = os.path.expanduser(whole), ""  # noqa: PTH111
     if not os.path.lexists(path) and (data_set := DATA_SETS.get(whole.lower())):
         path, credit = fetch(whole.lower()), data_set.credit
-    if os.path.lexists(path) and Path(path).is_dir():
+    if os.path.lexists(path) and Path(path).is_dir() and (half or not is_progsnap(Path(path))):
         return [Found(file, False, credit) for file in _folder(Path(path), half, whole, notes)]
     if os.path.lexists(path) and not half:
         return [Found(Path(path))]

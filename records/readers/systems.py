@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from . import cpack
+from . import cpack, events
 from .arrow import blank, compute, to_arrow
 from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, key
 from .options import DEFAULT_PASS_MARK
@@ -170,6 +170,7 @@ _SYSTEMS = (
         prepare=_one_student,
     ),
     System("C-Pack-IPAs", cpack.SUBMISSIONS, cpack.ROLES, prepare=cpack.submissions),
+    System("ProgSnap2", events.SIGNATURE, events.ROLES, pass_mark=1, prepare=events.submissions),
 )
 MILLISECONDS = ("msfirstresponse", "durationms", "elapsedtime", "usetimes")
 

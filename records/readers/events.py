@@ -1,0 +1,196 @@
+"""ProgSnap2's main table: from events to submissions, each with its score and verdicts."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..grading import spell_verdicts, verdict
+from ..reading import Note
+from ..verdicts import Verdicts
+from .arrow import blank, to_arrow
+from .cells import is_blank, number
+from .headers import LOG
+from .table import Table
+
+SIGNATURE = "subjectid eventtype"
+ROLES = {
+    "student": "subjectid",
+    "exercise": "problemid assignmentid",
+    "correct": "correct",
+    "score": "score",
+    "concepts": f"{LOG['concepts']} assignmentid",
+    "time": "servertimestamp clienttimestamp",
+    "order": "order",
+    "attempt": "eventid attempt",
+    "response": "code",
+    "tests": "tests",
+}
+_SUBMISSIONS = ("Submit", "Run.Program", "Run.Test")  # the best first
+_KINDS = (*_SUBMISSIONS, "Compile", "Compile.Error")
+_DEPTH = 8  # of parents, which also ends a cycle
+_OFFSET = re.compile(r"[+-]\d\d:?\d\d")
+_LOCAL = re.compile(r".*[T ][\d:.]+")
+
+
+class _Event(NamedTuple):
+    """Its texts are named after the keys of their columns."""
+
+    row: int
+    eventtype: str
+    subjectid: str
+    problemid: str
+    eventid: str
+    parenteventid: str
+    executionid: str
+    codestateid: str
+    testid: str
+    executionresult: str
+    compileresult: str
+    score: str
+    correct: str
+
+    @property
+    def program(self) -> tuple[str, str, str]:
+        return self.subjectid, self.problemid, self.codestateid
+
+
+@dataclass
+class _Findings:
+    """What the events of one submission say."""
+
+    score: str = ""
+    broken: bool = False
+    tests: dict[str, str] = field(default_factory=dict)
+
+    def add(self, event: _Event) -> None:
+        self.broken |= event.eventtype == "Compile.Error" or event.compileresult == "Error"
+        if event.eventtype != "Run.Test":
+            self.score = self.score or event.score
+        elif event.executionresult or event.score:
+            words = event.executionresult or str(number(event.score) >= 1)
+            self.tests[event.testid or str(len(self.tests) + 1)] = verdict(words)
+
+    @property
+    def verdicts(self) -> Verdicts:
+        """A compile error with a test passed or credit given is another file's."""
+        ran = Verdicts(tests=tuple(self.tests.items()))
+        failed = self.broken and not ran.share and not number(self.score) > 0
+        return Verdicts(compiled=False) if failed else ran
+
+    @property
+    def mark(self) -> str:
+        share = self.verdicts.share
+        return self.score or ("" if share is None else f"{100 * share}%")
+
+
+def submissions(table: Table) -> Table:
+    """A row a submission. A table that has been through here already stays as it is."""
+    if table.has("tests"):
+        return table
+    table = _attributed(table)
+    problems: dict[str, list[_Event]] = defaultdict(list)
+    for event in (events := _events(table)):
+        problems[event.problemid].append(event)
+    graded = {row: each for own in problems.values() for row, each in _graded(own).items()}
+    if not graded:
+        cause = "no Submit, Run.Program or Run.Test event has a Score or a test's result"
+        raise InputError(f"{table.source}: {cause}.")
+    if ungraded := sorted(problems.keys() - {events[row].problemid for row in graded}):
+        what = f"set aside problems that are never graded, such as {ungraded[0]!r}"
+        table.notes.append(Note(table.source, what, len(ungraded)))
+    rows = sorted(graded)
+    table = _zoned(table.select([c for c in table.columns if c.key != "score"]).reordered(rows))
+    table = table.added("Score", to_arrow([graded[row].mark for row in rows]))
+    return table.added("tests", to_arrow([spell_verdicts(graded[row].verdicts) for row in rows]))
+
+
+def _attributed(table: Table) -> Table:
+    """The events that matter here, of a known student on a known problem."""
+    kept = SIGNATURE.split()  # an empty column would hide the next best one
+    table = table.select([c for c in table.columns if c.key in kept or not blank(c.data).all()])
+    if not table.has(ROLES["exercise"]):
+        table.notes.append(Note(table.source, "no column names problems, so all are one"))
+        table = table.added("ProblemID", to_arrow(["problem"] * len(table)))
+    found = table.cast({"kind": "eventtype", "who": "subjectid", "what": ROLES["exercise"]})
+    other = ~found["kind"].where(_KINDS.__contains__)
+    nobody = found["who"].where(("", "UNKNOWN").__contains__) | found["what"].where("".__eq__)
+    table.note(nobody & ~other, "set aside events that name no student or no problem")
+    return table.without(other | nobody)
+
+
+def _events(table: Table) -> list[_Event]:
+    def texts(key: str) -> list[str]:
+        column = table.find(ROLES["exercise"] if key == "problemid" else key)
+        if column is None:
+            return [""] * len(table)
+        named = key in ("subjectid", "problemid")
+        return column.map(lambda text: text if named or not is_blank(text) else "").tolist()
+
+    return list(map(_Event, range(len(table)), *map(texts, _Event._fields[1:])))
+
+
+def _graded(events: list[_Event]) -> dict[int, _Findings]:
+    """By row, one problem's submissions: its events of the best kind that is ever graded."""
+    for kind in _SUBMISSIONS:
+        heads = _heads(events, kind)
+        found = _findings(heads, events)
+        if any(head.correct or found[head.row].score or found[head.row].tests for head in heads):
+            return found
+    return {}
+
+
+def _heads(events: list[_Event], kind: str) -> list[_Event]:
+    """With nothing but tests, the first of each run stands for the submission."""
+    chosen = [event for event in events if event.eventtype == kind]
+    if kind != "Run.Test":
+        return chosen
+    return list({_run(event): event for event in reversed(chosen)}.values())
+
+
+def _run(event: _Event) -> tuple[str, ...]:
+    """What the tests of one run share."""
+    ties = ("executionid", "parenteventid", "codestateid")
+    tie = next((name for name in ties if getattr(event, name)), "row")
+    return event.subjectid, tie, str(getattr(event, tie))
+
+
+def _findings(heads: list[_Event], events: list[_Event]) -> dict[int, _Findings]:
+    """An event belongs to a submission by its parents or its ExecutionID, or else by its code."""
+    found = {h.row: _Findings("" if h.eventtype == "Run.Test" else h.score) for h in heads}
+    by_id = {(event.subjectid, event.eventid): event for event in events if event.eventid}
+    runs = {_run(h): h.row for h in heads if h.executionid or h.eventtype == "Run.Test"}
+    loose: dict[tuple[str, ...], _Findings] = defaultdict(_Findings)
+
+    def owner(event: _Event | None) -> int | None:
+        for _ in range(_DEPTH):
+            if event is None:
+                break
+            if (row := event.row if event.row in found else runs.get(_run(event))) is not None:
+                return row
+            event = by_id.get((event.subjectid, event.parenteventid))
+        return None
+
+    for event in events:
+        row = owner(event)
+        (loose[event.program] if row is None else found[row]).add(event)
+    for head in heads:
+        if head.codestateid and (spare := loose.get(head.program)):
+            own = found[head.row]
+            own.score, own.tests = own.score or spare.score, own.tests or spare.tests
+            own.broken |= spare.broken
+    return found
+
+
+def _zoned(table: Table) -> Table:
+    """With each time's offset from UTC, where a column beside it gives one."""
+    time = table.find(ROLES["time"])
+    zone = time and table.find(time.key.replace("timestamp", "timezone"))
+    if not (time and zone):
+        return table
+    offset = time.where(_LOCAL.fullmatch) & zone.where(_OFFSET.fullmatch)
+    times = to_arrow((time.map(str) + np.where(offset, zone.map(str), "")).tolist())
+    return table.select([c for c in table.columns if c is not time]).added(time.header, times)
