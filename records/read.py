@@ -10,13 +10,14 @@ import pandas as pd
 from .errors import InputError
 from .exercise import Exercise
 from .log import Log
+from .plugins import load_object
 from .readers import catalog
 from .readers.assembly import assemble, stack
 from .readers.banking import build_bank
 from .readers.files import read_tables
 from .readers.intake import Intake
 from .readers.options import ReadOptions
-from .readers.sources import Source, as_list, find_files
+from .readers.sources import DEMOS, Source, as_list, find_files
 from .readers.table import Table
 from .reading import Reading
 
@@ -44,9 +45,11 @@ def read_log(
     - `dates`: "dmy" or "mdy", for dates such as 01/02/2026.
     - `encoding`: the text files' encoding.
     """
-    if isinstance(source, Log):
+    if isinstance(source := _demo_named(source) or source, Log):
         if exercises is not None or links is not None or any(options.values()):
-            raise InputError("This log is read already. Give exercises and options to read_log.")
+            raise InputError(
+                f"{source.source} is read already, so it takes no options for reading."
+            )
         return source
     intake = Intake(ReadOptions(**options))
     if exercises is not None:
@@ -66,6 +69,15 @@ def read_log(
         credits=tuple(dict.fromkeys(each.credit for each in found if each.credit)),
     )
     return replace(log, source=_describe(sources), reading=reading)
+
+
+def _demo_named(source: LogSource) -> Log | None:
+    """`demo` and `demo-code` are the simulated classes, unless a file has that name."""
+    names = [] if isinstance(source, Log) else as_list(source)
+    name = names[0] if len(names) == 1 and isinstance(names[0], str) else ""
+    if name not in DEMOS or Path(name).exists():
+        return None
+    return load_object(f"{__package__}.{DEMOS[name]}")()  # they are made with `read_log`
 
 
 def read_exercises(source: Source) -> list[Exercise]:

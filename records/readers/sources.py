@@ -19,6 +19,7 @@ from .progsnap import is_progsnap
 Source = str | os.PathLike[str] | pd.DataFrame
 
 MAX_FILES = 20_000
+DEMOS = {"demo": "demo:demo_class", "demo-code": "demo_programs:demo_programming_class"}
 _HALVES = ("train", "test")
 _PAPER_MODES = ("moderate", "sparse", "onehot")
 
@@ -88,7 +89,7 @@ def _expand(name: str, notes: list[Note]) -> list[Found]:
     matches = map(Path, glob.iglob(os.path.expanduser(name), recursive=True))  # noqa: PTH111, PTH207
     files = _in_order([m for m in matches if m.is_file() and not m.name.startswith("~$")], name)
     if not files:
-        known = ", ".join(DATA_SETS)
+        known = ", ".join([*DATA_SETS, *DEMOS])
         raise InputError(f"{name}: no such file or folder, nor a data set ({known}).")
     return [Found(file) for file in files]
 
