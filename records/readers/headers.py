@@ -88,17 +88,18 @@ def key(header: str) -> str:
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, tuple]:
     """Which of the first rows is the header, and a rank of how much it looks like one.
 
-    It is at least half as wide as the table, and has the most known names, or else comes first.
+    It is at least half as wide as the table, and has the most of the `named` keys, then the most
+    known names, or else comes first.
     """
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     width = max(map(len, filled), default=0)
 
-    def rank(row: int) -> tuple[bool, int, int]:
+    def rank(row: int) -> tuple[bool, int, int, int]:
         keys = {key(cell) for cell in filled[row]}
         known = sum(name in _LANDMARKS or name in named for name in keys)
         words = sum(not name.isdigit() for name in keys) if known else 0
         wide = 2 * len(filled[row]) + known > width and len(filled[row]) >= min(width, 2)
-        return wide, known, words
+        return wide, len(keys.intersection(named)), known, words
 
     best = max(range(len(rows)), key=rank)
     return best, (*rank(best), len(filled[best]))
