@@ -38,10 +38,11 @@ class Forecast:
     def of(cls, cohort: Log, seed: int, personal: bool = True) -> "Forecast":
         """Unless it is `personal`, it gives every student the cohort's rates."""
         order = np.random.default_rng(seed).permutation(len(cohort.students))
-        rates = Rates.of(cohort.answers_at(np.arange(len(cohort))))
+        histories = [cohort.answers(student) for student in order]
+        rates = Rates.of(histories)
         stages = _RATES_ALONE
         if personal:
-            examples = list(_examples([cohort.answers(student) for student in order]))
+            examples = list(_examples(histories))
             stages = {stage: _fitted(stage, examples) for stage in STAGES}
         return cls({"rates": rates.rows(), "stages": stages})
 
@@ -89,8 +90,7 @@ def _examples(histories: Sequence[list[Answer]]) -> Iterator[Example]:
     """Each fold of students is described by the rates of the others, as a new student will be."""
     room = _MOST_ANSWERS
     for fold in progress(range(min(_FOLDS, len(histories))), "Learning the tests"):
-        others = (each for n, each in enumerate(histories) if n % _FOLDS != fold)
-        rates = Rates.of(chain.from_iterable(others))
+        rates = Rates.of(each for n, each in enumerate(histories) if n % _FOLDS != fold)
         for history in histories[fold::_FOLDS]:
             standing = Standing(rates)
             for answer in history:

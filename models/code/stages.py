@@ -12,6 +12,7 @@ from ...records import Answer
 from ...records.verdicts import PASSED
 
 COMPILES, RIGHT, TEST = STAGES = ("compiles", "right", "test")
+_RETRY = "retry"
 _PRIOR_ANSWERS = 4
 _USUAL = {COMPILES: 0.9, RIGHT: 0.5, TEST: 0.4}  # with no cohort to go by
 
@@ -28,9 +29,20 @@ def compiled(answer: Answer) -> bool:
 
 
 def flawless(answer: Answer) -> bool:
-    """Whether it passed every test. Without verdicts, whether it was marked right."""
-    share = answer.verdicts.share if answer.verdicts else None
-    return answer.correct if share is None else share == 1
+    """Whether it passed every test. Without verdicts, whether it had full marks or was right."""
+    return share(answer) == 1
+
+
+def share(answer: Answer) -> float:
+    """Of the tests passed, by the best record that there is."""
+    known = (answer.verdicts and answer.verdicts.share, answer.score, answer.correct)
+    return next(float(each) for each in known if each is not None)
+
+
+def grade(answer: Answer) -> str:
+    if not compiled(answer):
+        return "broken"
+    return {0.0: "wrong", 1.0: "right"}.get(share(answer), "partial")
 
 
 def ran(answer: Answer) -> dict[str, str]:
@@ -60,15 +72,28 @@ class Rates:
             self._add(Hurdle(stage, problem, test), cleared, tried)
 
     @classmethod
-    def of(cls, answers: Iterable[Answer]) -> "Rates":
+    def of(cls, histories: Iterable[Iterable[Answer]]) -> "Rates":
         rates = cls()
-        for answer in answers:
-            for test in ran(answer):
-                rates._add(Hurdle(TEST, answer.exercise.id, test), 0, 0)
-            for hurdle, cleared in hurdles(answer):
-                rates._add(hurdle, cleared, 1)
-                rates._add(Hurdle(hurdle.stage, ""), cleared, 1)
+        for history in histories:
+            previous: dict[str, Answer] = {}
+            for answer in history:
+                rates._count(answer, previous.get(answer.exercise.id))
+                previous[answer.exercise.id] = answer
         return rates
+
+    def retries(self, like: Answer) -> tuple[int, int]:
+        """Of the attempts that followed one of this grade, those that were right, and all."""
+        hurdle = Hurdle(_RETRY, "", grade(like))
+        return self.cleared[hurdle], self.tried[hurdle]
+
+    def _count(self, answer: Answer, previous: Answer | None) -> None:
+        for test in ran(answer):
+            self._add(Hurdle(TEST, answer.exercise.id, test), 0, 0)
+        for hurdle, cleared in hurdles(answer):
+            self._add(hurdle, cleared, 1)
+            self._add(Hurdle(hurdle.stage, ""), cleared, 1)
+        if previous:
+            self._add(Hurdle(_RETRY, "", grade(previous)), flawless(answer), 1)
 
     def _add(self, hurdle: Hurdle, cleared: int, tried: int) -> None:
         self.cleared[hurdle] += cleared

@@ -5,21 +5,12 @@ from collections import defaultdict
 
 from ...records import Answer
 from ...records.verdicts import PASSED
-from .stages import STAGES, TEST, Hurdle, Rates, compiled, flawless, hurdles, ran
+from .stages import STAGES, TEST, Hurdle, Rates, flawless, grade, hurdles, ran, share
 
 Terms = dict[str, float]
 
 _MEMORIES = {"latest": 0.5, "recent": 0.85, "overall": 1.0, "first": 0.95}  # kept at each step
 _DOUBT = 1.5  # submissions' worth of belief that the student is an average one
-
-
-def result(answer: Answer) -> str:
-    if not compiled(answer):
-        return "broken"
-    if flawless(answer):
-        return "right"
-    share = answer.verdicts.share if answer.verdicts and ran(answer) else answer.score
-    return "partial" if share else "wrong"
 
 
 class Standing:
@@ -54,15 +45,15 @@ class Standing:
             form = 3 * total / (weight + _DOUBT)
             terms |= {f"{stage} {memory}": form, f"{stage} {memory} {when}": form / 2}
         if attempts:
-            results = [result(answer) for answer in attempts[-2:]]
+            results = [grade(answer) for answer in attempts[-2:]]
             terms |= {f"previous {results[-1]}": 1.0, f"previous two {' '.join(results)}": 0.5}
             terms["attempts"] = math.log(len(attempts))
             terms["solved"] = float(any(map(flawless, attempts)))
-            terms["previous score"] = attempts[-1].score or 0.0
+            terms["previous score"] = share(attempts[-1])
             failures = set(ran(attempts[-1]).values()) - {PASSED}
             terms |= {f"verdict {words}": 0.5 for words in sorted(failures)}
         elif self.latest:
-            terms[f"latest {result(self.latest)}"] = 1.0
+            terms[f"latest {grade(self.latest)}"] = 1.0
         return terms
 
     def own_terms(self, hurdle: Hurdle) -> Terms:
@@ -73,5 +64,5 @@ class Standing:
         if hurdle.stage == TEST and verdict is not None:
             last = self.attempts[hurdle.problem][-1]
             outcome = "passed" if verdict == PASSED else "failed"
-            terms |= {f"test {outcome}": 1.0, f"test {outcome} in {result(last)}": 1.0}
+            terms |= {f"test {outcome}": 1.0, f"test {outcome} in {grade(last)}": 1.0}
         return terms

@@ -1,6 +1,6 @@
 """The `code` task: the student's next program, the tests that it will probably fail, and why."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,16 @@ from ..checker.facts import Facts
 from ..findings import Claim
 from ..forms import Form
 from ..rendering import Renderer
-from ..wording import percent
-from . import code_asking, code_faults, code_scoring, code_wording
+from . import code_asking, code_details, code_faults, code_reasons, code_scoring, code_wording
 from .scoring import Marks
 from .task import Grounds, Task
-
-_SHOWN_LINES, _SHOWN_TESTS = 80, 20
 
 
 class Code(Task[Program]):
     name = outcome = "code"
     question = (
         'Write, as "program", the next program that this student will submit, with their own '
-        "style and mistakes. Then give the percent chance that it compiles and fails each test."
+        "style and mistakes. Give the percent chance that it compiles, and that it fails each test."
     )
     model = "likeliest"
     baselines = ("previous", "nearest")
@@ -64,15 +61,7 @@ class Code(Task[Program]):
         return code_wording.verdict(value)
 
     def details(self, value: Program, target: Exercise) -> list[str]:
-        tests = code_wording.riskiest(value)
-        risks = [f"  {percent(value.failing[test]):>3}  {test}" for test in tests]
-        lines = [f"Chance that it compiles: {percent(value.compiles)}"]
-        if risks:
-            lines += ["Chance of failing each test, a compile error included:"]
-            lines += _first(risks, _SHOWN_TESTS, "tests")
-        code = [f"  | {line}".rstrip() for line in value.code.expandtabs(4).splitlines()]
-        lines += [f"Predicted program: {value.origin}", *_first(code, _SHOWN_LINES, "lines")]
-        return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+        return code_details.lines(value)
 
     def chance(self, value: Program, target: Exercise) -> float:
         return value.right
@@ -81,11 +70,14 @@ class Code(Task[Program]):
         value, target, observation = grounds.value, grounds.target, grounds.observation
         known = observation.others and isinstance(grounds.model, Writer)
         rates = grounds.model.forecast.rates if known else None
-        risks = code_wording.risks(value, observation, target, rates)
+        habits = code_reasons.habits(observation)
+        retries = code_reasons.retries(observation, target, rates)
+        risks = code_reasons.risks(value, observation, target, rates)
         return [
-            Claim("reason", code_wording.history(observation, target)),
-            *(Claim("overall", sentence) for sentence in code_wording.habits(observation)),
-            *(Claim("reason", sentence) for sentence in risks),
+            Claim("reason", code_reasons.history(observation, target)),
+            *(Claim("others", sentence) for sentence in retries),
+            *(Claim("overall", sentence) for sentence in habits),
+            *(Claim("prediction", sentence) for sentence in risks),
             Claim("prediction", self.describe(value, target)),
         ]
 
@@ -99,7 +91,7 @@ class Code(Task[Program]):
         return code_asking.read(filled, target, own)
 
     def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterable[str]:
-        return dict.fromkeys(code_faults.faults(claim, plan, facts))
+        return dict.fromkeys(code_faults.faults(claim, facts))
 
     def score(self, value: Program | None, answer: Answer) -> Mapping[str, float]:
         return code_scoring.scores(value, answer, "codebleu" in self.metrics)
@@ -116,7 +108,3 @@ class Code(Task[Program]):
     def notes(self) -> list[str]:
         left_out = missing_extra("okt", "CodeBLEU is left out. It")
         return [] if "codebleu" in self.metrics else [left_out]
-
-
-def _first(lines: Sequence[str], count: int, noun: str) -> list[str]:
-    return [*lines[:count], *[f"  ({len(lines) - count} more {noun})"] * (len(lines) > count)]

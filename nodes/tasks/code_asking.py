@@ -12,6 +12,7 @@ from ..rendering import Renderer
 from .code_wording import result
 
 _PERCENT = Choice((10, 30, 50, 70, 90))
+_FAILS = "percent_fails_"
 _TESTS = 12  # that a prompt shows and the LLM is asked about
 _ROOM = (600, 1200, 2400)  # characters for the program
 
@@ -39,7 +40,7 @@ def form(target: Exercise, own: Program | None) -> Form:
     room = next((size for size in _ROOM if size >= needed), _ROOM[-1])
     asked: Form = {"program": Writing(room, lines=True), "percent_compiles": _PERCENT}
     if tests := _tests(target, own)[:_TESTS]:
-        return asked | {"percent_fails": dict.fromkeys(tests, _PERCENT)}
+        return asked | {_FAILS + test: _PERCENT for test in tests}
     return asked | {"percent_passes_all": _PERCENT}
 
 
@@ -48,7 +49,7 @@ def read(filled: dict[str, Any], target: Exercise, own: Program | None) -> Progr
     if not filled["program"].strip():
         raise UnusableReply("'program' is empty")
     compiles = filled["percent_compiles"] / 100
-    fails = filled.get("percent_fails", {})
+    fails = {test: filled[_FAILS + test] for test in _tests(target, own)[:_TESTS]}
     said = {test: max(chance / 100, 1 - compiles) for test, chance in fails.items()}
     failing = {test: said.get(test, sum(said.values()) / len(said)) for test in _tests(target, own)}
     right = 1 - max(said.values()) if said else min(filled["percent_passes_all"] / 100, compiles)

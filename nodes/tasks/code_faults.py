@@ -16,6 +16,7 @@ _CLAUSE = re.compile(
     r"[;:]|[.!?](?:\s|$)|, and (?!#)|\b(?:but|while|because|since|so|then|after)\b"
 )
 _NAME = re.compile(r"\btest (?:case )?(\w*[\d_][\w.-]*)(?<![.-])", re.IGNORECASE)
+_SAME_TEST = re.compile(r"\s*(?:it|passed in|failed in)\b", re.IGNORECASE)
 _RECORD = re.compile(r"#(\d{1,9})")
 _SAID = re.compile(
     r"(?P<no>(?:not|n't|never|fail\w* to|unable to) (?:\w+ )?)?\b"
@@ -24,10 +25,12 @@ _SAID = re.compile(
     re.IGNORECASE,
 )
 _AHEAD = re.compile(r"\b(?:will|likely to|expected to)\b", re.IGNORECASE)
-_PERCENT = re.compile(r"(\d+)% (?:chance|probability|risk) (?:of|to) (pass|fail)", re.IGNORECASE)
+_PERCENT = re.compile(
+    r"(\d+)% (?:chance|probability|risk|likely) (?:of|to) (pass|fail)", re.IGNORECASE
+)
 
 
-def faults(claim: Claim, plan: Claim, facts: Facts) -> Iterator[str]:
+def faults(claim: Claim, facts: Facts) -> Iterator[str]:
     if claim.topic == "concepts":
         return
     value = facts.prediction.value if facts.prediction else None
@@ -40,13 +43,10 @@ def faults(claim: Claim, plan: Claim, facts: Facts) -> Iterator[str]:
     for name in _NAME.findall(text):
         if not any(test.casefold().startswith(name.casefold()) for test in known):
             yield f"records: there is no test {name}"
-    subject = _named(plan.sentence, known)[:1] if plan.sentence.startswith("Test ") else []
-    if subject and subject[0] not in _named(text, known):
-        yield f"complete: it does not name test {subject[0]}"
     yield from _verdict_words(claim, facts)
-    tests = subject
+    tests: list[str] = []
     for clause in _CLAUSE.split(text):
-        tests = _named(clause, known) or tests
+        tests = _named(clause, known) or (tests if _SAME_TEST.match(clause) else [])
         yield from _past(clause, tests, facts)
         yield from _future(clause, tests, value) if value else ()
 
@@ -114,7 +114,7 @@ def _future(clause: str, tests: list[str], value: Program) -> Iterator[str]:
         else:
             wrong = said and _is_good(said) == (chance > 0.5)
         if wrong:
-            yield f"verdict: test {test} has a {chance:.0%} chance of failing"
+            yield f"verdict: test {test} is {chance:.0%} likely to fail"
 
 
 def _is_good(said: re.Match[str]) -> bool:
