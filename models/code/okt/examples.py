@@ -1,0 +1,84 @@
+"""The programs that a network learns from, and their batches."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ....records import Log, Queries
+from ....records.arrays import Ints
+from .histories import Histories
+from .networks import Network
+from .settings import Settings
+from .vectors import Representation
+from .vocabulary import END
+
+_POOL = 16  # batches whose programs are sorted by length together, to save padding
+
+
+def submitted(log: Log) -> Ints:
+    """The rows that hold a program."""
+    return np.flatnonzero(log.response >= 0)
+
+
+def first_and_last(log: Log) -> Ints:
+    """Of each student's programs for an exercise. Those between are mostly near copies."""
+    rows = submitted(log)
+    pairs = pd.Series(log.student[rows].astype(np.int64) * len(log.bank) + log.exercise[rows])
+    return rows[~(pairs.duplicated(keep="first") & pairs.duplicated(keep="last")).to_numpy()]
+
+
+class Examples:
+    """Some rows of a log, each asked for after the ones before it."""
+
+    def __init__(
+        self, log: Log, rows: Ints, texts: Representation, settings: Settings, device: torch.device
+    ) -> None:
+        self.histories = Histories(Queries.at_rows(log, rows), texts, settings.window, device)
+        tokens, self.batch = self.histories.tokens, settings.batch
+        programs = (tokens[code] for code in self.histories.program[rows])
+        self.programs = [[*program, END][: settings.program_tokens] for program in programs]
+        self.lengths = np.array([len(program) for program in self.programs])
+
+    def __len__(self) -> int:
+        return len(self.programs)
+
+    def digest(self) -> str:
+        """A hash of all that training reads."""
+        histories, log = self.histories, self.histories.queries.history
+        content = hashlib.sha256(repr(self.programs).encode())
+        vectors = histories.prompts[log.exercise], histories.programs[histories.program]
+        for array in (*vectors, log.starts, log.correct, log.score, histories.queries.seen):
+            content.update(array.tobytes())
+        return content.hexdigest()
+
+    def batches(self, seed: int) -> Iterator[Ints]:
+        """Without end, and the same for the same seed."""
+        for epoch in count():
+            random = np.random.default_rng([abs(seed), epoch])
+            pools = _cut(random.permutation(len(self)), _POOL * self.batch)
+            batches = [batch for pool in pools for batch in self._by_length(pool)]
+            yield from (batches[index] for index in random.permutation(len(batches)))
+
+    def loss(self, network: Network, chosen: Ints) -> Tensor:
+        asked = self.histories[chosen]
+        lead = network.lead(asked.prompt, network.state(asked))
+        return network.generator.loss(lead, [self.programs[index] for index in chosen])
+
+    @torch.no_grad()
+    def mean_loss(self, network: Network, limit: int) -> float:
+        """In nats a token, over at most `limit` evenly spaced examples."""
+        chosen = np.arange(0, len(self), -(-len(self) // limit))
+        total = sum(float(self.loss(network, batch)) for batch in self._by_length(chosen))
+        return total / int(self.lengths[chosen].sum())
+
+    def _by_length(self, chosen: Ints) -> list[Ints]:
+        return _cut(chosen[np.argsort(self.lengths[chosen], kind="stable")], self.batch)
+
+
+def _cut(items: Ints, size: int) -> list[Ints]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

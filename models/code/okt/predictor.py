@@ -1,0 +1,100 @@
+"""A generator and its knowledge state, behind the writers' contract."""
+
+from dataclasses import asdict
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from ....records import Log, Queries
+from ....records.arrays import Ints
+from ....records.extras import require_extra
+from ....records.progress import progress
+from ...contract import Weights
+from ...neural.runtime import best_device, one_thread, seeded
+from ..writer import NOTHING, Writer, Written
+from .examples import submitted
+from .generator import Generator
+from .histories import Histories
+from .networks import Network
+from .settings import Settings
+from .stages import Fitted, train
+from .vectors import Representation
+from .vocabulary import END
+
+_BATCH = 32  # programs written at once
+_ORIGIN = "a language model's guess from the student's knowledge state"
+
+
+class OpenEnded(Writer):
+    """A subclass names its network. Set `settings` or `time_limit` before `fit`."""
+
+    architecture: ClassVar[type[Network]]
+    settings = Settings()
+    time_limit = 20 * 60.0  # CPU seconds, for each of the two stages
+
+    def __init__(self) -> None:
+        require_extra("okt", f"The model {self.name}")
+        super().__init__()
+        self.fitted: Fitted | None = None
+
+    @property
+    def losses(self) -> dict[str, list[float]]:
+        """On validation students, in nats a token, as the stages "base" and "state" went on."""
+        return self.fitted.losses if self.fitted else {}
+
+    def learn(self, cohort: Log, seed: int) -> None:
+        self.fitted = None
+        if len(submitted(cohort)):
+            with one_thread():
+                self.fitted = train(cohort, self.architecture, self.settings, seed, self.time_limit)
+            if not self.fitted.finished:
+                minutes = self.time_limit / 60
+                self.stopped = (
+                    f"stopped at its limit of {minutes:g} CPU minutes; fit again to go on"
+                )
+        super().learn(cohort, seed)
+
+    def write(self, queries: Queries, states_of: Ints | None = None) -> list[Written]:
+        """As a control, `states_of` gives each query the state of the query at that position."""
+        if self.fitted is None or not len(queries):
+            return [NOTHING] * len(queries)
+        texts, network = self.fitted.representation, self.fitted.network
+        histories = Histories(queries, texts, self.settings.window, network.generator.gpt.device)
+        donors = np.arange(len(queries)) if states_of is None else states_of
+        order = np.argsort(queries.exercise, kind="stable")  # so a batch's lengths are alike
+        written = [NOTHING] * len(queries)
+        with one_thread(), torch.no_grad():
+            for start in progress(range(0, len(order), _BATCH), "Writing programs, batches"):
+                chosen = order[start : start + _BATCH]
+                state = network.state(histories[donors[chosen]])
+                lead = network.lead(histories[chosen].prompt, state)
+                programs = network.generator.write(lead, self.settings.program_tokens)
+                for query, tokens in zip(chosen, programs, strict=True):
+                    origin = _ORIGIN if tokens[-1] == END else f"{_ORIGIN}, cut off at its limit"
+                    written[query] = texts.vocabulary.decode(tokens).expandtabs(4), origin
+        return written
+
+    def weights(self) -> Weights:
+        weights = super().weights() | {"settings": asdict(self.settings)}
+        if self.fitted is None:
+            return weights
+        network = self.fitted.network
+        arrays = {
+            name: (value.half() if name.startswith("generator.") else value).cpu().numpy()
+            for name, value in network.state_dict().items()
+        }
+        texts, shape = self.fitted.representation.weights(), network.generator.shape
+        return weights | {"texts": texts, "shape": shape, "network": arrays, "losses": self.losses}
+
+    def restore(self, weights: Weights) -> None:
+        super().restore(weights)
+        self.settings, self.fitted = Settings(**weights["settings"]), None
+        if "network" in weights:
+            texts = Representation.restored(weights["texts"])
+            with seeded(0):
+                generator = Generator(weights["shape"], len(texts.vocabulary), self.settings.width)
+                network = self.architecture(generator, self.settings)
+            network.load_state_dict({k: torch.tensor(v) for k, v in weights["network"].items()})
+            network.to(best_device()).generator.freeze()
+            self.fitted = Fitted(texts, network, weights["losses"])
