@@ -123,7 +123,8 @@ def _filter(
         for pair in range(first, end):
             skill[pair] = skill[last_of_concept[pair]]
             skill_variance[pair] = skill_variance[last_of_concept[pair]]
-        before = ability[last_answer[row]], ability_variance[last_answer[row]]
+        last = int(last_answer[row])
+        before = ability[last], ability_variance[last]
         answer = correct[row], score[row], ease[row], doubt[row]
         expected[row], after = _step(before, skill, skill_variance, first, end, answer, drifts)
         ability[row], ability_variance[row] = after

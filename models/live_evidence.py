@@ -17,7 +17,7 @@ from .partners import WINDOW
 from .signals import Setting, signals, surveyed
 from .tallies import Tallies
 from .timeline import Timeline
-from .trail import Outlook, Recent, Steps, dated, prior
+from .trail import Outlook, Steps, dated, prior
 
 _ALL = [""]  # the one kind of entry in the chain of all answers
 _LATEST = np.array([WINDOW - 1])
@@ -31,13 +31,13 @@ class LiveEvidence:
         self._norms = norms = model.known_norms(past)
         self._clock, self._seen = past.clock, len(past)
         trail = surveyed(Timeline(Queries.at_rows(past, np.arange(0))), norms)
-        timeline, steps = trail.timeline, trail.steps
-        by_concept = timeline.latest_by_concept()
-        by_exercise = {past.bank[past.exercise[r]].id: r for r in timeline.attempts.ends().tolist()}
+        timeline = trail.timeline
+        by_concept, by_exercise = timeline.latest_by_concept(), timeline.latest_by_exercise()
         self._time: Any = trail.signals["time"][-1] if len(past) else np.nan
         self._beliefs = Believer(prior(norms.difficulty), trail.beliefs, by_concept)
-        self._recent = Recent(*map(_window, (steps.slot, steps.surprise, steps.margin)), _LATEST)
+        self._windows = [_window(values) for values in trail.steps.heard]
 
+        # A trial run of the features shows which tallies they read.
         noted = Noted(), Noted(), Noted()
         features(self._outlook(Exercise(""), _ALL, np.nan, *noted), norms)
         latest = {_ALL[0]: len(past) - 1}, by_concept, by_exercise
@@ -56,15 +56,14 @@ class LiveEvidence:
         ability = self._beliefs.ability[0]
         expected = self._beliefs.add(concepts, correct, score, ease, difficulty.doubt.item(slot))
         steps = Steps(slot, ease, correct, duration, number(expected), number(ability))
-        found: Any = vars(steps) | signals(
-            steps, self._setting(exercise, concepts, time), self._norms
-        )
+        setting = self._setting(exercise, concepts, dated(self._clock, time))
+        found: Any = vars(steps) | signals(steps, setting, self._norms)
         self._answers.add(_ALL, found)
         self._concepts.add(concepts, found)
         self._attempts.add([exercise], found)
-        for window, value in zip(self._recent, (slot, steps.surprise, steps.margin), strict=False):
+        for window, value in zip(self._windows, steps.heard, strict=True):
             window[:-1], window[-1] = window[1:], value
-        self._seen, self._time = self._seen + 1, found["time"]
+        self._seen, self._time = self._seen + 1, setting.time
 
     def predict(self, exercise: Exercise, concepts: list[str], shown_at: float | None) -> float:
         read = self._answers.of(_ALL), self._concepts.of(concepts), self._attempts.of([exercise.id])
@@ -72,16 +71,9 @@ class LiveEvidence:
         return self._model.predict_one(view, exercise, self._norms)
 
     def _setting(self, exercise: str, concepts: list[str], time: Any) -> Setting:
-        time = dated(self._clock, time)
-        new_concept = any(name not in self._concepts.rows for name in concepts)
-        facts: Any = (
-            self._seen,
-            time,
-            time - self._time,
-            new_concept,
-            exercise in self._attempts.rows,
-        )
-        return Setting(*facts)
+        new_concept: Any = any(name not in self._concepts.rows for name in concepts)
+        repeat: Any = exercise in self._attempts.rows
+        return Setting(number(self._seen), time, time - self._time, new_concept, repeat)
 
     def _outlook(
         self, exercise: Exercise, concepts: list[str], shown_at: Any, *tallies: Tallies
@@ -89,7 +81,7 @@ class LiveEvidence:
         difficulty, beliefs = self._norms.difficulty, self._beliefs
         view: Any = Outlook()
         view.link(*tallies)
-        view.recent, view.seen = self._recent, self._seen
+        view.recent, view.latest, view.seen = self._windows, _LATEST, self._seen
         view.target = difficulty.vocabulary.slot(exercise.id)
         view.typical = difficulty.typical_of(concepts)
         view.shown_at = dated(self._clock, shown_at)

@@ -44,8 +44,8 @@ def partners(trail: Trail, size: int) -> Partners:
 
 
 def echo(found: Partners, view: Outlook) -> Echo:
-    target = np.asarray(view.target)
-    heard = _listen(*found, *view.recent, target.ravel(), np.asarray(view.seen).ravel())
+    target, seen = np.asarray(view.target), np.asarray(view.seen)
+    heard = _listen(*found, *view.recent, view.latest, target.ravel(), seen.ravel())
     return Echo(*heard.T.reshape(len(Echo._fields), *target.shape))
 
 

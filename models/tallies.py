@@ -56,5 +56,5 @@ def running(rule: int, constant: float, values: Floats, previous: Ints) -> Float
     tally = np.empty(len(values) + 1)
     tally[-1] = initial(rule, constant)
     for entry in range(len(values)):
-        tally[entry] = advanced(rule, constant, tally[previous[entry]], values[entry])
+        tally[entry] = advanced(rule, constant, tally[int(previous[entry])], values[entry])
     return tally

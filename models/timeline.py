@@ -74,6 +74,12 @@ class Timeline:
         ends, concepts = self.concepts.ends().tolist(), self.log.bank.concepts
         return {concepts[self.concept[entry]].name: entry for entry in ends}
 
+    def latest_by_exercise(self) -> dict[str, int]:
+        """Likewise the last attempt at each exercise, by its id."""
+        ends, bank = self.attempts.ends(), self.log.bank
+        codes = self.log.exercise[ends].tolist()
+        return {bank[code].id: row for code, row in zip(codes, ends.tolist(), strict=True)}
+
     def on_concepts(self, query: Ints, wanted: Ints) -> Chain:
         """The chain of concepts, with a link from each ascending `query` to a concept `wanted`."""
         owner, stop = self.queries.student[query], self.edges[self._end[query]]

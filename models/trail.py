@@ -4,8 +4,6 @@ Wherever these classes hold an array by answer or by query, a follower holds a s
 the same formulas run on that.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit
 
@@ -44,14 +42,10 @@ class Steps:
         self.form = correct - expit(ease + ability)
         self.margin = correct - expit(ease)
 
-
-class Recent(NamedTuple):
-    """Answers in order, of which each query may read those up to its `latest`."""
-
-    slot: Ints
-    surprise: Floats
-    margin: Floats
-    latest: Ints
+    @property
+    def heard(self) -> tuple[Ints, Floats, Floats]:
+        """What is read of recent answers one by one, rather than through a tally."""
+        return self.slot, self.surprise, self.margin
 
 
 class Outlook:
@@ -60,7 +54,8 @@ class Outlook:
     answers: Tallies
     concepts: Tallies
     attempts: Tallies
-    recent: Recent
+    recent: tuple[Ints, Floats, Floats]  # `Steps.heard` of a run of answers
+    latest: Ints  # the last of them that is visible
     seen: Ints
     target: Ints  # the exercise's slot
     typical: Floats  # its ease, going by its concepts
@@ -89,7 +84,7 @@ class Trail(Outlook):
         self.signals: Columns = vars(steps) | {"time": dated(log.clock, log.time)}
 
         self.link(*(_Chained(chain, self.signals) for chain in timeline.chains))
-        self.recent = Recent(slot, steps.surprise, steps.margin, timeline.answers.latest)
+        self.recent, self.latest = steps.heard, timeline.answers.latest
         self.seen = queries.seen.astype(np.int64)
         self.target = difficulty.vocabulary.slots(log.bank, queries.exercise)
         self.typical = difficulty.typical(log.bank, queries.exercise)

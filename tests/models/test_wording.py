@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whykt.models import create, load, save
+from whykt.models import create, follow, load, save
 from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
 
@@ -63,3 +63,12 @@ def test_a_missing_embedder_is_reported_and_done_without(course, monkeypatch, ca
     cohort, new = course
     assert len(set(create("evidence").fit(cohort).predict(every_answer(new)))) == 1
     assert "no embedder" in caplog.text
+
+
+def test_a_follower_reads_a_new_exercise_too(course, embedded):
+    cohort, new = course
+    model = create("evidence").fit(cohort)
+    follower = follow(model, nobody(cohort))
+    found = [follower.predict(new.bank[code]) for code in new.exercise]
+    assert found[0] < 0.3 < found[2] < 0.7 < found[1]
+    assert found == pytest.approx(model.predict(every_answer(new)), abs=1e-12)
