@@ -121,7 +121,7 @@ def below_baseline(
 
 
 def _below(task: Task[Any]) -> str:
-    return f"The {next(iter(task.metrics.values())).label} is worse than the baseline {task.bar}'s."
+    return f"The {next(iter(task.metrics.values())).label} is worse than that of {task.bar}."
 
 
 def failure_rule(task: Task[Any]) -> str:

@@ -48,7 +48,7 @@ def test_a_warm_index_needs_no_torch(files, whykt):
 def test_the_demo_says_that_it_is_simulated(files, whykt):
     printed = whykt("demo")
     assert printed.startswith("A simulated class")
-    assert "Chance of a right answer" in printed
+    assert "chance of a right answer." in printed
     assert "Mastery (90% range)" in printed
 
 
@@ -70,7 +70,7 @@ def test_all_writes_a_line_a_student_and_never_over_an_input(files, whykt, tmp_p
 def test_inspect_lists_opens_compares_and_cleans(files, whykt):
     with MockServer(truthful) as server:
         llm = f"--llm openai:mock --base-url {server.url}"
-        assert " says 75%" in whykt(f"trace {files} --student pupil-a --at 6 {llm}")
+        assert "until fitted: Probably right, with a 75%" in whykt(f"trace {files} --student pupil-a --at 6 {llm}")
     whykt(f"trace {files} --student pupil-a --at 6 --shots 1 --select first")
     plain, with_llm = (run["id"] for run in json.loads(whykt("inspect --json")))
     assert plain in whykt("inspect")

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from mock_server import MockServer
 
-from whykt.eval import METRICS
 from whykt.llm import server as server_module
+from whykt.nodes.tasks.ranking import METRICS
 
 HEAVY = ("langgraph", "chromadb", "torch", "matplotlib", "sklearn", "sentence_transformers")
 

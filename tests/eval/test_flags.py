@@ -40,14 +40,14 @@ def log():
 def test_evaluate_flags(log, model, below, stopped):
     result = evaluate(log, model=model, folds=2)
     notes = " ".join(result["notes"])
-    assert result["below_baseline"] == ("below that of exercise-mean" in notes) == below
+    assert result["below_baseline"] == ("worse than that of exercise-mean" in notes) == below
     assert result["fit_stopped"] == ("out of time" in notes) == stopped
 
 
 def test_compare_flags_rows_but_no_baseline(log):
     result = compare(log, model=["irt", BACKWARDS, HURRIED], folds=2)
     verdicts = [row["verdict"] for row in result.sheet().cells]
-    assert [n for n, text in enumerate(verdicts) if "below exercise-mean" in text] == [1]
+    assert [n for n, text in enumerate(verdicts) if "below baseline" in text] == [1]
     assert [n for n, text in enumerate(verdicts) if "fit stopped" in text] == [2]
 
 

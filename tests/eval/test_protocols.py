@@ -9,10 +9,10 @@ import pytest
 from scripted import EXERCISES, small_class
 from sklearn.metrics import roc_auc_score
 
-from whykt import models
 from whykt.eval import bulk, compare, evaluate, fit
 from whykt.graph import Case, Pipeline, Settings
 from whykt.models.majority_model import Majority
+from whykt.nodes.tasks import RightOrWrong
 from whykt.records import InputError, Queries, read_log
 from whykt.retrieval import ExerciseIndex
 
@@ -34,8 +34,7 @@ class Spy(Majority):
 
 @pytest.fixture
 def spy(monkeypatch):
-    create = models.create
-    monkeypatch.setattr(models, "create", lambda name: Spy() if name == "spy" else create(name))
+    monkeypatch.setattr(RightOrWrong, "predictors", (Spy,))
     monkeypatch.setattr(Spy, "fits", [])
     return Spy.fits
 
@@ -164,7 +163,7 @@ def test_logs_with_one_outcome_give_null_and_say_why(outcomes, tmp_path):
 
 def test_a_model_that_gives_no_probability_is_refused(halves, spy, monkeypatch):
     monkeypatch.setattr(Spy, "predict", lambda self, queries: np.full(len(queries), np.nan))
-    with pytest.raises(InputError, match="spy must give each query a probability"):
+    with pytest.raises(InputError, match="spy must give probabilities"):
         evaluate(*halves, model="spy")
 
 

@@ -7,8 +7,13 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 from whykt.eval.bootstrap import Score, resamples
-from whykt.nodes.tasks.ranking import metrics
 from whykt.eval.significance import difference, holm
+from whykt.nodes.tasks import RightOrWrong
+from whykt.nodes.tasks.ranking import metrics
+
+
+def score_of(correct, p, student, seed):
+    return Score.of(RightOrWrong(), {"correct": correct, "p": p}, student, seed)
 
 
 def sample(students=40, each=30, seed=0):
@@ -59,7 +64,7 @@ def test_what_is_undefined_is_none():
 
 def test_a_resample_is_the_metric_of_the_students_drawn():
     correct, p, student = sample()
-    score = Score.of(correct, p, student * 3 + 1, seed=4)
+    score = score_of(correct, p, student * 3 + 1, seed=4)
     for n, drawn in enumerate(next(resamples(40, seed=4)).T[:10]):
         rows = np.repeat(np.arange(len(p)), drawn[student].astype(int))
         exact = sk.roc_auc_score(correct[rows], p[rows])
@@ -69,8 +74,8 @@ def test_a_resample_is_the_metric_of_the_students_drawn():
 
 def test_more_answers_of_the_same_students_do_not_narrow_an_interval():
     columns = sample()
-    once = Score.of(*columns, seed=0)
-    copied = Score.of(*(np.tile(each, 5) for each in columns), seed=0)
+    once = score_of(*columns, seed=0)
+    copied = score_of(*(np.tile(each, 5) for each in columns), seed=0)
     assert copied.interval("accuracy") == once.interval("accuracy")
     assert once.interval("accuracy")[0] < once.values["accuracy"] < once.interval("accuracy")[1]
 
@@ -78,7 +83,7 @@ def test_more_answers_of_the_same_students_do_not_narrow_an_interval():
 def test_the_paired_test_is_a_paired_t_test_over_students():
     correct, p, student = sample()
     other = p**1.1
-    found = difference(*(Score.of(correct, q, student, 0) for q in (other, p)), "mae")
+    found = difference(*(score_of(correct, q, student, 0) for q in (other, p)), "mae")
     test = stats.ttest_rel(*(np.abs(correct - q).reshape(40, -1).mean(1) for q in (other, p)))
     assert found.interval == pytest.approx(tuple(test.confidence_interval()), abs=2e-4)
     assert stats.t.isf(found.p / 2, 39) == pytest.approx(abs(test.statistic), rel=0.07)
@@ -89,13 +94,13 @@ def test_equally_good_predictors_are_seldom_told_apart():
     for seed in range(100):
         correct, p, student = sample(students=25, each=8, seed=seed)
         rivals = expit(4 * p - 2 + np.random.default_rng(seed + 999).normal(size=(2, len(p))))
-        claims += difference(*(Score.of(correct, q, student, 0) for q in rivals), "auc").p < 0.05
+        claims += difference(*(score_of(correct, q, student, 0) for q in rivals), "auc").p < 0.05
     assert claims <= 11
 
 
 def test_a_clear_difference_survives_any_correction_and_a_tiny_sample_gets_no_p():
     def against_chance(correct, p, student):
-        scores = (Score.of(correct, q, student, 0) for q in (p, np.full(len(p), 0.5)))
+        scores = (score_of(correct, q, student, 0) for q in (p, np.full(len(p), 0.5)))
         return difference(*scores, "auc")
 
     assert against_chance(*sample()).p < 1e-8

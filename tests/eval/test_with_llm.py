@@ -10,14 +10,17 @@ from mock_server import MockServer, completion, error
 from scripted import Scripted, small_class
 
 from whykt import models
-from whykt.eval import compare, evaluate, fit
+from whykt.eval import Design, compare, evaluate, fit
 from whykt.eval.blending import learn_weight
-from whykt.nodes.tasks.ranking import metrics
+from whykt.eval.forecast import Forecast
+from whykt.eval.targets import Targets
 from whykt.graph import load_run
 from whykt.llm import LLMOptions, Reply, ServerDown
 from whykt.models.blend import blend, llm_weight
 from whykt.nodes import export_prompts
-from whykt.records import InputError
+from whykt.nodes.tasks import RightOrWrong
+from whykt.nodes.tasks.ranking import metrics
+from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -165,15 +168,22 @@ def test_an_llm_gets_the_weight_that_it_earns(chat, model, weights, gains, tmp_p
     assert gains[0] <= result["auc"] - result["alone"]["model"]["auc"] <= gains[1]
 
 
+def weight_for(correct, own, llm, student):
+    order = np.argsort(student, kind="stable")
+    log = read_log(pd.DataFrame({"student": student, "exercise": "e", "correct": correct}))
+    targets, done = Targets.draw(log, Design(), 0), np.ones(len(log), bool)
+    return learn_weight(*(Forecast(RightOrWrong(), targets, p[order], done) for p in (own, llm)))
+
+
 def test_noise_costs_next_to_nothing_whatever_the_sample():
     random = np.random.default_rng(0)
     own, noise = random.beta(3, 2, 40_000), random.random(40_000)
     correct = (random.random(40_000) < own).astype(int)
     parts = np.arange(40_000).reshape(40, -1)
-    worst = max(learn_weight(correct[n], own[n], noise[n], n // 10) for n in parts)
+    worst = max(weight_for(correct[n], own[n], noise[n], n // 10) for n in parts)
     assert metrics(correct, own)["auc"] - metrics(correct, blend(own, noise, worst))["auc"] < 0.002
-    assert learn_weight(correct, own, own, np.arange(40_000) % 50) == 0
-    assert learn_weight(correct, own, own * np.nan, np.arange(40_000) % 50) == 0
+    assert weight_for(correct, own, own, np.arange(40_000) % 50) == 0
+    assert weight_for(correct, own, own * np.nan, np.arange(40_000) % 50) == 0
 
 
 def test_a_weight_needs_students_to_hold_out():

@@ -100,7 +100,7 @@ def test_an_entry_point(plugin, path):
     ("name", "message"),
     [
         ("evidense", "no model 'evidense'.*evidence"),
-        ("no_such_module:Model", "can't be imported"),
+        ("no_such_module:Model", "can't be loaded"),
         ("json:JSONDecoder", "not a subclass"),
         ("whykt.models:Predictor", "does not define"),
     ],
