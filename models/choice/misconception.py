@@ -11,7 +11,7 @@ from .distractors import Distractors
 from .options import OTHER
 from .slate import Slate
 
-FALSE_ALARMS = 0.05  # the most that chance alone should name one, for a student and an exercise
+FALSE_ALARMS = 0.01  # the most that chance alone should name one, for a student and an exercise
 _LEAST_EXCESS = 0.2  # in the option's share, over the students who didn't make the same choice
 
 
@@ -39,7 +39,8 @@ def find_misconception(
     A choice counts only while it stands: a later answer to its exercise takes its place.
     """
     latest = {each.exercise.id: each for each in past if each.exercise.id != target.id}
-    wrong = [each for each in latest.values() if each.response and not each.correct]
+    mistakes = (each for each in latest.values() if each.response and not each.correct)
+    wrong = [each for each in mistakes if _related(each.exercise, target)]
     slate = Slate([target], [model.options.offer(target)], model.slots)
     if not wrong or len(set(slate.options) - {OTHER}) < 2:
         return None
@@ -65,3 +66,8 @@ def find_misconception(
         if sure[n, best]
     ]
     return Misconception(slate.options[best], links)
+
+
+def _related(one: Exercise, other: Exercise) -> bool:
+    """Whether they share a concept, or might, for want of tags."""
+    return not (one.concepts and other.concepts and set(one.concepts).isdisjoint(other.concepts))
