@@ -146,7 +146,8 @@ class Pipeline:
         )
         if not self.settings.store:
             return trace
-        return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps)))
+        peers = [peer.student for peer in trace.peers]
+        return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps), peers))
 
 
 def _withheld(case: Case, observation: Observation) -> str:

@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,16 +18,21 @@ _TABLE = """CREATE TABLE IF NOT EXISTS runs (
     id TEXT UNIQUE, time TEXT, student TEXT, exercise TEXT, probability REAL,
     settings TEXT, body BLOB
 )"""
+_PEERS = "CREATE TABLE IF NOT EXISTS peers (run TEXT, student TEXT)"
 _SUMMARY = "id, time, student, exercise, probability, settings"
 
 
-def save(result: dict[str, Any], steps: list[dict[str, Any]]) -> str:
-    """Store a trace's `to_dict()` with its steps, and return the new run's id."""
+def save(result: dict[str, Any], steps: list[dict[str, Any]], peers: Sequence[str] = ()) -> str:
+    """Store a trace's `to_dict()` with its steps, and return the new run's id.
+
+    `peers` are the other students whose answers it shows.
+    """
     run, now = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="seconds")
     body = zlib.compress(json.dumps({"result": result, "steps": steps}).encode(), 1)
     about = (result["student"], result["exercise"], result["probability"])
     with _database() as database:
         row = (run, now, *about, json.dumps(result["settings"]), body)
+        database.executemany("INSERT INTO peers VALUES (?, ?)", [(run, peer) for peer in peers])
         database.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     return run
 
@@ -61,15 +66,29 @@ def steps_of(run: dict[str, Any], node: str) -> list[dict[str, Any]]:
 
 
 def clean_runs(older_than_days: float | None = None, student: str | None = None) -> int:
-    """Erase stored runs (by default all of them), and return how many."""
+    """Erase stored runs (by default all of them), and return how many.
+
+    A student's include those in which they are a peer. With no age given, the cached replies
+    that they fed go too, and all cached fits.
+    """
     before = "~"
     if older_than_days is not None:
         age = timedelta(days=min(older_than_days, 36_500))
         before = (datetime.now(UTC) - age).isoformat(timespec="seconds")
     with _database() as database:
-        query = "DELETE FROM runs WHERE time <= ? AND student = coalesce(?, student)"
-        count = database.execute(query, (before, student)).rowcount
+        fed = (
+            "student = coalesce(:id, student) OR id IN (SELECT run FROM peers WHERE student = :id)"
+        )
+        query = f"DELETE FROM runs WHERE time <= :before AND ({fed})"
+        count = database.execute(query, {"before": before, "id": student}).rowcount
+        database.execute("DELETE FROM peers WHERE run NOT IN (SELECT id FROM runs)")
         database.execute("VACUUM")  # leaves no erased record in the file
+    if student is not None and older_than_days is None:
+        from ..llm import erase_replies
+        from .fits import clear_fits
+
+        erase_replies(student)
+        clear_fits()
     return count
 
 
@@ -90,6 +109,7 @@ def _database() -> Iterator[sqlite3.Connection]:
             if not version:
                 database.execute(_TABLE)
                 database.execute(f"PRAGMA user_version = {FORMAT}")
+            database.execute(_PEERS)
             yield database
     except sqlite3.DatabaseError as error:
         raise WhyktError(f"{path}: {error}. Move that file away, or pass --no-store.") from error

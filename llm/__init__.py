@@ -1,6 +1,6 @@
 """Chat back ends, with their cache and budget. Heavy libraries load when they are first needed."""
 
-from .cache import clear_cache
+from .cache import clear_cache, erase_replies
 from .chat import Chat, Prompt, Reply
 from .errors import BudgetSpent, CallFailed, ContextOverflow, ServerDown
 from .options import LLMOptions
@@ -19,5 +19,6 @@ __all__ = [
     "ServerDown",
     "clear_cache",
     "connect",
+    "erase_replies",
     "private",
 ]

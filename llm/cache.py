@@ -1,16 +1,20 @@
-"""Replies on disk, in langchain-community's SQLite cache. Prompts are stored only as hashes."""
+"""Replies on disk, in langchain-community's SQLite cache. Prompts are stored only as hashes.
+
+A second table says which students fed each reply, by a hash of their id.
+"""
 
 import json
 import logging
+import sqlite3
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..records.home import cache_folder
 from .chat import Reply
@@ -23,6 +27,15 @@ T = TypeVar("T")
 VERSION = "1"  # raise it whenever the same key would now give another reply
 _log = logging.getLogger(__name__)
 _threads = Lock()
+_SOURCES = "CREATE TABLE IF NOT EXISTS sources (key, student, PRIMARY KEY (key, student))"
+
+
+class Replies(Protocol):
+    """Where replies are kept, each with the students who fed it. This module is the default."""
+
+    def load(self, key: str, students: Sequence[str]) -> Reply | None: ...
+
+    def store(self, key: str, reply: Reply, students: Sequence[str]) -> None: ...
 
 
 def cache_key(*parts: Any) -> str:
@@ -36,21 +49,75 @@ def clear_cache() -> None:
         _delete(path)
 
 
-def load(key: str) -> Reply | None:
+def erase_replies(student: str) -> int:
+    """Erase the replies that a student fed, and those of unknown source. Returns how many."""
+    theirs = "SELECT key FROM sources WHERE student = ?"
+    with _locked() as path:
+        try:
+            with _sources(path) as database:
+                known = "SELECT key FROM sources"
+                which = f"prompt IN ({theirs}) OR prompt NOT IN ({known})"
+                erased = database.execute(
+                    f"DELETE FROM full_llm_cache WHERE {which}", [_hashed(student)]
+                )
+                database.execute(f"DELETE FROM sources WHERE key IN ({theirs})", [_hashed(student)])
+                database.commit()
+                database.execute("VACUUM")  # leaves no erased reply in the file
+                return erased.rowcount
+        except sqlite3.DatabaseError:  # no replies yet, or a damaged file
+            _delete(path)
+            return 0
+
+
+def load(key: str, students: Sequence[str]) -> Reply | None:
     """The reply stored under `key`. An unreadable one is a miss."""
+
+    def lookup(database: "BaseCache", path: Path) -> Any:
+        if found := database.lookup(key, VERSION):
+            _record(path, key, students)
+        return found
+
     try:
-        found = _using(lambda database: database.lookup(key, VERSION))
-        return replace(_parser().validate_json(found[0].text), cached=True) if found else None
+        found = _using(lookup)
+        return parsed(found[0].text) if found else None
     except (ValueError, AttributeError):
         return None
 
 
-def store(key: str, reply: Reply) -> None:
+def parsed(entry: str) -> Reply | None:
+    """A stored reply from its JSON; None if that is unreadable."""
+    try:
+        return replace(_parser().validate_json(entry), cached=True)
+    except ValueError:
+        return None
+
+
+def store(key: str, reply: Reply, students: Sequence[str]) -> None:
     """Keep `reply`, in a transaction of its own."""
     from langchain_core.outputs import Generation
 
-    entry = Generation(text=json.dumps(asdict(reply)))
-    _using(lambda database: database.update(key, VERSION, [entry]))
+    def update(database: "BaseCache", path: Path) -> None:
+        _record(path, key, students)
+        database.update(key, VERSION, [Generation(text=json.dumps(asdict(reply)))])
+
+    _using(update)
+
+
+def _record(path: Path, key: str, students: Sequence[str]) -> None:
+    with _sources(path) as database, database:
+        rows = [(key, _hashed(student)) for student in students]
+        database.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", rows)
+
+
+@contextmanager
+def _sources(path: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(_SOURCES)
+        yield database
+
+
+def _hashed(student: str) -> str:
+    return sha256(student.encode(errors="surrogatepass")).hexdigest()
 
 
 @cache
@@ -70,19 +137,19 @@ def _locked() -> Iterator[Path]:
         yield folder / "replies.sqlite"
 
 
-def _using(action: "Callable[[BaseCache], T]") -> T | None:
+def _using(action: "Callable[[BaseCache, Path], T]") -> T | None:
     """Act on the cache. A full disk or a damaged file costs cached replies, never the run."""
     from sqlalchemy.exc import DatabaseError, OperationalError
 
     try:
         with _locked() as path:
             try:
-                return action(_open(path))
-            except DatabaseError as error:
-                if isinstance(error, OperationalError):
+                return action(_open(path), path)
+            except (DatabaseError, sqlite3.DatabaseError) as error:
+                if isinstance(error, OperationalError | sqlite3.OperationalError):
                     raise
                 _delete(path)
-    except (OSError, OperationalError) as error:
+    except (OSError, OperationalError, sqlite3.OperationalError) as error:
         _connect.cache_clear()
         _warn_once(str(getattr(error, "orig", error)))
     return None
@@ -117,3 +184,4 @@ def _connect(path: Path) -> "BaseCache":
 def _delete(path: Path) -> None:
     for file in path.parent.glob(f"{path.name}*"):
         file.unlink()
+    _connect.cache_clear()

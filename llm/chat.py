@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 # Small vocabularies spend a token on every digit and mark, and up to one on each byte of Chinese.
@@ -19,6 +19,8 @@ class Prompt:
     labels: tuple[str, ...] = ()
     schema: dict[str, Any] | None = None
     max_tokens: int = 8
+    # Whose records it holds, so that the reply can be erased with them. It is never sent.
+    students: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

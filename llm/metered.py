@@ -36,15 +36,17 @@ class MeteredChat(Chat):
     @abstractmethod
     def _call(self, prompt: Prompt) -> Reply: ...
 
-    def ask(self, prompt: Prompt) -> Reply:
-        key = cache.cache_key(self._identity, asdict(prompt))
+    def ask(self, prompt: Prompt, replies: cache.Replies = cache) -> Reply:
+        sent = {name: value for name, value in asdict(prompt).items() if name != "students"}
+        key = cache.cache_key(self._identity, sent)
         mine = Future[Reply]()
         with self._lock:
             first = self._in_flight.setdefault(key, mine)
         if first is not mine:
+            self._keep(key, prompt, first.result(), replies)  # it may be about another student
             return replace(first.result(), cached=True)
         try:
-            mine.set_result(self._fetch(key, prompt))
+            mine.set_result(self._fetch(key, prompt, replies))
         except BaseException as error:  # those who wait must hear of an interrupt too
             mine.set_exception(error)
         finally:
@@ -52,15 +54,18 @@ class MeteredChat(Chat):
                 del self._in_flight[key]
         return mine.result()
 
-    def _fetch(self, key: str, prompt: Prompt) -> Reply:
-        if self._options.cache and (stored := cache.load(key)):
+    def _fetch(self, key: str, prompt: Prompt, replies: cache.Replies) -> Reply:
+        if self._options.cache and (stored := replies.load(key, prompt.students)):
             return stored
         with self._slots:
             self._spend()
             reply = self._call(prompt)
-        if self._options.cache and is_answer(prompt, reply.text):
-            cache.store(key, reply)
+        self._keep(key, prompt, reply, replies)
         return reply
+
+    def _keep(self, key: str, prompt: Prompt, reply: Reply, replies: cache.Replies) -> None:
+        if self._options.cache and is_answer(prompt, reply.text):
+            replies.store(key, reply, prompt.students)
 
     def _spend(self) -> None:
         with self._lock:

@@ -102,12 +102,14 @@ def _ask(
 def _call(state: State, context: Context, question: Question, shape: Prompt) -> Reply:
     chat = context.llm
     system = context.prompts.render("system", language=context.language)
+    seen = state["observation"]
+    students = (*seen.log.students, *(peer.student for peer in seen.peers))
     for user, notes in _ever_shorter(state, context, question):
         if chat.count_tokens(system + user) + shape.max_tokens > chat.context_tokens:
             continue
         started = perf_counter()
         try:
-            reply = chat.ask(replace(shape, system=system, user=user))
+            reply = chat.ask(replace(shape, system=system, user=user, students=students))
         except ContextOverflow:
             continue
         except CallFailed as error:
