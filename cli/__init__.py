@@ -7,7 +7,17 @@ import sys
 
 import typer
 
-from . import comparing, converting, evaluating, explaining, recommending, reporting, runs, tracing
+from . import (
+    comparing,
+    converting,
+    evaluating,
+    explaining,
+    recommending,
+    reporting,
+    runs,
+    serving,
+    tracing,
+)
 from .console import tell
 
 app = typer.Typer(
@@ -24,6 +34,7 @@ for group in (
     comparing,
     explaining,
     converting,
+    serving,
     runs,
 ):
     app.add_typer(group.app)

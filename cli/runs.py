@@ -60,7 +60,9 @@ def clean(
     older_than: Annotated[
         float | None, Option(min=0, metavar="DAYS", help="Only runs older than this.")
     ] = None,
-    student: Student = None,
+    student: Annotated[
+        str | None, Option(help="Only this student's runs, with the replies and fits they fed.")
+    ] = None,
     cache: Annotated[bool, Option("--cache", help="Erase cached replies and fits too.")] = False,
     as_json: Json = False,
 ) -> None:

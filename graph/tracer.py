@@ -82,7 +82,7 @@ class Tracer:
             notes.append(f"Exercise {target.id} was chosen because {why}.")
         else:
             target = self.log.bank[self.log.exercise_code(str(exercise))]
-        note = " ".join([*notes, _again(own, target)]).strip()
+        note = " ".join([*notes, again(own, target)]).strip()
         return Case(own, Target(target), self._context(code), note)
 
     def class_cases(self, exercise: Id | None = None) -> Iterator[Case]:
@@ -142,7 +142,8 @@ class Tracer:
         return TargetChooser(self.log)
 
 
-def _again(own: Log, target: Exercise) -> str:
+def again(own: Log, target: Exercise) -> str:
+    """The note for a target that the student has answered before."""
     earlier = np.flatnonzero(own.exercise == own.exercise_code(target.id))
     if not len(earlier):
         return ""

@@ -1,1 +1,5 @@
-"""The HTTP service for learning platforms: its routes, storage and migrations."""
+"""The HTTP service: its routes, their storage and migrations."""
+
+from .serving import create_app, serve
+
+__all__ = ["create_app", "serve"]

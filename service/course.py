@@ -1,0 +1,63 @@
+"""A course at one revision: its exercises, its clock and its model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models import Predictor
+from ..records import Exercise
+from ..records.readers.times import epoch_seconds
+from .catalog import Catalog
+from .errors import Missing
+from .rows import Entry
+
+
+class Span(NamedTuple):
+    """The earliest time of a course, and a later one. They show what a whole log's would."""
+
+    earliest: float | None = None
+    later: float | None = None
+
+    @property
+    def timed(self) -> bool:
+        """A time that never changes is no time."""
+        return self.earliest != self.later
+
+    @property
+    def dated(self) -> bool:
+        return self.timed and epoch_seconds(np.array(self)) is not None
+
+    def covering(self, times: Iterable[float | None]) -> "Span":
+        """It stays as it is for most times, so that an answer seldom changes its course."""
+        known = [time for time in (*self, *times) if time is not None]
+        wide = Span(min(known, default=None), max(known, default=None))
+        alike = (wide.earliest, wide.timed) == (self.earliest, self.timed)
+        return self if wide == self or (alike and wide.dated == self.dated) else wide
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """`era` is kept from one revision to the next unless followers have to start anew."""
+
+    name: str
+    model: Predictor
+    fit: str | None = None
+    revision: int = 0
+    erasures: int = 0
+    span: Span = field(default_factory=Span)
+    catalog: Catalog = field(default_factory=Catalog)
+    era: object = field(default_factory=object)
+
+    def exercise(self, name: str) -> Exercise:
+        if name not in self.catalog.exercises:
+            raise Missing(f"No exercise {name!r} in course {self.name!r}. Post it to /exercises.")
+        return self.catalog.exercises[name]
+
+    def covers(self, entries: list[Entry]) -> bool:
+        """Whether these answers say nothing new about the exercises or the clock."""
+        for exercise, concepts in {(entry.exercise, entry.concepts) for entry in entries}:
+            if not (item := self.catalog.items.get(exercise)) or item.answered(concepts) != item:
+                return False
+        return self.span.covering(entry.time for entry in entries) == self.span

@@ -1,0 +1,132 @@
+"""The database. All that differs between SQLite and PostgreSQL is in this file."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from ..records import InputError
+from ..records.extras import require_extra
+from ..records.home import data_folder
+from .errors import Busy
+
+Location = str | os.PathLike[str] | None
+
+_CONNECTIONS = 8  # for reading, and as many for writing
+_PATIENCE = 60  # seconds to wait for another writer
+_MIGRATING = 0x7768796B74  # the number of PostgreSQL's advisory lock
+_PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+
+
+class Database:
+    """An SQLite file, by default in the user's data folder, or a `postgresql://` URL."""
+
+    def __init__(self, location: Location = None) -> None:
+        self.url = _url(location)
+        self._sqlite = self.url.get_backend_name() == "sqlite"
+        bare = self.url.set(query={}).render_as_string(hide_password=True)
+        self.name = str(self.url.database) if self._sqlite else bare.replace("+psycopg", "")
+        self._reader, self._writer = self._engine(isolation_level="AUTOCOMMIT"), self._engine()
+        # SQLite's own wait for a writer is by polling.
+        self._turn = Lock() if self._sqlite else nullcontext()
+        try:
+            self._migrate()
+        except (DBAPIError, OSError) as error:
+            self.close()
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise InputError(f"{self.name}: the database can't be opened ({cause}).") from None
+
+    def read(self, query: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
+        with self._reader.connect() as connection:
+            return connection.execute(query, values).all()
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction, on disk once the block ends. Its first statement must be a write."""
+        with self._turn, self._writer.begin() as connection:
+            yield connection
+
+    def scrub(self) -> None:
+        """Leave no deleted row in SQLite's files. PostgreSQL's are for its own vacuum to clear."""
+        if self._sqlite:
+            with self._turn, self._reader.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    raise Busy("The rows are deleted, but a reader holds the log. Ask again.")
+
+    def close(self) -> None:
+        self._reader.dispose()
+        self._writer.dispose()
+
+    def _engine(self, **options: Any) -> Engine:
+        sqlite = {"timeout": _PATIENCE, "isolation_level": "IMMEDIATE"}
+        engine = create_engine(
+            self.url,
+            connect_args=sqlite if self._sqlite else {"connect_timeout": 10},
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=_PATIENCE,
+            pool_use_lifo=True,
+            hide_parameters=True,  # errors would print students' records
+            **options,
+        )
+        if self._sqlite:
+            event.listen(engine, "connect", _set_pragmas)
+        return engine
+
+    def _migrate(self) -> None:
+        from alembic.command import upgrade
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config, folder = Config(), Path(__file__).with_name("migrations")
+        config.set_main_option("script_location", str(folder).replace("%", "%%"))
+        try:
+            with self._alone() as config.attributes["connection"]:
+                upgrade(config, "head")
+        except CommandError:
+            self.close()
+            raise InputError(f"{self.name}: written by a newer whykt. Upgrade whykt.") from None
+
+    @contextmanager
+    def _alone(self) -> Iterator[Connection]:
+        """A transaction that servers which start together take in turn."""
+        if self._sqlite:
+            if not Path(self.name).exists():
+                Path(self.name).touch(0o600)
+            with FileLock(f"{self.name}.lock"), self._writer.begin() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        else:
+            with self._writer.begin() as connection:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATING})")
+                yield connection
+
+
+def _set_pragmas(connection: Any, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _url(location: Location) -> URL:
+    """No message repeats the location, which may hold a password."""
+    text = os.fspath(location or data_folder("service") / "service.sqlite")
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql") and "@" not in (url.host or ""):
+        require_extra("postgres", "PostgreSQL")
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return url.set(database=str(Path(url.database).expanduser().resolve()))
+    raise InputError(
+        "The database is an SQLite file's path, or postgresql://USER:PASSWORD@HOST/DB."
+    )

@@ -1,0 +1,110 @@
+"""The values in a request, each read as the same cell of a log would be."""
+
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, PlainValidator, WithJsonSchema
+
+from ..records.readers.cells import number
+from ..records.readers.marks import is_verdict, is_yes
+from ..records.readers.times import epoch_seconds
+from ..records.spelling import join_concepts, narrow, spell, split_concepts, tidy
+
+LONGEST_ID, LONGEST_TEXT, MOST_CONCEPTS = 256, 20_000, 100
+_LARGEST = 1e19  # nanoseconds since 1970 stay below it
+
+
+def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or value != value:
+        raise ValueError("must be text or a number")
+    text = str(value) if isinstance(value, int) else spell(value)
+    if len(text) > longest:
+        raise ValueError(f"is over the limit of {longest:,} characters")
+    if text.encode(errors="ignore").decode() != text:
+        raise ValueError("has half of a Unicode surrogate pair")
+    return tidy(text)
+
+
+def _id(value: Any) -> str:
+    if not (text := _text(value, LONGEST_ID)):
+        raise ValueError("is blank")
+    return text
+
+
+def _concepts(value: Any) -> str:
+    """As a cell, with `;` between the names."""
+    listed = isinstance(value, list)
+    names = split_concepts(join_concepts(map(_text, value)) if listed else _text(value))
+    if max(len(names), len(value) if listed else 0) > MOST_CONCEPTS:
+        raise ValueError(f"is over the limit of {MOST_CONCEPTS} concepts")
+    return join_concepts(map(_id, names))
+
+
+def _number(value: Any, least: float, most: float, what: str) -> float:
+    found = number(value.strip()) if isinstance(value, str) else value
+    if isinstance(found, bool) or not isinstance(found, int | float) or not least <= found <= most:
+        raise ValueError(f"must be {what}")
+    return float(found)
+
+
+def _score(value: Any) -> float:
+    return round(_number(value, 0, 1, "a share of full marks, from 0 to 1"), 12)
+
+
+def _mark(value: Any) -> float:
+    if isinstance(value, str) and is_verdict(value):
+        value = is_yes(value)
+    what = "1 or 0, true or false, or a share of full marks"
+    return float(value) if isinstance(value, bool) else round(_number(value, 0, 1, what), 12)
+
+
+def _duration(value: Any) -> float:
+    return _number(value, 0, _LARGEST, "seconds, from 0 up")
+
+
+def _time(value: Any) -> float:
+    """Epoch seconds, or a number that only sorts."""
+    what = "an ISO 8601 time from 1980 to 2127, an epoch time, or a number that sorts"
+    if isinstance(value, str) and math.isnan(number(value.strip())):
+        try:
+            moment = datetime.fromisoformat(value.strip())
+        except ValueError:
+            moment = datetime.min
+        if not 1980 <= moment.year <= 2127:
+            raise ValueError(f"must be {what}")
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    given = _number(value, -_LARGEST, _LARGEST, what)
+    seconds = epoch_seconds(np.array([given]))
+    return given if seconds is None else float(seconds[0])
+
+
+def _optional(read: Callable[[Any], Any], blank: Any = None) -> PlainValidator:
+    return PlainValidator(lambda value: blank if value is None or value == "" else read(value))
+
+
+def _schema(*types: str, **rules: Any) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types), **rules})
+
+
+_NAME = {"type": ["string", "number"], "maxLength": LONGEST_ID}
+_SHARE = {"minimum": 0, "maximum": 1}
+_CELL = ("string", "number", "null")
+
+Id = Annotated[str, PlainValidator(_id), WithJsonSchema({**_NAME, "minLength": 1})]
+QueryId = Annotated[
+    str, PlainValidator(_id), WithJsonSchema({**_NAME, "type": "string", "minLength": 1})
+]
+StudentId = Annotated[Id, AfterValidator(narrow)]
+Text = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
+Concepts = Annotated[
+    str,
+    _optional(_concepts, ""),
+    _schema("array", *_CELL, items=_NAME, maxItems=MOST_CONCEPTS, maxLength=LONGEST_TEXT),
+]
+Mark = Annotated[float | None, _optional(_mark), _schema("boolean", *_CELL, **_SHARE)]
+Score = Annotated[float | None, _optional(_score), _schema(*_CELL, **_SHARE)]
+Duration = Annotated[float | None, _optional(_duration), _schema(*_CELL, minimum=0)]
+Time = Annotated[float | None, _optional(_time), _schema(*_CELL)]

@@ -1,0 +1,152 @@
+"""Answers in the database. Locks are taken in one order: course, students by id, receipt."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, Select, bindparam, select, text
+
+from .courses import Courses
+from .database import Database
+from .errors import Missing
+from .receipts import Receipt, Repeated
+from .revision import Revision
+from .rows import AnswerRow, Entry
+from .tables import answers, courses, students
+
+_ADVANCE = text(
+    "INSERT INTO whykt_students (key, course, student, posted, edits) "
+    "VALUES (:key, :course, :student, :count, 0) ON CONFLICT (course, student) "
+    "DO UPDATE SET posted = whykt_students.posted + :count "
+    "RETURNING key, posted, edits, (SELECT revision FROM whykt_courses WHERE course = :course)"
+)
+_ADD = answers.insert()
+_IN_COURSE = students.c.course == bindparam("course")
+_HEAD = (
+    select(*students.c["key", "posted", "edits"], courses.c.revision)
+    .join(courses, courses.c.course == students.c.course)
+    .where(_IN_COURSE, students.c.student == bindparam("student"))
+)
+_ENTRIES = select(*answers.c[Entry._fields]).where(~answers.c.void)
+_BETWEEN = _ENTRIES.where(
+    answers.c.key == bindparam("key"),
+    answers.c.arrival.between(bindparam("first"), bindparam("last")),
+).order_by(answers.c.arrival)
+_IN_ORDER = (students.c.student, answers.c.arrival)
+
+
+class Head(NamedTuple):
+    """Where a student's records stand. Whatever changes their state changes this."""
+
+    key: str
+    posted: int
+    edits: int
+    revision: int  # of the course
+
+
+class Posted(NamedTuple):
+    ids: list[str]
+    heads: dict[str, Head]  # by student; none if the post was a repeat
+    entries: dict[str, list[Entry]]  # likewise
+
+
+class _Outdated(Exception):
+    """The copy of the course that a post relied on."""
+
+
+class Ledger:
+    def __init__(self, database: Database, courses: Courses) -> None:
+        self._database, self._courses = database, courses
+
+    def post(self, course: str, rows: Sequence[AnswerRow], key: str | None = None) -> Posted:
+        """Store all of the rows or none. With an idempotency `key`, only the first time."""
+        entries, who = [row.entry() for row in rows], [row.student for row in rows]
+        for copy in (self._courses.known, self._courses.current):
+            if (known := copy(course)).covers(entries):
+                with suppress(_Outdated):
+                    return self._post(course, who, entries, key, known.revision)
+        return self._post(course, who, entries, key, None)
+
+    def _post(
+        self, course: str, who: list[str], entries: list[Entry], key: str | None, known: int | None
+    ) -> Posted:
+        """With no `known` revision of the course that covers the entries, it is revised."""
+        receipt, posted = Receipt.of(course, key, who, entries) if key else None, Posted([], {}, {})
+        try:
+            with self._database.writing() as connection:
+                if known is None:
+                    Revision(connection, course).cover(entries)
+                posted.heads.update(_advanced(connection, course, Counter(who), known))
+                rows, left = [], Counter(who)
+                for student, entry in zip(who, entries, strict=True):
+                    head, left[student] = posted.heads[student], left[student] - 1
+                    place = {"key": head.key, "arrival": head.posted - left[student], "void": False}
+                    rows.append({**entry._asdict(), **place, "receipt": receipt and receipt.id})
+                    posted.ids.append(f"{head.key}-{place['arrival']}")
+                    posted.entries.setdefault(student, []).append(entry)
+                if receipt:
+                    receipt.claim(connection, posted.ids)
+                connection.execute(_ADD, rows)
+        except Repeated as repeated:
+            return Posted(repeated.ids, {}, {})
+        return posted
+
+    def amend(self, course: str, answer: str, changes: dict[str, Any]) -> dict[str, Any]:
+        key, _, arrival = answer.partition("-")
+        this = (answers.c.key == key) & (answers.c.arrival == int(arrival))
+        with self._database.writing() as connection:
+            revision = Revision(connection, course)
+            owner = students.update().where(students.c.key == key, students.c.course == course)
+            owned = connection.execute(owner.values(edits=students.c.edits + 1)).rowcount
+            if not owned or not (old := connection.execute(_whole().where(this)).first()):
+                raise Missing(f"No answer {answer!r} in course {course!r}.")
+            new = _shown(old) | changes
+            if changes:
+                connection.execute(answers.update().where(this).values(changes))
+            was, now = (None if row["void"] else row["time"] for row in (_shown(old), new))
+            if was != now:
+                revision.retime([was], [now])
+            return new
+
+    def head(self, course: str, student: str) -> Head | None:
+        rows = self._database.read(_HEAD, {"course": course, "student": student})
+        return Head(*rows[0]) if rows else None
+
+    def entries(self, head: Head, after: int = 0) -> list[Entry]:
+        """A student's answers that count, in order of arrival."""
+        values = {"key": head.key, "first": after + 1, "last": head.posted}
+        return [Entry(*row) for row in self._database.read(_BETWEEN, values)]
+
+    def of_course(self, course: str) -> Sequence[Row]:
+        """Every answer that counts: the columns of an `Entry`, and then the student."""
+        query = _ENTRIES.add_columns(students.c.student).join(students).where(_IN_COURSE)
+        return self._database.read(query.order_by(*_IN_ORDER), {"course": course})
+
+    def of_student(self, key: str) -> list[dict[str, Any]]:
+        """Their answers, void or not, each with its id."""
+        query = _whole().where(answers.c.key == key).order_by(answers.c.arrival)
+        return list(map(_shown, self._database.read(query)))
+
+
+def _whole() -> Select:
+    columns = answers.c[("key", "arrival", *Entry._fields, "void")]
+    return select(students.c.student, *columns).join(students)
+
+
+def _shown(row: Row) -> dict[str, Any]:
+    columns = row._asdict()
+    return {"id": f"{columns.pop('key')}-{columns.pop('arrival')}", **columns}
+
+
+def _advanced(
+    connection: Connection, course: str, counts: Counter[str], known: int | None
+) -> Iterator[tuple[str, Head]]:
+    """Each student's head once their new answers are counted. It locks the student."""
+    for student, count in sorted(counts.items()):
+        values = {"key": secrets.token_hex(8), "course": course, "student": student, "count": count}
+        head = Head(*connection.execute(_ADVANCE, values).one())
+        if known not in (None, head.revision):
+            raise _Outdated
+        yield student, head

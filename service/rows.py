@@ -1,0 +1,104 @@
+"""The rows that a platform sends, in whykt's columns."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+
+from ..records.readers.marks import passes
+from ..records.readers.options import DEFAULT_PASS_MARK
+from .fields import Concepts, Duration, Id, Mark, Score, StudentId, Text, Time
+
+MOST_ROWS = 50_000  # in one request
+
+
+class Entry(NamedTuple):
+    """An answer as it is stored."""
+
+    exercise: str
+    correct: int
+    concepts: str
+    time: float | None
+    score: float | None
+    duration: float | None
+    response: str
+
+
+class _Closed(BaseModel):
+    """An unknown column is refused: a `timestamp` that was ignored would lose the order."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Details(_Closed):
+    correct: Mark = Field(None, description="1 or 0, true or false, or a share of full marks.")
+    score: Score = Field(None, description="From 0 to 1. With no `correct`, 0.5 or more is right.")
+    time: Time = Field(None, description="ISO 8601, an epoch time, or a number that sorts.")
+    duration: Duration = Field(None, description="Seconds.")
+    response: Text = ""
+
+    def outcome(self) -> dict[str, Any]:
+        """`correct` outranks the score beside it, and a share in it is a score."""
+        share = self.score if self.correct is None else self.correct
+        assert share is not None
+        partial = share if 0 < share < 1 else None
+        score = partial if self.score is None else self.score
+        return {"correct": int(passes(np.array(share), DEFAULT_PASS_MARK)), "score": score}
+
+
+class AnswerRow(_Details):
+    """One row of a log. It needs `correct` or `score`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"student": "ann", "exercise": "q1", "correct": 1, "concepts": ["Adding"]}]
+        }
+    )
+
+    student: StudentId
+    exercise: Id
+    concepts: Concepts = Field("", description="A list, or names with `;` between them.")
+
+    @model_validator(mode="after")
+    def _has_outcome(self) -> Self:
+        if self.correct is None and self.score is None:
+            raise ValueError("needs `correct` or `score`")
+        return self
+
+    def entry(self) -> Entry:
+        details = {"time": self.time, "duration": self.duration, "response": self.response}
+        return Entry(self.exercise, concepts=self.concepts, **self.outcome(), **details)
+
+
+class Amendment(_Details):
+    """The columns to change. `correct` or `score` replaces both, and null clears the others."""
+
+    void: StrictBool = Field(False, description="true sets the answer aside; false restores it.")
+
+    def changes(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return given | self.outcome() if given.keys() & {"correct", "score"} else given
+
+    @model_validator(mode="after")
+    def _keeps_outcome(self) -> Self:
+        cleared = self.correct is None and self.score is None
+        if cleared and self.model_fields_set & {"correct", "score"}:
+            raise ValueError("needs a value in `correct` or `score`. To set it aside, void it")
+        return self
+
+
+class ExerciseRow(_Closed):
+    """One row of a table of exercises. A column that is left out keeps its value."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"exercise": "q1", "concepts": ["Adding"]}]}
+    )
+
+    exercise: Id
+    concepts: Concepts = Field("", description="These outrank the concepts that answers give.")
+    text: Text = ""
+    answer: Text = ""
+    retired: StrictBool = Field(False, description="Never recommended. Its answers still count.")
+
+    def changes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}

@@ -1,0 +1,182 @@
+"""All that the routes can do, apart from HTTP."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import select
+
+from .. import models
+from ..graph import Pipeline, Settings
+from ..nodes.findings import outcome
+from ..nodes.tasks import DEFAULT_TASK
+from ..records import Bank, Exercise, InputError, Log, Target
+from .classroom import Classroom, Classrooms
+from .courses import Courses
+from .database import Database, Location
+from .errors import Conflict, Missing, Refusal
+from .explaining import Event, Explainer
+from .following import Followed, Following, warm_up
+from .history import empty_log, own_log
+from .jobs import Jobs
+from .ledger import Head, Ledger
+from .outputs import Outputs, erase_outputs
+from .receipts import erase_receipts
+from .revision import Revision
+from .rows import AnswerRow, ExerciseRow
+from .tables import answers, students
+
+Json = dict[str, Any]
+
+_ANY_BANK = Bank([Exercise("1", text="Settings are checked before there is any exercise.")])
+
+
+class Service:
+    """`settings` are those of `Settings`, but for `shots`: a prediction uses every answer."""
+
+    def __init__(self, database: Location = None, **settings: Any) -> None:
+        self.settings = Settings.of(settings)
+        if self.settings.shots is not None or self.settings.task_type.name != DEFAULT_TASK:
+            raise InputError(
+                "The service predicts right or wrong, from all of a student's answers."
+            )
+        pipeline = Pipeline(self.settings, _ANY_BANK)
+        start = pipeline.fitted or models.create(str(self.settings.model)).fit(empty_log(Bank([])))
+        start.embedder = self.settings.embedder
+        self.explainer = Explainer(replace(self.settings, model=start, llm=pipeline.chat))
+        self.database = Database(database)
+        self.courses, self.jobs = Courses(self.database, start), Jobs(self.database)
+        self.ledger = Ledger(self.database, self.courses)
+        self.following = Following(self.ledger, self.courses)
+        self.classrooms = Classrooms(self.database, self.ledger, self.courses)
+        self._refit_as = start.name if pipeline.fitted else str(self.settings.model)
+
+    def warm_up(self) -> None:
+        """Load the model's compiled code now, and not at the first answer."""
+        warm_up(self.courses.known("").model)
+
+    def list_exercises(self, course: str, rows: Sequence[ExerciseRow]) -> None:
+        with self.database.writing() as connection:
+            Revision(connection, course).list_exercises(rows)
+
+    def post(
+        self, course: str, rows: Sequence[AnswerRow], key: str | None, following: str | None
+    ) -> Json:
+        """Store answers, and predict the exercise `following` them if one is named."""
+        if following is not None:
+            self._check_following(course, rows, following)
+        posted = self.ledger.post(course, rows, key)
+        reply: Json = {"ids": posted.ids, "repeated": not posted.heads}
+        if following is None:
+            self.following.tell(course, posted)
+            return reply
+        student = rows[0].student
+        head = posted.heads.get(student) or self.ledger.head(course, student)
+        with self.following.student(course, head, posted.entries.get(student)) as followed:
+            return reply | {"prediction": _prediction(followed, student, following)}
+
+    def predict(self, course: str, student: str, exercise: str) -> Json:
+        with self.following.student(course, self.ledger.head(course, student)) as followed:
+            return _prediction(followed, student, exercise)
+
+    def mastery(self, course: str, student: str) -> Json:
+        with self.following.student(course, self._head(course, student)) as followed:
+            known = {
+                "answers": len(followed.follower),
+                "knowledge_state": followed.knowledge_state(),
+            }
+            return {"student": student, **known}
+
+    def recommend(self, course: str, student: str, **options: Any) -> Json:
+        room, own = self._seated(course, student, self.ledger.head(course, student))
+        found = [each.to_dict() for each in room.recommend(own, **options)]
+        return {"student": student, "model": room.course.model.name, "recommendations": found}
+
+    def explain(self, course: str, student: str, exercise: str | None) -> Iterator[Event]:
+        """By default of the exercise that is recommended first."""
+        head = self._head(course, student)
+        room, own = self._seated(course, student, head)
+        target = Target(room.course.exercise(exercise or room.recommend(own, 1)[0].exercise.id))
+        return self.explainer.explain(room, own, target, Outputs(self.database, course, head.key))
+
+    def export(self, course: str, student: str) -> Json:
+        key = self._head(course, student).key
+        kept = Outputs(self.database, course, key)
+        return {
+            "course": course,
+            "student": student,
+            "answers": self.ledger.of_student(key),
+            "traces": kept.all("trace"),
+            "replies": kept.all("reply"),
+        }
+
+    def erase(self, course: str, student: str) -> Json:
+        """It can be repeated, which finishes one that was cut short."""
+        times, kinds = [], []
+        if head := self.ledger.head(course, student):
+            with self.database.writing() as connection:
+                revision, this = Revision(connection, course), students.c.key == head.key
+                connection.execute(select(students.c.key).where(this).with_for_update())
+                times = connection.scalars(select(answers.c.time).join(students).where(this)).all()
+                kinds = erase_outputs(connection, head.key)
+                erase_receipts(connection, head.key)
+                connection.execute(students.delete().where(this))
+                revision.retime(times)
+                revision.note_erasure()
+            self.following.forget(head.key)
+            self.classrooms.forget(course)
+        self.database.scrub()
+        return {
+            "answers": len(times),
+            "traces": kinds.count("trace"),
+            "replies": kinds.count("reply"),
+        }
+
+    def refit(self, course: str) -> None:
+        """The old model serves until the new one is stored."""
+        self._check_answered(course)
+        options = {"seed": self.settings.seed, "embedder": self.settings.embedder}
+        self.use_model(course, self.jobs.run("refit", course, model=self._refit_as, **options))
+
+    def use_model(self, course: str, file: bytes | None) -> None:
+        """With no file, the model that the service started from."""
+        with self.database.writing() as connection:
+            Revision(connection, course).use_model(file)
+
+    def report(self, course: str, **options: Any) -> bytes:
+        self._check_answered(course)
+        return self.jobs.run("report", course, title=course, seed=self.settings.seed, **options)
+
+    def _head(self, course: str, student: str) -> Head:
+        if not (head := self.ledger.head(course, student)):
+            raise Missing(f"No student {student!r} has answered in course {course!r}.")
+        return head
+
+    def _seated(self, course: str, student: str, head: Head | None) -> tuple[Classroom, Log]:
+        entries = self.ledger.entries(head) if head else []
+        room = self.classrooms.of(course)
+        return room, own_log(room.course, student, entries, room.log.bank)
+
+    def _check_following(self, course: str, rows: Sequence[AnswerRow], exercise: str) -> None:
+        if len({row.student for row in rows}) != 1:
+            raise Refusal("With `next`, all answers must be one student's. Nothing was stored.")
+        known = self.courses.known(course).catalog.items
+        if exercise not in known and all(row.exercise != exercise for row in rows):
+            self.courses.current(course).exercise(exercise)
+
+    def _check_answered(self, course: str) -> None:
+        counted = select(answers.c.key).join(students).where(students.c.course == course)
+        if not self.database.read(counted.where(~answers.c.void).limit(1)):
+            raise Conflict(f"Course {course!r} has no answers yet.")
+
+
+def _prediction(followed: Followed, student: str, exercise: str) -> Json:
+    probability = followed.prediction(exercise)
+    return {
+        "student": student,
+        "exercise": exercise,
+        "probability": probability,
+        "verdict": outcome(probability >= 0.5),
+        "answers": len(followed.follower),
+        "fit": followed.course.fit,
+    }

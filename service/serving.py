@@ -1,0 +1,90 @@
+"""The functions behind `whykt serve`."""
+
+import os
+import re
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..records import InputError
+from ..records.extras import require_extra
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+File = str | os.PathLike[str]
+
+_TOKEN = re.compile(r"[!-~]{16,}")
+
+
+def create_app(
+    database: File | None = None, *, token_file: File | None = None, **settings: Any
+) -> "FastAPI":
+    """The service as an ASGI application. `settings` are those of `Settings`.
+
+    The database is by default `WHYKT_DATABASE`, and the token `WHYKT_TOKEN`.
+    """
+    require_extra("serve", "The service")
+    from .app import application
+    from .service import Service
+
+    token = _token(token_file)
+    return application(Service(database or os.environ.get("WHYKT_DATABASE"), **settings), token)
+
+
+def serve(
+    database: File | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token_file: File | None = None,
+    ready: Callable[[str, str], object] | None = None,
+    **settings: Any,
+) -> None:
+    """Serve until interrupted. `ready` is given the address and the database's name."""
+    require_extra("serve", "The service")
+    import uvicorn
+
+    from .guard import is_loopback
+
+    if not is_loopback(host) and not _token(token_file):
+        raise InputError(
+            f"Serving on {host!r} needs a token, since other machines could reach it. "
+            "Set WHYKT_TOKEN, or give --token-file."
+        )
+    app = create_app(database, token_file=token_file, **settings)
+    app.state.service.warm_up()
+    with _listening(host, port) as listener:
+        if ready:
+            address = f"[{host}]" if ":" in host else host
+            ready(f"http://{address}:{listener.getsockname()[1]}", app.state.service.database.name)
+        # An access log would list students' ids.
+        options: Any = {"access_log": False, "log_level": "warning", "ws": "none"}
+        uvicorn.Server(uvicorn.Config(app, proxy_headers=False, **options)).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        raise InputError(f"Can't listen on {host}, port {port}: {cause}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _token(file: File | None) -> str | None:
+    try:
+        token = Path(file).read_text("utf-8-sig", "replace") if file else os.getenv("WHYKT_TOKEN")
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}.") from None
+    if not (file or token):
+        return None
+    if not _TOKEN.fullmatch(token := (token or "").strip()):
+        raise InputError(
+            f"{file or 'WHYKT_TOKEN'}: a token is 16 or more ASCII characters with no space. "
+            "`openssl rand -hex 24` makes one."
+        )
+    return token

@@ -1,0 +1,117 @@
+"""The tables as they are now. `migrations/` brings a database to this state."""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+courses = Table(
+    "whykt_courses",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),  # rises with every change but a plain answer
+    Column("erasures", Integer, nullable=False),
+    # The times of two answers, which say whether the course has a clock and of which kind.
+    Column("earliest", Double),
+    Column("later", Double),
+    Column("fit", Text),  # the id of the model in use, if the course has one of its own
+)
+
+fits = Table(
+    "whykt_fits",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("file", LargeBinary, nullable=False),
+)
+
+exercises = Table(
+    "whykt_exercises",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("exercise", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),  # the course's, when this row last changed
+    Column("place", Integer),  # in the list of exercises; none if only answers have named it
+    Column("concepts", Text, nullable=False),
+    Column("logged", Text),  # the concepts that answers gave it
+    Column("text", Text, nullable=False),
+    Column("answer", Text, nullable=False),
+    Column("retired", Boolean, nullable=False),
+    Index("ix_whykt_exercises_revision", "course", "revision"),
+)
+
+# The only table that holds a student's id. The others refer to a random key.
+students = Table(
+    "whykt_students",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("course", Text, nullable=False),
+    Column("student", Text, nullable=False),
+    Column("posted", Integer, nullable=False),  # answers, void ones included
+    Column("edits", Integer, nullable=False),
+    UniqueConstraint("course", "student"),
+)
+
+
+def _student() -> Column[str]:
+    return Column("key", Text, ForeignKey(students.c.key, ondelete="CASCADE"), primary_key=True)
+
+
+answers = Table(
+    "whykt_answers",
+    metadata,
+    _student(),
+    Column("arrival", Integer, primary_key=True),  # from 1, for each student
+    Column("exercise", Text, nullable=False),
+    Column("correct", Integer, nullable=False),
+    Column("concepts", Text, nullable=False),
+    Column("time", Double),
+    Column("score", Double),
+    Column("duration", Double),
+    Column("response", Text, nullable=False),
+    Column("void", Boolean, nullable=False),
+    Column("receipt", Text),
+    sqlite_with_rowid=False,
+)
+
+receipts = Table(
+    "whykt_receipts",
+    metadata,
+    Column("receipt", Text, primary_key=True),  # a hash of the course and the idempotency key
+    Column("digest", Text),  # of the rows; none once some of them are erased
+    Column("answers", Text, nullable=False),  # their ids, with spaces between
+)
+
+outputs = Table(
+    "whykt_outputs",
+    metadata,
+    Column("output", Text, primary_key=True),
+    Column("key", Text, ForeignKey(students.c.key, ondelete="CASCADE"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),  # "trace" or "reply"
+    Column("time", Text, nullable=False),
+    Column("body", Text, nullable=False),  # JSON
+)
+
+# Which students fed each output: the one whom it is about, and their peers.
+sources = Table(
+    "whykt_sources",
+    metadata,
+    _student(),
+    Column(
+        "output",
+        Text,
+        ForeignKey(outputs.c.output, ondelete="CASCADE"),
+        primary_key=True,
+        index=True,
+    ),
+)
