@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..records.arrays import Floats, Ints, offsets
 
+LONGEST = 20_000  # characters of a program that are read
 _BUCKETS = 2**20
 
 # The first pattern that a program matches gives its language. They suit fragments, such as a
@@ -33,6 +34,7 @@ _GONE = "\0"
 
 def language(code: str) -> str:
     """`c`, `cpp`, `java` or `python`."""
+    code = code[:LONGEST]
     for name, sign in _SIGNS.items():
         if re.search(sign, code, re.MULTILINE):
             return name
@@ -45,7 +47,8 @@ def tokens(code: str) -> list[str]:
 
 
 def without_comments(code: str) -> str:
-    """Comments and docstrings are where students sign their work."""
+    """Its first `LONGEST` characters, less the comments and docstrings that students sign."""
+    code = code[:LONGEST]
     comment = _PYTHON_COMMENT if language(code) == "python" else _C_COMMENT
     marked = comment.sub(lambda found: found["kept"] or _GONE, code).splitlines()
     kept = (line for line in marked if _GONE not in line or line.replace(_GONE, "").strip())

@@ -75,7 +75,7 @@ def _alike(shelf: Shelf, code: str, authors: int) -> Floats:
     """An author who never tried the problem counts as an average one."""
     best = np.full(authors, np.nan)
     np.fmax.at(best, shelf.author, shelf.bags.cosines(code))
-    return np.nan_to_num(best, nan=np.nanmean(best))
+    return np.nan_to_num(best, nan=float(np.nanmean(best)))
 
 
 def _history(cohort: Log, student: int) -> list[Entry]:

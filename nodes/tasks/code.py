@@ -68,8 +68,8 @@ class Code(Task[Program]):
 
     def explain(self, grounds: Grounds[Program]) -> list[Claim]:
         value, target, observation = grounds.value, grounds.target, grounds.observation
-        known = observation.others and isinstance(grounds.model, Writer)
-        rates = grounds.model.forecast.rates if known else None
+        model = grounds.model
+        rates = model.forecast.rates if observation.others and isinstance(model, Writer) else None
         habits = code_reasons.habits(observation)
         retries = code_reasons.retries(observation, target, rates)
         risks = code_reasons.risks(value, observation, target, rates)

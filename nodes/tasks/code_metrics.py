@@ -7,9 +7,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from ...records.extras import require_extra
-from ...retrieval.program_text import language, tokens
+from ...retrieval.program_text import LONGEST, language, tokens
 
-LONGEST = 20_000  # characters of a program that are compared
 _DEEPEST_LOOP = 8  # the library walks a loop's body twice, so its time doubles with each level
 _DEEPEST = 200  # levels of syntax; it prints every subtree, and recurses
 _LOOPS = frozenset({"for_statement", "while_statement", "enhanced_for_statement"})

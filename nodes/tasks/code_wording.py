@@ -45,9 +45,8 @@ def result(answer: Answer) -> str:
         return "did not compile"
     if verdicts := ran(answer):
         failed, count = sum(each != PASSED for each in verdicts.values()), len(verdicts)
-        if count == 1:
-            return f"{'failed' if failed else 'passed'} its one test"
-        return f"failed {failed} of {count} tests" if failed else f"passed all {count} tests"
+        tally = f"failed {failed}" if failed else f"passed {count}"
+        return f"{tally} of {count} {'test' if count == 1 else 'tests'}"
     if answer.score is not None:
         return f"scored {answer.score:.0%}"
     return "was right" if answer.correct else "was wrong"

@@ -1,0 +1,96 @@
+"""CodeBLEU, Dist-1 and the scores of the chances."""
+
+import math
+import os
+import subprocess
+import sys
+
+import codebleu as library
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from whykt.models.code.program import Program
+from whykt.nodes.tasks import code
+from whykt.nodes.tasks.code_metrics import codebleu, dist_1
+from whykt.records import Answer, Exercise
+from whykt.records.exercise import TestCase
+from whykt.records.verdicts import PASSED, Verdicts
+
+PROGRAMS = {
+    "c": "#include <stdio.h>\nint main() { int a = 1; int b = a + 2; return a + b; }",
+    "cpp": "#include <iostream>\nint main() { int a = 1; int b = a + 2; std::cout << b; }",
+    "java": "public int f(int a) { int b = a + 2; return a + b; }",
+    "python": "def f(a):\n    b = a + 2\n    return a + b",
+}
+PROBLEM = Exercise("p", tests=(TestCase("t1"), TestCase("t2")))
+GUESS = Program("a a b", 0.1, 0.9, {"t1": 0.8, "t2": 0.4}, "a guess")
+
+
+def test_dist_1_counts_tokens():
+    assert (dist_1("x=x+1;"), dist_1(" ")) == (5 / 6, 0)
+
+
+@pytest.mark.parametrize(("language", "real"), PROGRAMS.items())
+def test_codebleu_is_the_librarys_in_each_language(language, real):
+    changed = real.replace("+ 2", "* (3)")
+    expected = library.calc_codebleu([real], [changed], language)["codebleu"]
+    assert codebleu(changed, real) == pytest.approx(expected)
+    assert codebleu("", real) == 0 < expected < codebleu(real, real) == 1
+
+
+def test_unmatched_data_flow_earns_nothing_and_absent_data_flow_is_left_out(caplog):
+    assert codebleu("hello", PROGRAMS["c"]) < 0.05  # the library gives over .25
+    assert codebleu("print( 1 , 2 )", "print( 1 , 2 )") == 1
+    assert not caplog.records
+
+
+def test_codebleu_is_the_same_in_every_process():
+    loop = "int f() {{ int a, b, c, d; while (a) {{ {} }} }}"
+    pair = loop.format("d = c + a + b; a = d - b;"), loop.format("d = a + b + c; b = c - d;")
+    script = f"from whykt.nodes.tasks.code_metrics import codebleu; print(codebleu{pair!r})"
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "123"
+    }
+    assert len(printed) == 1
+
+
+@pytest.mark.parametrize("hostile", ["while (a) {" * 60 + "}" * 60, "a = " + "(" * 9000 + "1);"])
+def test_deep_nesting_is_scored(hostile):
+    assert 0 <= codebleu(hostile, PROGRAMS["c"]) < 0.3
+
+
+@given(st.text(), st.text())
+def test_any_texts_score_from_0_to_1(predicted, real):
+    assert 0 <= codebleu(predicted, real) <= 1
+
+
+def test_the_chances_are_scored_against_the_verdicts():
+    verdicts = Verdicts(tests=(("t1", "Wrong Answer"), ("t2", PASSED)))
+    found = code.Code().score(GUESS, Answer(1, PROBLEM, False, verdicts=verdicts))
+    expected = {"test_log_loss": -math.log(0.8 * 0.6) / 2, "test_accuracy": 1}
+    expected |= {"log_loss": -math.log(0.9), "compile_log_loss": -math.log(0.9)}
+    assert found == pytest.approx(expected)
+
+
+def test_a_compile_error_fails_every_test_and_a_failed_prediction_earns_nothing():
+    answer = Answer(1, PROBLEM, False, response="a", verdicts=Verdicts(compiled=False))
+    found, failed = (code.Code().score(value, answer) for value in (GUESS, None))
+    assert found["test_log_loss"] == pytest.approx(-math.log(0.8 * 0.4) / 2)
+    assert (found["test_accuracy"], found["dist_1"]) == (0.5, 2 / 3)
+    assert (failed["codebleu"], failed["test_accuracy"]) == (0, 0)
+    assert failed["test_log_loss"] == pytest.approx(math.log(2))
+
+
+def test_without_the_extra_codebleu_is_left_out_and_a_note_says_so(monkeypatch):
+    assert code.Code().notes() == []
+    monkeypatch.setattr(code, "has_extra", lambda extra: False)
+    task = code.Code()
+    assert "codebleu" not in {
+        *task.metrics,
+        *task.score(GUESS, Answer(1, PROBLEM, True, response="a")),
+    }
+    assert 'pip install "whykt[okt]"' in task.notes()[0]
