@@ -11,20 +11,12 @@ import typer
 from typer import Option
 
 from .console import show, show_json, tell
-from .options import Calls, Json, Records, grouped
+from .options import Calls, Json, Records, given, grouped, panel
 from .spending import Spending
 
 app = typer.Typer()
 
-
-def _model(help: str) -> Any:
-    return Option(help=help, rich_help_panel="Predictions")
-
-
-def _llm(help: str, metavar: str | None = None) -> Any:
-    return Option(help=help, metavar=metavar, rich_help_panel="LLM")
-
-
+_model, _llm = panel("Predictions"), panel("LLM")
 Open = Annotated[bool, Option("--open", help="Show the report in the browser.")]
 
 
@@ -35,6 +27,7 @@ class Explaining:
     model: Annotated[str | None, _model("A predictor's name, or a fit on another class.")] = None
     select: Annotated[str | None, _model("How to pick answers to cite; similar by default.")] = None
     embedder: Annotated[str | None, _model("The model for --select retrieval.")] = None
+    chroma: Annotated[str | None, _model("A Chroma server, for the index.", metavar="URL")] = None
     seed: Annotated[int | None, _model("For the folds of students; 0 by default.")] = None
     llm: Annotated[str | None, _llm("Who writes explanations: local[:NAME], openai:MODEL.")] = None
     mode: Annotated[str | None, _llm("What it is shown: scant, sparse or moderate.")] = None
@@ -71,7 +64,7 @@ def report(
         hide_names=hide_names,
         approve=spending.approval(as_json),
         llm_options=calls.options(),
-        **{name: value for name, value in vars(explaining).items() if value is not None},
+        **given(explaining),
     )
     show_json(result) if as_json else show(*_lines(result))
     if result["stopped"]:
