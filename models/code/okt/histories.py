@@ -16,7 +16,7 @@ MARKS = 4  # right, wrong, the score, and whether it is the exercise asked about
 class Asked(NamedTuple):
     prompt: Tensor  # [query, width]
     steps: Tensor  # [query, window + 1, 2 * width + MARKS]: the past, the target, then zeros
-    count: Tensor  # [query]: how many steps are past ones
+    seen: Tensor  # [query]: how many steps are past ones
 
 
 class Histories:

@@ -68,7 +68,7 @@ class PrefixNetwork(Network):
 
     def state(self, asked: Asked) -> Tensor:
         places = torch.arange(asked.steps.shape[1], device=asked.steps.device)
-        hidden = self.steps(asked.steps) + self.age((asked.count[:, None] - places).clamp(min=0))
+        hidden = self.steps(asked.steps) + self.age((asked.seen[:, None] - places).clamp(min=0))
         for layer in self.encoder:
             hidden = layer(hidden, places > places[:, None], is_causal=True)
         return self.norm(_at_target(hidden, asked))
@@ -105,7 +105,7 @@ class LSTMNetwork(Network):
 
 
 def _at_target(hidden: Tensor, asked: Asked) -> Tensor:
-    return hidden[torch.arange(len(hidden)), asked.count]
+    return hidden[torch.arange(len(hidden)), asked.seen]
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:

@@ -26,7 +26,7 @@ class Space:
 
     @classmethod
     def learn(cls, texts: Tokens, tokens: int, width: int) -> "Space":
-        counts = _presence(texts, np.ones(tokens)).sign().sum(axis=0)
+        counts = np.bincount(_presence(texts, np.ones(tokens)).indices, minlength=tokens)
         rarity = np.sqrt(np.log((len(texts) + 1) / (counts + 0.5)))
         rows = _presence(texts, rarity)
         with threadpool_limits(1):
