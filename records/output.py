@@ -16,6 +16,11 @@ def protect(path: str | os.PathLike[str]) -> None:
     _inputs.add(Path(path).resolve())
 
 
+def release(path: str | os.PathLike[str]) -> None:
+    """Undo `protect`, for a file that turned out to be an earlier output."""
+    _inputs.discard(Path(path).resolve())
+
+
 def check_not_input(path: str | os.PathLike[str]) -> None:
     """Under any of its names: a link, or another letter case where the disk ignores it."""
     if Path(path).exists() and any(

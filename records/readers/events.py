@@ -81,11 +81,6 @@ class _Findings:
         failed = self.broken and not ran.share and not number(self.score) > 0
         return Verdicts(compiled=False) if failed else ran
 
-    @property
-    def mark(self) -> str:
-        share = self.verdicts.share
-        return self.score or ("" if share is None else f"{100 * share}%")
-
 
 def submissions(table: Table) -> Table:
     """A row a submission. A table that has been through here already stays as it is."""
@@ -104,7 +99,7 @@ def submissions(table: Table) -> Table:
         table.notes.append(Note(table.source, what, len(ungraded)))
     rows = sorted(graded)
     table = _zoned(table.select([c for c in table.columns if c.key != "score"]).reordered(rows))
-    table = table.added("Score", to_arrow([graded[row].mark for row in rows]))
+    table = table.added("Score", to_arrow([graded[row].score for row in rows]))
     return table.added("tests", to_arrow([spell_verdicts(graded[row].verdicts) for row in rows]))
 
 

@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..exercise import Exercise
 from ..reading import FileReading, Note
 from ..spelling import split_concepts
-from . import marks, people, questions
+from . import marks, moodle, people, questions
 from .headers import LOG
 from .margins import Margins, cut_margins, finished_attempts, quiz_column
 from .options import ReadOptions
@@ -44,6 +44,8 @@ class Gradebook:
 def is_gradebook(table: Table, options: ReadOptions) -> bool:
     if table.has(LOG["exercise"]) or "exercise" in options.columns:
         return False
+    if moodle.has_marks(table) or moodle.lacks_marks(table):
+        return True
     numbered = sum(map(questions.is_numbered, table.headers))
     if numbered >= 2 or questions.system_of(table) != GRADEBOOK:
         return True
@@ -58,6 +60,7 @@ def read_gradebook(
     table: Table, options: ReadOptions, keys: Mapping[str, str]
 ) -> tuple[list[Gradebook], FileReading]:
     """One gradebook, or one for each value of a `quiz` column."""
+    table = table if options.columns else moodle.as_in_english(table)  # named headers stay
     system = questions.system_of(table)
     table, margins = cut_margins(table, system, options)
     if system == MOODLE:

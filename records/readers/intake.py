@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..exercise import Exercise
+from ..output import release
 from ..reading import FileReading, Note
-from . import catalog
+from . import catalog, strays
 from .assembly import check_count
 from .files import read_tables
 from .gradebook import Gradebook, is_gradebook, read_gradebook
@@ -36,6 +37,7 @@ class Intake:
     catalogs: dict[str, list[Exercise]] = field(default_factory=dict)
     links: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     _parts: dict[tuple, list[Part]] = field(default_factory=dict)  # by length and first student
+    _loose: list[Table] = field(default_factory=list)  # those that the user did not name
 
     def add_exercises(self, table: Table) -> None:
         self.catalogs[table.source], reading = catalog.read_catalog(table)
@@ -47,17 +49,29 @@ class Intake:
 
     def sort(self, found: list[Found]) -> list[Table]:
         """Return the tables of answers. Exercises and links count unless the user gave others."""
-        tables = [pair for each in found for pair in self._tables(each)]
+        tables = self._without_strays([pair for each in found for pair in self._tables(each)])
         logs = self._take_out_others(tables) if len(tables) > 1 else []
         # Failing that, reading one as answers gives the message that says what it lacks.
         logs = logs or [table for table, _ in tables[:1]]
         self._check_named(logs)
         return logs
 
+    def _without_strays(self, tables: list[tuple[Table, bool]]) -> list[tuple[Table, bool]]:
+        """Beside Moodle's quizzes lie its other downloads, which would pass for gradebooks."""
+        if not any(strays.is_moodle_quiz(table) for table, _ in tables):
+            return tables
+        kept = []
+        for table, named in tables:
+            if named or not strays.is_no_quiz(table, self.options):
+                kept.append((table, named))
+            else:
+                self._skip(table, "it has no marks for each question")
+        return kept
+
     def _take_out_others(self, tables: list[tuple[Table, bool]]) -> list[Table]:
         logs, links, exercises = [], set(self.links), set(self.catalogs)
         names = {key(table.name) for table, _ in tables if not is_numbered(table.name)} - _ROLES
-        for table, named in tables:
+        for table, named in strays.latest_sheet_first(tables):
             if catalog.is_links(table):
                 given, add = links, self.add_links
             elif catalog.is_exercises(table) and not self._has_student(table):
@@ -96,6 +110,7 @@ class Intake:
             quiz_parts([each for each in read if isinstance(each, Gradebook)], self.options)
         )
         parts = [each if isinstance(each, Part) else next(quizzes) for each in read]
+        parts = self._without_conversions(parts)
         parts = separate_quizzes(parts, {t.source: t.name for t in tables}, self.notes)
         self.notes += [note for table in tables for note in table.notes]
         check_count(sum(len(part.answers) for part in parts), tables[0].source)
@@ -112,13 +127,30 @@ class Intake:
         try:
             tables = read_tables(found.source, self.options)
         except InputError as error:
-            if found.named or not str(found.source).lower().endswith((".txt", ".json")):
+            other = str(found.source).lower().endswith((".txt", ".json"))
+            if found.named or not (other or "the file is empty" in str(error)):
                 raise
             self.notes.append(Note("set aside", str(error).rstrip(".")))  # a README, or settings
             return []
+        if not found.named and len(tables) == 1 and strays.is_output(tables[0]):
+            self._pass_over(tables[0].source)
+            return []
         for table in tables:
             check_count(len(table), table.source)
+        self._loose += [] if found.named else tables
         return [(table, found.named and len(tables) == 1) for table in tables]
+
+    def _without_conversions(self, parts: list[Part]) -> list[Part]:
+        filled = [part for part in parts if len(part.answers)]
+        copies = {part.source for part in strays.conversions(filled, self._loose)}
+        for source in sorted(copies):
+            self._pass_over(source, "a copy of the other files' answers")
+        self.files = [each for each in self.files if each.source not in copies]
+        return [part for part in parts if part.source not in copies]
+
+    def _pass_over(self, source: str, what: str = "whykt's own output") -> None:
+        release(source)
+        self.notes.append(Note(source, f"set aside, as {what}"))
 
     def _has_student(self, table: Table) -> bool:
         named = key(self.options.columns.get("student", "?"))

@@ -6,6 +6,7 @@ import pandas as pd
 from ..grading import NOT_COMPILED, is_verdicts, read_verdicts, spell_verdicts
 from ..verdicts import Verdicts
 from .arrow import to_arrow
+from .cells import is_blank
 from .table import Column, categorical
 
 Columns = dict[str, Column]
@@ -25,7 +26,10 @@ def with_programs(found: Columns, table_columns: list[Column], named: bool) -> C
     code = next((c for c in table_columns if c.key in _CODE.split()), None)
     if code and "response" not in found:
         found["response"] = code
-    if "score" not in found and "max" not in found:
+    if score := found.get("score"):
+        cells = np.where(score.where(is_blank), tests.map(_percent), score.map(str))
+        found["score"] = Column(score.table, score.header, to_arrow(cells.tolist()))
+    elif "max" not in found:
         shares = tests.map(_share, float)
         found["score"] = Column(tests.table, tests.header, to_arrow(pd.Series(shares)))
         whole = to_arrow(pd.Series(np.floor(shares)))
@@ -36,6 +40,10 @@ def with_programs(found: Columns, table_columns: list[Column], named: bool) -> C
 def _share(cell: str) -> float:
     share = (read_verdicts(cell) or Verdicts()).share
     return np.nan if share is None else share
+
+
+def _percent(cell: str) -> str:
+    return "" if np.isnan(share := _share(cell)) else f"{100 * share}%"
 
 
 def read_programs(found: Columns) -> dict[str, pd.Categorical]:

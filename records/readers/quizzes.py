@@ -49,12 +49,16 @@ def quiz_parts(books: list[Gradebook], options: ReadOptions) -> list[Part]:
     """A part for each gradebook."""
     ids = people.join([(book.table, book.people) for book in books])
     sheets = [
-        _Sheet(book, students, name, np.isfinite(book.share).sum(axis=1) > 0)
-        for book, students, name in zip(books, ids, _names(books), strict=True)
+        _Sheet(book, students, str(number), np.isfinite(book.share).sum(axis=1) > 0)
+        for number, (book, students) in enumerate(zip(books, ids, strict=True))
     ]
     for number, sheet in enumerate(sheets):
         for earlier in sheets[:number]:
             _merge_download(earlier, sheet)
+    distinct = sorted({sheet.quiz for sheet in sheets}, key=int)  # by now, without second downloads
+    names = dict(zip(distinct, _names([books[int(each)] for each in distinct]), strict=True))
+    for sheet in sheets:
+        sheet.quiz = names[sheet.quiz]
     several = len({sheet.quiz for sheet in sheets}) > 1
     _note_attendance(sheets)
     return [_part(sheet, several, options.pass_mark or DEFAULT_PASS_MARK) for sheet in sheets]
@@ -66,6 +70,8 @@ def _names(books: list[Gradebook]) -> list[str]:
     paths = [
         Path(book.table.source.rpartition(", sheet ")[0] or book.table.source) for book in books
     ]
+    stems = [p.stem if n in p.stem else n for p, n in zip(paths, names, strict=True)]
+    names = [s if names.count(n) > 1 else n for s, n in zip(stems, names, strict=True)]
     for prefixes in (
         ["" if p.stem == n else p.stem for p, n in zip(paths, names, strict=True)],
         [path.parent.name for path in paths],

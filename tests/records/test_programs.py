@@ -113,6 +113,12 @@ def test_verdicts_grade_a_log_that_has_no_marks():
     ]
     assert log.verdicts[0].tests == (("a", "passed"), ("b", "failed"))
     assert read_log(frame, pass_mark=0.5).correct.tolist() == [1, 1, 0]
+    assert read_log(frame.assign(score=[None, 9, None, 2], max=10)).score.tolist() == [
+        0.5,
+        0.9,
+        0,
+        0.2,
+    ]
 
 
 def test_programs_join_other_answers_and_follow_their_rows(write):

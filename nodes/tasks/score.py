@@ -1,0 +1,138 @@
+"""The score task: the share of full marks that the next answer earns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...models import Predictor
+from ...models.blend import blend
+from ...models.score.forecast import ScoreForecast, score_of, scores
+from ...records import Answer, Exercise, InputError, Log, Queries
+from ...records.arrays import Floats, Ints
+from .. import wording
+from ..findings import Claim, Observation
+from ..forms import Choice, Form
+from ..rendering import Renderer
+from .scoring import Marks, Metric
+from .task import Asking, Grounds, Task
+
+_LEVELS = {"nothing": 0.0, "some": 0.25, "half": 0.5, "most": 0.75, "all": 1.0}
+_IF_FAILED = 0.5
+_METRICS = {
+    "rmse": Metric("RMSE", lower_is_better=True, finish=np.sqrt),
+    "mae": Metric("MAE", lower_is_better=True),
+}
+
+
+class Score(Task[ScoreForecast]):
+    name = outcome = "score"
+    question = "How much of the credit will the student earn on the next exercise?"
+    metrics = _METRICS
+    model = "evidence"
+    baselines = ("exercise-mean", "student-mean")
+    blind = baselines[:1]
+    failure_rule = "A failed prediction counts as a score of .5."
+
+    def render(self, answer: Answer, view: Renderer) -> str:
+        """Every record shows its score, since that is what there is to predict."""
+        said = answer.score is not None and 0 < answer.score < 1
+        line = view.record(answer) + ("" if said else f", scoring {score_of(answer):.0%}")
+        return line + _failure(answer)
+
+    def describe(self, value: ScoreForecast, target: Exercise) -> str:
+        summary = f"An expected score of {value.score:.0%}"
+        if value.chance is None:
+            return f"{summary}."
+        return f"{summary}, with a {wording.percent(value.chance)} chance of a right answer."
+
+    def chance(self, value: ScoreForecast, target: Exercise) -> float | None:
+        return value.chance
+
+    def explain(self, grounds: Grounds[ScoreForecast]) -> list[Claim]:
+        claims = _earlier_scores(grounds.observation, grounds.target)
+        if grounds.value.usual is not None:
+            usual = f"Its usual score is {grounds.value.usual:.0%}, over all of others' attempts."
+            claims.append(Claim("others", usual))
+        factors = wording.factors(grounds.prediction)
+        moved = replace(factors, sentence=factors.sentence.replace("hat chance", "hat score"))
+        return [*claims, *super().explain(grounds), moved]
+
+    def blend(self, own: ScoreForecast, llm: ScoreForecast, weight: float) -> ScoreForecast:
+        """Scores mix as they are, which suits squared errors, and chances in log-odds."""
+        mixed = replace(own, score=(1 - weight) * own.score + weight * llm.score)
+        if own.chance is None or llm.chance is None:
+            return mixed
+        return replace(mixed, chance=float(blend(own.chance, llm.chance, weight)))
+
+    def ask(self, llm: Asking, target: Exercise, own: ScoreForecast | None) -> ScoreForecast | None:
+        """The mean of five levels, by their probabilities."""
+        if (chances := llm.labels(tuple(_LEVELS))) is None:
+            return None
+        mark = own.pass_mark if own else 1.0
+        score = sum(chances[word] * level for word, level in _LEVELS.items())
+        right = sum(chances[word] for word, level in _LEVELS.items() if level >= mark)
+        return ScoreForecast(min(score, 1.0), min(max(right, 1e-4), 1 - 1e-4), mark)
+
+    def form(self, target: Exercise, own: ScoreForecast | None) -> Form:
+        return {
+            "percent_score": Choice(tuple(range(0, 101, 10))),
+            "percent_chance_right": Choice((5, 20, 35, 50, 65, 80, 95)),
+        }
+
+    def read(
+        self, filled: dict[str, Any], target: Exercise, own: ScoreForecast | None
+    ) -> ScoreForecast:
+        score, chance = filled["percent_score"] / 100, filled["percent_chance_right"] / 100
+        return ScoreForecast(score, chance, own.pass_mark if own else 1.0)
+
+    def score(self, value: ScoreForecast | None, answer: Answer) -> dict[str, float]:
+        return _errors((value.score if value else _IF_FAILED) - score_of(answer))
+
+    def batch(self, values: Sequence[ScoreForecast | float | None]) -> np.ndarray:
+        """A predictor may give plain numbers."""
+        own: list[Any] = [ScoreForecast(float(v)) if isinstance(v, Real) else v for v in values]
+        return super().batch(own)
+
+    def predict(self, model: Predictor[Any], queries: Queries) -> np.ndarray:
+        values = super().predict(model, queries)
+        if not all(isinstance(each, ScoreForecast) and 0 <= each.score <= 1 for each in values):
+            raise InputError(f"The model {model.name} must give scores from 0 to 1.")
+        return values
+
+    def marks(self, values: np.ndarray, log: Log, rows: Ints) -> Marks:
+        return _errors(np.nan_to_num(_expected(values), nan=_IF_FAILED) - scores(log)[rows])
+
+    def table(self, values: np.ndarray, log: Log, rows: Ints) -> pd.DataFrame:
+        return pd.DataFrame({"score": scores(log)[rows], "p": _expected(values)})
+
+    def notes(self) -> list[str]:
+        return ["Scores are shares of full marks. An answer with no score counts as 1 or 0."]
+
+
+def _errors(miss: Any) -> dict[str, Any]:
+    return {"rmse": miss**2, "mae": abs(miss)}
+
+
+def _expected(values: np.ndarray) -> Floats:
+    return np.array([np.nan if value is None else value.score for value in values], float)
+
+
+def _failure(answer: Answer) -> str:
+    return " (it didn't compile)" if answer.verdicts and not answer.verdicts.compiled else ""
+
+
+def _earlier_scores(observation: Observation, target: Exercise) -> list[Claim]:
+    """On the records most like the target, and over all."""
+    if not observation.answers:
+        return [Claim("overall", "The student has no earlier score to go by.")]
+    mean = np.mean([score_of(answer) for answer in observation.answers])
+    which = "the answers shown" if observation.limited else "all their answers"
+    overall = Claim("overall", f"The student's mean score over {which} is {mean:.0%}.")
+    related = wording.related(observation, target)
+    cited = [f"{score_of(shot):.0%} in #{shot.number}{_failure(shot)}" for shot in related]
+    scored = [Claim("reason", f"The student scored {wording.listed(cited)}.")] if cited else []
+    return [*scored, overall]

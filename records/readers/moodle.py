@@ -1,0 +1,121 @@
+"""Moodle's quiz reports in any language. Their columns are told by their places, not their names.
+
+After the student's details come the state, the start, the end, the time taken and the grade. The
+grades report then has a column of marks for each question.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..reading import Note
+from .arrow import to_arrow
+from .headers import NUMBERED
+from .marks import is_mark, is_unmarked
+from .table import Column, Table
+
+_OUT_OF = r"/ ?(\d+(?:[.,]\d+)?)"
+_GRADE = re.compile(rf"\D+{_OUT_OF}")
+_QUESTION = re.compile(rf"\D{{0,12}}(\d+)\D{{0,12}}{_OUT_OF}")
+_MOMENT = re.compile(r".*\d{4}.*\d[:.]\d\d.*")
+_ATTEMPT = 4  # columns before the grade
+# A download is named course-quiz-grades, and a browser numbers the second.
+_GRADES = (
+    "grades|bewertung(?:en)?|calificaciones|notes?|notas|valutazioni|cijfers|oceny|оценки|成绩"
+)
+_FILE_NAME = re.compile(rf"(?i)(?:[^-]+-([^-]+)|(.+-.+))-(?:{_GRADES})(?: ?\(\d+\)|-\d)?")
+_FIX = (
+    "In the quiz, open Results, then Grades, set 'Marks for each question' to Yes, "
+    "and download that table"
+)
+
+
+def has_marks(table: Table) -> bool:
+    return _grade_at(table) is not None and any(map(_QUESTION.fullmatch, table.headers))
+
+
+def lacks_marks(table: Table) -> bool:
+    """Whether it is the responses report, or the grades report without the questions."""
+    grade = _grade_at(table)
+    if grade is None or has_marks(table):
+        return False
+    after = table.headers[grade + 1 :]  # feedback at most, or a "Response 1"
+    responses = any(re.fullmatch(r"\D+1", each) and not NUMBERED.fullmatch(each) for each in after)
+    return responses or (len(after) < 2 and not any(map(NUMBERED.fullmatch, after)))
+
+
+def as_in_english(table: Table) -> Table:
+    """A grades report under its quiz's name, as English Moodle writes it. Any other table as is."""
+    if lacks_marks(table):
+        raise InputError(f"{table.source}: this report has no marks for each question. {_FIX}.")
+    if (grade := _grade_at(table)) is None or not has_marks(table):
+        return table
+    if named := _FILE_NAME.fullmatch(table.name):
+        table = replace(table, name=named[1] or named[2])
+    if table.has("state status") and table.has("startedon started"):
+        return table
+    *who, state, started, ended, _, total = table.columns[: grade + 1]
+    columns = {"Last name": who[0], "First name": who[1]}
+    columns |= {"Email address" if _holds_emails(each) else each.header: each for each in who[2:]}
+    data = {header: column.data for header, column in columns.items()}
+    finished = np.where(ended.where(_MOMENT.fullmatch), "Finished", "In progress")
+    states = np.where(started.where(_MOMENT.fullmatch), finished, state.texts())
+    data["State"] = to_arrow(states.tolist())
+    if times := _iso_times(ended):
+        data["Completed"] = to_arrow(times)
+    data[total.header] = total.data
+    for column in table.columns[grade + 1 :]:
+        if question := _QUESTION.fullmatch(column.header):
+            data[f"Q. {question[1]} /{question[2]}"] = to_arrow(column.map(_mark).tolist())
+    return replace(table, headers=list(data), data=list(data.values()))
+
+
+def _grade_at(table: Table) -> int | None:
+    """Where the grade is, if the table is one of Moodle's reports on a quiz's attempts."""
+    grade = next((n for n, each in enumerate(table.headers) if _GRADE.fullmatch(each)), 0)
+    if grade < 2 + _ATTEMPT:
+        return None
+    state, started = table.columns[grade - _ATTEMPT :][:2]
+    dated = started.where(_MOMENT.fullmatch)
+    usual = (dated | started.where(is_unmarked)).all() and not state.where(is_mark).any()
+    return grade if usual and dated.any() else None
+
+
+def _holds_emails(column: Column) -> bool:
+    return bool(column.where(re.compile(r"\S+@\S+").fullmatch).any())
+
+
+def _mark(cell: str) -> str:
+    """The only words in a column of marks say that the answer is still to be graded."""
+    return cell if is_mark(cell) or is_unmarked(cell) else "Requires grading"
+
+
+def _iso_times(column: Column) -> list[str] | None:
+    """None if some date is in no language that is known."""
+    read, found = _date_reader(), {}
+    for text in filter(_MOMENT.fullmatch, column.distinct[1]):
+        if (moment := read(text)) is None:
+            what = f"can't read the date {text!r}, so the quizzes are taken in the files' order"
+            column.table.notes.append(Note(column.table.source, what))
+            return None
+        found[text] = moment
+    return [found.get(text, "") for text in column.texts()]
+
+
+def _date_reader() -> Callable[[str], str | None]:
+    """It tries the language of the previous date first. Dates in figures are left as they are."""
+    from dateparser.date import DateDataParser
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+    parser = DateDataParser(settings=settings, try_previous_locales=True)  # pyright: ignore
+
+    def read(text: str) -> str | None:
+        if re.match(r"\d+[/.-]\d", text):
+            return text
+        moment = parser.get_date_data(text).date_obj
+        return moment and moment.isoformat()
+
+    return read
