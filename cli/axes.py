@@ -17,7 +17,7 @@ def listed(group: type[T], *only: str) -> type[T]:
     changed, kinds = [], {}
     for part in fields(cast(Any, group)):
         hint, option = get_args(part.type)
-        if hint is not bool and (part.name in only or not only):
+        if hint is not bool and part.name != "chroma" and (part.name in only or not only):
             kinds[part.name] = get_args(hint)[0]
             option = copy(option)
             option.metavar = "A,B"

@@ -10,7 +10,7 @@ from typer import Option
 from .axes import as_typed, axes, listed
 from .console import show_json, tell, text
 from .evaluating import Predictions, Protocol, Splits, Test
-from .options import Calls, Json, Records, Tracing, grouped
+from .options import Calls, Json, Ray, Records, Tracing, grouped
 from .spending import Spending
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ def compare(
     ] = None,
     predictions: Predictions = None,
     splits: Splits = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Score a grid of settings on the same targets. A comma list in an option is an axis."""
@@ -91,6 +92,8 @@ def compare(
         out=out,
         predictions=predictions,
         splits=splits,
+        ray=ray,
+        chroma=tracing.chroma,
         approve=spending.approval(as_json),
         origin={**vars(records), "test": test},
         store=tracing.store,

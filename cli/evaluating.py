@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from .console import present
-from .options import Calls, Json, Records, Tracing, given, grouped, panel
+from .options import Calls, Json, Ray, Records, Tracing, given, grouped, panel
 from .spending import Spending
 
 app = typer.Typer()
@@ -50,6 +50,7 @@ def evaluate(
     test: Test = None,
     predictions: Predictions = None,
     splits: Splits = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Score a model's predictions of held-out students, beside the baselines."""
@@ -61,6 +62,7 @@ def evaluate(
         records.read(test) if test else None,
         predictions=predictions,
         splits=splits,
+        ray=ray,
         approve=spending.approval(as_json),
         **given(design),
         **tracing.settings(calls),

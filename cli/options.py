@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from ..records import Log
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Ray = Annotated[
+    str | None,
+    Option(help="Spread the work over the Ray cluster at HOST:PORT.", metavar="ADDRESS"),
+]
 
 
 def panel(title: str) -> Callable[..., Any]:
@@ -121,6 +125,9 @@ class Tracing:
     model: Annotated[str | None, _graph("A predictor's name, or a file from `whykt fit`.")] = None
     peers: Annotated[int | None, _graph("Add how this many similar students did.")] = None
     embedder: Annotated[str | None, _graph("A sentence-transformer's hub name or folder.")] = None
+    chroma: Annotated[
+        str | None, _graph("Keep the index on this Chroma server.", metavar="URL")
+    ] = None
     seed: Annotated[int | None, _graph("For all that is random; 0 by default.")] = None
     store: Annotated[bool, _graph("Keep runs for `whykt inspect`.")] = True
     llm: Annotated[str | None, _llm("none (the default), local[:NAME] or openai:MODEL.")] = None

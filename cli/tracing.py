@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from .console import show, show_json, tell
-from .options import Calls, Json, Records, Tracing, grouped
+from .options import Calls, Json, Ray, Records, Tracing, grouped
 from .reporting import Open, open_in_browser
 from .spending import Spending
 
@@ -56,6 +56,7 @@ def trace(
     at: Annotated[int | None, Option(help="Replay from just before their Nth answer.")] = None,
     everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
     out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Say what a student knows, how they will do on an exercise, and why."""
@@ -63,6 +64,8 @@ def trace(
         raise typer.BadParameter("give either --student ID, or --all with --out FILE.")
     if everyone and (out is None or at is not None):
         raise typer.BadParameter("--all needs --out FILE, and takes no --at.")
+    if ray is not None and not everyone:
+        raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
 
     log, settings = records.read(), tracing.settings(calls)
@@ -73,7 +76,8 @@ def trace(
             graph.write_traces([result], out)
         _present(result, as_json)
     elif out:
-        _report(graph.write_traces(graph.trace_all(log, exercise, **settings), out), as_json)
+        traces = graph.trace_all(log, exercise, ray=ray, **settings)
+        _report(graph.write_traces(traces, out), as_json)
 
 
 @app.command()

@@ -1,13 +1,17 @@
 """Predictions that are each a run of the graph: with an LLM, or with a task's own nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
+from ..graph.cluster import Workers
 from ..graph.estimate import SAMPLE, Estimate, estimate
-from ..graph.pipeline import Case, Pipeline
+from ..graph.pipeline import Pipeline
 from ..graph.result import Trace
 from ..llm import BudgetSpent
 from ..llm.metered import MeteredChat
@@ -17,7 +21,10 @@ from .cells import Cell
 from .forecast import Forecast, Usage
 from .parts import Parts
 from .split import Batch
+from .stage import Stage
 from .targets import Targets
+
+RUNS_AT_ONCE = 250  # in one job
 
 
 class Asker:
@@ -38,14 +45,37 @@ class Asker:
 
     def estimate(self, cell: Cell, targets: Targets) -> Estimate:
         """From cases spread over the first batch, with no call."""
-        batch, pipeline = self._batches(cell, targets)[0], self.pipeline(cell)
+        batch = self._batches(cell, targets)[0]
         spread = np.unique(np.linspace(0, len(batch.index) - 1, SAMPLE).astype(int))
-        sample = replace(batch, index=batch.index[spread])
-        return estimate(pipeline, list(self._cases(cell, pipeline, targets, sample)), len(targets))
+        stage = self._stage(cell, batch)
+        cases = list(stage.cases(targets, batch.index[spread]))
+        return estimate(stage.pipeline, cases, len(targets))
 
-    def predict(self, cell: Cell, targets: Targets, title: str) -> Forecast:
+    def predict(self, cell: Cell, targets: Targets, title: str, workers: Workers) -> Forecast:
+        """With an LLM the graph runs here, where the key, the budget and the cache are."""
         forecast, started = Forecast.blank(cell.task, targets, done=False), perf_counter()
-        forecast.llm_values = forecast.values.copy() if cell.asks_llm else None
+        if cell.asks_llm:
+            self._ask(cell, forecast, title)
+        else:
+            batches = self._batches(cell, targets)
+            jobs = (job for batch in batches for job in self._jobs(cell, targets, batch, workers))
+            values = progress(chain.from_iterable(workers.map(jobs)), title, len(targets))
+            order = np.concatenate([batch.index for batch in batches])
+            forecast.values[order], forecast.done[:] = cell.task.batch(list(values)), True
+        forecast.seconds = perf_counter() - started
+        return forecast
+
+    def _jobs(
+        self, cell: Cell, targets: Targets, batch: Batch, workers: Workers
+    ) -> Iterator[Callable[[], list[Any]]]:
+        stage = workers.share(self._stage(cell, batch))
+        for each in (targets, stage.model, cell.task):
+            workers.share(each)
+        for start in range(0, len(batch.index), RUNS_AT_ONCE):
+            yield partial(Stage.values, stage, targets, batch.index[start : start + RUNS_AT_ONCE])
+
+    def _ask(self, cell: Cell, forecast: Forecast, title: str) -> None:
+        targets, forecast.llm_values = forecast.targets, forecast.values.copy()
         forecast.runs = np.full(len(targets), None, object) if cell.settings.store else None
         try:
             for index, trace in progress(self._traces(cell, targets), title, len(targets)):
@@ -54,31 +84,24 @@ class Asker:
             limit = cell.settings.llm_options.max_calls
             spent = limit is not None and self.paid >= limit
             forecast.stopped = f"Reached the limit of {limit} calls." if spent else str(error)
-        forecast.seconds = perf_counter() - started
-        return forecast
 
     def _traces(self, cell: Cell, targets: Targets) -> Iterator[tuple[int, Trace]]:
         for batch in self._batches(cell, targets):
-            pipeline = self.pipeline(cell, batch.repeat)
-            traces = pipeline.run_many(self._cases(cell, pipeline, targets, batch))
+            stage = self._stage(cell, batch)
+            traces = stage.traces(targets, batch.index)
             try:
                 yield from zip(batch.index.tolist(), traces, strict=True)
             finally:
-                chat = pipeline.chat
+                chat = stage.pipeline.chat
                 if isinstance(chat, MeteredChat) and chat is not cell.settings.llm:
                     self.paid += chat.calls
 
     def _batches(self, cell: Cell, targets: Targets) -> list[Batch]:
         return self.parts.split.batches(cell.design, targets, ANSWERS_AT_ONCE)
 
-    def _cases(
-        self, cell: Cell, pipeline: Pipeline, targets: Targets, batch: Batch
-    ) -> Iterator[Case]:
-        cohort = self.parts.split.cohort(cell.design, batch.fold)
-        context = pipeline.context(cohort, self.parts.fitted(cell, batch.fold).model)
-        context, queries = replace(context, explain=False), targets.queries(batch.index)
-        for query in range(len(queries)):
-            yield Case(queries.past(query), queries.target(query), context)
+    def _stage(self, cell: Cell, batch: Batch) -> Stage:
+        pipeline, fitted = self.pipeline(cell, batch.repeat), self.parts.fitted(cell, batch.fold)
+        return Stage(pipeline, fitted.model, self.parts.split, cell.design, batch.fold)
 
 
 def _record(forecast: Forecast, index: int, trace: Trace) -> None:

@@ -1,16 +1,20 @@
 """Runs cells on one split: checks them all, says what they will cost, then predicts."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..graph.cluster import Workers, workers_at
+from ..graph.cluster.portable import ON_THIS_MACHINE
 from ..graph.estimate import Approval, Estimate
 from ..graph.settings import mode_for
 from ..nodes.tasks import Task
-from ..records.progress import progress
 from ..retrieval.selectors import Retrieval
-from .bulk import predict_in_bulk
+from .bulk import Group, predict_in_bulk
 from .cells import LLM_ALONE, Cell
 from .design import Design
 from .forecast import Forecast
@@ -63,23 +67,45 @@ class Bench:
             **asdict(cell.design),
         }
 
-    def run(self, cells: Sequence[Cell], approve: Approval | None = None) -> list[Forecast]:
-        """A forecast for each cell. Those with no LLM come first, as they cost nothing."""
+    def run(
+        self, cells: Sequence[Cell], approve: Approval | None = None, ray: str | None = None
+    ) -> list[Forecast]:
+        """A forecast for each cell. `ray` is the address of a cluster to use."""
         for cell in cells:
             self.describe(cell)
-        asking = [number for number, cell in enumerate(cells) if cell.runs_graph]
-        if approve:
-            approve(*self._spending([cell for cell in cells if cell.asks_llm]))
-        forecasts, groups = dict[int, Forecast](), _by_view(cells)
-        for group in progress(groups, "Comparing") if len(groups) > 2 else groups:
-            members, targets = [cells[n] for n in group], self.targets(cells[group[0]].design)
-            results = predict_in_bulk(self.parts, members, targets, quiet=len(groups) > 2)
-            forecasts.update(zip(group, results, strict=True))
-        for turn, number in enumerate(asking, 1):
-            cell, title = cells[number], f"Graph run {turn} of {len(asking)}"
-            forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title)
-        for number, cell in enumerate(cells):
-            forecasts[number].fit_stopped = self.parts.stopped(cell)
+        with workers_at(ray) as workers:
+            asking = [cell for cell in cells if cell.asks_llm]
+            if asking and workers.remote:
+                logging.getLogger(__name__).warning(ON_THIS_MACHINE)
+            if approve:
+                approve(*self._spending(asking))
+            for each in (self.split.train, self.split.test, self.split):
+                workers.share(each)
+            self.parts.fit(self._fits(cells), workers)
+            forecasts = self._predict(cells, workers)
+        for cell, forecast in zip(cells, forecasts, strict=True):
+            forecast.fit_stopped = self.parts.stopped(cell)
+        return forecasts
+
+    def _fits(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, int]]:
+        """Each cell, with each fold that has a target."""
+        for design in dict.fromkeys(cell.design for cell in cells):
+            counts = np.bincount(self.split.folds(design)[self.targets(design).student])
+            folds = np.flatnonzero(counts).tolist()
+            yield from ((cell, fold) for cell in cells if cell.design == design for fold in folds)
+
+    def _predict(self, cells: Sequence[Cell], workers: Workers) -> list[Forecast]:
+        """Those with no LLM come first, as they cost nothing."""
+        forecasts, groups = dict[int, Forecast](), list[Group]()
+        for numbers in _by_view(cells):
+            members = [cells[number] for number in numbers]
+            groups.append(Group(self.parts, members, self.targets(members[0].design)))
+            forecasts.update(zip(numbers, groups[-1].forecasts, strict=True))
+        predict_in_bulk(groups, workers)
+        running = [number for number, cell in enumerate(cells) if cell.runs_graph]
+        for turn, number in enumerate(running, 1):
+            cell, title = cells[number], f"Graph run {turn} of {len(running)}"
+            forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title, workers)
         return [forecasts[n] for n in range(len(cells))]
 
     def _check_logs(self, task: Task[Any]) -> None:

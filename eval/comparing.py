@@ -37,6 +37,7 @@ def compare(
     splits: FilePath | None = None,
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
+    ray: str | None = None,
     **options: Any,
 ) -> Comparison:
     """`options` are those of `evaluate`, and a list in any of them is an axis of the grid.
@@ -45,6 +46,7 @@ def compare(
     `external` is other tools'
     predictions, and `paper` runs the paper's experiments. `out` is a folder for tables, plots and
     a config file, in which `origin` says how to read logs that were given as objects.
+    `ray` is a cluster's address.
     """
     task = load_task(levels("task", options.get("task", DEFAULT_TASK))[0])
     if (metric := metric or next(iter(task.metrics))) not in task.metrics:
@@ -64,7 +66,7 @@ def compare(
     )
 
     cells = distinct(cell for row in rows for cell in row.cells)
-    forecasts = bench.run(cells, approve)
+    forecasts = bench.run(cells, approve, ray)
     for row in rows:
         row.fill(cells, forecasts)
     table = contrasted(rows, against, metric)

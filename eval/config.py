@@ -15,6 +15,7 @@ from ..records import InputError
 
 FORMAT, VERSION = "whykt-comparison", 1
 _NAMED = ("task", "select")  # by a name, unless in a Python file
+_PLACES = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
 _PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder", *_NAMED)
 
 
@@ -30,7 +31,7 @@ def config_of(options: dict[str, Any], provenance: dict[str, Any]) -> dict[str, 
     written, omitted = {}, []
     for name, value in (changed | options).items():
         try:
-            if name != "llm_options" and value is not None and _is_given(value):
+            if name not in ("llm_options", *_PLACES) and value is not None and _is_given(value):
                 written[name] = _spelt(name, value)
         except _NoSpelling:
             omitted.append(name)
@@ -81,6 +82,8 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path}: not a config file from `whykt compare --out`.") from error
+    if place := next((name for name in _PLACES if name in config["options"]), None):
+        raise InputError(f"{path}: a config file can't name a server. Give --{place} yourself.")
     if newer:
         raise InputError(f"{path}: written by a newer whykt. Upgrade to read it.")
     return config

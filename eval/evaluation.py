@@ -59,12 +59,13 @@ def evaluate(
     predictions: FilePath | None = None,
     splits: FilePath | None = None,
     approve: Approval | None = None,
+    ray: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Score a model on `test`, or else on folds of `log`.
 
     `options` are the fields of `Design` and `Settings`. `predictions` is a CSV file to write, and
-    `splits` a folder to export the folds and targets to.
+    `splits` a folder to export the folds and targets to. `ray` is a cluster's address.
     """
     design, settings = configured(options)
     check_recipes([settings])
@@ -75,7 +76,7 @@ def evaluate(
     cells, task = [cell, *cell.baselines(seed)], cell.task
     if cell.blends:
         cells.append(cell.without_llm(settings.model, seed))
-    forecast, *others = bench.run(cells, approve)
+    forecast, *others = bench.run(cells, approve, ray)
     if predictions:
         write_csv(forecast.frame(), predictions)
     if splits:

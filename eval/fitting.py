@@ -60,7 +60,9 @@ def fit(
     bench = Bench(Split(cohort, cohort, settings.seed))
     cell = Cell.of(replace(design, cohort=None), settings, settings.seed)
     weighed, notes = _weigh(bench, cell, approve)
-    model = task.predictor(str(settings.model)).fit(cohort, settings.seed)
+    model = task.predictor(str(settings.model))
+    model.embedder = settings.embedder
+    model.fit(cohort, settings.seed)
     model.meta["provenance"] = provenance(bench, [])
     if weighed:
         set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])

@@ -1,16 +1,20 @@
 """The selectors and models that cells name. Each is made once, and shared."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
+from ..graph.cluster import Workers
 from ..graph.settings import ModelSpec, fitted_model
 from ..llm import LLMOptions
 from ..models import Predictor
 from ..nodes.tasks import Task
-from ..records import InputError
+from ..records import InputError, Log
+from ..records.arrays import Ints
+from ..records.progress import progress
 from ..retrieval import DEFAULT_EMBEDDER, Selector, SelectorSpec
 from .cells import Cell
 from .split import Split
@@ -25,6 +29,7 @@ class Fitted:
 class Parts:
     def __init__(self, split: Split) -> None:
         self.split = split
+        self._learners = cache(split.learners)
         self._selectors: dict[object, Selector] = {}
         self._ready: dict[object, Predictor[Any] | None] = {}
         self._fitted: dict[object, Fitted] = {}
@@ -59,9 +64,17 @@ class Parts:
             raise InputError(f"{model_name(spec)}: it is fitted already, so --cohort can't apply.")
         return self._ready[key]
 
+    def fit(self, wanted: Iterable[tuple[Cell, int]], workers: Workers) -> None:
+        """Make each fit that these cells' folds still lack."""
+        keyed = {self._key(*each): each for each in wanted if self.ready(each[0]) is None}
+        if new := {key: each for key, each in keyed.items() if key not in self._fitted}:
+            fitted = workers.map(self._fit_job(*each) for each in new.values())
+            self._fitted.update(zip(new, progress(fitted, "Fitting", len(new)), strict=True))
+
     def fitted(self, cell: Cell, fold: int) -> Fitted:
+        self.fit([(cell, fold)], Workers())
         ready = self.ready(cell)
-        fitted = self._fit(cell, fold) if ready is None else Fitted(ready)
+        fitted = self._fitted[self._key(cell, fold)] if ready is None else Fitted(ready)
         fitted.model.embedder = cell.settings.embedder
         return fitted
 
@@ -72,17 +85,20 @@ class Parts:
         used = [self.ready(cell), *(each.model for each in fits if each)]
         return next((model.stopped for model in used if model and model.stopped), None)
 
-    def _key(self, cell: Cell, fold: int) -> tuple[str, int, bytes, type]:
-        learners = self.split.learners(cell.design, fold).tobytes()
-        return str(cell.settings.model), cell.settings.seed, learners, type(cell.task)
+    def _key(self, cell: Cell, fold: int) -> object:
+        settings, learners = cell.settings, self._learners(cell.design, fold).tobytes()
+        return str(settings.model), settings.seed, settings.embedder, learners, type(cell.task)
 
-    def _fit(self, cell: Cell, fold: int) -> Fitted:
-        name, seed, *_ = key = self._key(cell, fold)
-        if key not in self._fitted:
-            started = perf_counter()
-            model = cell.task.predictor(name).fit(self.split.cohort(cell.design, fold), seed)
-            self._fitted[key] = Fitted(model, perf_counter() - started)
-        return self._fitted[key]
+    def _fit_job(self, cell: Cell, fold: int) -> Callable[[], Fitted]:
+        settings, learners = cell.settings, self._learners(cell.design, fold)
+        model = cell.task.predictor(str(settings.model))
+        model.embedder = settings.embedder
+        return partial(_fit, model, self.split.train, learners, settings.seed)
+
+
+def _fit(model: Predictor[Any], log: Log, learners: Ints, seed: int) -> Fitted:
+    started = perf_counter()
+    return Fitted(model.fit(log.of_students(learners), seed), perf_counter() - started)
 
 
 def model_name(spec: ModelSpec) -> str:

@@ -1,6 +1,7 @@
 """The functions behind `whykt trace` and `whykt demo`."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,10 +13,13 @@ from ..records import LogSource, Source
 from ..records.demo import demo_class
 from ..records.output import replacing
 from ..records.progress import progress
+from .cluster import workers_at
+from .cluster.portable import ON_THIS_MACHINE
 from .estimate import SAMPLE, Approval, estimate
 from .pipeline import Case, Pipeline
 from .result import Trace
 from .tracer import Id, Tracer
+from .whole_class import ClassTracer
 
 
 def trace(
@@ -43,13 +47,26 @@ def trace_all(
     *,
     exercises: Source | None = None,
     approve: Approval | None = None,
+    ray: str | None = None,
     **settings: Any,
 ) -> Iterator[Trace]:
-    """Trace every student, on `exercise` or on one chosen for each."""
-    tracer = Tracer(log, exercises, **settings)
+    """Trace every student, on `exercise` or on one chosen for each. `ray` is a cluster to use."""
+    tracer = ClassTracer(log, exercises, **settings)
     total = len(tracer.log.students)
-    traces = run_approved(tracer.pipeline, tracer.class_cases(exercise), total, approve)
-    return iter(progress(traces, "Tracing students", total))
+    if exercise is not None:
+        tracer.log.exercise_code(str(exercise))  # fails before any fit
+
+    def traces() -> Iterator[Any]:
+        with workers_at(ray) as workers:
+            if workers.remote and tracer.pipeline.chat:
+                logging.getLogger(__name__).warning(ON_THIS_MACHINE)
+            tracer.fit(workers)
+            _approve(tracer.pipeline, tracer.class_cases(exercise), total, approve)
+            yield
+            yield from progress(tracer.trace_class(workers, exercise), "Tracing students", total)
+
+    next(started := traces())  # so errors come now, and dropping the iterator ends the connection
+    return started
 
 
 def run_approved(
@@ -58,9 +75,16 @@ def run_approved(
     """`Pipeline.run_many`, once `approve` has seen an estimate from the first few cases."""
     cases = iter(cases)
     sample = list(islice(cases, SAMPLE))
-    if approve:
-        approve(estimate(pipeline, sample, total), bool(pipeline.chat and pipeline.chat.remote))
+    _approve(pipeline, sample, total, approve)
     return pipeline.run_many(chain(sample, cases))
+
+
+def _approve(
+    pipeline: Pipeline, cases: Iterable[Case], total: int, approve: Approval | None
+) -> None:
+    if approve:
+        sample = list(islice(cases, SAMPLE if pipeline.chat else 0))
+        approve(estimate(pipeline, sample, total), bool(pipeline.chat and pipeline.chat.remote))
 
 
 class WithinBudget:

@@ -53,9 +53,14 @@ class Pipeline:
         """The fitted model that was given, or else the named one fitted on `cohort`."""
         if self.fitted is not None:
             return self.fitted
+        return fits.fit(self.unfitted(), cohort, self.settings.seed)
+
+    def unfitted(self) -> Predictor[Any]:
         # The paper's recipes take their prediction from the LLM alone.
         name = self.settings.model if self.settings.recipe == "grounded" else self.task.simplest
-        return fits.fit(self.task.predictor(str(name)), cohort, self.settings.seed)
+        model = self.task.predictor(str(name))
+        model.embedder = self.settings.embedder
+        return model
 
     def context(
         self, cohort: Log, model: Predictor[Any] | None = None, others: Cohort | None = None
@@ -144,6 +149,9 @@ class Pipeline:
             settings=_described(case.context, self.settings.seed),
             steps=state["steps"],
         )
+        return self.stored(trace)
+
+    def stored(self, trace: Trace) -> Trace:
         if not self.settings.store:
             return trace
         peers = [peer.student for peer in trace.peers]

@@ -13,6 +13,7 @@ from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..records import Bank, InputError
 from ..records.errors import unknown, whole_number
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
+from ..retrieval.server import OnServer
 
 ModelSpec = str | os.PathLike[str] | Predictor[Any]
 
@@ -35,12 +36,15 @@ class Settings:
     language: str = "English"
     peers: int = 0
     embedder: str = DEFAULT_EMBEDDER
+    chroma: str | None = None  # a Chroma server's URL, for the index
     seed: int = 0
     store: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", load_task(self.task))
         object.__setattr__(self, "model", self.model or self.task_type.model)
+        if self.chroma is not None:
+            object.__setattr__(self, "embedder", OnServer.at(self.embedder, self.chroma))
         if self.mode is not None and self.mode not in get_args(Mode):
             raise unknown("mode", self.mode, get_args(Mode))
         if self.recipe not in get_args(Recipe):

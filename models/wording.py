@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..records import Bank, Exercise, WhyktError
+from ..records import Bank, Exercise, InputError
 from ..records.arrays import Floats
 from ..retrieval import ExerciseIndex
 from .contract import Weights
@@ -54,7 +54,7 @@ class Wording:
                 anchors = index.vectors(self.anchors).astype(float)
                 self._processes[embedder] = _Process(anchors, np.array(self.effects))
             vectors = index.vectors(exercises).astype(float)
-        except WhyktError as error:
+        except InputError as error:
             logging.getLogger(__name__).warning("New exercises are rated by concept: %s", error)
             return [0.0] * len(exercises)
         return [self._processes[embedder].mean(vector) for vector in vectors]

@@ -30,6 +30,7 @@ _SETTINGS = (
     "seed",
     "select",
     "embedder",
+    "chroma",
     "mode",
     "llm",
     "llm_options",
