@@ -143,7 +143,7 @@ class Options:
         listed, key = listed_options(exercise.text), exercise.answer or None
         if key not in counts and any(right for _, right in counts.values()):
             key = max(counts, key=lambda option: counts[option][1])
-        elif key not in counts and self._labels.issuperset(list(listed)[:2]):
+        elif key not in counts and listed.keys() & (counts or self._labels):
             key = next((label for label, words in listed.items() if words == key), key)
         known = {*counts, *filter(None, [key])}
         for options in (listed.keys(), set(listed.values())):  # responses are labels, or words

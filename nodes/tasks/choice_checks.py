@@ -25,7 +25,7 @@ def misconception_faults(claim: Claim, plan: Claim, facts: Facts) -> Iterator[st
         yield "verdict: it denies the misconception that the records point to"
     chances = (facts.prediction and facts.prediction.value) or {}
     for other in sorted(chances.keys() - {option, key_of(chances, target)}):
-        if _names(claim.sentence, target, other) and not _names(plan.sentence, target, other):
+        if _names(claim.sentence, target, other) - _names(plan.sentence, target, other):
             yield f"responses: the records don't point to {in_words(target, other)}"
 
 
@@ -40,11 +40,14 @@ def _misquoted(reading: Reading, facts: Facts) -> Iterator[str]:
             yield f"responses: the response in #{answers[-1].number} was another"
 
 
-def _names(sentence: str, target: Exercise, option: str) -> bool:
-    """By its letter or by its words."""
+def _names(sentence: str, target: Exercise, option: str) -> set[str]:
+    """The ways in which a sentence names an option: by its letter, and by its words."""
+    ways = set()
     letter = _NOT_THE_ARTICLE if option == "A" else rf"\b{re.escape(option)}\b"
     if len(option) == 1 and option.isupper() and re.search(letter, sentence):
-        return True
-    words = re.search(r'"(.+?)(?:\.{3})?"', in_words(target, option))
-    pattern = words and rf"(?<![\w#]){re.escape(bare(words[1]))}(?!\d)"
-    return bool(pattern and re.search(pattern, bare(sentence)))
+        ways.add("letter")
+    words = re.search(r'"(.+?)(\.{3})?"', in_words(target, option))
+    end = "" if words and words[2] else r"(?!\w)"  # a long option is cut short
+    if words and re.search(rf"(?<![\w#]){re.escape(bare(words[1]))}{end}", bare(sentence)):
+        ways.add("words")
+    return ways

@@ -74,8 +74,8 @@ def _support(link: Link, option: str, target: Exercise) -> str:
     alike, rest = ("{} of {}".format(*count) for count in (link.alike, link.rest))
     return (
         f"In #{answer.number} they chose {in_words(answer.exercise, answer.response or '')}. "
-        f"Of other students who chose that and missed this exercise, {alike} picked {short}, "
-        f"against {rest} of the rest who missed it."
+        f"Among the students that the model learnt from, {alike} who chose that and missed this "
+        f"exercise picked {short}, against {rest} others who missed it."
     )
 
 
