@@ -40,8 +40,8 @@ def spell(value: Any) -> str:
 
 def holds_objects(value: Any) -> bool:
     """Whether a cell is an object or a list of them, whose spelling is JSON."""
-    listed = isinstance(value, list | tuple | np.ndarray) and len(value) > 0
-    return isinstance(value[0] if listed else value, dict)
+    listed = isinstance(value, list | tuple | np.ndarray)
+    return isinstance(next(iter(value), None) if listed else value, dict)
 
 
 def tidy(text: str) -> str:

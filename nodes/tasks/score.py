@@ -1,6 +1,7 @@
 """The score task: the share of full marks that the next answer earns."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from ...models.score.forecast import ScoreForecast, score_of, scores
 from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from .. import wording
+from ..checker.facts import Facts
 from ..findings import Claim, Observation
 from ..forms import Choice, Form
 from ..rendering import Renderer
@@ -22,6 +24,7 @@ from .task import Asking, Grounds, Task
 
 _LEVELS = {"nothing": 0.0, "some": 0.25, "half": 0.5, "most": 0.75, "all": 1.0}
 _IF_FAILED = 0.5
+_SCORED = re.compile(r"(\d+)% (?:in|on|for) #(\d+)")
 _METRICS = {
     "rmse": Metric("RMSE", lower_is_better=True, finish=np.sqrt),
     "mae": Metric("MAE", lower_is_better=True),
@@ -88,6 +91,16 @@ class Score(Task[ScoreForecast]):
     ) -> ScoreForecast:
         score, chance = filled["percent_score"] / 100, filled["percent_chance_right"] / 100
         return ScoreForecast(score, chance, own.pass_mark if own else 1.0)
+
+    def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterator[str]:
+        """A sentence on earlier scores must give one, and each beside its own record."""
+        if claim.topic != "reason" or not (true := _SCORED.findall(plan.sentence)):
+            return
+        if not any(re.search(rf"\b{percent}\b", claim.sentence) for percent, _ in true):
+            yield "complete: it gives no score"
+        for said in _SCORED.findall(claim.sentence):
+            if said not in true:
+                yield "numbers: {}% is not the score of #{}".format(*said)
 
     def score(self, value: ScoreForecast | None, answer: Answer) -> dict[str, float]:
         return _errors((value.score if value else _IF_FAILED) - score_of(answer))

@@ -158,12 +158,21 @@ def test_an_llms_levels_give_a_score_and_a_chance():
     assert trace.probability == pytest.approx(0.7)  # from half marks up
 
 
-def test_an_llms_wrong_figure_is_replaced():
+@pytest.mark.parametrize(
+    ("words", "stands"),
+    [
+        ("The student earned 80% on #1.", True),
+        ("The student earned 95% on #1.", False),
+        ("The student earned 20% on #1.", False),
+        ("The student got #1 right.", False),
+    ],
+)
+def test_an_llms_sentence_on_scores_stands_only_with_true_ones(words, stands):
     def sentence(key, entry):
-        return "The student scored 95% in #1." if key.startswith("reason") else ""
+        return words if key.startswith("reason") else ""
 
     trace = Tracer(marked(), llm=Scripted(sentence), **QUICK).trace("b", at=3)
-    assert "95% in #1" not in trace.explanation
+    assert (words in trace.explanation) == stands
     assert "80% in #1" in trace.explanation
 
 
@@ -207,6 +216,6 @@ class Percent(Constant):
 
 
 def test_a_users_model_gives_plain_shares():
-    assert evaluate(marked(), task="score", model=Constant())["mae"] == pytest.approx(2 / 9)
+    assert evaluate(marked(), task="score", model=Constant())["mae"] == pytest.approx(2.1 / 9)
     with pytest.raises(InputError, match="scores from 0 to 1"):
         evaluate(marked(), task="score", model=Percent())
