@@ -18,7 +18,7 @@ from .standing import Standing, Terms
 Chances = tuple[float, float, dict[str, float]]  # as in `Program`: right, compiles and failing
 
 _FOLDS = 10
-_VARIANCE = 0.1
+_VARIANCE = 0.03
 _MOST_ANSWERS = 50_000  # that the regressions learn from
 # Where the weights start, which is all that a forecast with no cohort has.
 _PRIOR: dict[str, Terms] = {

@@ -13,8 +13,8 @@ from ...records.verdicts import PASSED
 
 COMPILES, RIGHT, TEST = STAGES = ("compiles", "right", "test")
 _RETRY = "retry"
-_PRIOR_ANSWERS = 4
-_USUAL = {COMPILES: 0.9, RIGHT: 0.5, TEST: 0.4}  # with no cohort to go by
+_PRIOR_ANSWERS = 12  # a few students' worth, since one student's attempts are much alike
+_USUAL = {COMPILES: 0.85, RIGHT: 0.45, TEST: 0.3}  # with no cohort: even odds on each test
 
 
 class Hurdle(NamedTuple):

@@ -46,14 +46,14 @@ def test_unmatched_data_flow_earns_nothing_and_absent_data_flow_is_left_out(capl
 
 
 def test_codebleu_is_the_same_in_every_process():
-    loop = "int f() {{ int a, b, c, d; while (a) {{ {} }} }}"
-    pair = loop.format("d = c + a + b; a = d - b;"), loop.format("d = a + b + c; b = c - d;")
+    loop = "int f() {{ while (a) {{ {} }} }}"
+    pair = loop.format("a = b + c; d = a + b;"), loop.format("int e = a + b; c = e + d;")
     script = f"from whykt.nodes.tasks.code_metrics import codebleu; print(codebleu{pair!r})"
     printed = {
         subprocess.check_output(
             [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
         )
-        for seed in "123"
+        for seed in "12"  # the library alone scores this pair differently under these two
     }
     assert len(printed) == 1
 
