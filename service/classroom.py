@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from ..records import Log
 from ..retrieval import Cohort
 from ..teaching.classwork import classwork
-from ..teaching.recommend import Recommendation, Recommender
+from ..teaching.recommender import Recommendation, Recommender
 from ..teaching.review import doubted_keys
 from .course import Course
 from .courses import Courses

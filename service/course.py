@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
     @property
     def dated(self) -> bool:
-        return self.timed and epoch_seconds(np.array(self)) is not None
+        return self.timed and epoch_seconds(np.array(self, float)) is not None
 
     def covering(self, times: Iterable[float | None]) -> "Span":
         """It stays as it is for most times, so that an answer seldom changes its course."""

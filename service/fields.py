@@ -18,7 +18,7 @@ _LARGEST = 1e19  # nanoseconds since 1970 stay below it
 
 
 def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float) or value != value:
+    if type(value) not in (str, int, float) or (type(value) is float and not math.isfinite(value)):
         raise ValueError("must be text or a number")
     text = str(value) if isinstance(value, int) else spell(value)
     if len(text) > longest:

@@ -1,12 +1,12 @@
 """Who may ask, and how much. It is checked before any route sees a request."""
 
 import hmac
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..retrieval.server import is_loopback_host
 from .errors import Refusal
 
 LARGEST_BODY = 16 * 2**20  # bytes
@@ -23,13 +23,6 @@ _HEADERS = [
 _TOO_LARGE = f"The body is over the limit of {LARGEST_BODY // 2**20} MB. Send it in parts."
 
 Headers = dict[bytes, bytes]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Guard:
@@ -69,7 +62,7 @@ class Guard:
                 hmac.compare_digest(given.strip(), self._token) and scheme.lower() == b"bearer"
             ):
                 raise Refusal("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
-        elif not is_loopback(_host(headers.get(b"host", b""))):
+        elif not is_loopback_host(_host(headers.get(b"host", b""))):
             raise Refusal("With no token, the Host must be localhost or a loopback address.", 403)
 
 

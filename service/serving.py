@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..records import InputError
 from ..records.extras import require_extra
+from ..retrieval.server import is_loopback_host
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -46,9 +47,7 @@ def serve(
     require_extra("serve", "The service")
     import uvicorn
 
-    from .guard import is_loopback
-
-    if not is_loopback(host) and not _token(token_file):
+    if not is_loopback_host(host) and not _token(token_file):
         raise InputError(
             f"Serving on {host!r} needs a token, since other machines could reach it. "
             "Set WHYKT_TOKEN, or give --token-file."

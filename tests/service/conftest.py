@@ -1,0 +1,59 @@
+import pytest
+from fastapi.testclient import TestClient
+from served import POSTGRES, fresh_database
+
+from whykt import models
+from whykt.records import read_log
+from whykt.records.simulate import simulate
+from whykt.service import create_app
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_user():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("WHYKT_TOKEN", raising=False)
+        patch.delenv("WHYKT_DATABASE", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def kind(request):
+    if request.param == "postgres" and not POSTGRES:
+        pytest.skip("WHYKT_TEST_POSTGRES_URL is not set; `source .ci/postgres` starts a server")
+    return request.param
+
+
+@pytest.fixture
+def location(kind, tmp_path):
+    with fresh_database(kind, tmp_path) as found:
+        yield found
+
+
+@pytest.fixture(scope="session")
+def model_file(tmp_path_factory):
+    """Fitted on other students, with times, and on enough answers to have trees."""
+    frame = simulate(students=80, answers=30, exercises=12, concepts=4, seed=1)
+    frame = frame.assign(student="x" + frame["student"], time=1.7e9 + frame.index**1.5)
+    path = tmp_path_factory.mktemp("model") / "model.whykt"
+    models.save(models.create("evidence").fit(read_log(frame)), path)
+    return path
+
+
+@pytest.fixture
+def start(location):
+    """Starts the service in this process, on the test's database, and gives a client."""
+    clients = []
+
+    def started(**settings):
+        app = create_app(location, **{"select": "similar"} | settings)
+        clients.append(TestClient(app, base_url="http://localhost").__enter__())
+        return clients[-1]
+
+    yield started
+    for client in clients:
+        client.__exit__(None, None, None)
+
+
+@pytest.fixture
+def api(start):
+    return start()

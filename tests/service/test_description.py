@@ -1,0 +1,56 @@
+"""The service does what its manual and its OpenAPI description say."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from served import Server, post, row
+
+MANUAL = Path(__file__).parents[2] / "docs" / "service.md"
+TOKEN = "a-token-for-the-tests"
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
+def test_the_walk_through_runs_on_a_server_with_no_options(home, monkeypatch):
+    [script] = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server() as server:
+        script = script.replace("http://127.0.0.1:8000", server.url)  # but for a free port
+        printed = subprocess.check_output(["sh", "-ec", script], text=True)
+        server.process.terminate()
+        server.process.wait(60)
+        assert "Traceback" not in server.log
+    *_, posted, mastery, advice = map(json.loads, printed.splitlines())
+    assert (posted["prediction"]["exercise"], posted["prediction"]["answers"]) == ("q4", 2)
+    levels = {each["concept"]: each["level"] for each in mastery["knowledge_state"]}
+    assert levels == {"Adding": "good", "Fractions": "fail"}
+    assert [each["exercise"] for each in advice["recommendations"]] == ["q4"]
+    assert [file.name for file in (home / "service").glob("*.sqlite")] == ["service.sqlite"]
+
+
+def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):
+    """Left out: the check that all is accepted, since no schema says what is a date or a mark.
+
+    A refit and a report take seconds each, so they are asked only of an empty course.
+    """
+    (tmp_path / "schemathesis.toml").write_text(
+        '[[operations]]\ninclude-operation-id = ["refit", "get_report"]\n'
+        'parameters = { course = "empty" }\n'
+    )
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server("--select", "similar", WHYKT_DATABASE=location, WHYKT_TOKEN=TOKEN) as server:
+        server.client.headers["Authorization"] = bearer = f"Bearer {TOKEN}"
+        post(server.client, [row(name, f"q{n}", n % 2) for name in ("ann", "b") for n in range(3)])
+        options = "--checks all --exclude-checks positive_data_acceptance --seed 1 --max-examples 12"
+        options += " --phases examples,coverage,fuzzing --generation-database none"
+        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
+        command += ["--header", f"Authorization: {bearer}", *options.split()]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 200
+        assert TOKEN not in server.log
+        assert "Traceback" not in server.log

@@ -1,0 +1,156 @@
+"""Whatever arrives, in whatever order, the state is that of the batch code on the same log."""
+
+from itertools import count
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from served import assert_same_state, explained, get, ok, post, row
+
+from whykt import models
+from whykt.graph import Tracer, trace
+from whykt.records.simulate import simulate
+from whykt.service import classroom, following
+from whykt.teaching.advice import recommend
+
+CLOCKS = {
+    "none": st.none(),
+    "dates": st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day),
+    "gaps": st.none() | st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day),
+    "order": st.integers(1, 4),
+}
+COURSES = map(str, count())
+
+
+def rows_with(times):
+    columns = {
+        "student": st.sampled_from(["a", "a", "b"]),
+        "exercise": st.sampled_from(["e1", "e1", "e2", "c1"]),  # the last is also a concept
+        "correct": st.sampled_from([1, 1, 0, 0.75]),
+        "concepts": st.sampled_from(["", "c1", "c2", "c2;c1"]),
+        "duration": st.sampled_from([None, None, None, 9.0]),
+        "time": times,
+    }
+    return st.lists(st.fixed_dictionaries(columns), min_size=2, max_size=9)
+
+
+def batch(rows, model, exercises=None):
+    frame = pd.DataFrame(rows).dropna(axis="columns", how="all")
+    return Tracer(frame, exercises, model=model, select="recent", store=False)
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
+    api, model = start(model=model_file), models.load(model_file)
+
+    @settings(max_examples=10, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate])
+    @given(rows_with(CLOCKS[clock]))
+    def check(rows):
+        course = next(COURSES)
+        for each in rows:  # asking each time keeps a follower in memory, to be put right
+            post(api, [each], course=course, next=each["exercise"])
+        tracer = batch(rows, model)
+        for student in tracer.log.students:
+            expected = tracer.trace(student, rows[0]["exercise"]).to_dict()
+            assert_same_state(api, expected, course=course)
+
+    check()
+
+
+def simulated(students=6):
+    frame = simulate(students=students, answers=15, exercises=12, concepts=4)
+    return frame.assign(time=1.7e9 + 3600 * frame.index).to_dict("records")
+
+
+def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_file):
+    api, other = start(model=model_file), start(model=model_file)
+    rows, listed = simulated(), None
+    ids = post(api, rows)["ids"]
+
+    def agree():
+        expected = batch(filter(None, rows), model_file, listed).trace("s1", "e3").to_dict()
+        for client in (api, other):
+            assert_same_state(client, expected)
+        return expected["probability"]
+
+    seen = [agree()]
+    for place, change in ((14, {"correct": 1 - rows[14]["correct"]}), (0, {"time": 1.8e9})):
+        rows[place] |= change
+        assert ok(api.patch(f"/answers/{ids[place]}", json=change)).items() >= change.items()
+        seen.append(agree())
+    voided, rows[13] = rows[13], None
+    assert ok(other.delete(f"/answers/{ids[13]}"))["void"]
+    seen.append(agree())
+    rows[13] = voided
+    ok(api.patch(f"/answers/{ids[13]}", json={"void": False}))
+    assert agree() == seen[2]
+    retag = [{"exercise": rows[12]["exercise"], "concepts": "new;c1"}]
+    ok(api.post("/exercises", json=retag))
+    listed = pd.DataFrame(retag)
+    seen.append(agree())
+    assert len(set(seen)) == 5
+
+
+def test_voiding_a_stray_time_gives_the_course_its_clock_back(start, model_file):
+    api, rows = start(model=model_file), simulated(2)
+    stray = row("s2", time=5, concepts="c1")
+    *_, last = post(api, [*rows, stray])["ids"]
+    assert_same_state(api, batch([*rows, stray], model_file).trace("s1", "e3").to_dict())
+    ok(api.delete(f"/answers/{last}"))
+    assert_same_state(api, batch(rows, model_file).trace("s1", "e3").to_dict())
+
+
+def test_answers_in_order_are_added_without_reading_the_history(api, monkeypatch):
+    post(api, simulated(2), course="timed")
+    post(api, [row("s1")], course="untimed")
+    reads, anew = [], following._anew
+    monkeypatch.setattr(following, "_anew", lambda *given: reads.append(1) or anew(*given))
+    for n in range(5):  # each exercise is new, too
+        post(api, [row("s1", f"new {n}", time=1.8e9 + n // 2)], course="timed", next="e1")
+        post(api, [row("s1", f"new {n}")], course="untimed")
+        assert get(api, "/mastery", student="s1", course="untimed")["answers"] == n + 2
+    assert len(reads) == 2
+
+
+def test_explanations_and_recommendations_are_those_of_the_commands(start, model_file):
+    api, rows = start(model=model_file, peers=2), simulated()
+    for part in (rows[:40], rows[40:]):
+        post(api, part)
+        *steps, (_, found) = explained(api, student="s2", exercise="e3")
+    options = {"model": model_file, "select": "similar", "peers": 2, "store": False}
+    expected = trace(pd.DataFrame(rows), "s2", "e3", **options).to_dict()
+    assert found == expected | {"run": found["run"]}
+    nodes = ["observe", "analyse", "interpret", "predict", "explain", "check"]
+    assert [step["node"] for _, step in steps] == nodes
+    stored = get(api, f"/traces/{found['run']}")
+    assert (stored["result"], stored["steps"]) == (expected, [step for _, step in steps])
+    for scope in ({}, {"concepts": ["c2"], "exclude": ["e5"], "revisit": True}):
+        advice = recommend(pd.DataFrame(rows), "s2", model=model_file, **scope).to_dict()
+        offered = get(api, "/recommendations", student="s2", **scope)
+        assert offered["recommendations"] == advice["recommendations"]
+
+
+def test_a_large_class_is_read_seldom_but_the_student_is_current(api, monkeypatch):
+    monkeypatch.setattr(classroom, "ALWAYS_CURRENT", 10)
+    post(api, simulated())
+    explained(api, student="s1", exercise="e1")
+    post(api, [row(name, "brand new", time=1.8e9) for name in ("s1", "s2")])
+
+    def observed():
+        return explained(api, student="s1", exercise="brand new")[0][1]["output"]["observation"]
+
+    assert (observed()["others"], observed()["shots"][-1]["exercise"]) == (None, "brand new")
+    offered = get(api, "/recommendations", student="s1", candidates="brand new")
+    assert offered["recommendations"][0]["revisit"]
+    monkeypatch.setattr(classroom, "REFRESH", 0)
+    assert observed()["others"] == [1, 1]
+
+
+def test_another_predictor_serves_too(start, tmp_path):
+    rows = simulated()
+    model = models.create("bkt").fit(batch(rows[15:], "bkt").log)
+    api = start(model=model)
+    found = [post(api, [each], next=each["exercise"]) for each in rows[:15]][-1]["prediction"]
+    expected = batch(rows[:15], model).trace("s1", rows[14]["exercise"])
+    assert found["probability"] == pytest.approx(expected.probability)
