@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
 
 
 def offsets(lengths: ArrayLike) -> Ints:

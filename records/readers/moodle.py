@@ -26,7 +26,8 @@ _ATTEMPT = 4  # columns before the grade
 _GRADES = (
     "grades|bewertung(?:en)?|calificaciones|notes?|notas|valutazioni|cijfers|oceny|оценки|成绩"
 )
-_FILE_NAME = re.compile(rf"(?i)(?:[^-]+-([^-]+)|(.+-.+))-(?:{_GRADES})(?: ?\(\d+\)|-\d)?")
+_COURSE_AND_QUIZ = r"[^-]+-((?:[^-]|(?<= )-)+)|(.+-.+)"  # the quiz alone, if hyphens leave no doubt
+_FILE_NAME = re.compile(rf"(?i)(?:{_COURSE_AND_QUIZ})-(?:{_GRADES})(?: ?\(\d+\)|-\d)?")
 _FIX = (
     "In the quiz, open Results, then Grades, set 'Marks for each question' to Yes, "
     "and download that table"
@@ -55,9 +56,9 @@ def as_in_english(table: Table) -> Table:
         return table
     if named := _FILE_NAME.fullmatch(table.name):
         table = replace(table, name=named[1] or named[2])
-    if table.has("state status") and table.has("startedon started"):
-        return table
     *who, state, started, ended, _, total = table.columns[: grade + 1]
+    if table.has("startedon started") or not ended.where(_MOMENT.fullmatch).any():
+        return table
     columns = {"Last name": who[0], "First name": who[1]}
     columns |= {"Email address" if _holds_emails(each) else each.header: each for each in who[2:]}
     data = {header: column.data for header, column in columns.items()}

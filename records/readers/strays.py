@@ -1,4 +1,4 @@
-"""Tables that only lie in a folder of answers: whykt's own outputs, and Moodle's other downloads."""
+"""Tables that lie in a folder of answers: whykt's own outputs, and Moodle's other downloads."""
 
 import re
 from pathlib import Path

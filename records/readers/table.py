@@ -11,14 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..errors import InputError
 from ..reading import FileReading, Note
 from ..spelling import spell, tidy, unguard
 from .arrow import blank, compute, encode, is_text
 from .headers import Roles, key
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
