@@ -26,7 +26,7 @@ def _names(help: str) -> Any:
 
 @dataclass
 class Choosing:
-    """Arguments of `advise`."""
+    """Arguments of `advice.recommend`."""
 
     concepts: Annotated[_Names, _names("Work towards these concepts or quizzes.")] = None
     candidates: Annotated[_Names, _names("Choose among these exercises or quizzes.")] = None
@@ -53,17 +53,13 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """Say what a student should practise next, and why."""
-    if count and plan:
-        raise typer.BadParameter("give either --count or --plan.")
-    from ..teaching.advice import advise
+    from ..teaching import advice
 
-    size = {"count": plan or count} if plan or count else {}
-    options: dict[str, Any] = vars(choosing) | size
-    advice = advise(records.read(), student, plan=bool(plan), **options)
+    found = advice.recommend(records.read(), student, count, plan=plan, **vars(choosing))
     if as_json:
-        show_json(advice.to_dict())
+        show_json(found.to_dict())
     else:
-        show(*_view(advice))
+        show(*_view(found))
 
 
 def _view(advice: "Advice") -> Iterator[Any]:

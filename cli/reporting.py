@@ -1,10 +1,12 @@
 """`whykt report` and `whykt mastery`."""
 
 import json
+import re
 import webbrowser
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated, Any
 
 import typer
@@ -66,7 +68,7 @@ def report(
         llm_options=calls.options(),
         **given(explaining),
     )
-    show_json(result) if as_json else show(*_lines(result))
+    show_json(result) if as_json else show(*_lines(result, records.log))
     if result["stopped"]:
         tell(f"Templates word the remaining explanations: {result['stopped']}")
     if open_it:
@@ -101,14 +103,24 @@ def open_in_browser(path: Path) -> None:
         tell(f"No browser could be started. Open {path} yourself.")
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
+def _lines(result: dict[str, Any], sources: list[str]) -> Iterator[str]:
     yield "Wrote {out}: {students:,} students, {answers:,} answers.".format(**result)
+    if quizzes := result["quizzes"]:
+        yield f"Quizzes: {shorten('; '.join(quizzes), 400, placeholder=' …')}"
     if result["handouts"]:
         yield f"Wrote a handout for each student, and one file to print, in {result['handouts']}"
     if result["key"]:
         yield f"The key to the students' numbers is {result['key']}. Keep it apart from the report."
     if sheet := result["sheet"]:
         yield f"For advice by concept, fill in the concepts column of {sheet}"
-        yield f"and run this again with --exercises {sheet}"
+        yield f"and run this again{_naming(sheet, sources)}"
     if result["llm_failures"]:
         yield f"The LLM failed for {result['llm_failures']:,} students; templates stand in."
+
+
+def _naming(sheet: str, sources: list[str]) -> str:
+    """The option that gives the sheet, unless it lies in a folder that is read anyway."""
+    if Path(sheet).parent.resolve() in {Path(each).resolve() for each in sources}:
+        return "."
+    quote = "" if re.fullmatch(r"[\w./\\:-]+", sheet) else '"'
+    return f" with --exercises {quote}{sheet}{quote}"

@@ -1,6 +1,7 @@
-"""Self-contained HTML pages for researchers. They run no script and make no request."""
+"""Self-contained HTML pages, from templates that escape every value."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,23 @@ from ..records.output import replacing
 TEMPLATES = Path(__file__).with_name("templates")
 
 
+@cache
+def templates_in(folder: Path) -> Environment:
+    """They may extend `page.html`, which runs no script and makes no request."""
+    return Environment(
+        loader=FileSystemLoader([folder, TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
 def write_page(template: Path, path: str | os.PathLike[str], **values: Any) -> None:
-    """Render `template`, which may extend `page.html`. Every value is escaped."""
-    loader = FileSystemLoader([template.parent, TEMPLATES])
-    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    write_html(templates_in(template.parent).get_template(template.name).render(values), path)
+
+
+def write_html(html: str, path: str | os.PathLike[str]) -> None:
     with replacing(path) as scratch:
-        page = jinja.get_template(template.name).render(values)
-        scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+        scratch.write_text(html, encoding="utf-8", errors="replace", newline="\n")

@@ -11,9 +11,11 @@ from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
 from .classwork import classwork, is_one_test
 from .plan import Planner
-from .recommend import Moment, Recommendation, Recommender, checked_count
+from .recommender import Moment, Recommendation, Recommender, checked_count
 from .review import doubted_keys
 from .scope import Names
+
+_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,12 @@ class Advice:
         return vars(self) | {"recommendations": [each.to_dict() for each in self.recommendations]}
 
 
-def advise(
+def recommend(
     log: LogSource,
     student: str | int,
-    count: int = 5,
+    count: int | None = None,
     *,
-    plan: bool = False,
+    plan: int | None = None,
     concepts: Names | None = None,
     candidates: Names | None = None,
     exclude: Names | None = None,
@@ -45,11 +47,14 @@ def advise(
     exercises: Source | None = None,
     links: Source | None = None,
 ) -> Advice:
-    """Rank `count` exercises for a student, or `plan` them as a sequence.
+    """Rank `count` exercises for a student, 5 by default, or give a sequence of `plan` of them.
 
     `student` is an id, or a name that only one has. The log is read as the class report reads it.
     """
-    read, count = read_log(log, exercises, links=links), checked_count(count)
+    if count is not None and plan is not None:
+        raise InputError("give either --count or --plan.")
+    count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
+    read = read_log(log, exercises, links=links)
     log, student = classwork(read), _identified(read, str(student))
     (fitted,), doubted = held_out(log, [student], model=model), doubted_keys(log)
     recommender = Recommender(log, fitted, now, doubted)
@@ -65,7 +70,7 @@ def advise(
         notes.insert(0, "No exercise on offer is new to this student, so these are to revisit.")
     if len(found) < count:
         notes.insert(0, f"There is no other exercise on offer, so this stops at {len(found)}.")
-    return Advice(student, plan, fitted.name, found, notes)
+    return Advice(student, bool(plan), fitted.name, found, notes)
 
 
 def held_out(log: Log, students: Iterable[str], **settings: Any) -> Iterator[Predictor]:

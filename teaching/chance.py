@@ -1,15 +1,12 @@
 """Whether scores differ by more than they would in a class of identical students."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from ..records import Log
-from ..records.arrays import Floats, Ints
+from ..records.arrays import Floats, Ints, Mask
 from .classwork import attempts, credit, means
-
-Mask = NDArray[np.bool_]
 
 # The chance of any false flag of one kind in a whole class: before students are shown to differ,
 # and after.
@@ -80,6 +77,13 @@ class Chance:
         counts = sparse.csr_array((np.ones(len(rows)), (group, self._cell[rows])), shape)
         total = np.bincount(group, self.residual[rows], size)
         return np.outer(total, _TILTS).astype(float) - counts @ self._cumulants
+
+
+def t_deviates(mean: Floats, squares: Floats, count: np.ndarray) -> Floats:
+    """Student's t for a mean against 0, as a normal deviate. `squares` is the plain variance."""
+    freedom = np.maximum(count - 1, 1)
+    t = np.nan_to_num(mean / np.sqrt(np.maximum(squares, 1e-4) / freedom))
+    return -np.sign(t) * ndtri(stdtr(freedom, -np.abs(t)))
 
 
 def surely_low(deviates: Floats, tested: Mask, level: float) -> Mask:

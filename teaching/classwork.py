@@ -9,11 +9,11 @@ from ..records import Bank, Log
 from ..records.arrays import Floats, Ints
 from ..records.spelling import natural
 
-_LONGEST_TEST = 30  # questions
+_LONGEST_TEST = 30  # exercises
 
 
 def classwork(log: Log) -> Log:
-    """A quiz is the topic of its untagged questions, and its columns' order is forgotten."""
+    """A quiz is the topic of its untagged exercises, and its columns' order is forgotten."""
     one_test = is_one_test(log)
     exercises = (
         replace(
@@ -30,7 +30,7 @@ def classwork(log: Log) -> Log:
 
 
 def is_one_test(log: Log) -> bool:
-    """Whether a class answered the same few questions once each, with no quiz or time given."""
+    """Whether a class answered the same few exercises once each, with no quiz or time given."""
     count = len(np.unique(log.exercise))
     if len(log.students) < 2 or count > _LONGEST_TEST or (log.lengths != count).any():
         return False
@@ -66,6 +66,13 @@ def attempts(log: Log) -> tuple[Ints, Ints]:
     """For each answer, how many attempts at its exercise the student made before it, and after."""
     pairs = pd.Series(log.exercise).groupby([log.student, log.exercise])
     return pairs.cumcount().to_numpy(), pairs.cumcount(ascending=False).to_numpy()
+
+
+def last_positions(codes: Ints, size: int) -> Ints:
+    """Each code's last position, or -1."""
+    last = np.full(size, -1)
+    np.maximum.at(last, codes, np.arange(len(codes)))
+    return last
 
 
 def means(group: Ints, values: Floats, size: int) -> Floats:

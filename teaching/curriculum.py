@@ -2,16 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints
+from ..records.arrays import Floats, Ints, Mask
 from .classwork import occasions
-
-Mask = NDArray[np.bool_]
 
 # A link in a circle is kept if this many students met its concepts in its order, and if they
 # are this share of those who met the two on different occasions.

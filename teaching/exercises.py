@@ -7,10 +7,9 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ..models.vocabulary import tags_of
-from ..records.arrays import Floats, Ints
-from .chance import USUAL, Chance, Mask, surely_low
+from ..records.arrays import Floats, Ints, Mask
+from .chance import USUAL, Chance, surely_low, t_deviates
 from .classwork import means, occasions
-from .topics import t_deviates
 
 FEWEST = 10  # students, for a discrimination
 _FEWEST_FOR_GAIN = 30

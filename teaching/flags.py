@@ -1,4 +1,4 @@
-"""Students who are stuck, slipping or rising, where chance doesn't explain it."""
+"""Students who are stuck, slipping or improving, where chance doesn't explain it."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ def _stuck_on_a_topic(chance: Chance, topics: Topics, differ: bool) -> list[Stuc
 
 
 def shifts(chance: Chance, differ: bool) -> tuple[list[Shift], list[Shift]]:
-    """Those slipping and those rising: against the class, their latest work is unlike the rest."""
+    """Those slipping and improving: against the class, their latest work is unlike the rest."""
     log, (age, reach) = chance.log, _age(chance)
     recent = (age == 0) | (reach <= np.minimum(log.lengths // 2, _RECENT)[chance.student])
     after, before = np.flatnonzero(recent), np.flatnonzero(~recent & (age < _BEFORE))

@@ -10,8 +10,8 @@ from ..models.difficulty import Difficulty
 from ..models.knowledge import GOOD
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints
-from .curriculum import Curriculum, Mask
+from ..records.arrays import Floats, Ints, Mask
+from .curriculum import Curriculum
 from .standing import Standing
 
 FILTER_WEIGHT = 1.5  # the filter's mastery counts as this many recent answers

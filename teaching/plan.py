@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..records import InputError, Log
-from .recommend import Choice, Moment, Recommendation, Recommender, checked_count, seconds
+from .recommender import Choice, Moment, Recommendation, Recommender, checked_count, seconds
 from .scope import Names
 from .standing import Standing
 

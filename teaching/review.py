@@ -21,10 +21,15 @@ class Review:
     topics: list[TopicResult]
     stuck: list[Stuck]
     slipping: list[Shift]
-    rising: list[Shift]
+    improving: list[Shift]
     groups: list[Group]
     exercises: list[ExerciseResult]
     change: Change | None
+
+    @property
+    def doubted(self) -> list[str]:
+        """The exercises whose key may be wrong."""
+        return _doubted(self.exercises)
 
 
 def review(log: Log, state: pd.DataFrame) -> Review:
@@ -35,16 +40,16 @@ def review(log: Log, state: pd.DataFrame) -> Review:
     dividing = topics.dividing()
     exercises = exercise_results(chance, differ)
     doubted = np.zeros(len(log.bank), bool)
-    doubted[[log.bank.codes[each.exercise] for each in exercises if each.wrong_key]] = True
+    doubted[[log.bank.codes[name] for name in _doubted(exercises)]] = True
     results = topics.results(doubted)
-    slipping, rising = shifts(chance, differ)
-    recovered = {each.student for each in rising if each.score >= LOW}
+    slipping, improving = shifts(chance, differ)
+    recovered = {each.student for each in improving if each.score >= LOW}
     return Review(
         tells_apart=differ or bool(dividing),
         topics=results,
         stuck=[s for s in stuck(chance, topics, differ) if s.topic or s.student not in recovered],
         slipping=slipping,
-        rising=rising,
+        improving=improving,
         groups=topics.groups({each.topic for each in results} if differ else set(dividing)),
         exercises=exercises,
         change=change(chance),
@@ -54,7 +59,11 @@ def review(log: Log, state: pd.DataFrame) -> Review:
 def doubted_keys(log: Log) -> list[str]:
     """The exercises whose key a review of this log doubts, without the rest of the review."""
     chance = Chance(log)
-    return [each.exercise for each in exercise_results(chance, _differ(chance)) if each.wrong_key]
+    return _doubted(exercise_results(chance, _differ(chance)))
+
+
+def _doubted(exercises: list[ExerciseResult]) -> list[str]:
+    return [each.exercise for each in exercises if each.wrong_key]
 
 
 def _differ(chance: Chance) -> bool:

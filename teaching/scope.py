@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..records import InputError, Log, Source
-from ..records.arrays import Ints
+from ..records.arrays import Ints, Mask
 from ..records.errors import unknown
 from ..records.read import read_exercises
 from ..records.text import open_text
-from .curriculum import Mask
 from .gain import Gains
 
 # Names in a list or with commas between them, a file with one a line, or a table of exercises.

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logit
 
 from ..models.difficulty import Difficulty
 from ..models.knowledge import Course
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints
-from .classwork import credit, occasions
+from ..records.arrays import Floats, Ints, Mask
+from .classwork import credit, last_positions, occasions, reordered
 
 _DAY = 86_400
 RECENCY = 0.5  # an answer's weight in a concept's form, against the next occasion's
@@ -19,7 +18,7 @@ RECENCY = 0.5  # an answer's weight in a concept's form, against the next occasi
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """Nothing here depends on the order of the questions within a sitting."""
+    """Nothing here depends on the order of the exercises within a sitting."""
 
     history: Log
     credit: Floats  # by answer: its score, or else its outcome
@@ -38,7 +37,7 @@ class Standing:
     since: Floats  # answers after it; infinite if there is none, or if it was in a sitting
 
     @property
-    def full_marks(self) -> NDArray[np.bool_]:
+    def full_marks(self) -> Mask:
         """By exercise: whether the latest attempt lost none."""
         return np.append(self.credit, 0)[self.latest] == 1
 
@@ -49,8 +48,8 @@ class Standing:
         score = credit(history)
         row, concept = tags_of(history.bank, history.exercise)
         weight = RECENCY ** _later_occasions(concept, occasion[row])
-        last_time = np.append(history.time[row], np.nan)[_latest(concept, size)]
-        latest = _latest(history.exercise, len(history.bank))
+        last_time = np.append(history.time[row], np.nan)[last_positions(concept, size)]
+        latest = last_positions(history.exercise, len(history.bank))
         alone = np.bincount(occasion)[occasion] == 1
         since = np.where(alone, np.arange(len(history))[::-1], np.inf)
         return cls(
@@ -75,13 +74,13 @@ def _log_odds(history: Log, occasion: Ints, difficulty: Difficulty) -> Floats:
     if (np.diff(occasion) == 0).any():
         rank = np.argsort(np.argsort([history.bank[code].id for code in history.exercise]))
         rows = np.lexsort((rank, occasion)), np.lexsort((-rank, occasion))
-        orders = [history.regroup(each, [len(each)], history.students) for each in rows]
+        orders = [reordered(history, each) for each in rows]
     return np.mean([_filtered(order, difficulty) for order in orders], axis=0)
 
 
 def _filtered(history: Log, difficulty: Difficulty) -> Floats:
     course, concepts = Course(history, difficulty), np.arange(len(history.bank.concepts))
-    entry = _latest(course.timeline.concept, len(concepts))
+    entry = last_positions(course.timeline.concept, len(concepts))
     return logit(course.reading(concepts, np.array([len(history) - 1]), entry)["mastery"])
 
 
@@ -90,10 +89,3 @@ def _later_occasions(concept: Ints, occasion: Ints) -> Ints:
     span = occasion.max(initial=0) + 1
     distinct, place = np.unique(concept * span + occasion, return_inverse=True)
     return np.searchsorted(distinct, (concept + 1) * span) - 1 - place
-
-
-def _latest(codes: Ints, size: int) -> Ints:
-    """Each code's last position, or -1."""
-    latest = np.full(size, -1)
-    np.maximum.at(latest, codes, np.arange(len(codes)))
-    return latest

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr
 
 from ..models.knowledge import GOOD
 from ..models.vocabulary import tags_of
-from ..records.arrays import Floats
-from .chance import FEWEST_STUDENTS, STRICT, USUAL, Chance, Mask, likely_low
+from ..records.arrays import Mask
+from .chance import FEWEST_STUDENTS, STRICT, USUAL, Chance, likely_low, t_deviates
 from .classwork import attempts, means
 
 RETEACH = 0.6  # a class's score
@@ -19,12 +18,12 @@ _SMALLEST_GROUP, _SAME_GROUP = 3, 0.75
 
 @dataclass(frozen=True)
 class TopicResult:
-    """`score` is the mean over students, on their latest attempt at each question."""
+    """`score` is the mean over students, on their latest attempt at each exercise."""
 
     topic: str
     score: float
     students: int
-    questions: int
+    exercises: int
     reteach: bool
 
 
@@ -73,11 +72,11 @@ class Topics:
         deviates = t_deviates(score - GOOD, means(topic, (own - score[topic]) ** 2, size), students)
         low = likely_low(deviates, students >= FEWEST_STUDENTS, USUAL) & (score < RETEACH)
         asked = np.unique(log.exercise[self._row[kept]])
-        questions = np.bincount(tags_of(log.bank, asked)[1], minlength=size)
-        columns = [each.tolist() for each in (score, students, questions, low)]
+        exercises = np.bincount(tags_of(log.bank, asked)[1], minlength=size)
+        columns = [each.tolist() for each in (score, students, exercises, low)]
         return [
             TopicResult(self._names[t], *(each[t] for each in columns))
-            for t in np.lexsort((score.round(9), questions < THIN)).tolist()
+            for t in np.lexsort((score.round(9), exercises < THIN)).tolist()
             if students[t]
         ]
 
@@ -101,10 +100,3 @@ class Topics:
 
 def _overlap(members: set[str], group: Group) -> bool:
     return len(members.intersection(group.students)) >= _SAME_GROUP * len(members)
-
-
-def t_deviates(mean: Floats, squares: Floats, count: np.ndarray) -> Floats:
-    """Student's t for a mean against 0, as a normal deviate. `squares` is the plain variance."""
-    freedom = np.maximum(count - 1, 1)
-    t = np.nan_to_num(mean / np.sqrt(np.maximum(squares, 1e-4) / freedom))
-    return -np.sign(t) * ndtri(stdtr(freedom, -np.abs(t)))

@@ -32,7 +32,7 @@ class Trust:
     accuracy_interval: list[float] | None
     usual_accuracy: float
     auc: float | None
-    question_auc: float | None  # from each question's difficulty alone
+    exercise_mean_auc: float | None  # from each exercise's difficulty alone
     calibration_error: float
     bands: list[Band]
     too_small: bool
@@ -56,7 +56,7 @@ def trust(log: Log, **options: Any) -> Trust:
         accuracy_interval=result["intervals"]["accuracy"],
         usual_accuracy=float(max(correct.mean(), 1 - correct.mean())),
         auc=result["auc"],
-        question_auc=result["baselines"]["exercise-mean"]["auc"],
+        exercise_mean_auc=result["baselines"]["exercise-mean"]["auc"],
         calibration_error=result["calibration_error"],
         bands=bands,
         too_small=result["too_small"],

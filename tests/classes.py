@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from whykt.records import read_log
+from whykt.teaching.class_filter import ClassFilter
 from whykt.teaching.classwork import classwork
-from whykt.teaching.mastery import ClassFilter
 from whykt.teaching.review import review
 
 
@@ -88,7 +88,7 @@ def labels(found):
         "told apart": found.tells_apart,
         "stuck": bool(found.stuck),
         "slipping": bool(found.slipping),
-        "rising": bool(found.rising),
+        "improving": bool(found.improving),
         "group": bool(found.groups),
         "wrong key": any(each.wrong_key for each in found.exercises),
         "no improvement": any(each.no_improvement for each in found.exercises),

@@ -127,6 +127,5 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
 def _split(cohort: Log, random: np.random.Generator) -> tuple[Log, Log]:
     """Training and validation students. A lone student is both."""
     held_out = random.permutation(len(cohort.students)) % _HELD_OUT == 0
-    return cohort.of_students(held_out if held_out.all() else ~held_out), cohort.of_students(
-        held_out
-    )
+    training = held_out if held_out.all() else ~held_out
+    return cohort.of_students(training), cohort.of_students(held_out)

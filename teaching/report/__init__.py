@@ -1,4 +1,4 @@
-"""The class report: one HTML file, with handouts and a sheet of questions to tag beside it."""
+"""The class report: one HTML file, with handouts and a sheet of exercises to tag beside it."""
 
 from .commands import class_report, demo_report
 

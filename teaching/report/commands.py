@@ -1,29 +1,31 @@
 """The functions behind `whykt report`, and the report of `whykt demo`."""
 
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ...graph.estimate import Approval
+from ...graph.pages import write_html
 from ...graph.pipeline import Pipeline
 from ...graph.settings import Settings
+from ...models import Predictor
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
-from ...records.export import Destination, write_csv
+from ...records.export import Destination
 from ...records.output import check_writable
 from ...records.progress import progress
 from ..advice import held_out
+from ..class_filter import ClassFilter
 from ..classwork import classwork, is_one_test
-from ..mastery import ClassFilter
 from ..review import review
 from ..trust import trust
 from .document import Document
+from .files import free, key_path, write_for_excel, write_sheet
 from .handouts import EVERYONE, write_handouts
 from .names import by_name, hidden
 from .outlook import outlooks, wordless
-from .pages import write_html
-from .sheet import names_like, write_sheet
 
 _SETTINGS = (
     "model",
@@ -56,23 +58,23 @@ def class_report(
     `handouts` is a folder for a page per student. `settings` are those of `Settings` that leave
     each student's whole history in use.
     """
-    chosen, out, read = _settings(settings), Path(out), read_log(log, exercises)
-    key_path = _free(_beside(out, "key"), "shown_as,id,name") if hide_names else None
-    _check_outputs(out, key_path, handouts)
+    chosen, out = _settings(settings), Path(out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        cause = "the report is a web page, so end its name in .html. Its Print button makes a PDF"
+        raise InputError(f"{out}: {cause}.")
+    read, key_file = read_log(log, exercises), key_path(out) if hide_names else None
+    check_writable(out, key_file, handouts and Path(handouts) / EVERYONE)
     shown, key = hidden(read) if hide_names else (read, None)
     work = by_name(classwork(shown))
     pipeline, tracker = Pipeline(chosen, work.bank), ClassFilter().fit(work)
     scored = trust(wordless(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
     found = review(work, state)
-    doubted = [each.exercise for each in found.exercises if each.wrong_key]
-    ids = dict(zip(shown.students, read.students, strict=True))  # folds go by the real ids
-    fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
-    fits = held_out(wordless(classwork(read)), (ids[each] for each in work.students), **fitting)
-    models = list(progress(fits, "Fitting", len(work.students)))
-    ahead, stopped = outlooks(work, pipeline, tracker, models, doubted, approve)
+    real_ids = dict(zip(shown.students, read.students, strict=True))  # which folds go by
+    models = _held_out(read, [real_ids[each] for each in work.students], chosen)
+    ahead, stopped = outlooks(work, pipeline, tracker, models, found.doubted, approve)
     document = Document(work, state, tracker.track(work), found, ahead)
-    sheet = write_sheet(read.bank, _beside(out, "questions"))
+    sheet = write_sheet(read.bank, out)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
         "llm": pipeline.chat.name if pipeline.chat else None,
@@ -82,17 +84,18 @@ def class_report(
         "one_test": is_one_test(read),
     }
     html = document.html(scored, **about, sheet=sheet and sheet.name, hidden=hide_names)
-    if key is not None and key_path:
-        write_csv(key, key_path)
+    if key is not None and key_file:
+        write_for_excel(key, key_file)
     write_html(html, out)
     if handouts is not None:
         write_handouts(Path(handouts), document.handouts)
-    paths = {"out": out, "handouts": handouts, "key": key_path, "sheet": sheet}
+    paths = {"out": out, "handouts": handouts, "key": key_file, "sheet": sheet}
     return {
         **{name: path and str(path) for name, path in paths.items()},
         **about,
         "students": len(work.students),
         "answers": len(work),
+        "quizzes": list(dict.fromkeys(each.quiz for each in work.bank if each.quiz)),
         **asdict(found),
         "trust": asdict(scored),
     }
@@ -100,20 +103,14 @@ def class_report(
 
 def demo_report(out: Destination | None = None) -> dict[str, Any]:
     """Of the simulated demo class; by default as whykt-demo.html, if no other file is."""
-    out = out or _free(Path("whykt-demo.html"), f'content="whykt"><title>{_DEMO_TITLE}<')
+    out = out or free(Path("whykt-demo.html"), f'content="whykt"><title>{_DEMO_TITLE}<')
     return class_report(demo_class(), out, title=_DEMO_TITLE)
 
 
-def _free(path: Path, mark: str) -> Path:
-    """The first name like `path` that is unused, or whose file has whykt's `mark` near its top."""
-
-    def usable(each: Path) -> bool:
-        if not each.is_file():
-            return not each.exists()
-        with each.open("rb") as file:
-            return mark.encode() in file.read(1000)
-
-    return next(filter(usable, names_like(path)))
+def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:
+    fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
+    fits = held_out(wordless(classwork(log)), students, **fitting)
+    return list(progress(fits, "Fitting", len(students)))
 
 
 def _settings(given: dict[str, Any]) -> Settings:
@@ -124,17 +121,9 @@ def _settings(given: dict[str, Any]) -> Settings:
     return replace(chosen, select=chosen.select or "similar")
 
 
-def _check_outputs(out: Path, key: Path | None, handouts: Destination | None) -> None:
-    check_writable(out, key, handouts and Path(handouts) / EVERYONE)
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{out}: the report is a web page, so end its name in .html.")
-
-
-def _beside(out: Path, what: str) -> Path:
-    return out.parent / f"{out.stem}-{what}.csv"
-
-
 def _title(log: Log) -> str:
-    """From the input's names, without the folders that they are in."""
-    names = (Path(name).stem for name in log.source.split(", "))
-    return "Class report" + (f": {', '.join(names)}" if "DataFrame" not in log.source else "")
+    """From the names of one to three files or folders, without the folders that they are in."""
+    if re.search(r"DataFrame|[*?]| and \d+ more$", log.source):
+        return "Class report"
+    paths = (Path(name).resolve() for name in log.source.split(", "))
+    return f"Class report: {', '.join(p.name if p.is_dir() else p.stem for p in paths)}"

@@ -12,7 +12,7 @@ from ...records import Log
 from ...records.progress import progress
 from ..chance import FEWEST_STUDENTS
 from ..change import day
-from ..classwork import credit, means, occasions
+from ..classwork import credit, last_positions, means, occasions
 from ..exercises import ExerciseResult
 from ..review import Review
 from ..topics import THIN
@@ -24,7 +24,7 @@ from .pages import packed, render, scripts
 from .students import StudentPages, whole
 
 _LEVELS = ["good", "fair", "fail"]
-_MOST_TOPICS, _MOST_QUESTIONS, _MOST_ROWS = 100, 60, 500  # in the two maps, and in the table
+_MOST_TOPICS, _MOST_EXERCISES, _MOST_ROWS = 100, 60, 500  # in the two maps, and in the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Document:
         )
 
     def _rows(self) -> list[ExerciseResult]:
-        """Flagged questions, then from the hardest. A long list keeps the most answered."""
+        """Flagged exercises, then from the hardest. A long list keeps the most answered."""
 
         def usual(each: ExerciseResult) -> bool:
             return not (each.wrong_key or each.no_improvement)
@@ -121,15 +121,15 @@ class Document:
         return (part.tolist() for part in np.split(np.array(columns), starts[1:], axis=1))
 
     def _scores(self) -> dict[str, Any] | None:
-        """With few questions, each student's latest score on each; -1 for none."""
+        """With few exercises, each student's latest score on each; -1 for none."""
         log = self.log
         asked, column = np.unique(log.exercise, return_inverse=True)
-        if len(asked) > _MOST_QUESTIONS:
+        if len(asked) > _MOST_EXERCISES:
             return None
-        latest = np.full((len(log.students), len(asked)), -1)
-        np.maximum.at(latest, (log.student, column), np.arange(len(log)))
-        scores = np.append(whole(credit(log)), -1)[latest]
-        return {"questions": asked.tolist(), "rows": scores.tolist()}
+        cells = log.student.astype(np.int64) * len(asked) + column
+        latest = last_positions(cells, len(log.students) * len(asked))
+        scores = np.append(whole(credit(log)), -1)[latest].reshape(-1, len(asked))
+        return {"exercises": asked.tolist(), "rows": scores.tolist()}
 
     def _pages(self) -> Iterator[str]:
         pages = StudentPages(self.log, self.track, self.review.tells_apart)

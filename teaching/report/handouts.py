@@ -1,16 +1,18 @@
 """A page for each student to keep. It is given nothing about any classmate."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ...graph.pages import write_html
 from ...records import Exercise, Log
 from ..classwork import credit
 from ..topics import THIN
-from .pages import render, write_html
+from .files import names_like
+from .pages import render
 
 EVERYONE = "print-all.html"
 _TOPICS, _MISTAKES = 8, 4  # so that it fits one page
@@ -42,26 +44,24 @@ def handout(
         topics=list(zip(*columns, thin[order], strict=True)),
         more=len(state) - len(order),
         rated=levels,
-        practice=[(each, earned.get(each.id, 0)) for each in practice],
+        practice=[(each, earned.get(each.id)) for each in practice],
         missed=[(own.bank[own.exercise[row]], score[row]) for row in missed[:_MISTAKES]],
     )
 
 
-def handout_paths(folder: Path, names: Sequence[str]) -> list[Path]:
+def _paths(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     """A file for each name that any system allows, and no two that differ only in case."""
-    taken, paths = {Path(EVERYONE).stem}, []
+    taken = set()
     for name in names:
-        stem = base = "handout-" + "-".join(re.findall(r"\w+", name))[:50]
-        number = 1
-        while stem.casefold() in taken:
-            stem = f"{base}-{(number := number + 1)}"
-        taken.add(stem.casefold())
-        paths.append(folder / f"{stem}.html")
-    return paths
+        stem = "-".join(re.findall(r"\w+", name))[:50]
+        like = names_like(folder / f"handout-{stem}.html")
+        path = next(each for each in like if each.name.casefold() not in taken)
+        taken.add(path.name.casefold())
+        yield path
 
 
 def write_handouts(folder: Path, pages: Mapping[str, str]) -> None:
     """A file for each student by name, and one of them all for the teacher to print."""
-    for path, (name, page) in zip(handout_paths(folder, list(pages)), pages.items(), strict=True):
+    for path, (name, page) in zip(_paths(folder, pages), pages.items(), strict=True):
         write_html(render("handouts.html", title=name, pages=[page]), path)
     write_html(render("handouts.html", title="Handouts", pages=pages.values()), folder / EVERYONE)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...records import Log
 from ...records.folds import student_folds
+from ...records.readers.strays import KEY
 from ...records.spelling import natural
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
@@ -19,14 +20,9 @@ _TELLING = re.compile(rf"[^\W\d_]{{3}}|\d{{5}}|[{_UNSPACED}]{{2}}")
 _Phrase = tuple[str, ...]
 
 
-def label(log: Log, student: str) -> str:
-    """The student's name, or their id if they have none. A bare number would read as a score."""
-    return log.names.get(student) or (f"Student {student}" if student.isdecimal() else student)
-
-
 def labels(log: Log) -> dict[str, str]:
-    """By id. Namesakes get their ids too."""
-    names = {student: label(log, student) for student in log.students}
+    """By id. Namesakes get their ids too, and a bare number would read as a score."""
+    names = {s: log.names.get(s) or (f"Student {s}" if s.isdecimal() else s) for s in log.students}
     shared = Counter(names.values())
     return {s: f"{name} ({s})" if shared[name] > 1 else name for s, name in names.items()}
 
@@ -42,7 +38,7 @@ def hidden(log: Log) -> tuple[Log, pd.DataFrame]:
     numbers = student_folds(log, count, int(log.digest(), 16)) + 1
     aliases = np.array([f"Student {n:0{len(str(count))}}" for n in numbers], object)
     names = [log.names.get(student, "") for student in log.students]
-    key = pd.DataFrame({"shown_as": aliases, "id": log.students, "name": names})
+    key = pd.DataFrame(zip(aliases, log.students, names, strict=True), columns=KEY)
     private = {phrase for text in [*log.students, *names] for phrase in _phrases(text)}
     sizes = sorted(set(map(len, private)), reverse=True)
     responses = tuple(_masked(response, private, sizes) for response in log.responses)

@@ -18,8 +18,8 @@ from ...nodes.tasks import RightOrWrong
 from ...records import Bank, Log, Queries, Target
 from ...records.progress import progress
 from ...retrieval import Cohort
-from ..mastery import ClassFilter
-from ..recommend import Recommendation, Recommender
+from ..class_filter import ClassFilter
+from ..recommender import Recommendation, Recommender
 
 
 @dataclass(frozen=True)

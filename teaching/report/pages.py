@@ -9,47 +9,30 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from ...records.export import Destination
-from ...records.output import replacing
+from ...graph.pages import templates_in
 from ..reasons import share
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")
+_JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-@cache
-def _jinja() -> Environment:
-    jinja = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    jinja.filters.update(share=share, of=_count)
-    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return jinja
+_JINJA = templates_in(TEMPLATES)
+_JINJA.filters.update(share=share, of=_count)
+_JINJA.policies["json.dumps_kwargs"] = _JSON
 
 
 def render(template: str, **values: Any) -> str:
-    return _jinja().get_template(template).render(values)
-
-
-def write_html(html: str, path: Destination) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(html, encoding="utf-8", errors="replace", newline="\n")
+    return _JINJA.get_template(template).render(values)
 
 
 def packed(value: Any) -> str:
     """JSON that the page unpacks only when it needs it."""
-    return _zipped(json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
+    return _zipped(json.dumps(value, **_JSON).encode())
 
 
 def _zipped(content: bytes) -> str:

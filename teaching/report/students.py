@@ -14,8 +14,8 @@ from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
 from ...records.arrays import Floats, Ints
+from ..class_filter import milestones
 from ..classwork import credit, occasions
-from ..mastery import milestones
 from .outlook import Outlook
 
 
@@ -34,8 +34,8 @@ class StudentPages:
         self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
         self._believed = track["level_before"].tolist()
         self._expected = track["expected"].tolist()
-        points = milestones(track)
-        self._point_row = np.searchsorted(self._occasion, points["occasion"], "right") - 1
+        points = milestones(log, track)
+        self._point_row = points["row"].to_numpy()
         topic = points["concept"].map(log.bank.concept_codes).to_numpy()
         estimates = (whole(points[name]) for name in ("mastery", "low", "high"))
         self._points = np.array([topic, log.position[self._point_row], *estimates])

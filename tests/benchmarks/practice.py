@@ -21,7 +21,7 @@ from learners import CONCEPTS, KINDS, Syllabus, earlier_class, moment
 from whykt.models.knowledge import GOOD
 from whykt.records import read_log
 from whykt.teaching.plan import Planner
-from whykt.teaching.recommend import Recommender
+from whykt.teaching.recommender import Recommender
 
 LIMIT = 1000  # exercises; a learner who needs more counts as this many
 MOST = 10  # concepts, for the lesser goal

@@ -46,7 +46,7 @@ print(pd.DataFrame(rows).T.round(3).to_string())
 
 print("\nStudents who differ, with nobody slipping and no faulty exercise")
 rows = {"30, 3 of 10": rates(lambda s: simulated(s, spread=1)), "600 practising": rates(practice)}
-print(pd.DataFrame(rows).T[["slipping", "rising", "wrong key", "no improvement"]].to_string())
+print(pd.DataFrame(rows).T[["slipping", "improving", "wrong key", "no improvement"]].to_string())
 
 print("\nPlanted among students who differ, on 3 quizzes of 10: the share found")
 for name, finds in SIGNALS.items():

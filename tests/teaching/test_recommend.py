@@ -13,7 +13,7 @@ from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 from whykt.teaching.curriculum import Curriculum
 from whykt.teaching.plan import Planner
-from whykt.teaching.recommend import Recommender
+from whykt.teaching.recommender import Recommender
 
 BANK = pd.DataFrame(
     [(f"{c}{n}", c.upper()) for c in "abcx" for n in range(1, 7)], columns=["exercise", "concepts"]

@@ -16,7 +16,7 @@ from whykt import eval, graph
 from whykt.nodes.wording import percent
 from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
-from whykt.teaching.advice import advise
+from whykt.teaching.advice import recommend
 from whykt.teaching.report import class_report, demo_report
 from whykt.teaching.report.names import hidden, labels
 
@@ -71,7 +71,7 @@ def test_recommend_gives_the_reports_advice(source):
     for student in log.students[:8]:
         page = data["pages"][data["names"].index(names[student])]
         shown = [(data["exercises"][code][0], reason) for code, reason in page["practice"]]
-        found = advise(log, student).recommendations
+        found = recommend(log, student).recommendations
         assert shown == [(each.exercise.id, each.reason) for each in found[: len(shown)]]
         assert len(shown) == 3 or found[len(shown)].full_marks
         assert page["chance"] == percent(found[0].probability)
@@ -143,6 +143,26 @@ def test_the_key_replaces_only_an_earlier_key():
     keys = [class_report(small_class(), "quiz.html", hide_names=True)["key"] for _ in range(2)]
     assert keys == ["quiz-key-2.csv"] * 2
     assert Path("quiz-key.csv").read_text() == "question,answer\n1,B\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "title"),
+    [(".", "Class report: 7.B"), ("Quiz 1.csv", "Class report: Quiz 1"), ("*.csv", "Class report")],
+)
+def test_the_title_names_the_input(source, title, monkeypatch):
+    monkeypatch.chdir(gradebooks("7.B"))
+    assert class_report(source, "report.html")["title"] == title
+
+
+def test_a_handout_tells_no_marks_from_an_exercise_not_yet_tried():
+    answers = pd.DataFrame({"student": [*"abb"], "exercise": [*"qqr"], "correct": [0, 1, 1]})
+    class_report(answers, "report.html")
+    items = embedded("report.html")["pages"][0]["handout"].split("<li>")[1:]
+    assert {item[3]: "you scored 0%" in item for item in items} == {"q": True, "r": False}
+
+
+def test_the_advised_option_can_be_pasted(whykt):
+    assert '--exercises "a&b-questions.csv"' in whykt(f"report {gradebooks('in')} --out a&b.html")
 
 
 def test_guessing_the_commoner_outcome_scores_its_share():

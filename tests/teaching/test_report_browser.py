@@ -57,6 +57,7 @@ def test_thin_evidence_and_none_look_different_from_a_level(browser, report):
 def test_a_student_has_a_chart_and_citations_that_lead_to_the_answer(browser, report):
     with opened(browser, report) as page:
         page.locator("#heatmap a").first.click()
+        page.wait_for_selector("#chart svg")
         expect(page.locator("#chart .point")).to_have_count(4)  # three quizzes, and now
         citation = page.locator("#explanation a").first
         cited = citation.inner_text()
@@ -105,6 +106,19 @@ def test_handouts_print_a_page_each_and_nothing_else(browser, report):
         page.get_by_role("link", name="Handouts").click()
         expect(page.locator(".handout")).to_have_count(60)
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 60
+
+
+def test_the_print_button_puts_every_student_and_column_on_paper(browser, report):
+    with opened(browser, report) as page:
+        page.get_by_label("Show").select_option("scores by exercise")
+        page.evaluate("window.print = () => dispatchEvent(new Event('beforeprint')); 0")
+        page.get_by_role("button", name="Print").click()
+        page.emulate_media(media="print")
+        headings = page.locator("#map thead th:visible").all_text_contents()
+        exercises = [f"q{n}" for n in range(30)]
+        start = ["Student", "Overall score"]
+        assert headings == start + exercises[:15] + start + exercises[15:]
+        expect(page.locator("#map tbody a:visible")).to_have_count(2 * 60)
 
 
 def test_markup_in_any_text_stays_text(browser, tmp_path):

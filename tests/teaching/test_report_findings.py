@@ -47,7 +47,7 @@ def test_someone_who_has_caught_up_is_improving_and_no_longer_stuck():
         frame.loc[own, "log_odds"] = np.where(frame.quiz[own] == "Quiz 3", 9, -9)
 
     found = reviewed(simulated(0, ease=1.5, plant=plant))
-    assert [(each.student, each.score) for each in found.rising] == [("s0", 1)]
+    assert [(each.student, each.score) for each in found.improving] == [("s0", 1)]
     assert [each for each in found.stuck if not each.topic] == []
 
 

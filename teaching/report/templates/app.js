@@ -49,12 +49,13 @@ function startQuestions() {
 function unfoldForPrint() {
   for (const details of document.querySelectorAll("details:not(.text)")) details.open = true;
   if (byId("class").hidden) return;
-  map.limit = Infinity;
-  drawRows();
+  drawPaperMap();
 }
 
+document.querySelector("nav").append(printButton());
 startMap();
 startQuestions();
 let routing = route();
 addEventListener("hashchange", () => (routing = routing.then(route, route)));
 addEventListener("beforeprint", unfoldForPrint);
+addEventListener("afterprint", () => byId("paper").replaceChildren());

@@ -33,6 +33,7 @@ function statesOf(student) {
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const chip = (kind, text) => el("span", { class: `chip ${kind}` }, text);
+const printButton = () => el("button", { onclick: () => print() }, "Print");
 const headings = (...names) => el("thead", {}, el("tr", {}, names.map((name) => el("th", {}, name))));
 
 // Turns headings into buttons that call `sort(column, direction)`.

@@ -1,5 +1,6 @@
 // The class at a glance: students by topics, or by exercises.
 const PAGE = 50;
+const ON_PAPER = 24; // columns
 const NO_ANSWER = { value: null, text: "–", attributes: { class: "unknown", title: "No answer" } };
 
 function scoreCell(score, title = "") {
@@ -37,9 +38,9 @@ const topicView = {
   ],
 };
 
-const questionView = data.scores && {
+const exerciseView = data.scores && {
   name: "scores by exercise",
-  columns: data.scores.questions.map((code, n) => {
+  columns: data.scores.exercises.map((code, n) => {
     const scores = data.scores.rows.map((row) => row[n]).filter((score) => score >= 0);
     const mean = scores.reduce((sum, each) => sum + each) / scores.length;
     const score = mean > 99 ? Math.floor(mean) : Math.round(mean);
@@ -57,8 +58,6 @@ function showView(view) {
   const head = el("tr", {}, names.map((name) => el("th", { scope: "col", title: name }, name)));
   sortable(head, sortMap);
   table.classList.toggle("crowded", names.length > 10);
-  table.classList.toggle("wide", names.length > 26);
-  table.style.setProperty("--fit", Math.max(0.7, Math.min(1, 18 / names.length))); // on paper
   table.replaceChildren(el("thead", {}, head), el("tbody"));
   byId("legend").replaceChildren(...el("p", {}, view.legend()).childNodes);
   Object.assign(map, { view, order: [...data.names.keys()] });
@@ -92,8 +91,25 @@ function drawRows() {
   byId("more").hidden = rows.length === found.length;
 }
 
+// Paper doesn't scroll, so a wide map is cut into tables that each repeat the names.
+function drawPaperMap() {
+  map.limit = Infinity;
+  drawRows();
+  const count = map.view.columns.length;
+  const width = Math.ceil(count / Math.ceil(count / ON_PAPER));
+  byId("paper").replaceChildren();
+  for (let first = 2; first < count + 2; first += width) {
+    const table = byId("heatmap").cloneNode(true);
+    const elsewhere = `tr > :nth-child(n + 3):is(:nth-child(-n + ${first}), :nth-child(n + ${first + width + 1}))`;
+    for (const cell of table.querySelectorAll(elsewhere)) cell.remove();
+    table.removeAttribute("id");
+    table.style.zoom = Math.min(1, 18 / (width + 2));
+    byId("paper").append(table);
+  }
+}
+
 function startMap() {
-  const views = [topicView, questionView].filter(Boolean);
+  const views = [topicView, exerciseView].filter(Boolean);
   if (!data.levels || data.mapTopics.length < 2) views.reverse();
   byId("view").append(...views.map((view) => el("option", {}, view.name)));
   byId("view").onchange = (event) => showView(views[event.target.selectedIndex]);

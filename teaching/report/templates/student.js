@@ -110,7 +110,7 @@ async function buildStudent(student) {
       el("p", { class: "quiet" }, `${counted(page.exercise.length, "answer")} · average score ${data.overall[student]}%`),
       el("nav", {},
         el("a", { href: "#map" }, "← Class"), neighbour(student - 1, "Previous"), neighbour(student + 1, "Next"),
-        el("a", { href: `#handouts-${student}` }, "Handout"))),
+        el("a", { href: `#handouts-${student}` }, "Handout"), printButton())),
     el("h2", {}, "What next"),
     el("div", { class: "cards" }, practiceCard(student, page), predictionCard(student, page)),
     mastery,
@@ -122,6 +122,6 @@ async function buildHandouts(students, back) {
   const pages = await Promise.all(students.map(pageOf));
   const sheets = el("div");
   sheets.innerHTML = pages.map((page) => page.handout).join(""); // escaped by the template engine
-  const bar = el("nav", {}, el("a", { href: back }, "← Back"), el("button", { onclick: () => print() }, "Print"));
+  const bar = el("nav", {}, el("a", { href: back }, "← Back"), printButton());
   byId("printouts").replaceChildren(bar, sheets);
 }

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..models import KnowledgeFilter, Predictor, knowledge_filter
 from ..records import Exercise, InputError, Log, Queries, Target
-from .curriculum import Mask
+from ..records.arrays import Mask
 from .gain import Gains, Terms
 from .reasons import Reason
 from .scope import Names, Scope, Scopes
