@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import exc, literal, select
+from starlette.routing import Match
 
 from ..records import InputError, WhyktError
 from .errors import Refusal
@@ -27,9 +28,10 @@ _ROUTES = (
     classes.add_model,
     students.add_privacy,
 )
+_PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
 _PROBLEMS: Any = {
-    "4XX": {"model": Problem, "description": "Refused, and nothing was changed."},
-    "503": {"model": Problem, "description": "It can't be done now. Try again."},
+    "4XX": {"content": _PROBLEM, "description": "Refused, and nothing was changed."},
+    "503": {"content": _PROBLEM, "description": "It can't be done now. Try again."},
 }
 # A request's address holds a student's id, so no variable may switch on FastAPI's telemetry.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
@@ -66,6 +68,7 @@ def application(service: Service, token: str | None) -> FastAPI:
     app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     for kind in (RequestValidationError, WhyktError, exc.OperationalError, exc.TimeoutError):
         app.add_exception_handler(kind, _problem)
+    app.add_exception_handler(405, _wrong_method)
     app.add_middleware(Guard, token=token)
     app.state.service, described = service, app.openapi()
     if token:
@@ -75,7 +78,7 @@ def application(service: Service, token: str | None) -> FastAPI:
 
 
 async def _problem(_: Request, error: Exception) -> JSONResponse:
-    status, cause = 422 if isinstance(error, InputError) else 503, str(error)
+    status, cause = 409 if isinstance(error, InputError) else 503, str(error)
     if isinstance(error, Refusal):
         status = error.status
     elif isinstance(error, RequestValidationError):
@@ -84,6 +87,13 @@ async def _problem(_: Request, error: Exception) -> JSONResponse:
         logging.getLogger(__name__).error("The database failed: %s", getattr(error, "orig", error))
         cause = "The database doesn't answer, or is full. Try again."
     return JSONResponse({"detail": cause}, status, {"Retry-After": "5"} if status > 428 else None)
+
+
+async def _wrong_method(request: Request, _: Exception) -> JSONResponse:
+    """Starlette would name the methods of only the first route with this path."""
+    routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
+    allowed = ", ".join(sorted({m for each in routes for m in getattr(each, "methods", ["GET"])}))
+    return JSONResponse({"detail": f"This path takes {allowed}."}, 405, {"Allow": allowed})
 
 
 def _fault(fault: dict[str, Any]) -> str:

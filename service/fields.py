@@ -90,13 +90,12 @@ def _schema(*types: str, **rules: Any) -> WithJsonSchema:
 
 
 _NAME = {"type": ["string", "number"], "maxLength": LONGEST_ID}
+_FILLED = {"minLength": 1, "pattern": r"[^\s\x00\x1c-\x1f\x85\u200b\ufeff]"}
 _SHARE = {"minimum": 0, "maximum": 1}
 _CELL = ("string", "number", "null")
 
-Id = Annotated[str, PlainValidator(_id), WithJsonSchema({**_NAME, "minLength": 1})]
-QueryId = Annotated[
-    str, PlainValidator(_id), WithJsonSchema({**_NAME, "type": "string", "minLength": 1})
-]
+Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED)]
+QueryId = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED | {"type": "string"})]
 StudentId = Annotated[Id, AfterValidator(narrow)]
 Text = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
 Concepts = Annotated[

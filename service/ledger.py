@@ -62,6 +62,8 @@ class Ledger:
 
     def post(self, course: str, rows: Sequence[AnswerRow], key: str | None = None) -> Posted:
         """Store all of the rows or none. With an idempotency `key`, only the first time."""
+        if not rows:
+            return Posted([], {}, {})
         entries, who = [row.entry() for row in rows], [row.student for row in rows]
         for copy in (self._courses.known, self._courses.current):
             if (known := copy(course)).covers(entries):

@@ -66,7 +66,7 @@ class Service:
         if following is not None:
             self._check_following(course, rows, following)
         posted = self.ledger.post(course, rows, key)
-        reply: Json = {"ids": posted.ids, "repeated": not posted.heads}
+        reply: Json = {"ids": posted.ids, "repeated": bool(rows) and not posted.heads}
         if following is None:
             self.following.tell(course, posted)
             return reply

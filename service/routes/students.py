@@ -52,7 +52,9 @@ def add_tracing(app: FastAPI, service: Service) -> None:
 
     @app.get("/explanation", tags=["Tracing"], response_class=_EventStream)
     def get_explanation(
-        student: Student, exercise: QueryId | None = None, course: Course = DEFAULT_COURSE
+        student: Student,
+        exercise: Annotated[QueryId | None, Query()] = None,
+        course: Course = DEFAULT_COURSE,
     ) -> Any:
         """Run the graph, by default on the exercise that is recommended first.
 

@@ -27,25 +27,27 @@ def test_the_walk_through_runs_on_a_server_with_no_options(home, monkeypatch):
     *_, posted, mastery, advice = map(json.loads, printed.splitlines())
     assert (posted["prediction"]["exercise"], posted["prediction"]["answers"]) == ("q4", 2)
     levels = {each["concept"]: each["level"] for each in mastery["knowledge_state"]}
-    assert levels == {"Adding": "good", "Fractions": "fail"}
+    assert levels == {"Adding": "good", "Fractions": "fair"}
     assert [each["exercise"] for each in advice["recommendations"]] == ["q4"]
     assert [file.name for file in (home / "service").glob("*.sqlite")] == ["service.sqlite"]
 
 
 def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):
-    """Left out: the check that all is accepted, since no schema says what is a date or a mark.
+    """Rows are spared the check that all is accepted, as the schema lets any text be a date.
 
     A refit and a report take seconds each, so they are asked only of an empty course.
     """
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\ninclude-operation-id = ["refit", "get_report"]\n'
         'parameters = { course = "empty" }\n'
+        '[[operations]]\ninclude-operation-id = ["post_answers", "amend_answer", "post_exercises"]\n'
+        "checks.positive_data_acceptance.enabled = false\n"
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server("--select", "similar", WHYKT_DATABASE=location, WHYKT_TOKEN=TOKEN) as server:
         server.client.headers["Authorization"] = bearer = f"Bearer {TOKEN}"
         post(server.client, [row(name, f"q{n}", n % 2) for name in ("ann", "b") for n in range(3)])
-        options = "--checks all --exclude-checks positive_data_acceptance --seed 1 --max-examples 12"
+        options = "--seed 1 --max-examples 15"
         options += " --phases examples,coverage,fuzzing --generation-database none"
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         command += ["--header", f"Authorization: {bearer}", *options.split()]

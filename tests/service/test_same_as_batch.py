@@ -44,7 +44,9 @@ def batch(rows, model, exercises=None):
 def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
     api, model = start(model=model_file), models.load(model_file)
 
-    @settings(max_examples=10, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate])
+    @settings(
+        max_examples=10, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate]
+    )
     @given(rows_with(CLOCKS[clock]))
     def check(rows):
         course = next(COURSES)
