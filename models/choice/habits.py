@@ -53,7 +53,8 @@ def habits(queries: Queries, slate: Slate, options: Options, slots: Slots) -> Ha
         "was_right": np.minimum(leaning(here.multiply(~wrong).tocsr() @ usual.chosen), 1),
         "last_time": leaning(past.last_of(here) @ usual.chosen),
     }
-    mistakes = ((whole - here) @ one_hot(slots.of_rows(log), slots.size, wrong)).minimum(1)
+    mistakes = sparse.csr_array((whole - here) @ one_hot(slots.of_rows(log), slots.size, wrong))
+    mistakes.data = np.minimum(mistakes.data, 1)
     time = np.append(log.time if log.clock != "order" else np.full(len(log), np.nan), np.nan)
     period = np.nan_to_num(time[past.latest] // _PERIOD_SECONDS % (PERIODS - 1) + 1).astype(int)
     return Habits(traits, leanings, mistakes, period)

@@ -9,9 +9,11 @@ from scipy.stats import hypergeom
 from ...records import Answer, Exercise
 from .distractors import Distractors
 from .options import OTHER
-from .slate import Slate
+from .slate import Slate, one_hot
 
-FALSE_ALARMS = 0.01  # the most that chance alone should name one, for a student and an exercise
+FALSE_ALARMS = 0.01  # how often chance may make a sure tie, for a student and an exercise
+_TELLING = 0.3  # the p-value at which a tie counts for or against
+_SEVERAL = 3  # this many such ties will do, as in a class too small for any one to be sure
 _LEAST_EXCESS = 0.2  # in the option's share, over the students who didn't make the same choice
 
 
@@ -34,38 +36,56 @@ class Misconception:
 def find_misconception(
     model: Distractors, past: Sequence[Answer], target: Exercise
 ) -> Misconception | None:
-    """Fisher's exact test of each wrong choice with each wrong option, corrected for their number.
+    """One choice must be surely tied to the option, or several loosely.
 
-    A choice counts only while it stands: a later answer to its exercise takes its place.
+    Anyone may hit on it once, so the student must also have made such a choice on at least half
+    of the exercises that offered one. Of several answers to an exercise, the latest stands.
     """
     latest = {each.exercise.id: each for each in past if each.exercise.id != target.id}
-    mistakes = (each for each in latest.values() if each.response and not each.correct)
-    wrong = [each for each in mistakes if _related(each.exercise, target)]
-    slate = Slate([target], [model.options.offer(target)], model.slots)
-    if not wrong or len(set(slate.options) - {OTHER}) < 2:
+    answers = [
+        each for each in latest.values() if each.response and _related(each.exercise, target)
+    ]
+    ahead, behind = _slate(model, [target]), _slate(model, [each.exercise for each in answers])
+    chosen = model.slots.of((each.exercise, each.response) for each in answers)
+    wrong = np.array([not each.correct for each in answers], bool)
+    made = (behind.slot == chosen[behind.query]) & wrong[behind.query]
+    if not made.any() or len(set(ahead.options) - {OTHER}) < 2:
         return None
-    made = model.slots.of((each.exercise, each.response) for each in wrong)
-    both = model.patterns.together[made][:, slate.slot].toarray().astype(int)
-    chose = model.patterns.counts[slate.slot].astype(int)
-    alike, everyone = both.sum(axis=1, keepdims=True), int(chose.sum())
-    rest = everyone - alike
-    tests = np.count_nonzero(alike) * np.count_nonzero(chose)
-    chance = hypergeom.sf(both - 1, max(everyone, 1), chose, alike)
-    excess = both / np.maximum(alike, 1) - (chose - both) / np.maximum(rest, 1)
-    sure = (chance * tests <= FALSE_ALARMS) & (2 * both > alike) & (excess >= _LEAST_EXCESS)
+    ties = _Ties(model, behind, ahead)
+    tests = np.count_nonzero(ties.alike[made]) * np.count_nonzero(ties.chose)
+    telling = ties.clear & (ties.chance <= _TELLING)
+    offered = (one_hot(behind.query, len(answers)).T @ telling > 0).sum(axis=0)
+    pointing = telling[made].sum(axis=0)
+    enough = (ties.chance * tests <= FALSE_ALARMS) | (pointing >= _SEVERAL)
+    sure = telling & made[:, None] & enough & (2 * pointing >= offered)
     if not sure.any():
         return None
-    best = int((sure * -np.log(np.maximum(chance, 1e-300))).sum(axis=0).argmax())
-    links = [
-        Link(
-            wrong[n],
-            (int(both[n, best]), int(alike[n, 0])),
-            (int(chose[best] - both[n, best]), int(rest[n, 0])),
-        )
-        for n in np.argsort(chance[:, best], kind="stable")
-        if sure[n, best]
-    ]
-    return Misconception(slate.options[best], links)
+    best = int((sure * -np.log(np.maximum(ties.chance, 1e-300))).sum(axis=0).argmax())
+    surest = (n for n in np.argsort(ties.chance[:, best], kind="stable") if sure[n, best])
+    links = [Link(answers[behind.query[n]], *ties.counts(n, best)) for n in surest]
+    return Misconception(ahead.options[best], links)
+
+
+class _Ties:
+    """Earlier wrong options by the target's, over the students who went wrong on the target."""
+
+    def __init__(self, model: Distractors, behind: Slate, ahead: Slate) -> None:
+        self.both = both = model.patterns.together[behind.slot][:, ahead.slot].toarray().astype(int)
+        self.chose = chose = model.patterns.counts[ahead.slot].astype(int)
+        self.alike = alike = both.sum(axis=1, keepdims=True)
+        self.rest = chose.sum() - alike
+        self.chance = hypergeom.sf(both - 1, max(chose.sum(), 1), chose, alike)  # Fisher's test
+        excess = both / np.maximum(alike, 1) - (chose - both) / np.maximum(self.rest, 1)
+        self.clear = (2 * both > alike) & (excess >= _LEAST_EXCESS)
+
+    def counts(self, earlier: int, option: int) -> tuple[tuple[int, int], tuple[int, int]]:
+        both = int(self.both[earlier, option])
+        alike, rest = int(self.alike[earlier, 0]), int(self.rest[earlier, 0])
+        return (both, alike), (int(self.chose[option]) - both, rest)
+
+
+def _slate(model: Distractors, exercises: list[Exercise]) -> Slate:
+    return Slate(exercises, [model.options.offer(each) for each in exercises], model.slots)
 
 
 def _related(one: Exercise, other: Exercise) -> bool:

@@ -24,7 +24,7 @@ class Mistakes(NamedTuple):
     traits: Floats  # a column a trait
 
     def take(self, rows: np.ndarray) -> "Mistakes":
-        return Mistakes(*(column[rows] for column in self))
+        return Mistakes._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,4 +97,5 @@ def _lift(
     place = np.arange(pairs.nnz) - np.searchsorted(pairs.row, pairs.row)
     cue = cues.indptr[slate.query[pairs.row]] + place
     expected = np.bincount(cue, seen)[cue] * share[pairs.row]
-    return np.bincount(pairs.row, np.log((seen + prior) / (expected + prior)), len(share))
+    lifts = np.log((seen + prior) / (expected + prior))
+    return np.bincount(pairs.row, lifts, len(share)).astype(float)

@@ -48,7 +48,7 @@ class Slate:
 
     def total(self, values: Floats) -> Floats:
         """For each entry, the sum over the entries of its query."""
-        return np.bincount(self.query, values)[self.query]
+        return np.bincount(self.query, values).astype(float)[self.query]
 
     def shares(self, counts: Floats) -> Floats:
         """Each entry's smoothed share of its query, from counts by slot."""
@@ -60,7 +60,7 @@ class Slate:
         return weights / self.total(weights)
 
 
-def one_hot(columns: Ints, width: int, values: Floats | None = None) -> sparse.csr_array:
+def one_hot(columns: Ints, width: int, values: np.ndarray | None = None) -> sparse.csr_array:
     """A row for each of `columns`, with its value (by default 1) in that column."""
     values = np.ones(len(columns)) if values is None else values.astype(float)
     found = sparse.csr_array((values, (np.arange(len(columns)), columns)), (len(columns), width))

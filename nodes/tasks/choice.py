@@ -89,7 +89,10 @@ class Choice(Task[Value]):
             raise forms.UnusableReply("'option' is empty")
         rest = [each for each in own or () if each != chosen] or [OTHER]
         sure = max(filled["percent_sure"] / 100, 1.1 / (len(rest) + 1))
-        return _normalised({chosen: sure} | dict.fromkeys(rest, (1 - sure) / len(rest)), own)
+        left = (1 - sure) / len(rest)
+        return _normalised(
+            {each: sure if each == chosen else left for each in [chosen, *rest]}, own
+        )
 
     def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterable[str]:
         return misconception_faults(claim, plan, facts) if claim.topic == "reason" else ()

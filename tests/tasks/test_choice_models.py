@@ -133,7 +133,18 @@ def found_for(model, frame, position=5):
 
 def test_a_planted_misconception_is_found(planted):
     found = found_for(planted, choosers(50, 1, seed=1))
-    assert np.mean([each is not None and each.option == LURES["e5"] for each in found]) > 0.8
+    assert np.mean([each is not None and each.option == LURES["e5"] for each in found]) > 0.7
+
+
+def test_a_class_of_thirty_can_be_enough():
+    holders = choosers(20, 1, seed=99)
+    found = [e for n in range(4) for e in found_for(fitted(choosers(30, 0.3, n)), holders)]
+    assert np.mean([each is not None and each.option == LURES["e5"] for each in found]) > 0.35
+
+
+def test_a_classmate_who_hits_on_a_lure_by_chance_is_seldom_named(planted):
+    found = found_for(planted, choosers(200, seed=1))
+    assert np.mean([each is not None for each in found]) < 0.1  # half of them take one
 
 
 def test_random_wrong_choices_seldom_point_to_one():
