@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint bench install
 
 demo: install
 	$(BIN)/whykt demo
 
 test: install
 	$(BIN)/pytest
+
+bench: install
+	$(BIN)/python tests/benchmarks/everything.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -70,7 +70,7 @@ class Split:
         if len(self.train.students) == 1 and self.test is self.train:
             return ["The log has one student, so there is nobody to learn from."]
         if self.test is self.train:
-            return ["Folds of students are pooled, so even majority's AUC may stray from .5."]
+            return ["Folds of students are pooled, which costs the weakest predictors a little."]
         shared = int((self._namesake >= 0).sum())
         note = (
             f"{shared:,} of the test students have an id that is also in the training log. They "

@@ -1,8 +1,8 @@
 """interpret: why each shot went as it did."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from ..records import Answer
 from . import claims
 from .analyse import shot_by_shot, shots_so_far
 from .asking import Question
-from .checker.facts import Facts, earlier_record, option_text
+from .checker.facts import Facts, earlier_record
 from .checker.faults import judge
 from .findings import Claim, Observation, outcome
 from .rendering import Renderer
 from .state import Context, State, Update
+from .tasks import RightOrWrong, Task
 
 _MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
 _SURPRISE = 0.4  # an outcome that the filter gave less than this needs another cause
 
+_USUAL = RightOrWrong()
 _READINGS = {
     "mastery": "a sign of mastery",
     "guess": "possibly a guess, or newly learnt",
@@ -62,7 +64,7 @@ def readings(observation: Observation, context: Context) -> list[Claim]:
     for shot in observation.shots:
         own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
         belief, record = (set(levels[own]), expected[own][0]), earlier_record(observation, shot)
-        found.append(reading(shot, *belief, record, observation.answers, which))
+        found.append(reading(shot, *belief, record, observation.answers, which, context.task))
     return found
 
 
@@ -82,10 +84,15 @@ def reading(
     record: tuple[int, int],
     answers: Sequence[Answer],
     which: str = "earlier",
+    task: Task[Any] = _USUAL,
 ) -> Claim:
     """`record` counts the right ones, and all, among `which` answers on the shot's concepts."""
     right, total = record
-    cause, misconception = _cause(shot.correct, levels, expected, *record), _mistake(shot, answers)
+    cause, misconception = (
+        _cause(shot.correct, levels, expected, *record),
+        task.mistake(shot, answers),
+    )
+    cause = "mastery" if cause == "guess" and not task.guessable else cause
     basis = f"{right} of {total} {which} answers on its concepts were right"
     basis = basis if total else f"there is no {which} answer on its concepts"
     basis += f". The student {misconception}" if misconception else ""
@@ -96,28 +103,6 @@ def reading(
     result = outcome(shot.correct)
     sentence = f"#{shot.number} was {result}, {meaning}; {basis}."
     return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)
-
-
-def _mistake(shot: Answer, answers: Sequence[Answer]) -> str | None:
-    """What a wrong response was taken for, in the words of its option where the text has them."""
-    key = shot.exercise.answer
-    if shot.correct or not shot.response or shot.response == key:
-        return None
-    text = f"answered {_option(shot, shot.response)}"
-    if key:
-        text += f" where the key is {_option(shot, key)}"
-    for earlier in answers:
-        same = (earlier.exercise, earlier.response) == (shot.exercise, shot.response)
-        if same and not earlier.correct and earlier.number < shot.number:
-            return f"{text}, as in #{earlier.number}"
-    return text
-
-
-def _option(shot: Answer, label: str) -> str:
-    option = option_text(shot.exercise, label)
-    words = re.sub('["“”]', "'", option or " ".join(label.split()))
-    quoted = f'"{words if len(words) <= 80 else words[:77] + "..."}"'
-    return f"{label} ({quoted})" if option else quoted
 
 
 def _read_next_shot(state: State, context: Context) -> list[Claim]:

@@ -11,7 +11,7 @@ EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES
     for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-    if "demo_class" in code
+    if re.search(r"demo_\w*class", code)
 ]
 
 

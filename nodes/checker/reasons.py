@@ -18,15 +18,18 @@ def source_of(claim: Claim, facts: Facts) -> str:
 
 def new_figures(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     source = source_of(claim, facts)
-    given = {float(number) for number in _NUMBER.findall(source)}
+    given = {float(number) for number in _NUMBER.findall(re.sub(r"#\d+", "", source))}
     counts = {(int(a), int(b)) for a, b in re.findall(r"(\d+) of (?:\w+ )?(\d+)", source)}
     for mention in reading.of(*_FIGURES):
+        if mention.words and re.search(
+            rf"(?<![\w#.]){re.escape(bare(mention.words))}(?!\w)", bare(source)
+        ):
+            continue
         if mention.kind == "count":
             if mention.value not in counts:
                 yield "numbers: {} of {} is not in the finding".format(*mention.value)
         elif mention.kind == "odds":
-            if bare(mention.words) not in bare(source):
-                yield f"numbers: {mention.words} is not in the finding"
+            yield f"numbers: {mention.words} is not in the finding"
         else:
             strays = {float(number) for number in _NUMBER.findall(str(mention.value))} - given
             yield from (f"numbers: {number:g} is not in the finding" for number in sorted(strays))

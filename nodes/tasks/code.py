@@ -1,6 +1,6 @@
 """The `code` task: the student's next program, the tests that it will probably fail, and why."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class Code(Task[Program]):
     )
     model = "likeliest"
     baselines = ("previous", "nearest")
+    guessable = False
     failure_rule = "A failed prediction counts as an empty program, with every chance at .5."
 
     def __init__(self) -> None:
@@ -48,6 +49,9 @@ class Code(Task[Program]):
 
     def render_target(self, target: Exercise, view: Renderer) -> str:
         return code_asking.render_target(target, view)
+
+    def mistake(self, answer: Answer, history: Sequence[Answer]) -> str | None:
+        return None if answer.correct else f"sent a program that {code_wording.result(answer)}"
 
     def selector(
         self, spec: retrieval.SelectorSpec, bank: Bank, seed: int, embedder: str

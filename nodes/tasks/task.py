@@ -18,6 +18,7 @@ from ...records.errors import unknown
 from ...records.progress import progress
 from ..findings import Claim, ConceptState, Observation, Prediction
 from ..forms import Form
+from ..mistakes import mistake
 from .scoring import Marks, Means, Metric, Tally
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Task(ABC, Generic[P]):
     failure_rule: ClassVar[str] = "A failed prediction is scored by the task's own rule."
     predictors: ClassVar[tuple[type[Predictor[Any]], ...]] = ()  # its own, found by their names
     outcome: ClassVar[str | None] = None  # the kind whose registered predictors it can also use
+    guessable: ClassVar[bool] = True  # whether a right answer can be luck
     replace: Mapping[str, "Node"] = {}  # a node's name, and the function to run in its place
     after: Mapping[str, "Node"] = {}  # a node's name, and a new node to run after it
 
@@ -76,6 +78,10 @@ class Task(ABC, Generic[P]):
 
     def render_target(self, target: Exercise, view: "Renderer") -> str:
         return view.exercise(target)
+
+    def mistake(self, answer: Answer, history: Sequence[Answer]) -> str | None:
+        """What a past answer got wrong, to follow "The student"."""
+        return mistake(answer, history)
 
     def selector(
         self, spec: retrieval.SelectorSpec, bank: Bank, seed: int, embedder: str

@@ -172,6 +172,7 @@ def test_a_node_whose_result_would_be_lost_is_refused(update, message):
     [
         ("Going by #2, the student mixes up 2 cities.", None),
         ("Going by #2, the student mixes up 7 cities.", "numbers"),
+        ("Going by #2, the student mixes up all 3 names.", None),
         ("Going by #1, the student mixes up cities.", "records"),
         ("The student mixes up cities.", "complete"),
         ('In #2 the student wrote "Oslo".', "concepts"),
@@ -180,7 +181,7 @@ def test_a_node_whose_result_would_be_lost_is_refused(update, message):
     ],
 )
 def test_an_llms_wording_of_a_reason_is_checked(sentence, fault):
-    finding = "#2 mixes up 2 cities."
+    finding = "#2 mixes up 2 cities, and all 3 names."
     task = with_nodes(
         explain=lambda self, grounds: [Claim("reason", finding)],
         faults=lambda self, claim, plan, facts: ["own: no towns"] * ("towns" in claim.sentence),
@@ -250,3 +251,13 @@ def test_no_node_names_a_task():
     names = re.compile(r"""task\.name\s*(==|!=|in)|isinstance\([\w.]*task|["'](choice|code)["']""")
     sources = [*(ROOT / "nodes").glob("*.py"), *(ROOT / "graph").glob("*.py")]
     assert [path.name for path in sources if names.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_a_program_is_interpreted_by_its_verdicts_and_is_never_a_guess():
+    tracer = Tracer("demo-code", task="code", select="recent", model="previous", store=False)
+    traces = [tracer.pipeline.run(tracer.next_case(each)) for each in tracer.log.students[:12]]
+    readings = [claim for found in traces for claim in found.interpretations]
+    assert {claim.cause for claim in readings} <= {"mastery", "slip", "gap"}
+    mistakes = {claim.misconception for claim in readings if claim.outcome == "wrong"}
+    assert "sent a program that did not compile" in mistakes
+    assert not any("include" in claim.sentence for claim in readings)
