@@ -67,8 +67,10 @@ def trace(
     if ray is not None and not everyone:
         raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
+    from ..records.output import check_writable
 
     log, settings = records.read(), tracing.settings(calls)
+    check_writable(out)
     settings["approve"] = spending.approval(as_json)
     if student is not None:
         result = graph.trace(log, student, exercise, at=at, **settings)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import grpc
 import ray
-from ray._private import ray_constants, utils, worker
+from ray._private import ray_constants, services, utils, worker
 
 from ...records import InputError
 from ...retrieval.server import is_loopback_host
@@ -20,6 +20,7 @@ from ...retrieval.server import is_loopback_host
 SECONDS = 5  # for a cluster to answer
 _HERE = "auto"
 _FORMS = "HOST:PORT, ray://HOST:PORT or auto"
+_NO_NODE = "no Ray node runs on this machine. Start one, or use ray://HOST:10001"
 
 
 @contextmanager
@@ -57,15 +58,12 @@ def _init(address: str, loopback: bool) -> None:
         # Ray publishes the command line, where --base-url or --extra may hold a key.
         stack.enter_context(patch.object(utils, "get_entrypoint_name", lambda: "whykt"))
         try:
-            if "://" not in address and not ray._private.services.find_node_ids():  # type: ignore
-                raise ConnectionError("no Ray node runs on this machine")
+            if "://" not in address and not services.find_node_ids():
+                raise ConnectionError(_NO_NODE)  # Ray would wait a minute for one
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except Exception as error:  # its errors share no base
             cause = str(error.__cause__ or error).strip().rstrip(".")
-            raise InputError(
-                f"Can't join the Ray cluster at {address}: {cause}. Run whykt on one of its "
-                "nodes, or use --ray ray://HOST:10001."
-            ) from error
+            raise InputError(f"Can't join the Ray cluster at {address}: {cause}.") from error
 
 
 def _answering_host(address: str) -> str:

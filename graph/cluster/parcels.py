@@ -10,9 +10,12 @@ from contextlib import contextmanager
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from ray import cloudpickle
+
+from ...records import InputError
 
 Parcel = np.ndarray  # bytes, in the form that Ray hands to a task without a copy
 
@@ -28,7 +31,18 @@ def pack(value: Any, keys: Mapping[int, str]) -> tuple[Parcel, set[str]]:
             holds.add(key)
             return key
 
-    Packer(file, pickle.HIGHEST_PROTOCOL).dump(value)
+        def reducer_override(self, obj: Any) -> Any:
+            if type(obj) is WeakKeyDictionary:  # as models remember banks
+                return WeakKeyDictionary, (dict(obj),)
+            return super().reducer_override(obj)
+
+    try:
+        Packer(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"The task, selector or model can't be sent through Ray: {error}. Make that object "
+            "where it is used, or leave out --ray."
+        ) from error
     return np.frombuffer(file.getbuffer(), np.uint8), holds
 
 
@@ -42,11 +56,11 @@ def unpack(parcel: Parcel, shared: Callable[[str], Any]) -> Any:
 
 def own_modules() -> list[ModuleType]:
     """Python files that were imported but are not installed, so a worker wouldn't have them."""
-    return _own_modules(len(sys.modules))
+    return _own_modules(tuple(sys.modules))
 
 
 @lru_cache(maxsize=1)
-def _own_modules(_imported: int) -> list[ModuleType]:
+def _own_modules(_imported: tuple[str, ...]) -> list[ModuleType]:
     paths = sysconfig.get_paths()
     installed = (paths["stdlib"], *site.getsitepackages(), site.getusersitepackages())
     return [

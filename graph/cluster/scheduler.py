@@ -62,7 +62,7 @@ class Cluster(Workers):
     def map(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         jobs, waiting = iter(jobs), deque[_Sent]()
         while True:
-            room = _AHEAD * max(int(ray.cluster_resources().get("CPU", 0)), 1) - len(waiting)
+            room = _AHEAD * max(_cpus(), 1) - len(waiting)
             waiting.extend(_Sent(job, self._send(job)) for job in islice(jobs, max(room, 0)))
             if not waiting:
                 return
@@ -76,8 +76,8 @@ class Cluster(Workers):
     def _check_nodes(self) -> None:
         """Before any record is sent. A node that joins later is checked by its jobs."""
         nodes = [n["NodeID"] for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU")]
-        if not nodes:
-            print("Waiting for a Ray node with a CPU.", file=sys.stderr)
+        said = f"{_cpus()} CPUs on {len(nodes)} nodes" if nodes else "waiting for a node with a CPU"
+        print(f"Ray: {said}.", file=sys.stderr)
         pins = (NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes)
         tasks = (self._task.options(num_cpus=0, scheduling_strategy=pin) for pin in pins)
         for result in [task.remote(self._checked, None) for task in tasks]:
@@ -85,15 +85,9 @@ class Cluster(Workers):
         self._checked = frozenset(nodes)
 
     def _send(self, job: Callable[[], Any]) -> Any:
-        try:
-            with by_value(own_modules()):
-                parcel, holds = pack((job, self.share(self._library.lent)), self._keys)
-                shared = self._references(holds)
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(
-                f"The task, selector or model can't be sent to Ray: {error}. Make such objects "
-                "inside its methods, or leave out --ray."
-            ) from error
+        with by_value(own_modules()):
+            parcel, holds = pack((job, self.share(self._library.lent)), self._keys)
+            shared = self._references(holds)
         self._running.add(result := self._task.remote(self._checked, parcel, **shared))
         return result
 
@@ -129,6 +123,10 @@ class Cluster(Workers):
         if isinstance(outcome, str):
             raise InputError(outcome)
         return outcome
+
+
+def _cpus() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
 
 
 def _entry(wanted: dict[str, str]) -> Callable[..., Any]:

@@ -1,0 +1,159 @@
+"""The index on a real `chroma run`, on loopback."""
+
+import json
+import subprocess
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+import pandas as pd
+import pytest
+from chroma_server import chroma_run
+from mock_server import HANG, MockServer, Response, error
+from ray_nodes import free_port
+
+from whykt.eval import evaluate
+from whykt.graph import trace
+from whykt.records import Exercise, InputError, WhyktError, read_log
+from whykt.records.demo import demo_class
+from whykt.records.simulate import simulate
+from whykt.retrieval import ExerciseIndex, server
+from whykt.retrieval.embedder import Embedder
+
+EXERCISES = [Exercise(str(n), text=f"What is {n} + {n}?") for n in range(70)]
+
+# Another process, whose vectors all differ a little from this one's.
+OTHER = """
+import sys, numpy as np
+from whykt.records import Exercise
+from whykt.retrieval import ExerciseIndex
+from whykt.retrieval.embedder import Embedder
+
+def embed(self, texts):
+    print(flush=True), input()
+    return np.random.default_rng().random((len(texts), 8))
+
+Embedder.embed = embed
+exercises = [Exercise(str(n), text=f"Question {n}") for n in range(20)]
+print(ExerciseIndex(sys.argv[1], sys.argv[2]).vectors(exercises).tolist())
+"""
+
+
+@pytest.fixture(scope="module")
+def chroma(tmp_path_factory):
+    with chroma_run(tmp_path_factory.mktemp("chroma")) as (url, _):
+        yield url
+
+
+@pytest.fixture
+def embedder(tmp_path, home, monkeypatch):
+    """A folder that stands for a model with a collection of its own. Its vectors are hashes."""
+
+    embedded = []
+
+    def embed(self, texts):
+        embedded.extend(texts)
+        draws = [np.random.default_rng(zlib.crc32(t.encode())).normal(size=384) for t in texts]
+        return draws / np.linalg.norm(draws, axis=1, keepdims=True)
+
+    class Name(str):
+        texts = embedded
+
+    (folder := tmp_path / "embedder").mkdir()
+    (folder / "config.json").touch()
+    monkeypatch.setattr(Embedder, "embed", embed)
+    return Name(folder)
+
+
+def test_the_server_keeps_the_same_vectors_and_each_is_embedded_once(chroma, embedder, home):
+    first = ExerciseIndex(embedder, chroma).vectors(EXERCISES[:40])
+    served = ExerciseIndex(embedder, chroma).vectors(EXERCISES)
+    assert sorted(embedder.texts) == sorted(each.text for each in EXERCISES)
+    assert not (home / "index").exists()
+    assert served.tobytes() == ExerciseIndex(embedder).vectors(EXERCISES).tobytes()
+    assert first.tobytes() == served[:40].tobytes()
+
+
+def test_two_processes_that_embed_at_once_end_with_the_same_vectors(chroma, embedder):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    both = [
+        subprocess.Popen([sys.executable, "-c", OTHER, embedder, chroma], **pipes) for _ in "ab"
+    ]
+    for process in both:  # each has found the collection empty
+        process.stdout.readline()
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda each: json.loads(each.communicate("\n")[0]), both)
+    assert np.shape(first) == (20, 8)
+    assert first == second
+
+
+def test_threads_may_create_one_collection_at_once(chroma, embedder):
+    start = Barrier(6)
+
+    def fetch(_):
+        start.wait()
+        return ExerciseIndex(embedder, chroma).vectors(EXERCISES).tobytes()
+
+    with ThreadPoolExecutor(6) as pool:
+        assert len(set(pool.map(fetch, range(6)))) == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "trace demo --student s1 --select retrieval --model majority --no-store --json",
+        "evaluate demo --select retrieval --shots 3 --model mean-of-shots --json",
+        "compare demo --select retrieval,recent --model mean-of-shots --predictions p.csv",
+        "report demo --select retrieval --model exercise-mean --out report.html --json",
+    ],
+)
+def test_commands_use_the_server(chroma, embedder, home, whykt, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")  # loopback takes no proxy
+    printed = whykt(f"{command} --embedder {embedder} --chroma {chroma}")
+    assert embedder.texts
+    assert not (home / "index").exists()
+    if "compare" not in command:  # which prints its seconds
+        assert printed == whykt(f"{command} --embedder {embedder}")
+
+
+def test_a_model_that_reads_texts_uses_the_server(chroma, embedder, home):
+    exercises = [Exercise(each.id, ("sums",), each.text) for each in EXERCISES]
+    table = {"exercise": [e.id for e in exercises], "text": [e.text for e in exercises]}
+    log = read_log(simulate(30, 30, exercises[:60]), pd.DataFrame(table))
+    options = {"select": "recent", "embedder": embedder, "store": False}
+    served = trace(log, log.students[0], "69", chroma=chroma, **options)
+    assert EXERCISES[69].text in "".join(embedder.texts)
+    assert not (home / "index").exists()
+    assert served == trace(log, log.students[0], "69", **options)
+    with pytest.raises(WhyktError, match="doesn't answer"):
+        trace(log, log.students[0], "69", chroma=f"http://127.0.0.1:{free_port()}", **options)
+
+
+def test_the_server_is_sent_only_hashes_and_vectors(embedder):
+    nothing = Response({"id": "c", "ids": [], "embeddings": []})
+    with MockServer(lambda _: nothing) as mock:
+        options = {"select": "retrieval", "shots": 2, "model": "mean-of-shots"}
+        evaluate(demo_class(), embedder=embedder, chroma=mock.url, **options)
+    added = [body for body in mock.requests if "embeddings" in body]
+    assert added
+    assert {key for body in added for key in body} == {"ids", "embeddings"}
+    assert all(len(bytes.fromhex(key)) == 32 for b in mock.requests for key in b.get("ids", ()))
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [(HANG, "doesn't answer"), (error(503), "answered 503"), ("hello", "not a Chroma server")],
+)
+def test_a_server_that_is_no_use(embedder, monkeypatch, reply, message):
+    monkeypatch.setattr(server, "REPLY_SECONDS", 0.3 if reply is HANG else 30)
+    with MockServer(lambda _: reply) as mock, pytest.raises(WhyktError, match=message):
+        ExerciseIndex(embedder, mock.url).vectors(EXERCISES)
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://me:secret@localhost", "http://[", ""])
+def test_a_url_that_is_no_use(url):
+    with pytest.raises(InputError, match=r"^--chroma takes a URL like [^@]*$"):
+        evaluate(demo_class(), chroma=url)
