@@ -1,6 +1,7 @@
 """Tables that lie in a folder of answers: whykt's own outputs, and Moodle's other downloads."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from .table import Table
 
 KEY = ["shown_as", "id", "name"]  # of `report --hide-names`
 SHEET = ["exercise", "concepts", "text", "answer", "quiz"]  # of the report's exercises to tag
+CONFIG = "config.json"  # of `compare --out`
 _ANSWER = ["student", "exercise", "correct"]
 _CONVERTED = {*_ANSWER, "concepts", "time", "order", "score", "duration", "response", "tests"}
 _CONVERTED |= {"name", "quiz", "sitting", "attempt"}
@@ -23,7 +25,7 @@ _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 
 
 def is_output(table: Table) -> bool:
-    """A key to hidden names, a sheet not yet filled in, mastery, traces or predictions."""
+    """A key to hidden names, a sheet not yet filled in, mastery, scores, traces or predictions."""
     headers = list(table.headers)
     if headers[:3] == _ANSWER:
         return any(map(_PREDICTED.fullmatch, headers))
@@ -31,6 +33,7 @@ def is_output(table: Table) -> bool:
         headers == KEY
         or is_blank_sheet(table)
         or (headers[:1] == ["student"] and {"concept", "mastery"} <= {*headers})
+        or {"model", "select", "shots", "auc"} <= {*headers}
         or (headers[:2] == _ANSWER[:2] and {"probability", "explanation"} <= {*headers})
     )
 
@@ -60,25 +63,28 @@ def is_no_quiz(table: Table, options: ReadOptions) -> bool:
 def conversions(parts: list[Part], loose: list[Table]) -> list[Part]:
     """The parts that `whykt convert` made of others. Only the `loose` tables can be such."""
     sources = {t.source for t in loose if t.headers[:3] == _ANSWER and {*t.headers} <= _CONVERTED}
-    suspects = [part for part in parts if part.source in sources and Path(part.source).is_file()]
-    by_student: dict[str, list[Part]] = {}
-    for part in parts if suspects else ():
-        by_student.setdefault(part.answers["student"].iloc[0], []).append(part)
-    found: dict[str, Part] = {}
-    for suspect in sorted(suspects, key=lambda part: -Path(part.source).stat().st_mtime_ns):
-        students = suspect.answers["student"].cat.categories if len(parts) > 1 else ()
-        near = [part for student in students for part in by_student.get(student, ())]
-        others = [p for p in near if p is not suspect and p.source not in found]
-        if _sums_up(suspect, [p for p in others if _may_be_in(p, suspect)]):
-            found[suspect.source] = suspect
-    return list(found.values())
+    suspects = [n for n, p in enumerate(parts) if p.source in sources and Path(p.source).is_file()]
+    starting: dict[str, list[int]] = {}  # by the student of the first row
+    for n, part in enumerate(parts if suspects else ()):
+        starting.setdefault(part.answers["student"].iloc[0], []).append(n)
 
+    @cache
+    def sample(n: int, student: str) -> set[int]:
+        """One student's answers, which quickly rule out most parts."""
+        answers = parts[n].answers
+        return set(_hashes(answers[answers["student"] == student]).tolist())
 
-def _may_be_in(part: Part, whole: Part) -> bool:
-    """By its first row, which is quick."""
-    first = part.answers[:1]
-    own = whole.answers[whole.answers["student"] == first["student"].iloc[0]]
-    return bool(np.isin(_hashes(first), _hashes(own)).all())
+    found: list[int] = []
+    for whole in sorted(suspects, key=lambda n: -Path(parts[n].source).stat().st_mtime_ns):
+        near = [
+            parts[n]
+            for student in parts[whole].answers["student"].cat.categories.tolist()
+            for n in starting.get(student, ())
+            if n != whole and n not in found and sample(n, student) <= sample(whole, student)
+        ]
+        if _sums_up(parts[whole], near):
+            found.append(whole)
+    return [parts[n] for n in found]
 
 
 def _sums_up(whole: Part, others: list[Part]) -> bool:
@@ -89,9 +95,9 @@ def _sums_up(whole: Part, others: list[Part]) -> bool:
     held = [each for each in (_hashes(p.answers) for p in others) if np.isin(each, own).all()]
     if not held:
         return False
-    theirs = np.concatenate(held)
     timed = "time" in whole.answers or "order" in whole.answers  # so repeated rows were merged
-    return np.array_equal(*map(np.unique if timed else np.sort, (own, theirs)))
+    ordered = np.unique if timed else np.sort
+    return np.array_equal(ordered(own), ordered(np.concatenate(held)))
 
 
 def _hashes(answers: pd.DataFrame) -> Ints:

@@ -98,6 +98,7 @@ def test_no_output_in_the_folder_changes_or_stops_the_next_run(whykt):
         "mastery quizzes --latest --out quizzes/now.csv",
         "convert quizzes --out quizzes/log.csv",
         "evaluate quizzes --predictions quizzes/predictions.csv",
+        "compare quizzes --model majority,exercise-mean --out quizzes",
         "trace quizzes --all --select recent --out quizzes/traces.jsonl",
     ]
     listings = []
