@@ -87,7 +87,7 @@ def _nothing(wrong: list[Answer], grounds: Grounds[Mapping[str, float]]) -> str:
         return "With fewer than two wrong options known, no misconception can be told from another."
     return (
         "The student's wrong choices point to no misconception here: other students' answers "
-        "don't tie any of them clearly to one wrong option of this exercise."
+        "show no clear and consistent tie between them and one wrong option of this exercise."
     )
 
 
