@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 QUIET = {
@@ -93,10 +94,14 @@ def _alive(process):
 
 
 def serve():
+    from ray._private import services
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
 
     Node.start_api_server = lambda *_, **__: None
+    # Ray Client's proxy would bind every interface to look for a port; its plain server doesn't.
+    plain = partial(services.start_ray_client_server, server_type="legacy")
+    services.start_ray_client_server = plain
     cluster, nodes, port = Cluster(), {}, free_port()
     # A lost node is noticed in about 10 seconds, not in a minute.
     health = {"health_check_period_ms": 1000, "health_check_initial_delay_ms": 0}

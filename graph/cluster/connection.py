@@ -62,7 +62,8 @@ def _init(address: str, loopback: bool) -> None:
                 raise ConnectionError(_NO_NODE)  # Ray would wait a minute for one
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except Exception as error:  # its errors share no base
-            cause = str(error.__cause__ or error).strip().rstrip(".")
+            said = str(error.__cause__ or error).strip()
+            cause = (said.rpartition("\n")[2] if "Traceback" in said else said).rstrip(".")
             raise InputError(f"Can't join the Ray cluster at {address}: {cause}.") from error
 
 

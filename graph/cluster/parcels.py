@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from ray import cloudpickle
+from ray.cloudpickle import cloudpickle
 
 from ...records import InputError
 
@@ -24,7 +24,7 @@ def pack(value: Any, keys: Mapping[int, str]) -> tuple[Parcel, set[str]]:
     """`keys` names shared objects by their `id`. Also gives the keys of those that it holds."""
     file, holds = io.BytesIO(), set[str]()
 
-    class Packer(cloudpickle.CloudPickler):
+    class Packer(cloudpickle.Pickler):
         def persistent_id(self, each: Any) -> str | None:
             if (key := keys.get(id(each))) is None or each is value:
                 return None
@@ -78,7 +78,7 @@ def _own_modules(_imported: tuple[str, ...]) -> list[ModuleType]:
 @contextmanager
 def by_value(modules: list[ModuleType]) -> Iterator[None]:
     """Classes and functions of these modules are packed whole, not by name."""
-    already = cloudpickle.cloudpickle.list_registry_pickle_by_value()
+    already = cloudpickle.list_registry_pickle_by_value()
     added = [module for module in modules if module.__name__ not in already]
     for module in added:
         cloudpickle.register_pickle_by_value(module)

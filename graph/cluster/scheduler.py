@@ -43,7 +43,7 @@ class Cluster(Workers):
         self._stored: dict[str, tuple[Any, set[str]]] = {}
         self._running: set[Any] = set()
         self._library = Library()
-        self._task = ray.remote(max_retries=RETRIES)(_entry(installed.installed()))
+        self._task: Any = ray.remote(max_retries=RETRIES)(_entry(installed.installed()))
         self._checked: frozenset[str] = frozenset()
         self._check_nodes()
 
@@ -115,7 +115,7 @@ class Cluster(Workers):
         try:
             while not ray.wait([result], timeout=1)[0]:  # wakes, so that Ctrl-C is heard
                 pass
-            outcome = ray.get(result)
+            outcome: Any = ray.get(result)
         except RayError as error:
             cause = str(error).strip().splitlines()[0]
             raise WhyktError(f"Ray gave up on a job ({type(error).__name__}): {cause}") from error

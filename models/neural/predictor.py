@@ -1,6 +1,6 @@
 """A network behind the predictors' contract."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import ClassVar
 
 import numpy as np
@@ -54,6 +54,9 @@ class NeuralPredictor(Predictor):
         if self._fitted is None or not len(queries):
             return np.full(len(queries), 0.5)
         (catalogue, network), reach = self._fitted, self.settings.reach
+        texts = catalogue.texts and catalogue.texts.indexed_like(self.embedder)
+        if texts is not catalogue.texts:
+            self._fitted = (catalogue := replace(catalogue, texts=texts)), network
         with one_thread():
             batcher = Batcher(queries, catalogue, reach, max(1, reach // 2), network.base.device)
             return expit(log_odds(network, batcher).clip(-_SUREST, _SUREST))

@@ -1,7 +1,7 @@
 """Exercises' texts as short vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ...records import Exercise
 from ...records.arrays import Floats
 from ...retrieval import ExerciseIndex
+from ...retrieval.server import OnServer
 
 _COMPONENTS = 48
 
@@ -37,6 +38,12 @@ class Texts:
         if not self.known.any():
             return np.zeros((len(exercises), self.basis.shape[1]))
         return _centred(self._index.vectors(exercises), self.mean) @ self.basis
+
+    def indexed_like(self, other: str) -> "Texts":
+        """With its own embedder, on the Chroma server that `other` names. A file names none."""
+        if not isinstance(other, OnServer) or isinstance(self.embedder, OnServer):
+            return self
+        return replace(self, embedder=OnServer.at(self.embedder, other.url))
 
     @cached_property
     def _index(self) -> ExerciseIndex:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -14,6 +15,7 @@ from chroma_server import chroma_run
 from mock_server import HANG, MockServer, Response, error
 from ray_nodes import free_port
 
+from whykt import models
 from whykt.eval import evaluate
 from whykt.graph import trace
 from whykt.records import Exercise, InputError, WhyktError, read_log
@@ -21,6 +23,7 @@ from whykt.records.demo import demo_class
 from whykt.records.simulate import simulate
 from whykt.retrieval import ExerciseIndex, server
 from whykt.retrieval.embedder import Embedder
+from whykt.retrieval.server import OnServer
 
 EXERCISES = [Exercise(str(n), text=f"What is {n} + {n}?") for n in range(70)]
 
@@ -130,6 +133,20 @@ def test_a_model_that_reads_texts_uses_the_server(chroma, embedder, home):
     assert served == trace(log, log.students[0], "69", **options)
     with pytest.raises(WhyktError, match="doesn't answer"):
         trace(log, log.students[0], "69", chroma=f"http://127.0.0.1:{free_port()}", **options)
+
+
+def test_a_network_from_a_file_reads_new_texts_through_the_server(chroma, embedder, home, tmp_path):
+    log, model = demo_class(), models.create("eernn-m")
+    model.epochs, model.embedder = 1, OnServer.at(embedder, chroma)
+    models.save(
+        model.fit(log.regroup(np.arange(4), [2, 2], np.array(["a", "b"], object))), tmp_path / "m"
+    )
+    known = len(embedder.texts)
+    evaluate(log, model=tmp_path / "m", chroma=chroma, max_targets=30)
+    assert len(embedder.texts) > known
+    assert not (home / "index").exists()
+    with zipfile.ZipFile(tmp_path / "m") as file:
+        assert chroma.encode() not in file.read("model.json")
 
 
 def test_the_server_is_sent_only_hashes_and_vectors(embedder):

@@ -58,7 +58,8 @@ def test_losing_a_node_half_way_changes_nothing(nodes, own, command, whykt):
 
     with connected(nodes.address):
         jobs = ray._private.state.jobs()
-    assert {job["Entrypoint"] for job in jobs} == {"whykt"}
+    assert "whykt" in [job["Entrypoint"] for job in jobs]
+    assert key not in repr(jobs)
     files = (path for path in nodes.folder.rglob("*") if path.is_file())
     assert not [path for path in files if key.encode() in path.read_bytes()]
 

@@ -124,6 +124,14 @@ def test_workers_with_no_embedder_retrieve_by_this_machines_vectors(address, hom
     same_evaluation(address, demo_class(), **options)
 
 
+def test_a_model_that_can_do_without_the_embedder_does_so_there_too(address, caplog):
+    exercises = pd.DataFrame({"exercise": [f"e{n}" for n in range(99)], "text": "Add them."})
+    train, test = simulate(30, 30, 60), simulate(4, 10, 90, seed=1).assign(student="new")
+    assert set(test.exercise) - set(train.exercise)
+    same_evaluation(address, train, test, exercises=exercises, embedder="no/such/name")
+    assert "Ray's workers get no vectors" in caplog.text
+
+
 def test_the_log_is_sent_once_however_many_jobs(address, stored, monkeypatch):
     monkeypatch.setattr(whole_class, "STUDENTS_AT_ONCE", 5)
     log = read_log(LOG)
