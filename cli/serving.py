@@ -21,7 +21,7 @@ Explaining: Any = make_dataclass("Explaining", [(f.name, f.type, f.default) for 
 @app.command()
 @grouped
 def serve(
-    tracing: Explaining,
+    tracing: Explaining,  # pyright: ignore[reportInvalidTypeForm]
     calls: Calls,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     host: Annotated[str, Option(help="Any but loopback needs a token.")] = "127.0.0.1",

@@ -16,7 +16,7 @@ from .recent import Recent
 from .rows import Entry
 
 MOST_FOLLOWED = 5000  # students
-_MOST_ADDED = 200  # answers; more are read in one go
+_MOST_ADDED = 50  # answers; more are quicker to read in one go
 
 
 class Followed(NamedTuple):
@@ -26,6 +26,16 @@ class Followed(NamedTuple):
     course: Course
     head: Head
     tail: Tail
+
+    def took(self, entries: list[Entry]) -> bool:
+        """Add answers. If one doesn't simply come last, the follower is of no more use."""
+        for entry in entries:
+            if not self.tail.follows(entry):
+                return False
+            details = {"time": self.tail.time, "score": entry.score, "duration": entry.duration}
+            exercise, response = self.course.catalog.apart(entry.exercise), entry.response or None
+            self.follower.add(exercise, bool(entry.correct), response=response, **details)
+        return True
 
     def prediction(self, exercise: str) -> float:
         return self.follower.predict(self.course.catalog.apart(self.course.exercise(exercise).id))
@@ -65,17 +75,19 @@ class Following:
         with seat.lock:
             old, seat.followed = seat.followed, None  # none is kept if this fails half-way
             now = self._courses.current(course, head.revision)
-            seat.followed = (old and self._caught_up(old, now, head, added)) or self._read(
-                now, head
-            )
+            new = old and self._caught_up(old, now, head, added)
+            seat.followed = new or _anew(now, head, self._ledger.entries(head))
             yield seat.followed
 
     def tell(self, course: str, posted: Posted) -> None:
         """Pass new answers to those who are followed, which spares reading them back."""
-        for student, head in posted.heads.items():
-            if len(posted.ids) <= _MOST_ADDED and self._seats.get(head.key):
-                with self.student(course, head, posted.entries[student]):
-                    pass
+        for student, head in posted.heads.items() if len(posted.ids) <= _MOST_ADDED else ():
+            if seat := self._seats.get(head.key):
+                with seat.lock:
+                    old, added = seat.followed, posted.entries[student]
+                    if old and old.head == head._replace(posted=head.posted - len(added)):
+                        seat.followed = None
+                        seat.followed = old._replace(head=head) if old.took(added) else None
 
     def forget(self, key: str) -> None:
         self._seats.drop(key)
@@ -87,19 +99,11 @@ class Following:
         if old.course.era is not course.era or old.head.edits < head.edits or behind > _MOST_ADDED:
             return None
         if behind <= 0:
-            return old._replace(course=course)
+            return old._replace(course=course, head=old.head._replace(revision=course.revision))
         if not added or len(added) < behind:
             added = self._ledger.entries(head, old.head.posted)
-        for entry in added[-behind:]:
-            if not old.tail.follows(entry):
-                return None
-            details = {"time": old.tail.time, "score": entry.score, "duration": entry.duration}
-            exercise, response = course.catalog.apart(entry.exercise), entry.response or None
-            old.follower.add(exercise, bool(entry.correct), response=response, **details)
-        return old._replace(course=course, head=head._replace(edits=old.head.edits))
-
-    def _read(self, course: Course, head: Head) -> Followed:
-        return _anew(course, head, self._ledger.entries(head))
+        new = old._replace(course=course, head=head)
+        return new if new.took(added[-behind:]) else None
 
 
 def warm_up(model: Predictor) -> None:
@@ -111,10 +115,15 @@ def warm_up(model: Predictor) -> None:
 
 def _anew(course: Course, head: Head, entries: list[Entry]) -> Followed:
     """With a bank of only the student's exercises, which no new exercise puts out of date."""
-    bank = Bank(map(course.catalog.apart, dict.fromkeys(entry.exercise for entry in entries)))
-    tail = Tail(course.span)
-    for entry in entries:
-        tail.follows(entry)
-    return Followed(
-        follow(course.model, own_log(course, head.key, entries, bank)), course, head, tail
-    )
+
+    def started(past: list[Entry]) -> Followed:
+        bank = Bank(map(course.catalog.apart, dict.fromkeys(entry.exercise for entry in past)))
+        tail = Tail(course.span)
+        for entry in past:
+            tail.follows(entry)
+        follower = follow(course.model, own_log(course, head.key, past, bank))
+        return Followed(follower, course, head, tail)
+
+    if len(entries) <= _MOST_ADDED // 2 and (followed := started([])).took(entries):
+        return followed
+    return started(entries)

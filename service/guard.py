@@ -27,7 +27,7 @@ Headers = dict[bytes, bytes]
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token and token.encode()
+        self._app, self._token = app, (token or "").encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

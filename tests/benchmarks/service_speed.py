@@ -21,7 +21,7 @@ from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-ROUNDS, CYCLES, STUDENTS = 15, 200, 40
+ROUNDS, CYCLES, STUDENTS = 21, 100, 40
 CLOCK = itertools.count(1_700_000_000)
 
 

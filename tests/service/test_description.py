@@ -40,7 +40,8 @@ def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\ninclude-operation-id = ["refit", "get_report"]\n'
         'parameters = { course = "empty" }\n'
-        '[[operations]]\ninclude-operation-id = ["post_answers", "amend_answer", "post_exercises"]\n'
+        "[[operations]]\n"
+        'include-operation-id = ["post_answers", "amend_answer", "post_exercises"]\n'
         "checks.positive_data_acceptance.enabled = false\n"
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
