@@ -92,7 +92,7 @@ def main():
     held_out = student_folds(log, 5, seed=0) == 0
     rows = Rows(options.folder, log.of_students(~held_out), log.of_students(held_out))
     swept = {length: rows.prefixed(length) for length in map(int, options.prefixes.split(","))}
-    best = min(swept, key=lambda length: swept[length]["losses"]["state"][-1])  # on validation
+    best = min(swept, key=lambda length: swept[length]["losses"]["steering"][-1])  # on validation
     control = rows.prefixed(
         best, f"shuffled state, prefix {best}", states_of=shuffled(rows.queries)
     )

@@ -71,12 +71,13 @@ def settings(tmp_path_factory):
     tokenizer = Tokenizer.from_str(words.definition)
     PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     sizes = {"width": 16, "prefix": 4, "window": 3, "program_tokens": 16, "vocabulary": 400}
-    return Settings(str(folder), **sizes, base_epochs=15, base_rate=1e-2, epochs=12, rate=1e-2)
+    sizes |= {"state_epochs": 20, "state_rate": 1e-2}
+    return Settings(str(folder), **sizes, base_epochs=20, base_rate=1e-2, epochs=16, rate=2e-2)
 
 
 @pytest.fixture(scope="module")
 def brief(settings):
-    return replace(settings, base_steps=4, steps=4)
+    return replace(settings, base_steps=4, state_steps=4, steps=4)
 
 
 @pytest.fixture(scope="module")
@@ -107,11 +108,12 @@ def steps(monkeypatch):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_loss_falls_in_both_stages(trained, name):
-    base, state = trained[name].losses["base"], trained[name].losses["state"]
+def test_the_loss_falls_in_every_stage(trained, name):
+    base, state, steering = trained[name].losses.values()
     assert base[-1] < base[0] / 10
-    assert state[0] == pytest.approx(base[-1], abs=0.01)  # the state starts out harmless
     assert state[-1] < state[0] * 0.9
+    assert steering[0] == pytest.approx(base[-1], abs=0.01)  # the state starts out harmless
+    assert steering[-1] < steering[0] * 0.9
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -156,6 +158,17 @@ def test_a_state_reads_nothing_from_the_target_on(trained, name, seen):
     assert not seen or not torch.equal(own, state(changed([seen - 1])))
 
 
+def test_a_history_is_the_latest_steps_and_then_the_last_attempt_at_the_target(trained):
+    frame = course([100, 100]).assign(response=[program(i // 4, i % 4) for i in range(8)])
+    texts = trained["okt"].fitted.representation
+    vectors = torch.from_numpy(texts.programs(texts.vocabulary.encode(frame.response)))
+    asked = Histories(everything(read_log(frame)), texts, 5, torch.device("cpu"))[np.array([2, 7])]
+    assert asked.seen.tolist() == [2, 5]
+    first, later = asked.steps[..., 16:32]
+    assert torch.equal(first, torch.cat([vectors[:2], torch.zeros(4, 16)]))
+    assert torch.equal(later, vectors[[2, 3, 4, 5, 6, 3]])
+
+
 def test_students_left_out_of_the_cohort_teach_nothing(brief, home):
     def cohort(secret):
         others = course([50, 51]).assign(response=[f"{secret}({i});" for i in range(8)])
@@ -179,33 +192,33 @@ def test_interrupted_training_resumes_to_the_same_weights(brief, home, steps, mo
     whole = fit(name, brief)
     assert checkpoints.clear_checkpoints() > 0
     monkeypatch.setattr(training, "SAVE_EVERY", 0)
-    steps.taken, steps.interrupt = 0, (3, 8)  # once in each stage
+    steps.taken, steps.interrupt = 0, (3, 8, 13)  # once in each stage
     for _ in steps.interrupt:
         with pytest.raises(KeyboardInterrupt):
             fit(name, brief)
     resumed = fit(name, brief)
-    assert steps.taken == 8 + 2
+    assert steps.taken == 12 + 3
     assert same_weights(whole, resumed)
     assert whole.losses == resumed.losses
 
 
 def test_a_time_limit_is_reported_and_the_next_fit_goes_on(brief, home, steps):
     assert "limit" in fit("okt", brief, time_limit=0).stopped
-    assert steps.taken == 2
+    assert steps.taken == 3
     assert fit("okt", brief).stopped is None
-    assert steps.taken == 2 + 3 + 4  # the state starts again, on the finished base
+    assert steps.taken == 3 + 3 + 4 + 4  # later stages start again, on the finished base
 
 
 def test_checkpoints_are_shared_only_where_the_work_is_the_same(brief, home, steps):
     cohort = read_log(course(range(20)))
     assert [m.fitted.network.prefix.shape[0] for m in sweep(cohort, [1, 6], brief)] == [0, 5]
-    assert steps.taken == 4 + 4 + 4
+    assert steps.taken == 4 + 4 + 2 * 4
     fit("okt", replace(brief, prefix=6))
-    assert steps.taken == 12
+    assert steps.taken == 16
     fit("okt", brief, seed=1)
     fit("okt", replace(brief, base_rate=0.1))
     fit("okt", brief, read_log(course(range(20)).replace("= 3", "= 4", regex=True)))
-    assert steps.taken == 12 + 3 * 8
+    assert steps.taken == 16 + 3 * 12
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b"junk"])

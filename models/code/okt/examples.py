@@ -18,6 +18,7 @@ from .vectors import Representation
 from .vocabulary import END
 
 _POOL = 16  # batches whose programs are sorted by length together, to save padding
+_CHEAPER = 4  # times the batch, where the generator takes no part
 
 
 def submitted(log: Log) -> Ints:
@@ -71,13 +72,29 @@ class Examples:
 
     @torch.no_grad()
     def mean_loss(self, network: Network, limit: int) -> float:
-        """In nats a token, over at most `limit` evenly spaced examples."""
+        """A token, or a vector, over at most `limit` evenly spaced examples."""
         chosen = np.arange(0, len(self), -(-len(self) // limit))
         total = sum(float(self.loss(network, batch)) for batch in self._by_length(chosen))
         return total / int(self.lengths[chosen].sum())
 
     def _by_length(self, chosen: Ints) -> list[Ints]:
         return _cut(chosen[np.argsort(self.lengths[chosen], kind="stable")], self.batch)
+
+
+class Sketches(Examples):
+    """The same rows for the estimator alone, which is asked for each program's vector."""
+
+    def __init__(
+        self, log: Log, rows: Ints, texts: Representation, settings: Settings, device: torch.device
+    ) -> None:
+        super().__init__(log, rows, texts, settings, device)
+        vectors = self.histories.programs[self.histories.program[rows]]
+        self.vectors, self.lengths = torch.from_numpy(vectors).to(device), np.ones(len(rows), int)
+        self.batch *= _CHEAPER
+
+    def loss(self, network: Network, chosen: Ints) -> Tensor:
+        errors = network.state(self.histories[chosen]) - self.vectors[torch.from_numpy(chosen)]
+        return errors.square().mean(1).sum()
 
 
 def _cut(items: Ints, size: int) -> list[Ints]:

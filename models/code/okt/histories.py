@@ -37,11 +37,16 @@ class Histories:
         rows = (log.starts[queries.student] + queries.seen - count)[query] + step
         right, exercise = log.correct[rows], log.exercise[rows]
         score = np.where(np.isnan(log.score[rows]), right, log.score[rows])
-        marks = np.column_stack([right, 1 - right, score, exercise == queries.exercise[query]])
+        same = exercise == queries.exercise[query]
+        marks = np.column_stack([right, 1 - right, score, same])
         past = np.hstack([self.prompts[exercise], self.programs[self.program[rows]], marks])
         prompt = self.prompts[queries.exercise]
         steps = np.zeros((len(queries), self.window + 1, past.shape[1]), np.float32)
         steps[query, step] = past
+        latest = np.full(len(queries), -1)
+        np.maximum.at(latest, query[same], np.flatnonzero(same))
+        tried = np.flatnonzero(latest >= 0)
+        steps[tried, count[tried]] = past[latest[tried]]  # the target repeats its last attempt
         steps[np.arange(len(queries)), count, : prompt.shape[1]] = prompt
         arrays = prompt, steps, count.astype(np.int64)
         return Asked(*(torch.from_numpy(each).to(self.device) for each in arrays))

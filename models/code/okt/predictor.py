@@ -31,7 +31,7 @@ class OpenEnded(Writer):
 
     architecture: ClassVar[type[Network]]
     settings = Settings()
-    time_limit = 20 * 60.0  # CPU seconds, for each of the two stages
+    time_limit = 20 * 60.0  # CPU seconds, for each stage
 
     def __init__(self) -> None:
         require_extra("okt", f"The model {self.name}")
@@ -40,7 +40,7 @@ class OpenEnded(Writer):
 
     @property
     def losses(self) -> dict[str, list[float]]:
-        """On validation students, in nats a token, as the stages "base" and "state" went on."""
+        """On validation students, as the stages "base", "state" and "steering" went on."""
         return self.fitted.losses if self.fitted else {}
 
     def learn(self, cohort: Log, seed: int) -> None:

@@ -19,11 +19,14 @@ class Settings:
     base_epochs: float = 3.0
     base_steps: int = 1400  # at most
     base_rate: float = 4e-4
+    state_epochs: float = 4.0
+    state_steps: int = 2000  # at most
+    state_rate: float = 2e-3
     prefix: int = 20  # vectors, the knowledge state included
     window: int = 32  # the latest submissions, from which the state is estimated
     epochs: float = 2.0
-    steps: int = 1000  # at most
-    rate: float = 2e-3
+    steps: int = 600  # at most
+    rate: float = 3e-3
 
     def __post_init__(self) -> None:
         for name, kind in ((field.name, field.type) for field in fields(self)[1:]):

@@ -25,13 +25,12 @@ class Plan:
     title: str
     epochs: float
     steps: int  # at most
-    generator_rate: float
-    rate: float  # of every other weight
+    rates: dict[str, float]  # by the part of the network, 0 to leave it be; "" for the rest
     seed: int
 
 
 class Trainer:
-    """AdamW on the programs' likelihood, at a rate that rises and then falls to zero."""
+    """AdamW on the examples' loss, at a rate that rises and then falls to zero."""
 
     def __init__(
         self, network: Network, training: Examples, validation: Examples, plan: Plan
@@ -40,11 +39,11 @@ class Trainer:
         self.plan, self.step = plan, 0
         self.steps = min(plan.steps, math.ceil(plan.epochs * len(training) / training.batch))
         self.losses: list[float] = []  # on the validation students, from before the first step
-        self.tuned = {name: each for name, each in network.named_parameters() if each.requires_grad}
-        groups = []
-        for name, weights in self.tuned.items():
-            rate = plan.generator_rate if name.startswith("generator.") else plan.rate
-            groups.append({"params": [weights], "peak": rate})
+        self.tuned, groups = {}, []
+        for name, weights in network.named_parameters():
+            if rate := plan.rates.get(name.partition(".")[0], plan.rates.get("")):
+                self.tuned[name] = weights
+                groups.append({"params": [weights], "peak": rate})
         self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
     def run(self, checkpoint: Path, seconds: float) -> bool:
