@@ -10,12 +10,11 @@ from threading import Lock
 from typing import Any
 
 from .. import models
-from ..records import Bank, InputError, Log, WhyktError
+from ..records import InputError, Log, WhyktError
 from .classroom import Classrooms
 from .courses import Courses
 from .database import Database
 from .errors import Busy, Conflict
-from .history import empty_log
 from .ledger import Ledger
 
 _REFUSED = 2
@@ -56,6 +55,13 @@ class Jobs:
         return out.read_bytes()
 
 
+class _Unfitted(Courses):
+    """A job has no use for the model that is serving."""
+
+    def file(self, name: str) -> None:
+        return None
+
+
 def _refit(log: Log, out: Path, model: str, seed: int, embedder: str) -> None:
     fitted = models.create(model)
     fitted.embedder = embedder
@@ -77,7 +83,7 @@ def _main(out: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     database = Database(order["url"])
-    courses = Courses(database, models.create("majority").fit(empty_log(Bank([]))))
+    courses = _Unfitted(database, models.create("majority"))
     log = Classrooms(database, Ledger(database, courses), courses).read(order["course"]).log
     database.close()
     try:
@@ -85,6 +91,8 @@ def _main(out: Path) -> None:
     except InputError as error:
         out.write_text(str(error), encoding="utf-8")
         sys.exit(_REFUSED)
+    except KeyboardInterrupt:  # the server's Ctrl-C reaches its children too
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ python tests/benchmarks/service_speed.py [LOG]
 
 Both servers run in this run, on one database with the same connection settings. PostgreSQL is
 included if WHYKT_TEST_POSTGRES_URL is set (`source .ci/postgres`). The model is fitted on LOG,
-by default a simulated class. Turns alternate, and each figure is the median over the rounds.
+by default a simulated class. Turns alternate. Rates are of each side's fastest turn, since a
+busy machine slows both alike and so flatters the ratio; the median ratio is given too.
 """
 
 import itertools
@@ -21,7 +22,7 @@ from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-ROUNDS, CYCLES, STUDENTS = 21, 100, 40
+ROUNDS, CYCLES, STUDENTS = 15, 80, 40
 CLOCK = itertools.count(1_700_000_000)
 
 
@@ -132,10 +133,10 @@ def against_bare(kind, plain, server, exercises):
     for clients, cycle in itertools.product((1, 4), (one_trip, one_trip_with_key, two_trips)):
         turns = ((plain, post_only), (server, cycle))
         pairs = [[rate(*t, students, exercises, clients) for t in turns] for _ in range(ROUNDS)]
-        theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+        theirs, ours = map(max, zip(*pairs, strict=True))
         ratio = statistics.median(own / base for base, own in pairs)
-        rates = f"{ours:.0f}/s, bare {theirs:.0f}/s"
-        print(f"{kind}, {clients} clients, {cycle.__name__}: {rates}: {ratio:.2f}", flush=True)
+        rates = f"{ours:.0f}/s, bare {theirs:.0f}/s: {ours / theirs:.2f}"
+        print(f"{kind}, {clients} clients, {cycle.__name__}: {rates} ({ratio:.2f})", flush=True)
 
 
 def by_length(kind, server, exercises):
@@ -148,7 +149,7 @@ def by_length(kind, server, exercises):
         cold.append([1e3 / rate(server, two_trips, one, exercises, cycles=1) for one in pair])
         warm.append([1e3 / rate(server, two_trips, one, exercises, cycles=20) for one in pair])
     for name, pairs in (("followed", warm), ("first request", cold)):
-        short, long = map(statistics.median, zip(*pairs, strict=True))
+        short, long = map(min, zip(*pairs, strict=True))
         print(f"{kind}, {name}: {short:.2f} ms at 50, {long:.2f} ms at 5,000: {long / short:.2f}")
 
 
