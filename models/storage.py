@@ -95,11 +95,9 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _reference(model: Predictor[Any]) -> str:
-    kind = type(model)
-    registered = (
-        model.name in names(kind.outcome) and type(create(model.name, kind.outcome)) is kind
-    )
-    return model.name if registered else _path_of(kind)
+    kind = getattr(model, "saved_as", type(model))
+    registered = kind.name in names(kind.outcome) and type(create(kind.name, kind.outcome)) is kind
+    return kind.name if registered else _path_of(kind)
 
 
 def _path_of(kind: type) -> str:

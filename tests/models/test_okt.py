@@ -16,6 +16,7 @@ from whykt.models.code.okt import checkpoints, training
 from whykt.models.code.okt.experiments import first_attempts, shuffled, sweep
 from whykt.models.code.okt.histories import Histories
 from whykt.models.code.okt.networks import Network, PrefixNetwork
+from whykt.models.code.okt.okt_model import OKT
 from whykt.models.code.okt.reading import read
 from whykt.models.code.okt.settings import Settings
 from whykt.models.code.okt.stages import split
@@ -235,6 +236,20 @@ def test_a_saved_model_is_the_same_model(trained, strangers, tmp_path, name):
     loaded, queries = storage.load(tmp_path / "model"), everything(strangers)
     assert same_weights(loaded, trained[name])
     assert loaded.predict(queries) == trained[name].predict(queries)
+
+
+def test_a_class_of_settings_is_saved_as_the_model_itself(brief, tmp_path):
+    class Short(OKT):
+        name, settings = "short", replace(brief, prefix=2)
+
+    class Different(Short):
+        def write(self, queries):
+            return []
+
+    storage.save(Short().fit(read_log(course(range(4)))), tmp_path / "model")
+    loaded = storage.load(tmp_path / "model")
+    assert (type(loaded), loaded.settings.prefix) == (OKT, 2)
+    assert Different().saved_as is Different
 
 
 def test_odd_logs(brief, strangers):

@@ -23,6 +23,7 @@ from .vectors import Representation
 from .vocabulary import END
 
 _BATCH = 32  # programs written at once
+_CHOICES = frozenset({"name", "settings", "time_limit"})
 _ORIGIN = "a language model's guess from the student's knowledge state"
 
 
@@ -42,6 +43,12 @@ class OpenEnded(Writer):
     def losses(self) -> dict[str, list[float]]:
         """On validation students, as the stages "base", "state" and "steering" went on."""
         return self.fitted.losses if self.fitted else {}
+
+    @property
+    def saved_as(self) -> type:
+        """A subclass that only chooses settings isn't needed to load its model file."""
+        kinds = type(self).__mro__
+        return next(kind for kind in kinds if not _CHOICES.issuperset(_defined_by(kind)))
 
     def learn(self, cohort: Log, seed: int) -> None:
         self.fitted = None
@@ -98,3 +105,9 @@ class OpenEnded(Writer):
             network.load_state_dict({k: torch.tensor(v) for k, v in weights["network"].items()})
             network.to(best_device()).generator.freeze()
             self.fitted = Fitted(texts, network, weights["losses"])
+
+
+def _defined_by(kind: type) -> list[str]:
+    """Python's own entries aside, such as the module's name."""
+    own = vars(kind).items()
+    return [name for name, value in own if callable(value) or not name.startswith("_")]
