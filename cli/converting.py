@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .console import show, show_json, tell
+from .console import show, show_json
 from .options import Json, Records, grouped
 
 app = typer.Typer()
@@ -37,8 +37,6 @@ def convert(
         show_json(account)
     else:
         show(*_lines(account))
-    if out and out.resolve().parent in {Path(each).resolve() for each in records.log}:
-        tell(f"Move {out} out of its folder, or it will be read along with the originals.")
 
 
 def _lines(account: dict[str, Any]) -> Iterator[str]:

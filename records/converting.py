@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from . import lineage
 from .errors import InputError
 from .export import Destination, check_destination, write_table
 from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
 from .output import check_not_input
 from .read import LogSource, Source, read_log
+from .reading import file_of
 
 
 def convert(
@@ -29,19 +31,21 @@ def convert(
     """
     read = read_log(log, exercises, **options)
     wanted = [
-        (out, lambda: answers_frame(read)),
-        (exercises_out, lambda: exercises_frame(read.bank)),
-        (links_out, lambda: links_frame(read.bank)),
+        (out, lambda: answers_frame(read), True),
+        (exercises_out, lambda: exercises_frame(read.bank), False),
+        (links_out, lambda: links_frame(read.bank), False),
     ]
-    outputs = [(path, frame) for path, frame in wanted if path is not None]
-    paths = [path for path, _ in outputs]
-    if len({Path(path).resolve() for path in paths}) < len(paths):
+    outputs = [(Path(path), frame, kind) for path, frame, kind in wanted if path is not None]
+    paths = [path for path, *_ in outputs]
+    if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("give each output a file of its own.")
     for path in paths:
         check_destination(path)
         check_not_input(path)
-    for path, frame in outputs:
+    for path, frame, answers in outputs:
         write_table(frame(), path)
+        files = (file_of(each.source) for each in read.reading.files if each.answers or not answers)
+        lineage.record(path, filter(Path.exists, files), answers)
     return account(read) | {"written": list(map(str, paths))}
 
 

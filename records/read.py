@@ -12,6 +12,7 @@ from .exercise import Exercise
 from .log import Log
 from .plugins import load_object
 from .readers import catalog
+from .readers.answers import read_answers
 from .readers.assembly import assemble, stack
 from .readers.banking import build_bank
 from .readers.files import read_tables
@@ -58,7 +59,7 @@ def read_log(
         intake.add_links(_side_table(links, intake.options, catalog.is_links))
     sources = as_list(source)
     found = find_files(sources, intake.notes)
-    parts = intake.read_answers(intake.sort(found))
+    parts = read_answers(intake.sort(found), intake)
     answers = stack(parts)
     bank = build_bank(answers, parts, intake.catalogs, intake.links, intake.notes)
     log = assemble(answers, parts, bank, shown, intake.notes)
@@ -87,9 +88,8 @@ def read_exercises(source: Source) -> list[Exercise]:
 
 def read_table(source: Source) -> Table:
     """Any other table of the user's, such as another tool's predictions."""
-    return read_tables(source if isinstance(source, pd.DataFrame) else Path(source), ReadOptions())[
-        0
-    ]
+    source = source if isinstance(source, pd.DataFrame) else Path(source)
+    return read_tables(source, ReadOptions())[0]
 
 
 def _side_table(source: Source, options: ReadOptions, fits: Callable[[Table], bool]) -> Table:

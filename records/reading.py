@@ -1,7 +1,17 @@
 """The account of how a log was read: what each file was taken for, and what was set aside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + " and others" * (len(names) > 3)
+
+
+def file_of(source: str) -> Path:
+    """The file of a table, whose source may also name a sheet."""
+    return Path(source.rpartition(", sheet ")[0] or source)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class FileReading:
     format: str
     columns: Mapping[str, str]
     unused: tuple[str, ...] = ()
+    answers: bool = True  # rather than exercises or links
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from scipy.special import expit
 from .arrays import Floats, Ints, ranges
 from .errors import InputError
 from .exercise import Bank, Exercise
+from .spelling import join_concepts
 
 GUESS, SLIP = 0.15, 0.05
 _LEARNING = 0.5  # log-odds gained per unit of log(1 + earlier practice of the concept)
@@ -38,7 +39,7 @@ def simulate(
     ability, ease = random.normal(size=students), random.normal(size=count)
     knows = expit(ability[student] + ease[exercise] + _skill(bank, student, exercise, random))
     correct = random.random(len(student)) < GUESS + (1 - GUESS - SLIP) * knows
-    tags = [";".join(name.replace(";", "\\;") for name in each.concepts) for each in bank]
+    tags = [join_concepts(each.concepts) for each in bank]
     return pd.DataFrame(
         {
             "student": pd.array([f"s{n + 1}" for n in range(students)], dtype="str").take(student),

@@ -16,10 +16,10 @@ from ..errors import InputError
 from ..exercise import Bank
 from ..grading import read_verdicts
 from ..log import Log
-from ..reading import Note
+from ..reading import Note, first_few
 from .ordering import order_answers
 from .part import Part
-from .repeats import find_repeats
+from .repeats import find_repeats, overlapping
 from .table import categorical
 
 MAX_ANSWERS = 100_000_000
@@ -61,7 +61,7 @@ def assemble(
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             columns = pool.map(lambda name: answers[name].array.take(rows), answers.columns)
             answers = pd.DataFrame(dict(zip(answers.columns, columns, strict=True)), copy=False)
-    answers = _without_repeats(answers, rows, parts, notes)
+    answers = _without_repeats(answers, rows, parts, dated, notes)
     student = answers["student"].to_numpy()
     time = "time" if "time" in answers else "order"
     codes = np.array([bank.codes[name] for name in answers["exercise"].cat.categories], np.int32)
@@ -88,7 +88,7 @@ def assemble(
 
 
 def _without_repeats(
-    answers: pd.DataFrame, rows: Ints | None, parts: list[Part], notes: list[Note]
+    answers: pd.DataFrame, rows: Ints | None, parts: list[Part], dated: bool, notes: list[Note]
 ) -> pd.DataFrame:
     duplicate, per_concept = find_repeats(answers)
     edges = offsets([len(part.answers) for part in parts])
@@ -102,7 +102,15 @@ def _without_repeats(
             Note(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
         ]
     repeats = duplicate | per_concept
-    return answers[~repeats] if repeats.any() else answers
+    answers = answers[~repeats] if repeats.any() else answers
+    if len(parts) > 1:
+        file = np.repeat(np.arange(len(parts)), np.diff(edges))
+        file = (file if rows is None else file[rows])[~repeats]
+        if sources := [parts[n].source for n in overlapping(answers, file, dated)]:
+            what = "took answers that another file has too for second attempts"
+            fix = "If one file is a copy or a regrade, leave one out"
+            notes.append(Note(first_few(sources), f"{what}. {fix}"))
+    return answers
 
 
 def _floats(answers: pd.DataFrame, name: str, missing: Callable[[], Floats]) -> Floats:

@@ -1,7 +1,6 @@
 """Tables about exercises: their details, Q-matrices, and links between concepts."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +9,13 @@ from ..exercise import Exercise, TestCase
 from ..grading import read_tests
 from ..reading import FileReading
 from ..spelling import split_concepts
-from . import cells, cpack, marks
-from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, TOPICS
-from .table import Column, Table
+from . import cells, cpack, grids, marks
+from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
+from .table import Column, Columns, Table
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _LISTED_TESTS = re.compile(r"\[\s*\{")
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
-_NOT_CONCEPTS = re.compile(
-    r"points|marks?|max(imum)?(points|marks?|score)?|difficulty|weight|level|number|no"
-)
 
 
 def in_quiz(quiz: str, question: str) -> str:
@@ -37,7 +33,16 @@ def is_exercises(table: Table) -> bool:
     if table.has("name") and table.has("topic") and table.has("prerequisites"):  # Junyi's
         return True
     about = table.has(LOG["exercise"]) or table.keys[:1] in (["concept"], ["skill"])
-    return about and not any(table.has(LOG[role]) for role in ("student", "correct", "response"))
+    answered = any(table.has(LOG[role]) for role in ("student", "correct", "response"))
+    return about and not answered and not _has_marks(table)
+
+
+def _has_marks(table: Table) -> bool:
+    """Whether exercises recur with scores, as in a log whose students have an unknown header."""
+    found = table.cast({role: LOG[role] for role in ("exercise", "concepts", "quiz", "score")})
+    if "exercise" not in found or not found.pop("score", None):
+        return False
+    return len({*zip(*(each.texts() for each in found.values()), strict=True)}) < len(table)
 
 
 def read_links(table: Table) -> tuple[list[tuple[str, str]], FileReading]:
@@ -58,20 +63,20 @@ def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
     if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
         del found["tests"]  # a count, or a concept of a Q-matrix
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
-        return _transposed(table), table.reading("Q-matrix, a row a concept", found)
+        return grids.transposed(table), table.reading("Q-matrix, a row a concept", found)
     if "exercise" not in found and (table.headers[:1] == [""] or _Q_MATRIX.search(table.name)):
         found["exercise"] = table.columns[0]
     if "exercise" not in found:
         raise table.missing("exercise")
     found["exercise"].reject(found["exercise"].where("".__eq__), "is blank")
-    ticked = [] if "concepts" in found else _concept_columns(table, found.values())
+    ticked = [] if "concepts" in found else grids.concept_columns(table, found.values())
     texts = [
         found[r].texts() if r in found else [""] * len(table) for r in ("text", "answer", "quiz")
     ]
     sitting = (
         found["sitting"].where(marks.is_yes) if "sitting" in found else np.zeros(len(table), bool)
     )
-    tags = _ticks(table, ticked) if ticked else _tags(table, found)
+    tags = grids.ticks(table, ticked) if ticked else _tags(table, found)
     tests = _tests(found["tests"]) if "tests" in found else [()] * len(table)
     rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist(), tests)
     reading = table.reading("Q-matrix" if ticked else "exercises", found)
@@ -79,7 +84,7 @@ def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
     return _one_each(list(rows), found["exercise"]), replace(reading, unused=unused)
 
 
-def _tags(table: Table, found: dict[str, Column]) -> list[tuple[str, ...]]:
+def _tags(table: Table, found: Columns) -> list[tuple[str, ...]]:
     if "concepts" not in found:
         return [()] * len(table)
     none = "-1" if table.has("bundleid") else ""  # EdNet's untagged questions
@@ -94,52 +99,6 @@ def _tests(column: Column) -> list[tuple[TestCase, ...]]:
     cause = "is not a list of objects, each with a name, an input and an output"
     column.reject(column.where(lambda cell: read_tests(cell) is None), cause)
     return column.map(read_tests).tolist()
-
-
-def _is_tick(text: str) -> bool:
-    return marks.is_yes(text) or text.casefold() == "x"
-
-
-def _is_gap(text: str) -> bool:
-    return (
-        cells.is_blank(text) or cells.number(text) == 0 or text.casefold() in ("false", "no", "n")
-    )
-
-
-def _concept_columns(table: Table, taken: Iterable[Column]) -> list[Column]:
-    """A wide Q-matrix's columns. One that is mostly ticks and gaps must hold nothing else."""
-    taken, columns = list(taken), []
-    for column in table.columns:
-        aside = _NOT_CONCEPTS.fullmatch(column.key) or SUMMARY.fullmatch(column.header)
-        if column in taken or (aside and not _is_taught(column)):
-            continue
-        other = column.where(lambda text: not (_is_tick(text) or _is_gap(text)))
-        if column.header and other.sum() < (~column.where(cells.is_blank)).sum() / 2:
-            column.reject(
-                other, f"is neither 1 nor 0. Correct it, or add --ignore {column.header!r}"
-            )
-            columns.append(column)
-    return columns
-
-
-def _is_taught(column: Column) -> bool:
-    """Whether a column such as Mean or Number is a concept: it has ticks, gaps and nothing else."""
-    ticks, gaps = column.where(_is_tick), column.where(_is_gap)
-    return bool(TOPICS.fullmatch(column.key) and ticks.any() and gaps.any() and all(ticks | gaps))
-
-
-def _ticks(table: Table, columns: list[Column]) -> list[tuple[str, ...]]:
-    ticks = np.column_stack([column.where(_is_tick) for column in columns])
-    names = np.array([column.header for column in columns], dtype=object)
-    return [tuple(dict.fromkeys(names[row])) for row in ticks]
-
-
-def _transposed(table: Table) -> list[Exercise]:
-    names = np.array(cells.ids(table.columns[0]), dtype=object)
-    columns = _concept_columns(table, table.columns[:1])
-    if not columns:
-        raise table.missing("exercise")
-    return [Exercise(c.header, tuple(dict.fromkeys(names[c.where(_is_tick)]))) for c in columns]
 
 
 def _one_each(rows: list[Exercise], ids: Column) -> list[Exercise]:

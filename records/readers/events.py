@@ -23,7 +23,7 @@ ROLES = {
     "correct": "correct",
     "score": "score",
     "concepts": f"{LOG['concepts']} assignmentid",
-    "time": "servertimestamp clienttimestamp",
+    "time": "servertimestamp clienttimestamp timestamp",
     "order": "order",
     "attempt": "eventid attempt",
     "response": "code",

@@ -1,24 +1,22 @@
-"""Telling what each table is, and reading it as that."""
+"""Telling what each table is: answers, exercises, links, or nothing to read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import InputError
 from ..exercise import Exercise
+from ..lineage import conversions
 from ..output import release
-from ..reading import FileReading, Note
+from ..reading import FileReading, Note, file_of
 from . import catalog, strays
 from .assembly import check_count
 from .files import read_tables
-from .gradebook import Gradebook, is_gradebook, read_gradebook
+from .gradebook import is_gradebook
 from .headers import LOG, key
-from .long import read_long
-from .numbering import separate_quizzes
 from .options import ReadOptions
-from .part import Part
 from .progsnap import is_progsnap, read_progsnap
 from .questions import is_numbered
-from .quizzes import quiz_parts
 from .sequences import sequence_system
 from .sources import Found
 from .systems import GENERIC, system_of
@@ -36,8 +34,11 @@ class Intake:
     files: list[FileReading] = field(default_factory=list)
     catalogs: dict[str, list[Exercise]] = field(default_factory=dict)
     links: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
-    _parts: dict[tuple, list[Part]] = field(default_factory=dict)  # by length and first student
-    _loose: list[Table] = field(default_factory=list)  # those that the user did not name
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Each exercise's answer key, once the tables are sorted."""
+        return {e.id: e.answer for listed in self.catalogs.values() for e in listed if e.answer}
 
     def add_exercises(self, table: Table) -> None:
         self.catalogs[table.source], reading = catalog.read_catalog(table)
@@ -49,12 +50,21 @@ class Intake:
 
     def sort(self, found: list[Found]) -> list[Table]:
         """Return the tables of answers. Exercises and links count unless the user gave others."""
+        found = self._without_conversions(found)
         tables = self._without_strays([pair for each in found for pair in self._tables(each)])
         logs = self._take_out_others(tables) if len(tables) > 1 else []
         # Failing that, reading one as answers gives the message that says what it lacks.
         logs = logs or [table for table, _ in tables[:1]]
         self._check_named(logs)
         return logs
+
+    def _without_conversions(self, found: list[Found]) -> list[Found]:
+        files = [each.source for each in found if isinstance(each.source, Path)]
+        given = [file_of(each.source) for each in self.files]
+        copies = conversions(files, {path.resolve() for path in (*files, *given)})
+        for path, what in copies.items():
+            self._pass_over(str(path), what)
+        return [f for f in found if not (isinstance(f.source, Path) and f.source in copies)]
 
     def _without_strays(self, tables: list[tuple[Table, bool]]) -> list[tuple[Table, bool]]:
         """Beside Moodle's quizzes lie its other downloads, which would pass for gradebooks."""
@@ -65,7 +75,7 @@ class Intake:
             if named or not strays.is_no_quiz(table, self.options):
                 kept.append((table, named))
             else:
-                self._skip(table, "it has no marks for each question")
+                self.skip(table, "it has no marks for each question")
         return kept
 
     def _take_out_others(self, tables: list[tuple[Table, bool]]) -> list[Table]:
@@ -76,48 +86,20 @@ class Intake:
                 given, add = links, self.add_links
             elif catalog.is_exercises(table) and not self._has_student(table):
                 given, add = exercises, self.add_exercises
-            elif not named and len(names.intersection(table.keys)) > 1:
-                self._skip(table, "its columns are named after the other tables, as a summary's")
+            elif not named and self._is_summary(table, names):
+                self.skip(table, "its columns are named after the other tables, as a summary's")
                 continue
             elif named or self._holds_answers(table):
                 logs.append(table)
                 continue
             else:
-                self._skip(table, "no answers were recognised in it")
+                self.skip(table, "no answers were recognised in it")
                 continue
             if not given:
                 add(table)
             elif table.source not in given:
-                self._skip(table, f"{', '.join(given)} takes its place")
+                self.skip(table, f"{', '.join(given)} takes its place")
         return logs
-
-    def read_answers(self, tables: list[Table]) -> list[Part]:
-        keys = {e.id: e.answer for listed in self.catalogs.values() for e in listed if e.answer}
-        read: list[Part | Gradebook] = []
-        for table in tables:
-            system = sequence_system(table) or system_of(table)
-            if not len(table):
-                self._skip(table, "there are no answers under the header")
-            elif system is GENERIC and is_gradebook(table, self.options):
-                books, reading = read_gradebook(table, self.options, keys)
-                read += books
-                self.files.append(reading)
-            else:
-                part, reading = read_long(table, system, self.options, keys)
-                read += [] if self._is_copy(part) else [part]
-                self.files.append(reading)
-        quizzes = iter(
-            quiz_parts([each for each in read if isinstance(each, Gradebook)], self.options)
-        )
-        parts = [each if isinstance(each, Part) else next(quizzes) for each in read]
-        parts = self._without_conversions(parts)
-        parts = separate_quizzes(parts, {t.source: t.name for t in tables}, self.notes)
-        self.notes += [note for table in tables for note in table.notes]
-        check_count(sum(len(part.answers) for part in parts), tables[0].source)
-        if not any(len(part.answers) for part in parts):
-            why = "".join(f" {note}." for table in tables[:3] if len(table) for note in table.notes)
-            raise InputError(f"{tables[0].source}: there are no answers under the header.{why}")
-        return [part for part in parts if len(part.answers)]
 
     def _tables(self, found: Found) -> list[tuple[Table, bool]]:
         """Each with whether the user named that very table."""
@@ -135,24 +117,18 @@ class Intake:
                 release(str(found.source))
             return []
         if not found.named and len(tables) == 1 and strays.is_output(tables[0]):
-            self._pass_over(tables[0].source)
+            self._pass_over(tables[0].source, "whykt's own output")
             return []
         for table in tables:
             check_count(len(table), table.source)
-        self._loose += [] if found.named else tables
         return [(table, found.named and len(tables) == 1) for table in tables]
 
-    def _without_conversions(self, parts: list[Part]) -> list[Part]:
-        filled = [part for part in parts if len(part.answers)]
-        copies = {part.source for part in strays.conversions(filled, self._loose)}
-        for source in sorted(copies):
-            self._pass_over(source, "a copy of the other files' answers")
-        self.files = [each for each in self.files if each.source not in copies]
-        return [part for part in parts if part.source not in copies]
-
-    def _pass_over(self, source: str, what: str = "whykt's own output") -> None:
+    def _pass_over(self, source: str, what: str) -> None:
         release(source)
         self.notes.append(Note(source, f"set aside, as {what}"))
+
+    def _is_summary(self, table: Table, names: set[str]) -> bool:
+        return len(names.intersection(table.keys)) > 1 and not table.has(LOG["exercise"])
 
     def _has_student(self, table: Table) -> bool:
         named = key(self.options.columns.get("student", "?"))
@@ -173,18 +149,9 @@ class Intake:
             if not any(table.has(key(header)) for table in tables):
                 raise tables[0].missing(header, " Check --columns.")
 
-    def _is_copy(self, part: Part) -> bool:
-        alike = self._parts.setdefault((len(part.answers), *part.answers["student"][:1]), [])
-        for other in alike:
-            if other.source != part.source and other.answers.equals(part.answers):
-                self.notes.append(Note(part.source, f"set aside, as a copy of {other.source}"))
-                return True
-        alike.append(part)
-        return False
-
     def _record(self, table: Table, reading: FileReading) -> None:
-        self.files.append(reading)
+        self.files.append(replace(reading, answers=False))
         self.notes += table.notes
 
-    def _skip(self, table: Table, why: str) -> None:
+    def skip(self, table: Table, why: str) -> None:
         self.notes.append(Note(table.source, f"set aside: {why}"))

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..arrays import Mask
 from . import people
 from .cells import number
 from .headers import LOG, SUMMARY, TESTS, key
 from .marks import is_mark
 from .options import ReadOptions
 from .questions import GRADEBOOK, is_numbered, states_maximum
-from .table import Column, Mask, Table
+from .table import Column, Table
 
 _MAXIMA = re.compile(
     r"(?i)((max(imum|\.)?|possible|available|total) (points|marks?|score)|maximum|(?-i:MAX)|out of|"

@@ -7,9 +7,9 @@ from types import EllipsisType
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from .cells import BLANKS, number, plain
-from .table import Column, Mask
+from .table import Column
 
 _RIGHT = "true yes y right correct pass passed ✓ ✔ √ 对 正确 是"
 _WRONG = "false no n wrong incorrect fail failed hint ✗ ✘ × 错 错误 否"

@@ -7,10 +7,15 @@ grades report then has a column of marks for each question.
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..progress import progress
 from ..reading import Note
 from .arrow import to_arrow
 from .headers import NUMBERED
@@ -21,6 +26,8 @@ _OUT_OF = r"/ ?(\d+(?:[.,]\d+)?)"
 _GRADE = re.compile(rf"\D+{_OUT_OF}")
 _QUESTION = re.compile(rf"\D{{0,12}}(\d+)\D{{0,12}}{_OUT_OF}")
 _MOMENT = re.compile(r".*\d{4}.*\d[:.]\d\d.*")
+_MINUTES = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d))?")
+_TRIES = 2  # dates that may fail before their language counts as unknown
 _ATTEMPT = 4  # columns before the grade
 # A download is named course-quiz-grades, and a browser numbers the second.
 _GRADES = (
@@ -62,8 +69,8 @@ def as_in_english(table: Table) -> Table:
     columns = {"Last name": who[0], "First name": who[1]}
     columns |= {"Email address" if _holds_emails(each) else each.header: each for each in who[2:]}
     data = {header: column.data for header, column in columns.items()}
-    finished = np.where(ended.where(_MOMENT.fullmatch), "Finished", "In progress")
-    states = np.where(started.where(_MOMENT.fullmatch), finished, state.texts())
+    finished = np.where(ended.where(is_unmarked), "In progress", "Finished")
+    states = np.where(started.where(is_unmarked), state.texts(), finished)
     data["State"] = to_arrow(states.tolist())
     if times := _iso_times(ended):
         data["Completed"] = to_arrow(times)
@@ -74,15 +81,21 @@ def as_in_english(table: Table) -> Table:
     return replace(table, headers=list(data), data=list(data.values()))
 
 
+def download_of(file: Path) -> Path | None:
+    """The folder, course and quiz, if the file has the name that Moodle gave it."""
+    named = _FILE_NAME.fullmatch(file.stem)
+    return named and file.with_name(file.stem[: max(named.end(1), named.end(2))])
+
+
 def _grade_at(table: Table) -> int | None:
     """Where the grade is, if the table is one of Moodle's reports on a quiz's attempts."""
     grade = next((n for n, each in enumerate(table.headers) if _GRADE.fullmatch(each)), 0)
     if grade < 2 + _ATTEMPT:
         return None
     state, started = table.columns[grade - _ATTEMPT :][:2]
-    dated = started.where(_MOMENT.fullmatch)
-    usual = (dated | started.where(is_unmarked)).all() and not state.where(is_mark).any()
-    return grade if usual and dated.any() else None
+    dated, filled = started.where(_MOMENT.fullmatch), ~started.where(is_unmarked)
+    usual = dated.any() and 2 * dated.sum() >= filled.sum() and not state.where(is_mark).any()
+    return grade if usual else None
 
 
 def _holds_emails(column: Column) -> bool:
@@ -95,28 +108,40 @@ def _mark(cell: str) -> str:
 
 
 def _iso_times(column: Column) -> list[str] | None:
-    """None if some date is in no language that is known."""
-    read, found = _date_reader(), {}
-    for text in filter(_MOMENT.fullmatch, column.distinct[1]):
-        if (moment := read(text)) is None:
-            what = f"can't read the date {text!r}, so the quizzes are taken in the files' order"
-            column.table.notes.append(Note(column.table.source, what))
-            return None
-        found[text] = moment
-    return [found.get(text, "") for text in column.texts()]
+    """None if the first dates are in no language that is known."""
+    read, found = _date_reader(), dict[str, str | None]()
+    for text in progress([t for t in column.distinct[1] if not is_unmarked(t)], "Reading dates"):
+        found[text] = read(text) if _MOMENT.fullmatch(text) else None
+        if found[text] is None and (len(found) > _TRIES or any(found.values())):
+            break
+    if not any(found.values()):
+        what = f"can't read the date {next(iter(found))!r}, so quizzes are in the files' order"
+        column.table.notes.append(Note(column.table.source, what))
+        return None
+    unread = column.where(lambda text: found.get(text, "") is None)
+    column.reject(unread, "is not a date like the others. Correct it")
+    return [found.get(text) or "" for text in column.texts()]
 
 
 def _date_reader() -> Callable[[str], str | None]:
-    """It tries the language of the previous date first. Dates in figures are left as they are."""
-    from dateparser.date import DateDataParser
+    """Dates in figures are left as they are. The parser is slow, so it reads each hour once."""
 
-    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    parser = DateDataParser(settings=settings, try_previous_locales=True)  # pyright: ignore
+    @cache
+    def parser() -> Any:
+        from dateparser.date import DateDataParser
+
+        settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+        return DateDataParser(settings=settings, try_previous_locales=True)  # pyright: ignore
+
+    parse = cache(lambda text: parser().get_date_data(text).date_obj)
 
     def read(text: str) -> str | None:
         if re.match(r"\d+[/.-]\d", text):
             return text
-        moment = parser.get_date_data(text).date_obj
+        clock = _MINUTES.search(text)
+        moment = parse(_MINUTES.sub(":00", text, count=1))
+        if moment and clock:
+            moment += timedelta(minutes=int(clock[1]), seconds=int(clock[2] or 0))
         return moment and moment.isoformat()
 
     return read

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from . import cells, marks
 from .marks import Marks, read_marks
 from .options import ReadOptions
-from .table import Column
+from .table import Columns
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Outcomes:
     scores: Floats | None
 
 
-def read_outcomes(
-    found: dict[str, Column], options: ReadOptions, keys: Mapping[str, str]
-) -> Outcomes:
+def read_outcomes(found: Columns, options: ReadOptions, keys: Mapping[str, str]) -> Outcomes:
     """A `correct` column outranks the score beside it, unless the user gives a pass mark."""
     if "score" not in found and "correct" not in found:
         return Outcomes(_graded(found, keys), None)
@@ -44,7 +42,7 @@ def _either(first: Floats, second: Floats) -> Floats:
     return np.where(np.isnan(first), second, first)
 
 
-def _maximum(found: dict[str, Column], role: str, options: ReadOptions) -> float | Floats | None:
+def _maximum(found: Columns, role: str, options: ReadOptions) -> float | Floats | None:
     if "max" not in found:
         return options.max_score
     stated = cells.numbers(found["max"])
@@ -53,7 +51,7 @@ def _maximum(found: dict[str, Column], role: str, options: ReadOptions) -> float
     return maximum
 
 
-def _graded(found: dict[str, Column], keys: Mapping[str, str]) -> Marks:
+def _graded(found: Columns, keys: Mapping[str, str]) -> Marks:
     response, exercise = found["response"], found["exercise"]
     if not keys and "key" not in found:
         fix = " Name it with --columns correct=HEADER, or give answer keys with --exercises."

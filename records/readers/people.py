@@ -12,7 +12,7 @@ from ..spelling import narrow
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles
 from .questions import CANVAS, MOODLE, labels_rows
-from .table import Column, Table
+from .table import Columns, Table
 
 ROLES: Roles = {
     "id": f"{STUDENT_IDS} id",
@@ -32,7 +32,7 @@ class Person:
     place: str
 
 
-def identity(table: Table, system: str, named: Roles) -> dict[str, Column]:
+def identity(table: Table, system: str, named: Roles) -> Columns:
     """The columns that say who a row is."""
     chosen = {role: named[role] for role in ("student", "name") if role in named}
     found = table.cast(ROLES, {"student": "id"} | chosen if system == CANVAS else chosen)
@@ -43,7 +43,7 @@ def identity(table: Table, system: str, named: Roles) -> dict[str, Column]:
     return found
 
 
-def read_people(table: Table, found: dict[str, Column]) -> list[Person]:
+def read_people(table: Table, found: Columns) -> list[Person]:
     def texts(*roles: str) -> list[list[str]]:
         return [list(cells.ids(found[role], narrow)) for role in roles if role in found]
 

@@ -7,9 +7,7 @@ from ..grading import NOT_COMPILED, is_verdicts, read_verdicts, spell_verdicts
 from ..verdicts import Verdicts
 from .arrow import to_arrow
 from .cells import is_blank
-from .table import Column, categorical
-
-Columns = dict[str, Column]
+from .table import Column, Columns, categorical
 
 _CODE = "code program sourcecode source"
 _NO_VERDICTS = f'is neither {NOT_COMPILED!r} nor an object such as {{"test 1": "passed"}}'

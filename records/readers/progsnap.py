@@ -1,6 +1,7 @@
 """A ProgSnap2 data set, in a folder or a zip: its submissions with their code, and its prompts."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
@@ -24,6 +25,7 @@ _CODE_TABLES = (
     "CodeStates/CodeState.csv",
     "LinkTables/CodeStates.csv",
     "CodeStates.csv",
+    "CodeState.csv",
 )
 _PROMPTS = f"{EXERCISES['text']} description instructions statement"
 
@@ -74,7 +76,7 @@ class _DataSet:
     def __init__(self, bundle: Bundle, options: ReadOptions) -> None:
         self.bundle, self.options, self.metadata = bundle, options, dict[str, str]()
         if name := bundle.find("DatasetMetadata.csv", "Metadata.csv"):
-            self.metadata = self._pairs(name, "Property", "Value", exact=False)
+            self.metadata = {k: v[-1].strip() for k, v in self._cells(name, "Property", "Value")}
 
     def submissions(self) -> Table:
         code = self._code_states()
@@ -143,8 +145,10 @@ class _DataSet:
                 f"{self.bundle.root}: its code states are in the {form} form, which whykt can't "
                 "read. Export them in the Table or the Directory form."
             )
-        name = self.bundle.find(*_CODE_TABLES) if form == "Table" else None
-        return self._pairs(name, "CodeStateID", "Code", exact=True).get if name else self._files
+        if form == "Directory" or not (name := self.bundle.find(*_CODE_TABLES)):
+            return self._files
+        sections = self._cells(name, "CodeStateID", "Code")  # a state has a row for each file
+        return {state: "\n".join(dict.fromkeys(texts)) for state, texts in sections}.get
 
     def _files(self, state: str) -> str | None:
         """A code state's text files, end to end in the order of their names."""
@@ -160,14 +164,16 @@ class _DataSet:
             return content.decode()
         return content.decode(self.options.encoding or "cp1252", "replace")
 
-    def _pairs(self, name: str, left: str, right: str, exact: bool) -> dict[str, str]:
+    def _cells(self, name: str, left: str, right: str) -> Iterable[tuple[str, list[str]]]:
+        """Each text of one column, with the other's cells beside it exactly as written."""
         table = self._table(name, left, right)
         keys, values = table.find(f"{key(left)} id"), table.find(key(right))
         if not (keys and values):
             raise table.missing(right if keys else left)
-        codes, tidied = values.distinct
-        texts = values.verbatim() if exact else tidied
-        return {each: texts[code] for each, code in zip(keys.texts(), codes.tolist(), strict=True)}
+        texts, found = values.verbatim(), defaultdict(list)
+        for each, code in zip(keys.texts(), values.distinct[0].tolist(), strict=True):
+            found[each].append(texts[code])
+        return found.items()
 
     def _table(self, name: str, *headers: str) -> Table:
         file = decoded(self.bundle.root / name, self.bundle.read(name), self.options.encoding)

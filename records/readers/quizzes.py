@@ -2,19 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..reading import Note
-from . import marks, people
+from ..arrays import Mask
+from ..reading import Note, file_of, first_few
+from . import marks, moodle, people
 from .catalog import in_quiz
 from .gradebook import Gradebook
 from .options import DEFAULT_PASS_MARK, ReadOptions
 from .part import Part
 from .questions import CANVAS, GRADEBOOK
-from .table import Mask, categorical
+from .table import categorical
 
 
 @dataclass
@@ -67,9 +67,7 @@ def quiz_parts(books: list[Gradebook], options: ReadOptions) -> list[Part]:
 def _names(books: list[Gradebook]) -> list[str]:
     """Each one's own name, or more of its path where that is not enough."""
     names = [book.table.name for book in books]
-    paths = [
-        Path(book.table.source.rpartition(", sheet ")[0] or book.table.source) for book in books
-    ]
+    paths = [file_of(book.table.source) for book in books]
     stems = [p.stem if n in p.stem else n for p, n in zip(paths, names, strict=True)]
     names = [s if names.count(n) > 1 else n for s, n in zip(stems, names, strict=True)]
     for prefixes in (
@@ -89,6 +87,10 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
     if [e.id for e in first.book.exercises] != [e.id for e in second.book.exercises]:
         return
     if first.book.table.notes is second.book.table.notes:  # one table, with a quiz column
+        return
+    if _are_groups(first, second):
+        second.quiz = first.quiz
+        second.note(f"the same quiz as {first.book.table.source}, for other students")
         return
     ours, theirs = first.attempts, second.attempts
     shared, fewest = ours.keys() & theirs.keys(), min(len(ours), len(theirs))
@@ -120,14 +122,19 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
         second.note("where marks differ, took the copy with more graded, or else this one", changed)
 
 
+def _are_groups(first: _Sheet, second: _Sheet) -> bool:
+    """Moodle gives the download of each group of a class the same name."""
+    one, other = (moodle.download_of(file_of(s.book.table.source)) for s in (first, second))
+    return one is not None and one == other and {*first.students}.isdisjoint(second.students)
+
+
 def _note_attendance(sheets: list[_Sheet]) -> None:
     everyone = dict.fromkeys(student for sheet in sheets for student in sheet.students)
     for quiz in dict.fromkeys(sheet.quiz for sheet in sheets):
         own = [sheet for sheet in sheets if sheet.quiz == quiz]
         listed = {student for sheet in own for student in sheet.students}
         if absent := [student for student in everyone if student not in listed]:
-            names = ", ".join(absent[:3]) + (" and others" if absent[3:] else "")
-            own[0].note(f"absent from this quiz: {names}", len(absent))
+            own[0].note(f"absent from this quiz: {first_few(absent)}", len(absent))
         attempts = [
             s for sheet in own for s, kept in zip(sheet.students, sheet.kept, strict=True) if kept
         ]

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..spelling import split_concepts
-from .table import Mask
 
 _BOOKKEEPING = ["concepts", "swapped", "untimed"]
+_SAMPLE = 200_000  # answers in which overlapping files are sought
 
 
 def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
@@ -30,6 +30,19 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
         rows = _beside_twin(answers, ["student", "exercise"], single[cells.codes])
         per_concept[rows] = _split_by_concept(answers.iloc[rows], rows, columns)
     return duplicate, per_concept
+
+
+def overlapping(answers: pd.DataFrame, file: Ints, dated: bool) -> list[int]:
+    """The files that seem to hold others' answers: any at the same time, or else nearly all."""
+    sampled = answers["student"].to_numpy(int) % (len(answers) // _SAMPLE + 1) == 0
+    if "guessed" in answers:
+        sampled &= ~answers["guessed"].to_numpy()
+    columns = ["student", "exercise", "time" if dated else "correct"]
+    columns += ["order"] if "order" in answers else []
+    rows = answers.loc[sampled, columns].assign(file=file[sampled]).drop_duplicates()
+    shared = rows.duplicated(columns, keep=False).groupby(rows["file"]).agg(["mean", "sum"])
+    suspect = shared["sum"] > 0 if dated else (shared["mean"] >= 0.9) & (shared["sum"] >= 10)
+    return np.asarray(shared.index)[suspect].tolist()
 
 
 def _codes(column: pd.Series) -> np.ndarray:

@@ -40,17 +40,12 @@ def as_list(source: Source | Sequence[Source]) -> list[Source]:
 def find_files(sources: Sequence[Source], notes: list[Note]) -> list[Found]:
     found: dict[object, Found] = {}
     for source in sources:
-        for each in (
-            [Found(source)]
-            if isinstance(source, pd.DataFrame)
-            else _expand(os.fspath(source), notes)
-        ):
-            identity = each.source.resolve() if isinstance(each.source, Path) else len(found)
-            if (
-                found.setdefault(identity, each) is not each
-                and found[identity].named
-                and each.named
-            ):
+        if isinstance(source, pd.DataFrame):
+            found[len(found)] = Found(source)
+            continue
+        for each in _expand(os.fspath(source), notes):
+            first = found.setdefault(Path(str(each.source)).resolve(), each)
+            if first is not each and first.named and each.named:
                 notes.append(Note(str(each.source), "named twice, and read once"))
     if not found:
         raise InputError("no file of answers was given.")

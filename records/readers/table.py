@@ -18,6 +18,8 @@ from ..spelling import spell, tidy, unguard
 from .arrow import blank, compute, encode, is_text
 from .headers import Roles, key
 
+Columns = dict[str, "Column"]  # by role
+
 
 @dataclass(frozen=True)
 class Table:
@@ -59,7 +61,7 @@ class Table:
             return first
         return None
 
-    def cast(self, roles: Roles, named: Roles | None = None) -> dict[str, "Column"]:
+    def cast(self, roles: Roles, named: Roles | None = None) -> Columns:
         """A column for each role that has one. `named` gives headers that come first."""
         found = {role: self.find(key(header)) for role, header in (named or {}).items()}
         for role, names in roles.items():
@@ -108,7 +110,7 @@ class Table:
                 empty &= blank(column)
         return self.without(empty)
 
-    def reading(self, form: str, used: dict[str, "Column"]) -> FileReading:
+    def reading(self, form: str, used: Columns) -> FileReading:
         headers = {role: column.header for role, column in used.items()}
         unused = tuple(name for name in self.headers if name and name not in headers.values())
         return FileReading(self.source, form, headers, unused)

@@ -185,3 +185,27 @@ def test_the_git_form_and_a_bad_score_are_refused(data_set):
         read_log(data_set("1,Submit,s,p,c,,,,,1", CodeStateRepresentation="Git"))
     with pytest.raises(InputError, match=r"MainTable\.csv, line 3: Score 'good'"):
         read_log(data_set("1,Compile,s,p,c,,,,, 2,Submit,s,p,c,,,,,good"))
+
+
+def test_the_2019_challenges_layout(write):
+    """A Correct column, hint requests, times in minutes, and the code beside the main table."""
+    write('"CodeStateID","Code"\n1,"def f():\n\treturn 1"\n2,"pass"\n', "set/CodeState.csv")
+    write('"Property","Value"\n"Version","3"\n"AreEventsOrdered","TRUE"\n', "set/Metadata.csv")
+    main = """
+        "EventType","EventID","Order","SubjectID","CodeStateID","ServerTimestamp","ProblemID",Correct
+        "Submit","c",12,"s",1,"2016-02-05T10:00:00","p",TRUE
+        "X-HintRequest","b",11,"s",2,"2016-02-05T10:00:00","p",FALSE
+        "Submit","a",9,"s",2,"2016-02-05T10:00:00","p",FALSE
+        "Submit","d",10,"s",2,"2016-02-05T10:00:00","p",FALSE
+    """
+    log = read_log(write(main, "set/MainTable.csv").parent)
+    assert histories(log) == {"s": "p- p- p+"}
+    assert log.answers()[2].response == "def f():\n\treturn 1"
+
+
+def test_a_state_of_several_rows_and_a_plain_timestamp(data_set, write):
+    write("CodeStateID,CodeStateSection,Code\nc,a.py,x = 1\nc,b.py,y = 2\n", "set/CodeStates.csv")
+    header = "EventType,SubjectID,ProblemID,CodeStateID,Timestamp,Score\n"
+    log = read_log(data_set("Submit,s,p,c,2026-03-02,1 Submit,s,q,c,2026-03-01,0", header))
+    assert histories(log) == {"s": "q- p+"}
+    assert log.responses == ("x = 1\ny = 2",)

@@ -1,0 +1,101 @@
+"""Which files were converted from their neighbours, so that no answer is read from both."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from .errors import InputError
+from .output import replacing
+from .text import unpacking
+
+LEDGER, _VERSION = ".whykt-converted.json", 1
+_STALE = "converted from an earlier {}. If it holds other answers, rename it"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    sha256: str
+    sources: list[str]  # relative to the ledger's folder
+    answers: bool  # rather than exercises or links
+
+
+def record(output: Path, sources: Iterable[Path], answers: bool) -> None:
+    """In a ledger beside the output, if that is also beside one of its sources."""
+    output, sources = output.resolve(), [each.resolve() for each in sources]
+    folder, entries = output.parent, _entries(output.parent)
+    known = entries.pop(output.name, None)
+    if any(each.parent == folder for each in sources):
+        names = [_relative(each, folder) for each in dict.fromkeys(sources)]
+        _forget_origins(entries, names, output.name)
+        entries[output.name] = _Entry(_digest(output), names, answers)
+    elif not known:
+        return
+    outputs = {name: asdict(entry) for name, entry in entries.items()}
+    with replacing(folder / LEDGER) as scratch:
+        scratch.write_text(json.dumps({"version": _VERSION, "outputs": outputs}, indent=1))
+
+
+def _forget_origins(entries: dict[str, _Entry], sources: list[str], output: str) -> None:
+    """A file whose own source is overwritten from it is now the original."""
+    for name in sources:
+        if entry := entries.pop(name, None):
+            _forget_origins(entries, entry.sources, output)
+            entries |= {} if output in entry.sources else {name: entry}
+
+
+def conversions(files: Iterable[Path], inputs: Collection[Path]) -> dict[Path, str]:
+    """The files that add nothing to the resolved `inputs`, each with what it is."""
+    entries, found = lru_cache(_entries), {}
+    for file in files:
+        path = file.resolve()
+        entry = entries(path.parent).get(path.name)
+        if entry and _is_redundant(file, entry, inputs):
+            made = path.stat().st_mtime
+            newer = [name for name in entry.sources if (path.parent / name).stat().st_mtime > made]
+            found[file] = _STALE.format(newer[0]) if newer else "converted from the other files"
+    return found
+
+
+def _is_redundant(file: Path, entry: _Entry, inputs: Collection[Path]) -> bool:
+    """Answers that repeat some inputs, and may hold more, are refused."""
+    folder = file.resolve().parent
+    present = [name for name in entry.sources if (folder / name).resolve() in inputs]
+    absent = sorted({*entry.sources} - {*present})
+    if not present:
+        return False
+    if not absent and _digest(file) == entry.sha256:
+        return True
+    if not entry.answers:
+        return False
+    doubt = f"also from {absent[0]}, which isn't" if absent else "has been changed since"
+    raise InputError(
+        f"{file}: it was converted from {present[0]}, which is read too, and {doubt}. "
+        "Their answers would count twice. Move one out of the folder, or name only one."
+    )
+
+
+def _entries(folder: Path) -> dict[str, _Entry]:
+    if not (ledger := folder / LEDGER).is_file():
+        return {}
+    try:
+        stored = json.loads(ledger.read_bytes())
+        if stored["version"] == _VERSION:
+            return {name: _Entry(**entry) for name, entry in stored["outputs"].items()}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        pass
+    fix = "Delete it, and move the files that whykt convert wrote out of the folder"
+    raise InputError(f"{ledger}: this list of converted files can't be read. {fix}.")
+
+
+def _relative(path: Path, folder: Path) -> str:
+    """So that the folder may be moved. Another drive has no relative path."""
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def _digest(path: Path) -> str:
+    with unpacking(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
