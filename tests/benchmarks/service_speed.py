@@ -4,8 +4,8 @@ python tests/benchmarks/service_speed.py [LOG]
 
 Both servers run in this run, on one database with the same connection settings. PostgreSQL is
 included if WHYKT_TEST_POSTGRES_URL is set (`source .ci/postgres`). The model is fitted on LOG,
-by default a simulated class. Turns alternate. Rates are of each side's fastest turn, since a
-busy machine slows both alike and so flatters the ratio; the median ratio is given too.
+by default a simulated class. Turns alternate, and figures are medians. A busy machine slows both
+sides alike, which flatters the ratio, so that of the servers' CPU times is given too (Linux only).
 """
 
 import itertools
@@ -22,7 +22,7 @@ from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-ROUNDS, CYCLES, STUDENTS = 15, 80, 40
+ROUNDS, CYCLES, STUDENTS = 7, 80, 40
 CLOCK = itertools.count(1_700_000_000)
 
 
@@ -120,6 +120,11 @@ def rate(server, cycle, students, exercises, clients=1, cycles=CYCLES):
     return share * clients / (perf_counter() - started)
 
 
+def cpu_ticks(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
 def enrol(server, students, length, exercises):
     for student in students:
         rows = [answer(student, exercises) for _ in range(length)]
@@ -132,11 +137,15 @@ def against_bare(kind, plain, server, exercises):
     rate(server, two_trips, students, exercises), rate(plain, post_only, students, exercises)
     for clients, cycle in itertools.product((1, 4), (one_trip, one_trip_with_key, two_trips)):
         turns = ((plain, post_only), (server, cycle))
+        before = cpu_ticks(plain), cpu_ticks(server)
         pairs = [[rate(*t, students, exercises, clients) for t in turns] for _ in range(ROUNDS)]
-        theirs, ours = map(max, zip(*pairs, strict=True))
+        theirs, ours = map(statistics.median, zip(*pairs, strict=True))
         ratio = statistics.median(own / base for base, own in pairs)
-        rates = f"{ours:.0f}/s, bare {theirs:.0f}/s: {ours / theirs:.2f}"
-        print(f"{kind}, {clients} clients, {cycle.__name__}: {rates} ({ratio:.2f})", flush=True)
+        by_cpu = (cpu_ticks(plain) - before[0]) / (cpu_ticks(server) - before[1])
+        rates = f"{ours:.0f}/s, bare {theirs:.0f}/s: {ratio:.2f}"
+        print(
+            f"{kind}, {clients} clients, {cycle.__name__}: {rates}, by CPU {by_cpu:.2f}", flush=True
+        )
 
 
 def by_length(kind, server, exercises):
@@ -149,7 +158,7 @@ def by_length(kind, server, exercises):
         cold.append([1e3 / rate(server, two_trips, one, exercises, cycles=1) for one in pair])
         warm.append([1e3 / rate(server, two_trips, one, exercises, cycles=20) for one in pair])
     for name, pairs in (("followed", warm), ("first request", cold)):
-        short, long = map(min, zip(*pairs, strict=True))
+        short, long = map(statistics.median, zip(*pairs, strict=True))
         print(f"{kind}, {name}: {short:.2f} ms at 50, {long:.2f} ms at 5,000: {long / short:.2f}")
 
 
