@@ -13,6 +13,7 @@ from . import (
     evaluating,
     explaining,
     recommending,
+    replaying,
     reporting,
     runs,
     serving,
@@ -32,6 +33,7 @@ for group in (
     reporting,
     evaluating,
     comparing,
+    replaying,
     explaining,
     converting,
     serving,
@@ -50,8 +52,10 @@ def main() -> None:
         app(prog_name="whykt")
     except Exception as error:
         from ..records.errors import InputError, WhyktError
+        from .blame import in_own_code
 
-        if not isinstance(error, WhyktError):
+        ours = isinstance(error, WhyktError)
+        if (message := error if ours else in_own_code(error)) is None:
             raise
-        tell(f"whykt: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        tell(f"whykt: {message}")
+        sys.exit(1 if ours and not isinstance(error, InputError) else 2)

@@ -36,6 +36,8 @@ def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
         for name, value in config["options"].items():
             if name not in known:
                 raise unknown("option", name, known, str(path))
+            if isinstance(value, dict):
+                value = [f"{key}={each}" for key, each in value.items()]
             if known[name].multiple or known[name].nargs != 1:
                 context.default_map[name] = value if isinstance(value, list) else [value]
             else:
@@ -65,7 +67,8 @@ def compare(
         bool, Option("--paper", help="Run the paper's Tables 1 and 2 and Figures 4 and 7.")
     ] = False,
     out: Annotated[
-        Path | None, Option(help="A folder for an HTML page, tables, plots and config.json.")
+        Path | None,
+        Option(help="A folder for an HTML page, tables, plots, predictions and their config."),
     ] = None,
     config: Annotated[
         Path | None,
@@ -95,7 +98,7 @@ def compare(
         ray=ray,
         chroma=tracing.chroma,
         approve=spending.approval(as_json),
-        origin={**vars(records), "test": test},
+        origin=records.origin() | {"test": test},
         store=tracing.store,
         llm_options=replace(calls, temperature=None).options(),
         **options,
@@ -105,8 +108,8 @@ def compare(
         tell(note)
     if out:
         tell(f"\nWrote {out}. To run it again: whykt compare --config {out / 'config.json'}")
-    elif not predictions and tracing.store and any(row["llm"] for row in result.rows):
-        tell("\n--predictions or --out lists each prediction's run, for `whykt inspect`.")
+    if out or predictions:
+        tell(f"To open a row's worst prediction: whykt replay {out or predictions} --row 1")
 
 
 def _present(result: "Comparison", as_json: bool) -> None:

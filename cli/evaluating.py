@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from .console import present
+from .console import present, tell
 from .options import Calls, Json, Ray, Records, Tracing, given, grouped, panel
 from .spending import Spending
 
@@ -19,7 +19,9 @@ Test = Annotated[
     list[str] | None,
     _design("The students to predict; by default, folds of LOG.", metavar="LOG"),
 ]
-Predictions = Annotated[Path | None, Option(help="Write each prediction to this CSV file.")]
+Predictions = Annotated[
+    Path | None, Option(help="Write each prediction to this CSV file, and a config beside it.")
+]
 Splits = Annotated[
     Path | None, Option("--export-splits", help="Write the folds and targets to this folder.")
 ]
@@ -62,12 +64,15 @@ def evaluate(
         records.read(test) if test else None,
         predictions=predictions,
         splits=splits,
+        origin=records.origin() | {"test": test},
         ray=ray,
         approve=spending.approval(as_json),
         **given(design),
         **tracing.settings(calls),
     )
     present(result.report, evaluation_view, as_json)
+    if predictions:
+        tell(f"\nTo open the worst prediction: whykt replay {predictions}")
 
 
 @app.command()

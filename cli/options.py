@@ -57,13 +57,17 @@ class Records:
         bool, _records("Times are when each exercise appeared, not when answered.", "--time-shown")
     ] = False
 
+    def origin(self) -> dict[str, Any]:
+        """`log`, and the options of `read_log`."""
+        return given(self) | {"columns": _pairs(self.columns or [])}
+
     def read(self, source: list[str] | None = None, notes: int | None = 5) -> "Log":
         """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
 
-        options: dict[str, Any] = given(self) | {"columns": _pairs(self.columns or [])}
-        del options["log"]
-        log = read_log(source or self.log, **options)
+        options = self.origin()
+        own = options.pop("log")
+        log = read_log(source or own, **options)
         for note in log.reading.notes[:notes]:
             tell(str(note))
         if notes and (more := len(log.reading.notes[notes:])):

@@ -58,7 +58,7 @@ def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
 def _authors(claims: Sequence[Claim]) -> str:
     written = [claim for claim in claims if claim.by_llm]
     if not written:
-        return claims[0].producer
+        return " and ".join(dict.fromkeys(claim.producer for claim in claims))
     mixed = " (marked *) and the evidence model" if len(written) < len(claims) else " (*)"
     return written[0].producer + mixed
 

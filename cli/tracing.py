@@ -35,7 +35,7 @@ def demo(
     from ..teaching.report import demo_report
 
     (tell if as_json else show)("A simulated class: no real student is shown.\n")
-    _present(graph.demo(student, **tracing.settings(calls)), as_json)
+    present_trace(graph.demo(student, **tracing.settings(calls)), as_json)
     report = Path(demo_report(out)["out"])
     (tell if as_json else show)(f"\nThe teacher's report on this class is in {report}")
     if open_it:
@@ -76,7 +76,7 @@ def trace(
         result = graph.trace(log, student, exercise, at=at, **settings)
         if out:
             graph.write_traces([result], out)
-        _present(result, as_json)
+        present_trace(result, as_json)
     elif out:
         traces = graph.trace_all(log, exercise, ray=ray, **settings)
         _report(graph.write_traces(traces, out), as_json)
@@ -90,7 +90,7 @@ def prompts(folder: Annotated[Path, Argument(help="Where to put them.")]) -> Non
     show(*map(str, export_prompts(folder)))
 
 
-def _present(result: "Trace", as_json: bool) -> None:
+def present_trace(result: "Trace", as_json: bool) -> None:
     from .trace_view import trace_view
 
     if as_json:

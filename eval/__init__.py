@@ -5,5 +5,6 @@ from .comparison import Comparison
 from .design import Design
 from .evaluation import Evaluation, evaluate
 from .fitting import Fit, fit
+from .replaying import replay
 
-__all__ = ["Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit"]
+__all__ = ["Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit", "replay"]

@@ -65,6 +65,15 @@ class Asker:
         forecast.seconds = perf_counter() - started
         return forecast
 
+    def trace(self, cell: Cell, targets: Targets, index: int, note: str) -> Trace:
+        """One target's run of the whole graph, explanation included."""
+        one = targets.take(np.array([index]))
+        [batch] = self._batches(cell, one)
+        stage = self._stage(cell, batch)
+        [case] = stage.cases(one, batch.index)
+        context = replace(case.context, explain=True, unfinished=True)
+        return stage.pipeline.run(replace(case, context=context, note=note))
+
     def _jobs(
         self, cell: Cell, targets: Targets, batch: Batch, workers: Workers
     ) -> Iterator[Callable[[], list[Any]]]:

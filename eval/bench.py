@@ -13,6 +13,7 @@ from ..graph.cluster.portable import ON_THIS_MACHINE
 from ..graph.estimate import Approval, Estimate
 from ..graph.settings import mode_for
 from ..nodes.tasks import Task
+from ..records.arrays import Ints
 from ..retrieval.selectors import Retrieval
 from .bulk import Group, predict_in_bulk
 from .cells import LLM_ALONE, Cell
@@ -37,6 +38,10 @@ class Bench:
             self._targets[design.sampling] = Targets.draw(self.split.test, design, self.split.seed)
         return self._targets[design.sampling]
 
+    def narrow(self, design: Design, index: Ints) -> None:
+        """From now on, predict only these of a design's targets."""
+        self._targets[design.sampling] = self.targets(design).take(index)
+
     def describe(self, cell: Cell) -> dict[str, Any]:
         """A cell's settings by name, None where one plays no part. Fails if one is unusable."""
         settings, asks = cell.settings, cell.asks_llm
@@ -45,7 +50,7 @@ class Bench:
         chosen = (
             self.parts.selector(cell) if cell.runs_graph or settings.shots is not None else None
         )
-        pipeline = self._asker.pipeline(cell) if asks else None
+        pipeline = self.asker.pipeline(cell) if asks else None
         of_llm = {
             "llm": pipeline and pipeline.chat and pipeline.chat.name,
             "recipe": settings.recipe,
@@ -105,7 +110,7 @@ class Bench:
         running = [number for number, cell in enumerate(cells) if cell.runs_graph]
         for turn, number in enumerate(running, 1):
             cell, title = cells[number], f"Graph run {turn} of {len(running)}"
-            forecasts[number] = self._asker.predict(cell, self.targets(cell.design), title, workers)
+            forecasts[number] = self.asker.predict(cell, self.targets(cell.design), title, workers)
         return [forecasts[n] for n in range(len(cells))]
 
     def _check_logs(self, task: Task[Any]) -> None:
@@ -115,12 +120,12 @@ class Bench:
             self._suited.add(task)
 
     def _spending(self, cells: list[Cell]) -> tuple[Estimate, bool]:
-        estimates = [self._asker.estimate(cell, self.targets(cell.design)) for cell in cells]
-        chats = (self._asker.pipeline(cell).chat for cell in cells)
+        estimates = [self.asker.estimate(cell, self.targets(cell.design)) for cell in cells]
+        chats = (self.asker.pipeline(cell).chat for cell in cells)
         return sum(estimates, Estimate()), any(chat and chat.remote for chat in chats)
 
     @cached_property
-    def _asker(self) -> "Asker":
+    def asker(self) -> "Asker":
         from .asking import Asker  # LangGraph loads only if it runs
 
         return Asker(self.parts)

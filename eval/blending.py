@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..records.arrays import Mask
 from ..records.progress import progress
 from .bootstrap import renumbered, resamples
-from .forecast import Forecast, Mask
+from .forecast import Forecast
 
 FEWEST_STUDENTS = 5
 _WEIGHTS = np.arange(101) / 100

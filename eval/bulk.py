@@ -16,6 +16,7 @@ from ..records.progress import progress
 from ..retrieval import Selector
 from .cells import Cell
 from .forecast import Forecast
+from .leaks import check_blind
 from .parts import Parts
 from .split import Batch
 from .targets import Targets
@@ -44,7 +45,9 @@ class _Job:
         picking, results = perf_counter() - started, []
         for model in self.models:
             model.embedder, started = self.embedder, perf_counter()
-            results.append((self.task.predict(model, queries), picking + perf_counter() - started))
+            values = self.task.predict(model, queries)
+            results.append((values, picking + perf_counter() - started))
+            check_blind(self.task, model, queries, values)
         return picked, results
 
 

@@ -10,17 +10,16 @@ from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
 from ..records.output import check_writable
-from .bench import Bench
 from .comparison import Comparison
-from .config import config_of
+from .config import FilePath, config_beside, config_of, write_config
 from .contrasts import contrasted, same_shots
-from .evaluation import FilePath, cautions
+from .evaluation import cautions
 from .exchange import export_splits, read_predictions
-from .grid import Grid, distinct, levels
-from .paper import exhibits_of, paper_grids
+from .grid import distinct, levels
+from .paper import exhibits_of
+from .plan import Plan
 from .provenance import provenance
-from .rows import Row, planned_rows
-from .split import Split
+from .rows import Row
 
 
 def compare(
@@ -43,24 +42,21 @@ def compare(
     """`options` are those of `evaluate`, and a list in any of them is an axis of the grid.
 
     Rows are tested against row number `against`, on `metric` (the task's first).
-    `external` is other tools'
-    predictions, and `paper` runs the paper's experiments. `out` is a folder for tables, plots and
-    a config file, in which `origin` says how to read logs that were given as objects.
-    `ray` is a cluster's address.
+    `external` is other tools' predictions, and `paper` runs the paper's experiments. `out` is a
+    folder for tables, plots, predictions and a config file. The rest are as in `evaluate`.
     """
     task = load_task(levels("task", options.get("task", DEFAULT_TASK))[0])
     if (metric := metric or next(iter(task.metrics))) not in task.metrics:
         raise unknown("metric", metric, task.metrics)
     if (paper or external) and not isinstance(task, RightOrWrong):
         raise InputError(f"--paper and --external score right or wrong, not the {task} task.")
-    grid = Grid.of(options) if not paper else None
-    seed = levels("seed", options.get("seed", 0))[0]
-    bench = Bench(Split.read(log, test, exercises, seed))
-    bench.parts.check_selectors(task, levels("select", options.get("select")))
-    exhibits = paper_grids(options, bench.split.test.bank) if paper else {}
-    grid = grid or Grid(distinct(cell for each in exhibits.values() for cell in each), [])
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}
-    rows = _checked_rows(bench, grid, others, against, exporting=splits is not None)
+    plan = Plan.of((log, test, exercises), options, paper, list(others))
+    bench, rows = plan.bench, plan.rows
+    _check_rows(rows, against, bool(others), exporting=splits is not None)
+    for row in (row for row in rows if row.kind == "external"):
+        source = others[row.settings["model"]]
+        row.forecasts.append(read_predictions(source, bench.targets(row.design)))
     check_writable(
         predictions, out and Path(out, "table.csv"), splits and Path(splits, "targets.csv")
     )
@@ -82,13 +78,14 @@ def compare(
     }
     comparison = Comparison(
         table,
-        [*bench.split.notes(), *grid.notes, *_cautions(rows)],
+        [*bench.split.notes(), *plan.notes, *_cautions(rows)],
         config_of(sources | asked | options, origins),
-        exhibits_of(exhibits, rows),
+        exhibits_of(plan.exhibits, rows),
         {n: row.forecasts[0] for n, row in enumerate(rows, 1) if row.kind != "mean"},
     )
     if predictions:
         write_csv(comparison.predictions(), predictions)
+        write_config(comparison.config, config_beside(predictions))
     if splits:
         export_splits(bench.split, rows[0].design, bench.targets(rows[0].design), splits)
     if out:
@@ -96,21 +93,13 @@ def compare(
     return comparison
 
 
-def _checked_rows(
-    bench: Bench, grid: Grid, others: Mapping[str, Source], against: int, exporting: bool
-) -> list[Row]:
-    rows = planned_rows(bench, grid, list(others))
+def _check_rows(rows: list[Row], against: int, external: bool, exporting: bool) -> None:
     if against not in range(1, len(rows) + 1):
         raise InputError(f"--against takes a row's number, from 1 to {len(rows)}; not {against}.")
-    if (others or exporting) and len({row.design.sampling for row in rows}) > 1:
+    if (external or exporting) and len({row.design.sampling for row in rows}) > 1:
         raise InputError("--external and --export-splits need one protocol and one sample.")
     if exporting and len({row.design for row in rows if row.kind != "external"}) > 1:
         raise InputError("--export-splits needs one cohort and one number of folds.")
-    for row in rows:
-        if row.kind == "external":
-            source = others[row.settings["model"]]
-            row.forecasts.append(read_predictions(source, bench.targets(row.design)))
-    return rows
 
 
 def _cautions(rows: list[Row]) -> list[str]:

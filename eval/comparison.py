@@ -1,7 +1,5 @@
 """The result of `compare`, and the files that it writes."""
 
-import json
-import os
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ import pandas as pd
 
 from ..records.export import write_csv
 from ..records.output import replacing
+from .config import CONFIG, PREDICTIONS, FilePath, write_config
 from .forecast import Forecast
 from .paper import Exhibit
 from .tables import Sheet, comparison_sheet, flat
@@ -45,15 +44,14 @@ class Comparison:
         frames = {number: self.forecasts[number].frame() for number in rows or self.forecasts}
         return pd.concat(frames, names=["row"]).reset_index("row").reset_index(drop=True)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: FilePath) -> None:
         from ..graph.pages import write_page
         from . import plots
 
         place = Path(folder)
-        _write(place / "config.json", json.dumps(self.config, indent=2))
+        write_config(self.config, place / CONFIG)
         _write_table(place / "table", self.frame(), self.sheet())
-        if asked := [n for n, each in self.forecasts.items() if each.llm_values is not None]:
-            write_csv(self.predictions(*asked), place / "llm_predictions.csv")
+        write_csv(self.predictions(), place / PREDICTIONS)
         figures = {"Scores and differences": place / "intervals.png"}
         plots.intervals(self.rows, place / "intervals.png")
         if plots.by_shots(self.rows, place / "shots.png"):

@@ -1,4 +1,4 @@
-"""The config file: the options of a comparison, to run it again. It holds no credentials."""
+"""The config file: the options of an evaluation, to run it again. It holds no credentials."""
 
 import json
 import os
@@ -11,9 +11,14 @@ import numpy as np
 from .. import models
 from ..llm import LLMOptions, connect
 from ..llm.endpoint import Endpoint
-from ..records import InputError
+from ..records import InputError, Log, read_log
+from ..records.output import replacing
+
+FilePath = str | os.PathLike[str]
 
 FORMAT, VERSION = "whykt-comparison", 1
+CONFIG, PREDICTIONS = "config.json", "predictions.csv"  # in the folder of a comparison
+_READING = ("links", "columns", "ignore", "pass_mark", "max_score", "dates", "encoding", "shown")
 _NAMED = ("task", "select")  # by a name, unless in a Python file
 _PLACES = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
 _PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder", *_NAMED)
@@ -40,13 +45,15 @@ def config_of(options: dict[str, Any], provenance: dict[str, Any]) -> dict[str, 
 
 
 def _is_given(value: object) -> bool:
-    return not isinstance(value, list | tuple) or bool(value)
+    return not isinstance(value, list | tuple | dict) or bool(value)
 
 
 def _spelt(name: str, value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple | range):
         return [_spelt(name, each) for each in value]
+    if name == "columns":
+        return dict(value)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if name == "repeat" or not isinstance(value, str | int | float | None):
@@ -72,7 +79,38 @@ def _safe(name: str, value: str) -> str:
     )
 
 
-def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+def write_config(config: dict[str, Any], path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(f"{json.dumps(config, indent=2)}\n", encoding="utf-8", newline="\n")
+
+
+def config_beside(predictions: FilePath) -> Path:
+    """Where the config of a file of predictions goes."""
+    return Path(predictions).with_suffix(f".{CONFIG}")
+
+
+def arguments_of(
+    config: dict[str, Any], given: dict[str, Any], path: Path
+) -> tuple[tuple[Log, Log | None, None], dict[str, Any]]:
+    """The logs that a config names, and its options as keyword arguments, with `given` ones."""
+    if lacking := [name for name in config.get("omitted", ()) if name not in given]:
+        raise InputError(
+            f"{path}: it can't hold the value of {lacking[0]}. Give it again in Python, as in "
+            f"whykt.eval.replay(..., {lacking[0]}=...)."
+        )
+    options = config["options"] | given
+    calls = [f.name for f in fields(LLMOptions) if f.name not in ("seed", "temperature")]
+    calls, reading = (
+        {name: options.pop(name) for name in names if name in options}
+        for names in (calls, ("exercises", *_READING))
+    )
+    log, test = (options.pop(name, None) for name in ("log", "test"))
+    logs = read_log(log, **reading), None if test is None else read_log(test, **reading), None
+    kept = {name: value for name, value in options.items() if name not in ("against", "metric")}
+    return logs, {"llm_options": LLMOptions(**calls)} | kept
+
+
+def read_config(path: FilePath) -> dict[str, Any]:
     try:
         config = json.loads(Path(path).read_bytes())
         if config["format"] != FORMAT or not isinstance(config["options"], dict):

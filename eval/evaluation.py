@@ -1,6 +1,6 @@
 """`evaluate`: one way of predicting, beside the baselines."""
 
-import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -15,6 +15,7 @@ from ..records.output import check_writable
 from .bench import Bench
 from .bootstrap import TOO_SMALL, Score
 from .cells import Cell, check_recipes, idle_notes
+from .config import FilePath, config_beside, config_of, write_config
 from .design import configured
 from .exchange import export_splits
 from .forecast import Forecast
@@ -24,8 +25,6 @@ from .split import Split
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
 _BLENDED = "Where an LLM is blended into a model, the model's stands and the failure is counted."
-
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +58,15 @@ def evaluate(
     predictions: FilePath | None = None,
     splits: FilePath | None = None,
     approve: Approval | None = None,
+    origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Score a model on `test`, or else on folds of `log`.
 
-    `options` are the fields of `Design` and `Settings`. `predictions` is a CSV file to write, and
-    `splits` a folder to export the folds and targets to. `ray` is a cluster's address.
+    `options` are the fields of `Design` and `Settings`. `predictions` is a CSV file to write,
+    with a config for `replay`, in which `origin` says how to read logs given as objects.
+    `splits` is a folder to export the folds and targets to, and `ray` a cluster's address.
     """
     design, settings = configured(options)
     check_recipes([settings])
@@ -73,38 +74,48 @@ def evaluate(
     bench.parts.check_selectors(settings.task_type, [settings.select])
     check_writable(predictions, splits and f"{splits}/targets.csv")
     cell = Cell.of(design, settings, seed)
-    cells, task = [cell, *cell.baselines(seed)], cell.task
+    cells = [cell, *cell.baselines(seed)]
     if cell.blends:
         cells.append(cell.without_llm(settings.model, seed))
     forecast, *others = bench.run(cells, approve, ray)
+    origins = provenance(bench, cells)
     if predictions:
+        sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
         write_csv(forecast.frame(), predictions)
+        write_config(config_of(sources | options, origins), config_beside(predictions))
     if splits:
         export_splits(bench.split, design, forecast.targets, splits)
-    score, done = forecast.score(seed), forecast.done
-    beside = [each.score(seed, done).to_dict() for each in others]
-    alone = [beside.pop(), forecast.llm_alone().score(seed).to_dict()] if cell.blends else []
-    baselines = dict(zip(task.baselines, beside, strict=True))
-    described = bench.describe(cell)
+    report = _report(bench.describe(cell), forecast, others, seed)
+    notes = [*bench.split.notes(), *idle_notes([settings]), *report["notes"]]
+    return Evaluation(report | {"notes": notes, "provenance": origins}, forecast)
+
+
+def _report(
+    described: dict[str, Any], forecast: Forecast, others: list[Forecast], seed: int
+) -> dict[str, Any]:
+    """`others` are the task's baselines and then, if an LLM is blended into it, the model alone."""
+    task, score = forecast.task, forecast.score(seed)
+    beside = [each.score(seed, forecast.done).to_dict() for each in others]
+    baselines, alone = dict(zip(task.baselines, beside, strict=False)), {}
+    if len(beside) > len(baselines):
+        alone = {"model": beside[-1], "llm": forecast.llm_alone().score(seed).to_dict()}
     weak = below_baseline(task, described["model"], score.to_dict(), baselines.get(task.bar or ""))
-    notes = [*bench.split.notes(), *idle_notes([settings]), *cautions(forecast, score)]
-    report = {
+    return {
         "format": FORMAT,
         "version": VERSION,
-        **_settings(described),
+        **{name: described[name] for name in ("task", "model", "protocol")},
+        "settings": described,
         "metrics": labels_of(task),
         **score.to_dict(),
         **counts(forecast, score),
         "baselines": baselines,
         "below_baseline": weak,
-        "alone": dict(zip(("model", "llm"), alone, strict=False)),
+        "alone": alone,
         "by_history": _by_history(forecast),
         "by_attempt": _by_attempt(forecast),
-        "by_repeat": _by_repeat(forecast, design.repeats),
-        "notes": notes + [_below(task)] * weak,
-        "provenance": provenance(bench, cells),
+        "by_repeat": _by_repeat(forecast, described["repeats"]),
+        "notes": cautions(forecast, score) + [_below(task)] * weak,
     }
-    return Evaluation(report, forecast)
 
 
 def labels_of(task: Task[Any]) -> dict[str, str]:
@@ -161,13 +172,6 @@ def cautions(forecast: Forecast, score: Score) -> list[str]:
 
 def stopped_fit(reason: str | None) -> str:
     return f"A fit ended early ({reason}), so the model may be weaker than it could be."
-
-
-def _settings(described: dict[str, Any]) -> dict[str, Any]:
-    return {
-        **{name: described[name] for name in ("task", "model", "protocol")},
-        "settings": described,
-    }
 
 
 def _by_history(forecast: Forecast) -> list[dict[str, Any]]:

@@ -29,6 +29,8 @@ def measure_explanations(
     tracer = Tracer(log, exercises, **settings)
     if tracer.pipeline.chat is None:
         raise InputError("These measures are of what an LLM writes. Name one with --llm.")
+    if "check" in (task := tracer.pipeline.task).replace:
+        raise InputError(f"These measures are the check node's, which the {task} task replaces.")
     cases = list(tracer.sampled_cases(sample))
     traces = run_approved(tracer.pipeline, cases, len(cases), approve)
     within = WithinBudget(progress(traces, "Explaining", len(cases)))

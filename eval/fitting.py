@@ -1,5 +1,6 @@
 """`fit`: a model to keep, with the weight that an LLM has earned beside it."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +16,9 @@ from ..records.output import check_writable
 from .bench import Bench
 from .blending import FEWEST_STUDENTS, blended, learn_weight
 from .cells import Cell, idle_notes
+from .config import FilePath
 from .design import configured
-from .evaluation import FilePath, cautions, counts, labels_of, stopped_fit
+from .evaluation import cautions, counts, labels_of, stopped_fit
 from .parts import model_name
 from .provenance import provenance
 from .split import Split
@@ -89,7 +91,16 @@ def _weigh(
     if not cell.asks_llm:
         bench.run([], approve)
         return None, []
-    log, seed = bench.split.train, cell.settings.seed
+    log, seed, task = bench.split.train, cell.settings.seed, cell.task
+    if "predict" in task.replace:
+        raise InputError(
+            f"The {task.name} task replaces predict, the node that applies an LLM's weight. "
+            "Leave out --llm."
+        )
+    if "predict" in task.after:  # the weight is applied before that node runs
+        task = copy(task)
+        task.after = {name: node for name, node in task.after.items() if name != "predict"}
+        cell = Cell(cell.design, replace(cell.settings, task=task))
     if len(log.students) < FEWEST_STUDENTS:
         raise InputError(
             f"{log.source}: it takes {FEWEST_STUDENTS} students to learn an LLM's weight, not "

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from ..nodes.tasks import Task
 from ..nodes.tasks.scoring import Marks, defined
+from ..records.arrays import Floats, Mask
 from .bootstrap import Score
 from .targets import Targets
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass
@@ -56,6 +55,11 @@ class Forecast:
     def failed(self) -> int:
         missing = pd.isna(self.values if self.llm_values is None else self.llm_values) & self.done
         return int(missing.sum()) + self.hindered
+
+    @property
+    def losses(self) -> Floats:
+        """How bad each prediction was, by the task's own measure."""
+        return self.task.loss(self._marks)
 
     def llm_alone(self) -> "Forecast":
         return replace(self, values=self.llm_values)

@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from ..nodes.tasks import Task
+from ..records.arrays import Mask
 from .bench import Bench
 from .bootstrap import Score
 from .cells import LLM_ALONE, Cell
 from .design import Design
-from .forecast import Forecast, Mask, Usage
+from .forecast import Forecast, Usage
 from .grid import Grid, distinct
 
 Kind = Literal["cell", "llm-alone", "mean", "external", "baseline"]

@@ -15,6 +15,7 @@ from ..graph import Trace, Tracer
 from ..graph.commands import WithinBudget, run_approved
 from ..graph.estimate import Approval
 from ..nodes.rendering import Renderer
+from ..nodes.tasks import Task
 from ..records import InputError, LogSource, Source
 from ..records.export import write_csv
 from ..records.output import replacing
@@ -61,7 +62,7 @@ def export_pairs(
     pairs = [pair for pair in done if all(map(_text, pair))]
     sides = np.random.default_rng(seed).permutation(np.arange(len(pairs)) % 2)
     rows = [
-        _row(number, pair, side)
+        _row(number, pair, side, tracer.pipeline.task)
         for number, (pair, side) in enumerate(zip(pairs, sides, strict=True), 1)
     ]
     guided = {row["pair"]: "AB"[side] for row, side in zip(rows, sides, strict=True)}
@@ -77,11 +78,12 @@ def export_pairs(
     }
 
 
-def _row(number: int, pair: Sequence[Trace], guided_side: int) -> dict[str, str]:
+def _row(number: int, pair: Sequence[Trace], guided_side: int, task: Task[Any]) -> dict[str, str]:
     first, second = map(_text, reversed(pair) if guided_side else pair)
     shots, target = pair[0].shots, pair[0].exercise
-    view = Renderer("moderate", shots, target)
-    shown = {"records": view.shots(shots), "next": view.exercise(target), "a": first, "b": second}
+    view = Renderer("moderate", shots, target, render=task.render)
+    case = {"records": view.shots(shots), "next": task.render_target(target, view)}
+    shown = case | {"a": first, "b": second}
     # The hash keeps another study's sheet from being tallied with this key.
     digest = hashlib.sha256(repr(shown).encode()).hexdigest()[:6]
     blanks = {f"{name}: {text} ({' / '.join(ANSWERS)})": "" for name, text in QUESTIONS.items()}

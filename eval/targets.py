@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..records import Log, Queries
-from ..records.arrays import Ints
+from ..records.arrays import Ints, Mask
 from ..records.folds import student_folds
 from .design import Design
 
@@ -45,10 +44,14 @@ class Targets:
         return self.row - self.log.starts[self.student] + 1
 
     @property
-    def again(self) -> NDArray[np.bool_]:
+    def again(self) -> Mask:
         """Whether each target's student had answered its exercise before."""
         pairs = self.log.student.astype(np.int64) * len(self.log.bank) + self.log.exercise
         return pd.Index(pairs).duplicated()[self.row]
+
+    def take(self, index: Ints) -> "Targets":
+        parts = (self.row, self.student, self.seen, self.repeat)
+        return Targets(self.log, *(part[index] for part in parts))
 
     def queries(self, index: Ints) -> Queries:
         """Some targets of one repeat, over the histories of their own students alone."""

@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from .. import models
 from ..llm import connect, private
 from ..models import KnowledgeFilter, Predictor
 from ..nodes import Context, Mode, Observation, Prompts
@@ -30,8 +29,9 @@ class Case:
 
     def state(self) -> RecordedState:
         """The graph's input."""
-        blank = {"knowledge": [], "interpretations": [], "retrying": False, "extras": {}}
-        return cast(RecordedState, {"past": self.past, "target": self.target, "steps": [], **blank})
+        empty = {key: [] for key in ("knowledge", "interpretations", "explanation", "steps")}
+        given = {"past": self.past, "target": self.target, "retrying": False, "extras": {}}
+        return cast(RecordedState, empty | given)
 
 
 class Pipeline:
@@ -71,7 +71,7 @@ class Pipeline:
         return Context(
             task=self.task,
             model=model,
-            filter=models.knowledge_filter(model) or KnowledgeFilter().fit(cohort),
+            filter=model.knowledge_filter() or KnowledgeFilter().fit(cohort),
             cohort=others or Cohort(cohort),
             selector=self.selector,
             shots=settings.shots,
@@ -142,7 +142,7 @@ class Pipeline:
             knowledge_state=state["knowledge"],
             interpretations=state["interpretations"],
             prediction=state["prediction"],
-            claims=state.get("explanation", []),
+            claims=state["explanation"],
             peers=state["observation"].peers,
             extras=state["extras"],
             failures=[failure for step in state["steps"] for failure in step.failures],

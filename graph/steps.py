@@ -8,20 +8,12 @@ from typing import Any, cast
 import numpy as np
 from langgraph.runtime import Runtime
 
-from ..nodes import Call, Claim, Context, Prediction, State
+from ..nodes import Call, Claim, Context, State
 from ..nodes.findings import EVIDENCE
 from ..nodes.state import Node, Update
-from ..records import Answer, InputError, Log
-from ..records.errors import unknown
+from ..records import Answer, Log
 
 _STORED = 200  # answers of a history that a step keeps, so that runs stay small
-_GIVES = {
-    "observe": ("observation",),
-    "analyse": ("knowledge",),
-    "interpret": ("interpretations",),
-    "predict": ("prediction",),
-    "explain": ("explanation",),
-}
 
 
 @dataclass(frozen=True)
@@ -48,38 +40,19 @@ class _Watched(dict[str, Any]):
         return self.read.setdefault(key, super().__getitem__(key))
 
 
-def recorded(name: str, node: Node) -> Any:
-    """A LangGraph node that runs `node` and adds its `Step` to the state."""
+def recorded(name: str, node: Node, own: bool = False) -> Any:
+    """A LangGraph node that runs `node` and adds its `Step` to the state. `own` is a task's."""
 
     def run(state: State, runtime: Runtime[Context]) -> Update:
         context, watched = replace(runtime.context, calls=[], failures=[]), _Watched(state)
         started = perf_counter()
         update = node(cast(State, watched), context)
         seconds = perf_counter() - started
-        own = name in context.task.replace or node in context.task.after.values()
-        if own:
-            _check_update(name, update, state, context)
         producer = f"{context.task.name} task" if own else _producer(name, update, context)
         step = Step(name, producer, watched.read, update, context.calls, context.failures, seconds)
         return {**update, "steps": [step]}
 
     return run
-
-
-def _check_update(node: str, update: Any, state: State, context: Context) -> None:
-    """LangGraph would drop an unknown key, and a changed probability would go unscored."""
-    place = f"The {context.task.name} task's node {node}"
-    if not isinstance(update, dict):
-        raise InputError(f"{place} must return a dict of the state's keys, or {{}}.")
-    for key in update.keys() - State.__annotations__.keys():
-        raise unknown("key", key, State.__annotations__, f"{place} (put your own under extras)")
-    if missing := [key for key in _GIVES.get(node, ()) if key not in update]:
-        raise InputError(f"{place} must return {missing[0]!r}.")
-    if "prediction" in update:
-        made, target = update["prediction"], state["target"].exercise
-        remade = context.task.prediction(getattr(made, "value", None), target, "")
-        if not isinstance(made, Prediction) or made.probability != remade.probability:
-            raise InputError(f"{place} must make its prediction with context.task.prediction.")
 
 
 def _producer(node: str, update: Update, context: Context) -> str:

@@ -29,7 +29,7 @@ def summary(step: Stored) -> Iterator[str]:
         for claim in output.get(key, []):
             if claim not in step["input"].get(key, []):
                 draft = f"(draft for {_subject(claim)}) " if claim["status"] == "pending" else ""
-                yield draft + claim["text"]
+                yield draft + claim["text"].removesuffix(" [unchecked]" if draft else "")
     yield from (f"{name}: {value}" for name, value in output.get("extras", {}).items())
     yield from (f"FAILED {failure}" for failure in step["failures"])
 

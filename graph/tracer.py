@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import models
 from ..nodes import Context
 from ..nodes.findings import outcome
 from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
@@ -120,10 +119,13 @@ class Tracer:
 
     def _context(self, student: int) -> Context:
         fitted = self.pipeline.fitted
-        ready = fitted is not None and models.knowledge_filter(fitted) is not None
+        ready = fitted is not None and fitted.knowledge_filter() is not None
         with self._fitting:  # threads that need one fit wait for it
             context = self._fitted_without(-1 if ready else self._folds[student])
-            return replace(context, cohort=self._cohort.without(student))
+            others = self._cohort.without(student)
+        if context.task.has_own_nodes:  # they could read the whole log behind that view
+            others = Cohort(self.log.of_students(np.arange(len(self.log.students)) != student))
+        return replace(context, cohort=others)
 
     def _fit_without(self, fold: int) -> Context:
         return self.pipeline.context(self.log.of_students(self._folds != fold), others=self._cohort)

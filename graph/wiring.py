@@ -21,6 +21,7 @@ from ..nodes.interpret import interpret
 from ..nodes.observe import observe
 from ..nodes.predict import predict
 from ..nodes.tasks import Task
+from .own_nodes import guarded
 from .steps import Step, recorded
 
 
@@ -31,15 +32,17 @@ class RecordedState(State):
 def after_analyse(state: State, runtime: Runtime[Context]) -> Literal["interpret", "predict"]:
     """Only the paper's probability rests on the interpretations; `direct` has none."""
     context = runtime.context
-    wanted = context.recipe == "paper" or (context.recipe == "grounded" and context.explain)
+    wanted = context.recipe == "paper" or (context.recipe == "grounded" and context.thorough)
     return "interpret" if wanted else "predict"
 
 
-def after_interpret(state: State) -> Literal["analyse", "predict", "explain"]:
+def after_interpret(
+    state: State, runtime: Runtime[Context]
+) -> Literal["analyse", "predict", "explain"]:
     if state["retrying"]:
         return "explain"
-    done = len(state["interpretations"]) == len(state["observation"].shots)
-    return "predict" if done else "analyse"
+    more = len(state["interpretations"]) < len(state["observation"].shots)
+    return "analyse" if more and runtime.context.recipe == "paper" else "predict"
 
 
 def after_predict(
@@ -78,9 +81,11 @@ def graph_of(task: Task[Any]) -> CompiledStateGraph[Any, Context]:
     builder.add_edge(START, "observe")
     for node in (observe, analyse, interpret, predict, explain, check):
         name = last = node.__name__
-        builder.add_node(name, recorded(name, task.replace.get(name, node)))
+        own = task.replace.get(name)
+        builder.add_node(name, recorded(name, guarded(own, name, True) if own else node, bool(own)))
         if added := task.after.get(name):
-            builder.add_node(last := added.__name__, recorded(last, added))
+            last = added.__name__
+            builder.add_node(last, recorded(last, guarded(added, name, False), own=True))
             builder.add_edge(name, last)
         if isinstance(route := _ROUTES[name], str):
             builder.add_edge(last, route)

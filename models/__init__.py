@@ -1,7 +1,6 @@
 """Predictors behind one contract, and the filter that tracks mastery."""
 
 from .contract import FACTORS, Predictor
-from .evidence_model import knowledge_filter
 from .knowledge import KnowledgeFilter
 from .live import Follower, follow
 from .registry import BASELINES, create, names
@@ -17,7 +16,6 @@ __all__ = [
     "Stepwise",
     "create",
     "follow",
-    "knowledge_filter",
     "load",
     "names",
     "save",

@@ -1,7 +1,7 @@
 """What every predictor offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import pandas as pd
 from typing_extensions import TypeVar
@@ -11,6 +11,9 @@ from ..records.arrays import Floats, Ints
 from ..retrieval.embedder import DEFAULT_EMBEDDER
 from .needs import check_needs
 from .roster import Roster
+
+if TYPE_CHECKING:
+    from .knowledge import KnowledgeFilter
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
 Weights = dict[str, Any]
@@ -41,7 +44,7 @@ class Predictor(ABC, Generic[Batch]):
 
     name: ClassVar[str]
     outcome: ClassVar[str] = CORRECT  # the kind that it predicts; a task names the kind it takes
-    needs: ClassVar[tuple[str, ...]] = ()  # of "text", "links" and "durations"
+    needs: ClassVar[tuple[str, ...]] = ()  # of "text" and "links"
     stopped: str | None = None  # set by a `learn` that ends at its time limit, saying so
     embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
 
@@ -72,6 +75,10 @@ class Predictor(ABC, Generic[Batch]):
 
     def factors(self, queries: Queries) -> dict[str, Floats] | None:
         """Log-odds that sum to each prediction, by key of `FACTORS`; None if it has none."""
+        return None
+
+    def knowledge_filter(self) -> "KnowledgeFilter | None":
+        """The mastery filter that was fitted with it; None if it has none."""
         return None
 
     def mastery(self, log: Log) -> pd.DataFrame | None:

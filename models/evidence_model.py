@@ -79,9 +79,9 @@ class Evidence(Predictor):
         return found
 
     def mastery(self, log: Log) -> pd.DataFrame:
-        return self.filter().state(log)[["student", "concept", "mastery"]]
+        return self.knowledge_filter().state(log)[["student", "concept", "mastery"]]
 
-    def filter(self) -> KnowledgeFilter:
+    def knowledge_filter(self) -> KnowledgeFilter:
         return KnowledgeFilter(self.norms.difficulty if self.norms else None)
 
     def known_norms(self, log: Log) -> Norms:
@@ -127,11 +127,6 @@ class Evidence(Predictor):
         self.term_weights = dict(weights["terms"])
         self.trees = weights["trees"] and Trees(*weights["trees"])
         self.wording = Wording.restored(weights["wording"])
-
-
-def knowledge_filter(model: Predictor) -> KnowledgeFilter | None:
-    """The mastery filter inside an evidence model; None for a predictor that has none."""
-    return model.filter() if isinstance(model, Evidence) else None
 
 
 def _absent(view: Outlook) -> dict[str, NDArray[np.bool_]]:

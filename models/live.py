@@ -4,7 +4,7 @@ from typing import Any
 
 from ..records import Answer, Exercise, Log
 from .contract import Predictor
-from .evidence_model import Evidence, knowledge_filter
+from .evidence_model import Evidence
 from .knowledge import KnowledgeFilter
 from .live_evidence import LiveEvidence, number
 from .live_mastery import LiveMastery
@@ -67,4 +67,4 @@ def follow(model: Predictor, past: Log, filter: KnowledgeFilter | None = None) -
     """
     if len(past.students) > 1:
         raise ValueError(f"a follower takes a log of one student, not of {len(past.students)}")
-    return Follower(model, past, knowledge_filter(model) or filter or KnowledgeFilter())
+    return Follower(model, past, model.knowledge_filter() or filter or KnowledgeFilter())

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from ..records import InputError, Log
 
 
@@ -24,11 +22,6 @@ _NEEDS = {
         "prerequisite links between concepts",
         "give --links a file with the columns from and to",
         lambda log: bool(log.bank.links),
-    ),
-    "durations": _Need(
-        "the durations of the answers",
-        "add a column duration, in seconds, to the log",
-        lambda log: not np.isnan(log.duration).all(),
     ),
 }
 

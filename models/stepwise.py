@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import lru_cache
+from typing import Self
 
 from ..records import Answer, Log, Queries, Target
 from .contract import P, Predictor, Weights
@@ -13,6 +14,10 @@ class Stepwise(Predictor[list[P]]):
     def __init__(self) -> None:
         super().__init__()
         self.learnt: Weights = {}
+
+    def fit(self, cohort: Log, seed: int = 0) -> Self:
+        self.learnt = {}
+        return super().fit(cohort, seed)
 
     def learn(self, cohort: Log, seed: int) -> None:
         """By default nothing is learnt from other students."""

@@ -6,8 +6,9 @@ import os
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def save(model: Predictor[Any], path: str | os.PathLike[str]) -> None:
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
-                raise TypeError(f"a {type(value).__name__} can't be saved in a model file")
+                raise _unsaveable(model, f"a {type(value).__name__}")
             name, content = f"{len(archive.namelist())}.npy", io.BytesIO()
             np.save(content, value, allow_pickle=False)
             write(name, content.getvalue())
@@ -51,7 +52,24 @@ def save(model: Predictor[Any], path: str | os.PathLike[str]) -> None:
             "roster": asdict(model.roster),
             "weights": model.weights(),
         }
+        if strays := list(islice(_odd_keys(document["weights"]), 1)):
+            raise _unsaveable(model, f"the key {strays[0]!r}")
         write(_DOCUMENT, json.dumps(document, default=store))
+
+
+def _odd_keys(value: object) -> Iterator[object]:
+    """JSON would turn these into text, and the loaded model would then miss them."""
+    if isinstance(value, dict):
+        yield from (key for key in value if not isinstance(key, str))
+        for each in value.values():
+            yield from _odd_keys(each)
+
+
+def _unsaveable(model: Predictor[Any], what: str) -> InputError:
+    return InputError(
+        f"The model {model.name} has learnt {what}, which can't be saved. A model file holds "
+        "numbers, strings, arrays, lists, and dicts whose keys are strings."
+    )
 
 
 def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ()) -> Predictor[Any]:

@@ -5,9 +5,7 @@ from dataclasses import replace
 from .checker.facts import Facts
 from .checker.faults import judge, level_faults
 from .claims import needs_retry
-from .explain import planned
 from .findings import Claim
-from .interpret import readings
 from .state import Context, Recipe, State, Update
 
 
@@ -16,21 +14,13 @@ def check(state: State, context: Context) -> Update:
     if context.chat is None:
         return {}
     facts = facts_of(state, context.recipe, context.language)
-    plans = {"explanation": planned(state, context)}
-    if context.recipe == "grounded":
-        plans["interpretations"] = readings(state["observation"], context)
-    judged = {
-        key: [
-            _judged(claim, plan, facts, context)
-            for claim, plan in zip(state[key], plans[key], strict=True)
-        ]
-        for key in plans
-    }
+    keys = ["explanation", *["interpretations"] * (context.recipe == "grounded")]
+    judged = {key: [_judged(claim, facts, context) for claim in state[key]] for key in keys}
     retrying = not state["retrying"] and any(
         needs_retry(c) for part in judged.values() for c in part
     )
     if context.recipe == "grounded" and not retrying:
-        judged = {key: list(map(_or_stand_in, judged[key], plans[key])) for key in plans}
+        judged = {key: list(map(_or_stand_in, judged[key])) for key in keys}
     update: Update = {**judged, "retrying": retrying}
     if context.recipe == "paper" and not retrying:  # a new sentence wouldn't mend a level
         faults = {each.concept: level_faults(each) for each in facts.knowledge}
@@ -42,11 +32,11 @@ def check(state: State, context: Context) -> Update:
     return update
 
 
-def _judged(claim: Claim, plan: Claim, facts: Facts, context: Context) -> Claim:
-    judged = judge(claim, facts, plan)
+def _judged(claim: Claim, facts: Facts, context: Context) -> Claim:
+    judged = judge(claim, facts, claim.planned)
     if claim.status != "pending" or judged.status == "faulty":
         return judged
-    return _with_faults(judged, tuple(context.task.faults(claim, plan, facts)))
+    return _with_faults(judged, tuple(context.task.faults(claim, claim.planned, facts)))
 
 
 def facts_of(state: State, recipe: Recipe, language: str) -> Facts:
@@ -60,7 +50,7 @@ def _with_faults(claim: Claim, faults: tuple[str, ...]) -> Claim:
     return replace(claim, status="faulty", faults=claim.faults + faults) if faults else claim
 
 
-def _or_stand_in(claim: Claim, plan: Claim) -> Claim:
+def _or_stand_in(claim: Claim) -> Claim:
     if claim.status != "faulty":
         return claim
-    return replace(plan, status="replaced", faults=claim.faults)
+    return replace(claim.planned, status="replaced", faults=claim.faults)

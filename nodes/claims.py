@@ -23,7 +23,8 @@ def write(state: State, context: Context, question: Question, plans: list[Claim]
     form: Form = {
         key: _form(plan, view, needs, english) for key, plan in zip(keys, plans, strict=True)
     }
-    faults = [f"{k}: {fault}" for k, p in zip(keys, plans, strict=True) for fault in p.faults]
+    named = zip(keys, plans, strict=True)
+    faults = [f"{key}: {fault}" for key, plan in named for fault in told_faults(plan, view)]
     filled = ask_form(state, context, replace(question, faults=faults), form)
     claims = []
     for key, plan in zip(keys, plans, strict=True):
@@ -31,10 +32,13 @@ def write(state: State, context: Context, question: Question, plans: list[Claim]
         for reminder in ("needs", "finding"):  # it is the sentence that must state them
             fields.pop(reminder, None)
         fields = {name: view.restore(v) if isinstance(v, str) else v for name, v in fields.items()}
-        claims.append(
-            replace(plan, **fields, producer=context.llm.name, status="pending", faults=())
-        )
+        claims.append(plan.written(context.llm.name, **fields))
     return claims
+
+
+def told_faults(claim: Claim, view: Renderer) -> list[str]:
+    """Those of a reason are in its task's words, so they may hold what the mode hides."""
+    return [view.finding(fault) if claim.topic == "reason" else fault for fault in claim.faults]
 
 
 def needs_retry(claim: Claim) -> bool:
@@ -42,12 +46,10 @@ def needs_retry(claim: Claim) -> bool:
     return claim.status == "faulty" and bool(claim.sentence)
 
 
-def rewrite(
-    state: State, context: Context, question: Question, claims: list[Claim], plans: list[Claim]
-) -> list[Claim]:
+def rewrite(state: State, context: Context, question: Question, claims: list[Claim]) -> list[Claim]:
     """Ask again for the faulty claims alone, naming their faults."""
     faulty = [n for n, claim in enumerate(claims) if needs_retry(claim)]
-    again = [replace(plans[n], faults=claims[n].faults) for n in faulty]
+    again = [replace(claims[n].planned, faults=claims[n].faults) for n in faulty]
     rewritten = dict(zip(faulty, write(state, context, question, again), strict=True))
     return [new if (new := rewritten.get(n)) and new.sentence else c for n, c in enumerate(claims)]
 
@@ -55,7 +57,7 @@ def rewrite(
 def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
     facts = {
         "needs": needs if plan.topic == "concepts" else None,
-        "finding": view.hide(plan.basis) if plan.topic == "reason" else None,
+        "finding": view.finding(plan.basis) if plan.topic == "reason" else None,
         "record": plan.record,
         "concept": plan.concept and view.concept(plan.concept),
         "level": plan.level,

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from . import claims, wording
+from . import wording
 from .asking import Question, TaskQuestion, renderer
+from .claims import needs_retry, rewrite, told_faults, write
 from .findings import Claim
 from .forms import Choice, Form
 from .predict import FREE_EXPLANATION, evidence_for_target
@@ -17,29 +18,24 @@ _FOR_LLM = ("concepts", "record", "state", "verdict", "reason")
 
 
 def explain(state: State, context: Context) -> Update:
-    if context.recipe == "direct":
-        return {"explanation": [_unguided_again(state, context)]}
-    plans = planned(state, context)
-    if context.chat is None:
-        return {"explanation": plans}
+    if context.recipe == "direct":  # predict wrote it, so this is its retry
+        again = partial(_unguided_again, state, context)
+        return {"explanation": [again(c) if needs_retry(c) else c for c in state["explanation"]]}
     question = Question("explain", lambda view: _values(state, context, view))
     if state["retrying"]:
-        return {
-            "explanation": claims.rewrite(state, context, question, state["explanation"], plans)
-        }
-    written = iter(
-        claims.write(state, context, question, [p for p in plans if p.topic in _FOR_LLM])
-    )
+        return {"explanation": rewrite(state, context, question, state["explanation"])}
+    plans = _planned(state, context)
+    if context.chat is None:
+        return {"explanation": plans}
+    written = iter(write(state, context, question, [p for p in plans if p.topic in _FOR_LLM]))
     return {"explanation": [next(written) if p.topic in _FOR_LLM else p for p in plans]}
 
 
-def planned(state: State, context: Context) -> list[Claim]:
+def _planned(state: State, context: Context) -> list[Claim]:
     """The claims that a complete explanation makes, in the evidence model's wording."""
     prediction = state["prediction"]
     if prediction.value is None:
         return []
-    if context.recipe == "direct":
-        return [context.task.unguided(prediction)]
     observation, target = state["observation"], state["target"].exercise
     knowledge = state["knowledge"]
     grounds = Grounds(prediction.value, prediction, target, observation, knowledge, context.model)
@@ -54,26 +50,24 @@ def _with_basis(plan: Claim) -> Claim:
     return replace(plan, basis=plan.basis or plan.sentence) if plan.topic == "reason" else plan
 
 
-def _unguided_again(state: State, context: Context) -> Claim:
+def _unguided_again(state: State, context: Context, claim: Claim) -> Claim:
     """The direct recipe's retry: its own prompt with the faults, and no other guidance."""
-    [claim] = state["explanation"]
-    values = partial(evidence_for_target, state, context)
-    told = (
-        {"outcome": claim.outcome} if claim.outcome else {"prediction": state["prediction"].summary}
-    )
+    values, view = partial(evidence_for_target, state, context), renderer(state, context)
+    summary = view.finding(state["prediction"].summary)
+    told = {"outcome": claim.outcome} if claim.outcome else {"prediction": summary}
     form: Form = {key: Choice((fact,)) for key, fact in told.items()}
-    asking = TaskQuestion(state, context, Question("direct", values, claim.faults))
+    asking = TaskQuestion(state, context, Question("direct", values, told_faults(claim, view)))
     filled = asking.form(form | {"explanation": FREE_EXPLANATION}, dict)
     if filled is None:
         return claim
-    sentence = renderer(state, context).restore(filled["explanation"])
+    sentence = view.restore(filled["explanation"])
     outcome = filled.get("outcome")
     return replace(claim, sentence=sentence, outcome=outcome, status="pending", faults=())
 
 
 def _values(state: State, context: Context, view: Renderer) -> dict[str, str]:
     values, prediction = evidence_for_target(state, context, view), state["prediction"]
-    summary = view.hide(" ".join(prediction.summary.split()))
+    summary = " ".join(view.finding(prediction.summary).split())
     values["prediction"] = summary[:1].lower() + summary[1:].removesuffix(".")
     if context.recipe == "grounded":
         values["shots"] = view.shots(

@@ -1,6 +1,7 @@
 """What the nodes find. Each piece says who produced it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..records import Answer, Concept, Exercise, Log
@@ -26,6 +27,7 @@ Topic = Literal[
 # checked: an LLM's, and it passed. unchecked: its wording is in a language the checker can't read.
 # replaced: a template stands in for what an LLM failed to write. faulty: an LLM's, and it failed.
 Status = Literal["computed", "pending", "checked", "unchecked", "replaced", "faulty"]
+_MARKS = {"replaced": f"{EVIDENCE}'s wording", "unchecked": "unchecked", "pending": "unchecked"}
 
 
 def outcome(correct: bool) -> str:
@@ -47,6 +49,11 @@ class Observation:
 
     def concepts_of(self, exercise: Exercise) -> list[str]:
         return [concept.name for concept in self.log.bank.concepts_of(exercise)]
+
+    def needed(self, knowledge: "Iterable[ConceptState]") -> "list[ConceptState]":
+        """The state of each of the target's concepts."""
+        states = {state.concept: state for state in knowledge}
+        return [states.get(each.name) or ConceptState(each.name) for each in self.concepts]
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,17 @@ class Claim:
     producer: str = EVIDENCE
     status: Status = "computed"
     faults: tuple[str, ...] = ()
+    plan: "Claim | None" = field(default=None, repr=False, compare=False)  # of an LLM's claim
+
+    def written(self, llm: str, **fields: Any) -> "Claim":
+        """This plan as an LLM filled it in, not yet checked."""
+        plan = replace(self, faults=())
+        return replace(plan, **fields, producer=llm, status="pending", plan=plan)
+
+    @property
+    def planned(self) -> "Claim":
+        """What it had to state, in the evidence model's wording."""
+        return self.plan or self
 
     @property
     def text(self) -> str:
@@ -90,9 +108,7 @@ class Claim:
         marks = [self.basis] if self.by_llm else []
         if self.status == "faulty":
             marks.append(f"FAULT: {'; '.join(self.faults)}")
-        marks.append(
-            {"replaced": f"{EVIDENCE}'s wording", "unchecked": "unchecked"}.get(self.status, "")
-        )
+        marks.append(_MARKS.get(self.status, ""))
         return " ".join([self.closed, *(f"[{mark}]" for mark in marks if mark)]).strip()
 
     @property
@@ -125,6 +141,7 @@ class Prediction:
     llm_probability: float | None = None
     llm_weight: float | None = None
     value: Any = None
+    key: str | None = None  # the right option, where the value is a choice among options
     summary: str = ""  # the value in a sentence
     details: list[str] = field(default_factory=list)
     llm_value: Any = None

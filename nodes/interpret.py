@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..records import Answer
-from . import claims
 from .analyse import shot_by_shot, shots_so_far
 from .asking import Question
 from .checker.facts import Facts, earlier_record
 from .checker.faults import judge
+from .claims import rewrite, write
 from .findings import Claim, Observation, outcome
 from .rendering import Renderer
 from .state import Context, State, Update
@@ -33,9 +33,8 @@ def interpret(state: State, context: Context) -> Update:
     if context.recipe == "paper":
         return {"interpretations": state["interpretations"] + _read_next_shot(state, context)}
     observation = state["observation"]
-    plans = readings(observation, context)
     if context.chat is None:
-        return {"interpretations": plans}
+        return {"interpretations": _readings(observation, context)}
 
     def values(view: Renderer) -> dict[str, str]:
         tallies = ((s.number, *earlier_record(observation, s)) for s in observation.shots)
@@ -45,15 +44,13 @@ def interpret(state: State, context: Context) -> Update:
 
     question = Question("interpret", values)
     if state["retrying"]:
-        written = claims.rewrite(state, context, question, state["interpretations"], plans)
-    else:
-        written = plans[:-_MOST_FOR_LLM] + claims.write(
-            state, context, question, plans[-_MOST_FOR_LLM:]
-        )
-    return {"interpretations": written}
+        return {"interpretations": rewrite(state, context, question, state["interpretations"])}
+    plans = _readings(observation, context)
+    written = write(state, context, question, plans[-_MOST_FOR_LLM:])
+    return {"interpretations": plans[:-_MOST_FOR_LLM] + written}
 
 
-def readings(observation: Observation, context: Context) -> list[Claim]:
+def _readings(observation: Observation, context: Context) -> list[Claim]:
     """The evidence model's reading of each shot, from what it believed just before it."""
     track = context.filter.track(observation.log)
     rows, levels, expected = (
@@ -112,6 +109,6 @@ def _read_next_shot(state: State, context: Context) -> list[Claim]:
     observation = replace(state["observation"], answers=shots_so_far(state))
     rated = [each for each in state["knowledge"] if each.records]
     facts = Facts(observation, rated, language=context.language)
-    first = [judge(c, facts, plans[0]) for c in claims.write(state, context, question, plans)]
-    final = claims.rewrite(state, context, question, first, plans)
+    first = [judge(c, facts, plans[0]) for c in write(state, context, question, plans)]
+    final = rewrite(state, context, question, first)
     return [judge(claim, facts, plans[0]) for claim in final]

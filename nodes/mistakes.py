@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from ..records import Answer
-from .checker.facts import option_text
+from ..models.choice.options import listed_options
+from ..records import Answer, Exercise
+
+_LONGEST_QUOTE = 80
 
 
 def mistake(shot: Answer, answers: Sequence[Answer]) -> str | None:
@@ -12,9 +14,9 @@ def mistake(shot: Answer, answers: Sequence[Answer]) -> str | None:
     key = shot.exercise.answer
     if shot.correct or not shot.response or shot.response == key:
         return None
-    text = f"answered {_option(shot, shot.response)}"
+    text = f"answered {in_words(shot.exercise, shot.response)}"
     if key:
-        text += f" where the key is {_option(shot, key)}"
+        text += f" where the key is {in_words(shot.exercise, key)}"
     for earlier in answers:
         same = (earlier.exercise, earlier.response) == (shot.exercise, shot.response)
         if same and not earlier.correct and earlier.number < shot.number:
@@ -22,8 +24,11 @@ def mistake(shot: Answer, answers: Sequence[Answer]) -> str | None:
     return text
 
 
-def _option(shot: Answer, label: str) -> str:
-    option = option_text(shot.exercise, label)
-    words = re.sub('["“”]', "'", option or " ".join(label.split()))
-    quoted = f'"{words if len(words) <= 80 else words[:77] + "..."}"'
-    return f"{label} ({quoted})" if option else quoted
+def in_words(exercise: Exercise, option: str) -> str:
+    """Such as B ("Tuple"), or B, or "Tuple": as much as the text and the response give."""
+    listed = listed_options(exercise.text).get(option)
+    text = re.sub('["“”]', "'", listed or " ".join(option.split()))
+    quoted = f'"{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."}"'
+    if listed:
+        return f"{option} ({quoted})"
+    return option if len(option) == 1 and option.isupper() else quoted

@@ -20,7 +20,7 @@ FREE_EXPLANATION = Writing(600)
 def predict(state: State, context: Context) -> Update:
     query = Queries.after(state["observation"].log, state["target"])
     # Outside the grounded recipe the model is a baseline, and only gives the LLM's form its shape.
-    [own] = predictions(context.task, context.model, query, context.explain)
+    [own] = predictions(context.task, context.model, query, context.thorough)
     if context.chat is None:
         return {"prediction": own}
     if context.recipe == "direct":
@@ -41,8 +41,7 @@ def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[
         "others": view.others(observation),
     }
     if context.recipe == "grounded":
-        needed = state["knowledge"][: len(observation.concepts)]
-        values["knowledge"] = view.knowledge(needed, counts=True)
+        values["knowledge"] = view.knowledge(observation.needed(state["knowledge"]), counts=True)
     elif context.recipe == "paper":
         readings = (claim for claim in state["interpretations"] if claim.sentence)
         values["knowledge"] = view.knowledge(state["knowledge"], counts=False)
@@ -106,6 +105,5 @@ def _predict_and_explain(state: State, context: Context, own: Prediction) -> Upd
     prediction, sentence = _by_llm(value, target, context), renderer(state, context).restore(words)
     if value is None:
         return {"prediction": prediction, "explanation": []}
-    plan = task.unguided(prediction)
-    claim = replace(plan, sentence=sentence, producer=prediction.producer, status="pending")
+    claim = task.unguided(prediction).written(prediction.producer, sentence=sentence)
     return {"prediction": prediction, "explanation": [claim]}

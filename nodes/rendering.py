@@ -36,6 +36,7 @@ class Renderer:
         self.notes: dict[str, None] = {}  # what was cut, in order
         exercises = [*(shot.exercise for shot in shots), target]
         names = dict.fromkeys(name for exercise in exercises for name in exercise.concepts)
+        self._texts = [exercise.text for exercise in exercises if exercise.text]
         hidden = mode == "scant" and any(map(has_words, names))
         self._aliases = {name: f"K{n}" for n, name in enumerate(names, 1)} if hidden else {}
 
@@ -53,6 +54,17 @@ class Renderer:
             return text
         names = "|".join(map(re.escape, sorted(self._aliases, key=len, reverse=True)))
         return re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda name: self.concept(name[0]), text)
+
+    def finding(self, text: str) -> str:
+        """A task's sentence for a teacher, less what the mode hides.
+
+        Below `moderate` that is exercises' texts, and quotations in brackets as in B ("Tuple").
+        """
+        if self.mode != "moderate":
+            text = re.sub(r' \("[^"]*"\)', "", text)
+            for own in self._texts:
+                text = re.sub(rf"(?<![\w#]){re.escape(own)}(?!\w)", "[...]", text)
+        return self.hide(text)
 
     def exercise(self, exercise: Exercise) -> str:
         name = (

@@ -54,6 +54,11 @@ class Context:
     failures: list[str] = field(default_factory=list)  # likewise
 
     @property
+    def thorough(self) -> bool:
+        """Whether to find what only an explanation needs. A task's own nodes may read it too."""
+        return self.explain or self.task.has_own_nodes
+
+    @property
     def llm(self) -> Chat:
         """The chat model, on paths that are only taken with one."""
         assert self.chat is not None

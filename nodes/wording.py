@@ -28,7 +28,11 @@ def background(
     return [
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
-        *map(partial(_state, observation.limited), observation.concepts, knowledge),
+        *map(
+            partial(_state, observation.limited),
+            observation.concepts,
+            observation.needed(knowledge),
+        ),
         *_overall(observation),
         *_others(observation),
     ]

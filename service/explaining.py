@@ -13,7 +13,7 @@ from typing import Any
 from ..graph import Case, Pipeline, Settings, Step
 from ..graph.steps import plain
 from ..graph.tracer import again
-from ..models import KnowledgeFilter, knowledge_filter
+from ..models import KnowledgeFilter
 from ..records import Log, Target, WhyktError
 from .classroom import Classroom
 from .errors import Busy
@@ -40,7 +40,7 @@ class Explainer:
         context = pipeline.context(own, model, room.others(own.students[0]))
         context = replace(
             context,
-            filter=knowledge_filter(model) or KnowledgeFilter(),
+            filter=model.knowledge_filter() or KnowledgeFilter(),
             chat=context.chat and Remembering(context.chat, kept),
             unfinished=True,
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models import KnowledgeFilter, Predictor, knowledge_filter
+from ..models import KnowledgeFilter, Predictor
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..records.arrays import Mask
 from .gain import Gains, Terms
@@ -65,7 +65,7 @@ class Recommender:
     ) -> None:
         self.log, self.model = log, model
         self.now = _latest_time(log) if now is None else seconds(now, log)
-        tracker = (model and knowledge_filter(model)) or KnowledgeFilter().fit(log)
+        tracker = (model and model.knowledge_filter()) or KnowledgeFilter().fit(log)
         self.difficulty = tracker.difficulty
         self.gains = Gains(log, self.difficulty)
         self.scopes = Scopes(log, self.gains, avoid)

@@ -36,14 +36,18 @@ def data():
 
 @pytest.fixture
 def whykt(capsys, monkeypatch):
-    """Runs the command line, and gives its output, or its message if it exits 2."""
+    """Runs the command line, and gives its output, or its message if it exits 2.
 
-    def run(arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["whykt", *arguments.split()])
+    It takes one string to split, or the words apart. `whykt.errors` is the standard error.
+    """
+
+    def run(command, *words, code=0):
+        monkeypatch.setattr(sys, "argv", ["whykt", *command.split(), *map(str, words)])
         with pytest.raises(SystemExit) as stop:
             main()
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed.err if code == 2 else printed.out
+        out, run.errors = capsys.readouterr()
+        assert stop.value.code == code, run.errors
+        assert code != 2 or not out
+        return run.errors if code == 2 else out
 
     return run

@@ -12,6 +12,7 @@ from ...records.progress import progress
 from ..cohort import prepared
 from ..contract import Predictor, Weights
 from ..evidence_model import Evidence
+from ..knowledge import KnowledgeFilter
 from ..timeline import trimmed
 from .distractors import Distractors
 from .misconception import Misconception, find_misconception
@@ -48,6 +49,9 @@ class ChoiceEvidence(Predictor[list[Chances]]):
     def misconception(self, past: Sequence[Answer], target: Exercise) -> Misconception | None:
         """The wrong option on `target` that the wrong choices in `past` point to, if any."""
         return self.distractors and find_misconception(self.distractors, past, target)
+
+    def knowledge_filter(self) -> KnowledgeFilter:
+        return self.evidence.knowledge_filter()
 
     def mastery(self, log: Log) -> pd.DataFrame:
         return self.evidence.mastery(log)

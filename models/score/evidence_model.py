@@ -13,6 +13,7 @@ from ..blend import log_odds
 from ..cohort import prepared
 from ..contract import Predictor, Weights
 from ..evidence_model import Evidence
+from ..knowledge import KnowledgeFilter
 from ..stack import weighted
 from ..timeline import trimmed
 from ..trail import Columns
@@ -68,6 +69,9 @@ class ScoreEvidence(Predictor[list[ScoreForecast]]):
             found[name.partition(".")[0]] += effect
         found["base"] -= (slope - 1) * estimate  # or the slope would count twice
         return found
+
+    def knowledge_filter(self) -> KnowledgeFilter:
+        return self.evidence.knowledge_filter()
 
     def mastery(self, log: Log) -> pd.DataFrame:
         return self.evidence.mastery(log)

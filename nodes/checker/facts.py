@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...models.choice.options import listed_options
 from ...records import Answer, Exercise
 from ..findings import ConceptState, Observation, Prediction
 
@@ -15,10 +16,7 @@ def bare(text: str) -> str:
 
 
 def option_text(exercise: Exercise, label: str) -> str | None:
-    """The words of an option, where the text lists them as (A) ... (B) ..."""
-    pattern = rf"\({re.escape(label)}\)\s(.+?)(?=\s\([A-Z]\)\s|\Z)"
-    options = re.findall(pattern, exercise.text, re.DOTALL)
-    return " ".join(options[-1].split()) if options else None
+    return listed_options(exercise.text).get(label)
 
 
 def earlier_record(observation: Observation, shot: Answer) -> tuple[int, int]:

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...models import Predictor
-from ...models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices
+from ...models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices, listed_options
 from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Ints
 from .. import forms
 from ..checker.facts import Facts
-from ..findings import Claim
+from ..findings import Claim, Prediction
 from ..rendering import Renderer
 from . import choice_wording as words
 from .choice_checks import misconception_faults
@@ -50,7 +51,9 @@ class Choice(Task[Value]):
         return view.record(answer) + chosen
 
     def render_target(self, target: Exercise, view: Renderer) -> str:
-        key = f", where the key is {view.quote(target.answer)}" if target.answer else ""
+        worded = target.answer in listed_options(target.text).values()
+        shown = target.answer and (view.mode == "moderate" or not worded)
+        key = f", where the key is {view.quote(target.answer)}" if shown else ""
         return view.exercise(target) + key
 
     def describe(self, value: Value, target: Exercise) -> str:
@@ -61,6 +64,9 @@ class Choice(Task[Value]):
 
     def chance(self, value: Value, target: Exercise) -> float | None:
         return value.get(key_of(value, target) or "")
+
+    def prediction(self, value: Value | None, target: Exercise, producer: str) -> Prediction:
+        return replace(super().prediction(value, target, producer), key=key_of(value or {}, target))
 
     def explain(self, grounds: Grounds[Value]) -> list[Claim]:
         return [*super().explain(grounds), *words.mistakes(grounds)]

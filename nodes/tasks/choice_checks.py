@@ -7,7 +7,8 @@ from ...records import Exercise
 from ..checker.facts import Facts, bare
 from ..checker.mentions import Reading, read
 from ..findings import Claim
-from .choice_options import in_words, key_of
+from ..mistakes import in_words
+from .choice_options import key_of
 
 _DENIAL = re.compile(r"\b(?:no|not|\w+n't)\b(?: \w+){0,4} misconception", re.IGNORECASE)
 _NOT_THE_ARTICLE = r"(?<!^)(?<![.!?] )\bA\b|\bA \("
@@ -44,7 +45,9 @@ def _names(sentence: str, target: Exercise, option: str) -> set[str]:
     """The ways in which a sentence names an option: by its letter, and by its words."""
     ways = set()
     letter = _NOT_THE_ARTICLE if option == "A" else rf"\b{re.escape(option)}\b"
-    if len(option) == 1 and option.isupper() and re.search(letter, sentence):
+    if not option.isupper():  # alone, "a" and "1" are ordinary words
+        letter = rf"\b(?:option|leads to) {re.escape(option)}\b"
+    if len(option) == 1 and re.search(letter, sentence):
         ways.add("letter")
     words = re.search(r'"(.+?)(\.{3})?"', in_words(target, option))
     end = "" if words and words[2] else r"(?!\w)"  # a long option is cut short

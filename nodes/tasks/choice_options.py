@@ -1,12 +1,9 @@
 """Reading a prediction of the choice task: its key, its wrong options and its favourites."""
 
-import re
 from collections.abc import Mapping
 
-from ...models.choice.options import OTHER, listed_options
+from ...models.choice.options import OTHER
 from ...records import Exercise
-
-_LONGEST_QUOTE = 80
 
 
 def key_of(chances: Mapping[str, float], exercise: Exercise) -> str | None:
@@ -28,13 +25,3 @@ def likeliest(chances: Mapping[str, float]) -> list[str]:
     options = named(chances)
     top = max((chances[option] for option in options), default=0)
     return [option for option in options if chances[option] >= top * (1 - 1e-9)]
-
-
-def in_words(exercise: Exercise, option: str) -> str:
-    """Such as B ("Tuple"), or B, or "Tuple": as much as the text and the response give."""
-    listed = listed_options(exercise.text).get(option)
-    text = re.sub('["“”]', "'", listed or " ".join(option.split()))
-    quoted = f'"{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."}"'
-    if listed:
-        return f"{option} ({quoted})"
-    return option if len(option) == 1 and option.isupper() else quoted

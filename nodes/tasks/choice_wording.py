@@ -7,8 +7,9 @@ from ...models.choice.misconception import Link, Misconception
 from ...models.choice.options import OTHER
 from ...records import Answer, Exercise
 from ..findings import Claim
+from ..mistakes import in_words
 from ..wording import percent
-from .choice_options import in_words, key_of, likeliest, named, wrong_options
+from .choice_options import key_of, likeliest, named, wrong_options
 from .task import Grounds
 
 _LINKS = 2  # the most that are given with their counts

@@ -1,11 +1,15 @@
 """Finding a task type: built in, registered by a package, or in a user's file."""
 
 import os
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
+from ...models import Predictor
 from ...records.errors import InputError, unknown
 from ...records.plugins import load_file, load_object
+from .returns import list_of
+from .scoring import Metric
 from .task import Task
 
 TaskSpec = str | os.PathLike[str] | Task[Any] | type[Task[Any]]
@@ -32,6 +36,7 @@ def load_task(spec: TaskSpec) -> Task[Any]:
     if missing:
         raise InputError(f"The task {kind.__name__} does not define {', '.join(missing)}.")
     assert isinstance(task, Task)
+    _check_parts(task)
     _check_nodes(task)
     return task
 
@@ -56,6 +61,22 @@ def _only_task(path: str) -> Any:
         cause = f"several tasks. Choose {choices}" if own else "no subclass of Task"
         raise InputError(f"{path}: it defines {cause}.")
     return names[own[0]]
+
+
+def _check_parts(task: Task[Any]) -> None:
+    place = f"The {task.name} task"
+    if not isinstance(task.metrics, Mapping) or not list_of(Metric)([*task.metrics.values()]):
+        raise InputError(f"{place}: metrics must be a dict of Metric(label) by key.")
+    for name, kind in (("baselines", str), ("predictors", type)):
+        if not list_of(kind)(getattr(task, name)):
+            raise InputError(f"{place}: {name} must be a tuple, with a comma after a single one.")
+    for each in task.predictors:
+        if not issubclass(each, Predictor):
+            raise InputError(
+                f"{place}: {each.__name__} is not a subclass of Stepwise or Predictor."
+            )
+        if missing := sorted(each.__abstractmethods__) + ["name"] * (not hasattr(each, "name")):
+            raise InputError(f"{place}: {each.__name__} does not define {', '.join(missing)}.")
 
 
 def _check_nodes(task: Task[Any]) -> None:

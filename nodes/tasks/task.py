@@ -19,6 +19,7 @@ from ...records.progress import progress
 from ..findings import Claim, ConceptState, Observation, Prediction
 from ..forms import Form
 from ..mistakes import mistake
+from .returns import check_methods
 from .scoring import Marks, Means, Metric, Tally
 
 if TYPE_CHECKING:
@@ -66,6 +67,11 @@ class Task(ABC, Generic[P]):
     guessable: ClassVar[bool] = True  # whether a right answer can be luck
     replace: Mapping[str, "Node"] = {}  # a node's name, and the function to run in its place
     after: Mapping[str, "Node"] = {}  # a node's name, and a new node to run after it
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not cls.__module__.startswith("whykt."):
+            check_methods(cls)
 
     # How a record is rendered.
 
@@ -180,7 +186,7 @@ class Task(ABC, Generic[P]):
         return Means(self.metrics, marks, student)
 
     def loss(self, marks: Marks) -> Floats:
-        """What an LLM's weight is chosen to lower, answer by answer: the first metric."""
+        """By the first metric. It ranks predictions for a replay, and sets an LLM's weight."""
         key, metric = next(iter(self.metrics.items()))
         return np.nan_to_num(marks[key] if metric.lower_is_better else -marks[key])
 

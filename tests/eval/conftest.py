@@ -1,9 +1,5 @@
-import json
-import sys
-
 import pytest
 
-from whykt.cli import main
 from whykt.records.simulate import simulate
 
 
@@ -23,18 +19,3 @@ def halves(answers):
 def log_file(answers, tmp_path):
     answers.to_csv(tmp_path / "log.csv", index=False)
     return tmp_path / "log.csv"
-
-
-@pytest.fixture
-def whykt(monkeypatch, capsys):
-    """Runs a command in this process. Gives its output, parsed under --json."""
-
-    def run(*words, code=0):
-        monkeypatch.setattr(sys, "argv", ["whykt", *map(str, words)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        out, run.errors = capsys.readouterr()
-        assert (stopped.value.code or 0) == code, run.errors
-        return json.loads(out) if "--json" in words and not code else out
-
-    return run

@@ -40,11 +40,11 @@ def test_fit_then_evaluate(whykt, halves, tmp_path):
     halves[0].to_csv(train, index=False)
     halves[1].to_csv(test, index=False)
     assert "50 answers of 5 students" in whykt("fit", train, "--out", model, "--cohort", 5)
-    fresh = whykt("evaluate", train, "--test", test, "--cohort", 5, "--json")
+    fresh = json.loads(whykt("evaluate", train, "--test", test, "--cohort", 5, "--json"))
     shown = whykt("evaluate", train, "--test", test, "--model", model)
     assert f"{fresh['auc']:.3f} [" in shown
     assert all(name in shown for name in ("majority", "exercise-mean", "mean-of-shots"))
-    assert whykt("fit", train, "--out", model, "--cohort", 0, "--json")["students"] == 0
+    assert json.loads(whykt("fit", train, "--out", model, "--cohort", 0, "--json"))["students"] == 0
 
 
 def test_a_config_file_reruns_the_table_and_notices_other_records(whykt, log_file, monkeypatch):
@@ -53,10 +53,14 @@ def test_a_config_file_reruns_the_table_and_notices_other_records(whykt, log_fil
 
     monkeypatch.chdir(log_file.parent)
     grid = "--select first,random --shots 2,all --cohort 0,all --model mean-of-shots --seed 3,4"
-    rows = whykt("compare", "log.csv", *grid.split(), "--against", 2, "--out", "out", "--json")
+    rows = json.loads(
+        whykt("compare", "log.csv", *grid.split(), "--against", 2, "--out", "out", "--json")
+    )
     assert pd.read_csv("out/table.csv")["f1"].tolist() == pytest.approx([r["f1"] for r in rows])
     monkeypatch.chdir("out")
-    assert timeless(whykt("compare", "--config", "config.json", "--json")) == timeless(rows)
+    assert timeless(json.loads(whykt("compare", "--config", "config.json", "--json"))) == timeless(
+        rows
+    )
     assert "differ" not in whykt.errors
     pd.read_csv(log_file).iloc[1:].to_csv(log_file, index=False)
     assert "log loss" in whykt("compare", "--config", "config.json", "--metric", "log_loss")
@@ -74,7 +78,7 @@ def test_an_llm_run_opens_in_inspect_and_leaves_no_secret_behind(whykt, log_file
         )
     assert "hunter2" not in shown
     assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "out").iterdir())
-    runs = pd.read_csv(tmp_path / "out" / "llm_predictions.csv", dtype=str)
+    runs = pd.read_csv(tmp_path / "out" / "predictions.csv", dtype=str)
     assert runs["run"].nunique() == 8
     assert runs["student"][0] in whykt("inspect", runs["run"][0])
 
@@ -86,7 +90,7 @@ def test_nothing_is_spent_on_a_dry_run_or_unasked(whykt, log_file, command, monk
     with MockServer(lambda body: "right") as server:
         words = [command, log_file, "--llm", f"openai:m@{server.url}", "--model", "majority"]
         words += ["--out", tmp_path / "m"] * (command == "fit")
-        assert whykt(*words, "--dry-run", "--json")["calls"] == 300
+        assert json.loads(whykt(*words, "--dry-run", "--json"))["calls"] == 300
         whykt(*words, code=2)
         assert "300 calls" in whykt.errors
         assert not server.requests
@@ -122,5 +126,4 @@ def test_nothing_is_spent_on_a_dry_run_or_unasked(whykt, log_file, command, monk
 def test_bad_input_exits_2_before_any_fit(whykt, log_file, monkeypatch, words, message):
     monkeypatch.chdir(log_file.parent)
     monkeypatch.setattr("whykt.models.Predictor.fit", lambda *_: pytest.fail("it was fitted"))
-    assert whykt(*words.split(), "log.csv", code=2) == ""
-    assert message in whykt.errors
+    assert message in whykt(words, "log.csv", code=2)

@@ -43,13 +43,14 @@ def furnished(log):
 
 @pytest.fixture(scope="module", autouse=True)
 def _vectors_without_an_embedder():
-    def fetch(index, documents):
-        for text in documents:
+    def holding(index, documents):
+        for text in filter(None, documents):
             vector = np.random.default_rng(zlib.crc32(text.encode())).normal(size=16)
             index._vectors[text] = vector / np.linalg.norm(vector)
+        return index._vectors
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ExerciseIndex, "_fetch", fetch)
+        patch.setattr(ExerciseIndex, "holding", holding)
         yield
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from scipy.special import expit
 
-from whykt.models import KnowledgeFilter, create, knowledge_filter
+from whykt.models import KnowledgeFilter, create
 
 from .asking import log_of, nobody
 
@@ -89,5 +89,5 @@ def test_an_empty_history_has_no_state(fitted, strangers):
 
 
 def test_only_the_evidence_model_holds_a_filter(evidence, fitted, strangers):
-    assert_frame_equal(knowledge_filter(evidence).state(strangers), fitted.state(strangers))
-    assert knowledge_filter(create("majority")) is None
+    assert_frame_equal(evidence.knowledge_filter().state(strangers), fitted.state(strangers))
+    assert create("majority").knowledge_filter() is None

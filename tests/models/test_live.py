@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from whykt.models import KnowledgeFilter, create, follow, knowledge_filter
+from whykt.models import KnowledgeFilter, create, follow
 from whykt.models.evidence_model import Evidence
 from whykt.records import Bank, Exercise, Log, Queries
 
@@ -102,7 +102,7 @@ def test_a_follower_equals_the_batch_after_every_answer(models, cohort, name, da
     past = first(log, start)
     if (past.exercise < len(cohort.bank)).all():
         past = replace(past, bank=cohort.bank)  # which lacks the new exercises
-    filter = knowledge_filter(model) or KnowledgeFilter()
+    filter = model.knowledge_filter() or KnowledgeFilter()
     follower, queries = follow(model, past), replace(every_answer(log), shown_at=log.time)
     if data.draw(st.booleans()):
         queries = every_answer(log)

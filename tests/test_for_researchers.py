@@ -1,0 +1,36 @@
+"""The researcher's guide, run as it is written."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from whykt.graph import load_run
+
+GUIDE = (Path(__file__).parents[1] / "docs" / "for-researchers.md").read_text(encoding="utf-8")
+
+
+def test_the_guides_commands_work(whykt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, code in re.findall(r"as `(\w+\.py)`.*?```python\n(.*?)```", GUIDE, re.DOTALL):
+        Path(name).write_text(code, encoding="utf-8")
+    printed, runs = [], []
+    for line in re.findall(r"^whykt (.*)", GUIDE, re.MULTILINE):
+        printed.append(whykt(line))
+        runs += [load_run("last")] * line.startswith("replay")
+    compared, _, tree, node, _, _, evaluated, paced, _ = printed
+    assert all(name in compared for name in ("first", "random", "retrieval", "exercise-mean"))
+    assert "select=retrieval shots=4" in tree
+    assert '"shots"' in node
+    assert "observe" in Path("run.html").read_text(encoding="utf-8")
+
+    scored = pd.read_csv("results/predictions.csv", dtype={"exercise": str})
+    scored = scored.assign(miss=(scored.p - scored.correct).abs()).sort_values("miss")
+    worst = scored[scored.row == 3].iloc[-1]
+    named = scored.query("row == 1 and student == 's18' and exercise == '15'").iloc[-1]
+    for run, line in zip(runs, (worst, named), strict=False):
+        assert (run["student"], run["exercise"]) == (line.student, line.exercise)
+        assert abs(run["probability"] - line.p) < 1e-12
+    assert "seconds off" in evaluated
+    assert f"about {runs[2]['result']['prediction']['value']:.0f} seconds" in paced
+    assert Path("pace.whykt").exists()
