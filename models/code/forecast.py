@@ -15,7 +15,7 @@ from ..logistic.solver import regression
 from .stages import COMPILES, RIGHT, STAGES, TEST, Hurdle, Rates, hurdles
 from .standing import Standing, Terms
 
-Chances = tuple[float, float, dict[str, float]]  # as in `Program`: right, compiles and failing
+Chances = tuple[float, float, dict[str, float], bool]  # right, compiles, failing and graded
 
 _FOLDS = 10
 _VARIANCE = 0.03
@@ -73,7 +73,7 @@ class Forecast:
         listed = [test.name for test in problem.tests]
         tests = listed or {**self.rates.tests.get(problem.id, {}), **standing.verdicts[problem.id]}
         failing = {test: 1 - right - (compiles - right) * chance(TEST, test) for test in tests}
-        return right, compiles, failing
+        return right, compiles, failing, bool(tests or self.rates.graded or standing.graded)
 
     def _log_odds(self, stage: str, terms: Terms) -> float:
         weights = self.stages[stage]

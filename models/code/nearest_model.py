@@ -34,7 +34,8 @@ class Nearest(Writer):
         author = shelf.author[self.library.nearness(past)[shelf.author].argmax()]
         theirs = np.flatnonzero(shelf.author == author)
         chosen = theirs[min(len(attempts(past, problem)), len(theirs) - 1)]
-        return shelf.code[chosen], "the most similar student's program, without its comments"
+        whose = "the most similar" if self.library.comparable(past) else "another"
+        return shelf.code[chosen], f"{whose} student's program, without its comments"
 
     def weights(self) -> Weights:
         return super().weights() | {"library": self.library.weights()}

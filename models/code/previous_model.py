@@ -23,8 +23,9 @@ def attempts(past: Sequence[Answer], problem: Exercise) -> list[Answer]:
 
 def previous(past: Sequence[Answer], problem: Exercise) -> Written:
     if tried := attempts(past, problem):
-        return tried[
-            -1
-        ].response or "", "the student's previous submission to this problem, unchanged"
+        code = tried[-1].response or ""
+        return code, "the student's last known submission to this problem, unchanged"
     latest = next((answer.response for answer in reversed(past) if answer.response), None)
-    return (latest, "the student's latest submission, to another problem") if latest else NOTHING
+    return (
+        (latest, "the student's last known submission, to another problem") if latest else NOTHING
+    )

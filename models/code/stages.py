@@ -81,6 +81,12 @@ class Rates:
                 previous[answer.exercise.id] = answer
         return rates
 
+    @property
+    def graded(self) -> bool:
+        """Whether a compile error or a test is on record."""
+        overall = Hurdle(COMPILES, "")
+        return bool(self.tests) or self.cleared[overall] < self.tried[overall]
+
     def retries(self, like: Answer) -> tuple[int, int]:
         """Of the attempts that followed one of this grade, those that were right, and all."""
         hurdle = Hurdle(_RETRY, "", grade(like))

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ...records import Answer
 from ...records.verdicts import PASSED
-from .stages import STAGES, TEST, Hurdle, Rates, flawless, grade, hurdles, ran, share
+from .stages import STAGES, TEST, Hurdle, Rates, compiled, flawless, grade, hurdles, ran, share
 
 Terms = dict[str, float]
 
@@ -21,6 +21,7 @@ class Standing:
         self.attempts: dict[str, list[Answer]] = defaultdict(list)
         self.verdicts: dict[str, dict[str, str]] = defaultdict(dict)  # each test's latest
         self.latest: Answer | None = None
+        self.graded = False  # whether a compile error or a test is on record
         # How far above the cohort's rates the student has been: a sum and its weight.
         self.form = {(stage, memory): (0.0, 0.0) for stage in STAGES for memory in _MEMORIES}
 
@@ -35,6 +36,7 @@ class Standing:
         attempts.append(answer)
         self.verdicts[answer.exercise.id].update(ran(answer))
         self.latest = answer
+        self.graded |= bool(ran(answer)) or not compiled(answer)
 
     def terms(self, problem: str) -> Terms:
         """Those that every hurdle of the problem shares."""

@@ -33,7 +33,10 @@ class Writer(Predictor[list[Program]]):
 
     def predict(self, queries: Queries) -> list[Program]:
         both = zip(self.write(queries), self.forecast.predict(queries), strict=True)
-        return [Program(code, *chances, origin) for (code, origin), chances in both]
+        return [
+            Program(code, right, compiles, failing, origin, graded)
+            for (code, origin), (right, compiles, failing, graded) in both
+        ]
 
     def weights(self) -> Weights:
         return {"forecast": self.forecast.weights()}

@@ -11,6 +11,7 @@ from ...models.code.writer import Writer
 from ...records import Answer, Bank, Exercise, InputError, Log
 from ...records.arrays import Floats
 from ...records.extras import has_extra, missing_extra
+from ...retrieval.program_text import tokens
 from ...retrieval.programs import ProgramRetrieval
 from ...retrieval.selectors import Retrieval
 from ..checker.facts import Facts
@@ -38,10 +39,11 @@ class Code(Task[Program]):
         self.metrics = {k: m for k, m in code_scoring.METRICS.items() if k not in left_out}
 
     def check_log(self, log: Log) -> None:
-        if not (log.response >= 0).any():
+        programs = log.verdicts is not None or any(len(tokens(r)) > 3 for r in log.responses)
+        if not (programs and (log.response >= 0).any()):  # chosen options are responses too
             raise InputError(
-                f"{log.source}: the code task needs each submission's program, and there is no "
-                "`response` or `code` column with any."
+                f"{log.source}: the code task needs each submission's program, and no `response` "
+                "column holds any. Name their column with --columns response=HEADER."
             )
 
     def render(self, answer: Answer, view: Renderer) -> str:

@@ -65,7 +65,7 @@ def blended(own: Program, llm: Program, weight: float) -> Program:
     failing = {test: mixed(p, llm.failing.get(test, p)) for test, p in own.failing.items()}
     chances = mixed(own.right, llm.right), mixed(own.compiles, llm.compiles), failing
     writer = llm if weight > 0.5 else own
-    return Program(writer.code, *chances, writer.origin)
+    return Program(writer.code, *chances, writer.origin, own.graded)
 
 
 def _tests(target: Exercise, own: Program | None) -> list[str]:

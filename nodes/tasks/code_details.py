@@ -11,7 +11,7 @@ _LINES, _TESTS, _WIDTH = 80, 20, 200
 
 def lines(value: Program) -> list[str]:
     """A student's control characters never reach the terminal."""
-    found = [f"Chance that it compiles: {percent(value.compiles)}"]
+    found = [f"Chance that it compiles: {percent(value.compiles)}"] if value.graded else []
     if risks := [f"  {percent(value.failing[test]):>3}  {test}" for test in riskiest(value)]:
         found.append("Chance of failing each test, a compile error included:")
         found += _first(risks, _TESTS, "tests")

@@ -19,6 +19,7 @@ _GRADES = {
     "partial": "passed some tests",
     "right": "was already right",
 }
+_UNTESTED = _GRADES | {"wrong": "earned no credit", "partial": "earned some credit"}
 
 
 def history(observation: Observation, target: Exercise) -> str:
@@ -45,7 +46,8 @@ def retries(observation: Observation, target: Exercise, rates: Rates | None) -> 
     tried = [answer for answer in observation.answers if answer.exercise.id == target.id]
     right, total = rates.retries(tried[-1]) if rates and tried else (0, 0)
     if total:
-        after = f"When other students tried again after a program that {_GRADES[grade(tried[-1])]}"
+        went = (_GRADES if ran(tried[-1]) else _UNTESTED)[grade(tried[-1])]
+        after = f"When other students tried again after a program that {went}"
         yield f"{after}, {right} of {total} attempts passed every test."
 
 

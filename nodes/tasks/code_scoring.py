@@ -38,7 +38,7 @@ def scores(value: Program | None, answer: Answer, with_codebleu: bool) -> dict[s
         calls = (p != _UNKNOWN and (p > 0.5) == y for p, y in zip(chances, truth, strict=True))
         found["test_accuracy"] = sum(calls) / len(failed)
     found["log_loss"] = _log_loss([flawless(answer)], [value.right])
-    if answer.verdicts:
+    if answer.verdicts and (value.graded or ran(answer) or not compiled(answer)):
         found["compile_log_loss"] = _log_loss([compiled(answer)], [value.compiles])
     return found
 
@@ -54,7 +54,7 @@ def columns(value: Program | None, answer: Answer) -> dict[str, Any]:
     failing = json.dumps({t: round(p, 6) for t, p in value.failing.items()}) if value else None
     return {
         "p": value and value.right,
-        "p_compiles": value and value.compiles,
+        "p_compiles": value.compiles if value and value.graded else None,
         "p_failing": failing,
         "response": answer.response,
         "prediction": value and value.code,

@@ -58,7 +58,7 @@ class Score(Task[ScoreForecast]):
     def explain(self, grounds: Grounds[ScoreForecast]) -> list[Claim]:
         claims = _earlier_scores(grounds.observation, grounds.target)
         if grounds.value.usual is not None:
-            usual = f"Its usual score is {grounds.value.usual:.0%}, over all of others' attempts."
+            usual = f"The exercise's usual score is {grounds.value.usual:.0%}, in others' attempts."
             claims.append(Claim("others", usual))
         factors = wording.factors(grounds.prediction)
         moved = replace(factors, sentence=factors.sentence.replace("hat chance", "hat score"))

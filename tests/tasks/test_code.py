@@ -172,3 +172,28 @@ def test_scores_without_verdicts_or_prompts_are_enough():
 def test_a_log_without_programs_is_refused():
     with pytest.raises(InputError, match="needs each submission's program"):
         Tracer(small_class().drop(columns="response"), task="code")
+
+
+def test_a_shot_is_not_called_the_previous_submission():
+    value = trace(shots=1, select="first").prediction.value
+    assert (value.code, "last known" in value.origin) == ("typo(", True)
+
+
+def test_chosen_options_are_no_programs():
+    with pytest.raises(InputError, match="needs each submission's program"):
+        Tracer(small_class().assign(response="B"), task="code")
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_it_speaks_of_compiling_only_where_the_log_does(broken):
+    frame = class_with(ADA).assign(correct=lambda f: f["tests"] == RIGHT)
+    frame["tests"] = frame["tests"].where((frame["tests"] == "compile error") & broken, "{}")
+    found = Tracer(frame, task="code", store=False).trace("ada", "sum")
+    assert any("compiles" in line for line in found.prediction.details) == broken
+    assert "after a program that earned no credit, 4 of 12 attempts" in found.explanation
+    assert (evaluate(frame, task="code")["compile_log_loss"] is not None) == broken
+
+
+def test_nobody_is_the_most_similar_to_a_student_with_no_program():
+    assert trace(at=1, model="nearest").prediction.value.origin.startswith("another student's")
+    assert trace(model="nearest").prediction.value.origin.startswith("the most similar")
