@@ -114,6 +114,9 @@ def _attributed(table: Table) -> Table:
     other = ~found["kind"].where(_KINDS.__contains__)
     nobody = found["who"].where(("", "UNKNOWN").__contains__) | found["what"].where("".__eq__)
     table.note(nobody & ~other, "set aside events that name no student or no problem")
+    if marks := table.find("correct score"):
+        graded = other & ~marks.where(is_blank)
+        table.note(graded, "set aside graded events that are no submissions, such as hints")
     return table.without(other | nobody)
 
 

@@ -200,6 +200,7 @@ def test_the_2019_challenges_layout(write):
     """
     log = read_log(write(main, "set/MainTable.csv").parent)
     assert histories(log) == {"s": "p- p- p+"}
+    assert "no submissions, such as hints (1, line 3)" in notes(log)
     assert log.answers()[2].response == "def f():\n\treturn 1"
 
 
