@@ -113,7 +113,7 @@ class Intake:
             if found.named or not (other or "the file is empty" in str(error)):
                 raise
             self.notes.append(Note("set aside", str(error).rstrip(".")))  # a README, or settings
-            if Path(str(found.source)).name == strays.CONFIG:
+            if f".{Path(str(found.source)).name}".endswith(f".{strays.CONFIG}"):
                 release(str(found.source))
             return []
         if not found.named and len(tables) == 1 and strays.is_output(tables[0]):

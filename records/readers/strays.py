@@ -11,7 +11,7 @@ from .table import Table
 
 KEY = ["shown_as", "id", "name"]  # of `report --hide-names`
 SHEET = ["exercise", "concepts", "text", "answer", "quiz"]  # of the report's exercises to tag
-CONFIG = "config.json"  # of `compare --out`
+CONFIG = "config.json"  # ends the name of the settings that lie beside results
 _ANSWER = ["student", "exercise", "correct"]
 _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 
@@ -19,7 +19,7 @@ _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 def is_output(table: Table) -> bool:
     """A key to hidden names, a sheet not yet filled in, mastery, scores, traces or predictions."""
     headers = list(table.headers)
-    if headers[:3] == _ANSWER:
+    if headers[:3] == _ANSWER or headers[:4] == ["row", *_ANSWER]:  # the row of a comparison
         logged = table.has(LOG["time"]) or table.has(LOG["concepts"])  # as predictions never are
         return not logged and any(map(_PREDICTED.fullmatch, headers))
     if "correct" in headers and "probability" not in headers:

@@ -111,7 +111,7 @@ def test_no_output_in_the_folder_changes_or_stops_the_next_run(whykt):
     download(FOLDER / "MA7-Shapes-grades.csv", grades(3))
     assert json.loads(whykt("convert quizzes --json"))["answers"] == 3 * 63
     assert "this is an input file" in whykt(
-        "mastery quizzes --out quizzes/MA7-Shapes-grades.csv", 2
+        "mastery quizzes --out quizzes/MA7-Shapes-grades.csv", code=2
     )
 
 
