@@ -22,6 +22,14 @@ def test_an_example_runs(code, capsys, tmp_path, monkeypatch):
     assert capsys.readouterr().out
 
 
+def test_the_readmes_commands_run_and_its_output_is_real(whykt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = dict(re.findall(r"```(sh|text)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL))
+    assert set(blocks["text"].splitlines()) <= set(whykt("demo").splitlines())
+    for line in blocks["sh"].splitlines():
+        assert whykt(line.removeprefix("whykt "))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
