@@ -75,7 +75,7 @@ def compare(
         Option(help="Rerun from a config.json.", is_eager=True, callback=_load_defaults),
     ] = None,
     predictions: Predictions = None,
-    splits: Splits = None,
+    export_splits: Splits = None,
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
@@ -94,7 +94,7 @@ def compare(
         paper=paper,
         out=out,
         predictions=predictions,
-        splits=splits,
+        export_splits=export_splits,
         ray=ray,
         chroma=tracing.chroma,
         approve=spending.approval(as_json),

@@ -22,9 +22,7 @@ Test = Annotated[
 Predictions = Annotated[
     Path | None, Option(help="Write each prediction to this CSV file, and a config beside it.")
 ]
-Splits = Annotated[
-    Path | None, Option("--export-splits", help="Write the folds and targets to this folder.")
-]
+Splits = Annotated[Path | None, Option(help="Write the folds and targets to this folder.")]
 
 
 @dataclass
@@ -51,7 +49,7 @@ def evaluate(
     spending: Spending,
     test: Test = None,
     predictions: Predictions = None,
-    splits: Splits = None,
+    export_splits: Splits = None,
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
@@ -63,7 +61,7 @@ def evaluate(
         records.read(),
         records.read(test) if test else None,
         predictions=predictions,
-        splits=splits,
+        export_splits=export_splits,
         origin=records.origin() | {"test": test},
         ray=ray,
         approve=spending.approval(as_json),

@@ -37,7 +37,8 @@ class Records:
     """Where the answers are, and how to read them."""
 
     log: Annotated[
-        list[str], Argument(help="Files of answers, a folder or a data set.", metavar="LOG...")
+        list[str],
+        Argument(help="Files of answers, a folder, a data set or `demo`.", metavar="LOG..."),
     ]
     exercises: Annotated[
         Path | None, _records("Exercises' concepts, text and answer keys, or a Q-matrix.")

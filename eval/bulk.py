@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from ..graph.cluster import Workers
 from ..models import Predictor
 from ..nodes.tasks import Task
+from ..records import Queries
 from ..records.arrays import Ints
 from ..records.progress import progress
 from ..retrieval import Selector
@@ -40,14 +42,14 @@ class _Job:
     def __call__(self) -> Predicted:
         started, queries, picked = perf_counter(), self.targets.queries(self.index), b""
         if self.shots:
-            picks = self.shots[0].pick(queries, self.shots[1])
+            picks = _picks(queries, *self.shots)
             queries, picked = queries.limited_to(picks), _unpadded(picks)
         picking, results = perf_counter() - started, []
         for model in self.models:
             model.embedder, started = self.embedder, perf_counter()
             values = self.task.predict(model, queries)
             results.append((values, picking + perf_counter() - started))
-            check_blind(self.task, model, queries, values)
+            check_blind(model.predict, queries, values, partial(self.task.predict, model))
         return picked, results
 
 
@@ -94,6 +96,16 @@ def predict_in_bulk(groups: list[Group], workers: Workers) -> None:
         work, progress(results, "Predicting", len(work)), strict=True
     ):
         group.record(batch, result)
+
+
+def _picks(queries: Queries, selector: Selector, count: int) -> Ints:
+    def padded(alone: Queries) -> Ints:
+        own = selector.pick(alone, count)
+        return np.pad(own, [(0, 0), (0, max(picks.shape[1] - own.shape[1], 0))], constant_values=-1)
+
+    picks = selector.pick(queries, count)
+    check_blind(selector.pick, queries, picks, padded)
+    return picks
 
 
 def _unpadded(picks: Ints) -> bytes:

@@ -10,11 +10,11 @@ from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
 from ..records.output import check_writable
+from .cautions import cautions
 from .comparison import Comparison
 from .config import FilePath, config_beside, config_of, write_config
 from .contrasts import contrasted, same_shots
-from .evaluation import cautions
-from .exchange import export_splits, read_predictions
+from .exchange import read_predictions, write_splits
 from .grid import distinct, levels
 from .paper import exhibits_of
 from .plan import Plan
@@ -33,7 +33,7 @@ def compare(
     paper: bool = False,
     out: FilePath | None = None,
     predictions: FilePath | None = None,
-    splits: FilePath | None = None,
+    export_splits: FilePath | None = None,
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
@@ -53,12 +53,14 @@ def compare(
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}
     plan = Plan.of((log, test, exercises), options, paper, list(others))
     bench, rows = plan.bench, plan.rows
-    _check_rows(rows, against, bool(others), exporting=splits is not None)
+    _check_rows(rows, against, bool(others), exporting=export_splits is not None)
     for row in (row for row in rows if row.kind == "external"):
         source = others[row.settings["model"]]
         row.forecasts.append(read_predictions(source, bench.targets(row.design)))
     check_writable(
-        predictions, out and Path(out, "table.csv"), splits and Path(splits, "targets.csv")
+        predictions,
+        out and Path(out, "table.csv"),
+        export_splits and Path(export_splits, "targets.csv"),
     )
 
     cells = distinct(cell for row in rows for cell in row.cells)
@@ -86,8 +88,8 @@ def compare(
     if predictions:
         write_csv(comparison.predictions(), predictions)
         write_config(comparison.config, config_beside(predictions))
-    if splits:
-        export_splits(bench.split, rows[0].design, bench.targets(rows[0].design), splits)
+    if export_splits:
+        write_splits(bench.split, rows[0].design, bench.targets(rows[0].design), export_splits)
     if out:
         comparison.save(out)
     return comparison

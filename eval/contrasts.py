@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .cautions import below_baseline, counts, labels_of
 from .cells import Cell
-from .evaluation import below_baseline, counts, labels_of
 from .forecast import Forecast
 from .rows import Row
 from .significance import ALPHA, Difference, difference, holm

@@ -1,30 +1,28 @@
 """`evaluate`: one way of predicting, beside the baselines."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from ..graph.estimate import Approval
-from ..nodes.tasks import Task
 from ..records import LogSource, Source
 from ..records.export import write_csv
 from ..records.output import check_writable
 from .bench import Bench
-from .bootstrap import TOO_SMALL, Score
+from .cautions import below_baseline, cautions, counts, labels_of, worse_than_baseline
 from .cells import Cell, check_recipes, idle_notes
 from .config import FilePath, config_beside, config_of, write_config
 from .design import configured
-from .exchange import export_splits
+from .exchange import write_splits
 from .forecast import Forecast
 from .provenance import provenance
 from .split import Split
 
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
-_BLENDED = "Where an LLM is blended into a model, the model's stands and the failure is counted."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,7 @@ def evaluate(
     *,
     exercises: Source | None = None,
     predictions: FilePath | None = None,
-    splits: FilePath | None = None,
+    export_splits: FilePath | None = None,
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
@@ -66,13 +64,13 @@ def evaluate(
 
     `options` are the fields of `Design` and `Settings`. `predictions` is a CSV file to write,
     with a config for `replay`, in which `origin` says how to read logs given as objects.
-    `splits` is a folder to export the folds and targets to, and `ray` a cluster's address.
+    `export_splits` is a folder to export the folds and targets to, and `ray` a cluster's address.
     """
     design, settings = configured(options)
     check_recipes([settings])
     bench, seed = Bench(Split.read(log, test, exercises, settings.seed)), settings.seed
     bench.parts.check_selectors(settings.task_type, [settings.select])
-    check_writable(predictions, splits and f"{splits}/targets.csv")
+    check_writable(predictions, export_splits and f"{export_splits}/targets.csv")
     cell = Cell.of(design, settings, seed)
     cells = [cell, *cell.baselines(seed)]
     if cell.blends:
@@ -83,8 +81,8 @@ def evaluate(
         sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
         write_csv(forecast.frame(), predictions)
         write_config(config_of(sources | options, origins), config_beside(predictions))
-    if splits:
-        export_splits(bench.split, design, forecast.targets, splits)
+    if export_splits:
+        write_splits(bench.split, design, forecast.targets, export_splits)
     report = _report(bench.describe(cell), forecast, others, seed)
     notes = [*bench.split.notes(), *idle_notes([settings]), *report["notes"]]
     return Evaluation(report | {"notes": notes, "provenance": origins}, forecast)
@@ -114,64 +112,8 @@ def _report(
         "by_history": _by_history(forecast),
         "by_attempt": _by_attempt(forecast),
         "by_repeat": _by_repeat(forecast, described["repeats"]),
-        "notes": cautions(forecast, score) + [_below(task)] * weak,
+        "notes": cautions(forecast, score) + [worse_than_baseline(task)] * weak,
     }
-
-
-def labels_of(task: Task[Any]) -> dict[str, str]:
-    return {key: metric.label for key, metric in task.metrics.items()}
-
-
-def below_baseline(
-    task: Task[Any], model: str, own: dict[str, Any], bar: dict[str, Any] | None
-) -> bool:
-    """By the first metric, against `task.bar` on the same targets. Baselines are not flagged."""
-    key, metric = next(iter(task.metrics.items()))
-    if model in task.baselines or bar is None or None in (own[key], bar[key]):
-        return False
-    return own[key] > bar[key] if metric.lower_is_better else own[key] < bar[key]
-
-
-def _below(task: Task[Any]) -> str:
-    return f"The {next(iter(task.metrics.values())).label} is worse than that of {task.bar}."
-
-
-def failure_rule(task: Task[Any]) -> str:
-    return f"{task.failure_rule} {_BLENDED}"
-
-
-def counts(forecast: Forecast, score: Score) -> dict[str, Any]:
-    """What was scored, and what it took."""
-    return {
-        "students": score.students,
-        "answers": score.answers,
-        "targets": len(forecast.targets),
-        "failed": forecast.failed,
-        "partial": forecast.stopped is not None,
-        "fit_stopped": forecast.fit_stopped is not None,
-        "too_small": score.too_small,
-        **asdict(forecast.usage),
-    }
-
-
-def cautions(forecast: Forecast, score: Score) -> list[str]:
-    """What a reader must know before trusting the numbers."""
-    said = {
-        f"Partial: {forecast.stopped} Only what is done is scored. Run it again to go on from "
-        "the cached replies.": forecast.stopped,
-        stopped_fit(forecast.fit_stopped): forecast.fit_stopped,
-        failure_rule(forecast.task): forecast.failed > forecast.hindered,
-        f"{forecast.hindered:,} predictions count as failed because the LLM's analysis or "
-        "interpretation of a shot failed. They are scored as the LLM gave them.": forecast.hindered,
-        "Every target has the same outcome, so AUC is undefined.": score.answers
-        and not score.rarest,
-        TOO_SMALL: score.answers and score.too_small,
-    }
-    return [*forecast.task.notes(), *(note for note, applies in said.items() if applies)]
-
-
-def stopped_fit(reason: str | None) -> str:
-    return f"A fit ended early ({reason}), so the model may be weaker than it could be."
 
 
 def _by_history(forecast: Forecast) -> list[dict[str, Any]]:

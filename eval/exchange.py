@@ -19,7 +19,7 @@ from .split import Split
 from .targets import Targets
 
 
-def export_splits(
+def write_splits(
     split: Split, design: Design, targets: Targets, folder: str | os.PathLike[str]
 ) -> None:
     """Write `targets.csv`, and `train.csv` and `test.csv` in a folder for each fold."""

@@ -15,10 +15,10 @@ from ..records import InputError, LogSource, Source
 from ..records.output import check_writable
 from .bench import Bench
 from .blending import FEWEST_STUDENTS, blended, learn_weight
+from .cautions import cautions, counts, labels_of, stopped_fit
 from .cells import Cell, idle_notes
 from .config import FilePath
 from .design import configured
-from .evaluation import cautions, counts, labels_of, stopped_fit
 from .parts import model_name
 from .provenance import provenance
 from .split import Split

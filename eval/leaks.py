@@ -1,9 +1,9 @@
-"""A spot check that a user's predictor doesn't read past what it may see.
+"""A spot check that a user's predictor or selector doesn't read past what it may see.
 
 Bulk queries share one history, which holds the very answers that they ask about.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from math import isclose
 from numbers import Real
@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ..models import Predictor
-from ..nodes.tasks import Task
 from ..nodes.tasks.returns import misuse
 from ..records import Queries
 
@@ -21,17 +19,17 @@ _ROUNDING = 1e-3  # sums in single precision depend on their batch
 
 
 def check_blind(
-    task: Task[Any], model: Predictor[Any], queries: Queries, values: np.ndarray
+    method: Callable[..., Any], queries: Queries, given: Any, ask: Callable[[Queries], Any]
 ) -> None:
-    """A model must give the same `values` when each history ends where its query's view does."""
-    if model.predict.__module__.startswith("whykt."):  # the contract's tests hold these to it
+    """`ask`, which calls `method`, must repeat what it has `given` from each query's past alone."""
+    if method.__module__.startswith("whykt."):  # tests hold these to it
         return
     for query in np.unique(np.linspace(0, len(queries) - 1, _CHECKED).astype(int)).tolist():
         alone = Queries.after(queries.past(query), queries.target(query))
-        first, again = (task.predict(model, alone)[0] for _ in range(2))
-        if _alike(first, again) and not _alike(first, values[query]):  # a random one can't be told
+        first, again = (ask(alone)[0] for _ in range(2))
+        if _alike(first, again) and not _alike(first, given[query]):  # a random one can't be told
             raise misuse(
-                model.predict,
+                method,
                 "gives another result once the answer to predict and all later ones are removed, "
                 "so it leaks. Read only the first `queries.seen` answers of a query's student",
             )

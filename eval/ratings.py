@@ -1,7 +1,6 @@
 """Raters' sheets: filled in by an LLM, and read back into preferences and agreement."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +16,9 @@ from ..records.arrays import Ints
 from ..records.export import write_csv
 from ..records.progress import progress
 from ..records.text import read_text
-from .sheet import Sheet, read_sheet
+from .config import FilePath
+from .sheet import RaterSheet, read_sheet
 from .study import ANSWERS, KEY_FORMAT, QUESTIONS
-
-File = str | os.PathLike[str]
 
 _FORM: forms.Form = dict.fromkeys(QUESTIONS, forms.Choice(ANSWERS))
 _SYSTEM = (
@@ -30,9 +28,11 @@ _SYSTEM = (
 _BY_LLM = "llm rater"
 
 
-def rate(sheet: File, out: File, llm: LLMSpec, options: LLMOptions | None = None) -> dict[str, Any]:
+def rate(
+    sheet: FilePath, out: FilePath, llm: LLMSpec, llm_options: LLMOptions | None = None
+) -> dict[str, Any]:
     """Have an LLM fill in a sheet. The copy names it, so `tally` keeps it apart from people."""
-    blank, chat = read_sheet(sheet), connect(llm, options or LLMOptions())
+    blank, chat = read_sheet(sheet), connect(llm, llm_options or LLMOptions())
     if chat is None:
         raise InputError("Name the LLM that is to rate, with --llm.")
     filled = blank.frame.assign(**dict.fromkeys(QUESTIONS, ""), **{_BY_LLM: chat.name})
@@ -55,12 +55,12 @@ def rate(sheet: File, out: File, llm: LLMSpec, options: LLMOptions | None = None
     }
 
 
-def tally(key: File, sheets: Sequence[File]) -> dict[str, Any]:
+def tally(key: FilePath, sheets: Sequence[FilePath]) -> dict[str, Any]:
     """Preferences and Fleiss' kappa for each question; people and LLM raters apart."""
     study = _read_key(key)
     if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
         raise InputError("A sheet is named twice. Each one counts as a rater.")
-    groups: dict[str, list[Sheet]] = {}
+    groups: dict[str, list[RaterSheet]] = {}
     for sheet in map(read_sheet, sheets):
         groups.setdefault("llm" if _BY_LLM in sheet.frame else "people", []).append(sheet)
     raters = {
@@ -84,7 +84,7 @@ def fleiss_kappa(counts: Ints) -> float | None:
     return None if chance == 1 else float((observed - chance) / (1 - chance))
 
 
-def _question(sheets: Sequence[Sheet], question: str, study: dict[str, Any]) -> dict[str, Any]:
+def _question(sheets: Sequence[RaterSheet], question: str, study: dict[str, Any]) -> dict[str, Any]:
     options = [study["recipe"], "direct", "both", "neither"]
     counts = pd.DataFrame(0, index=list(study["guided"]), columns=options)
     for sheet in sheets:
@@ -118,7 +118,7 @@ def _ask(chat: Chat, pair: dict[str, str]) -> dict[str, str]:
     return {}
 
 
-def _read_key(path: File) -> dict[str, Any]:
+def _read_key(path: FilePath) -> dict[str, Any]:
     with suppress(json.JSONDecodeError, LookupError, TypeError):
         key = json.loads(read_text(Path(path)))
         if key["format"] == KEY_FORMAT["format"] and key["version"] <= KEY_FORMAT["version"]:

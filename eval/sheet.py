@@ -16,7 +16,7 @@ _SHOWN = ("pair", "records", "next", "a", "b")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RaterSheet:
     """`frame` holds text, with a column for each question, and is indexed by place in the file."""
 
     frame: pd.DataFrame
@@ -38,11 +38,11 @@ class Sheet:
         return found
 
 
-def read_sheet(path: str | os.PathLike[str]) -> Sheet:
+def read_sheet(path: str | os.PathLike[str]) -> RaterSheet:
     table = read_tables(Path(path), ReadOptions())[0]
     columns = {c.header.partition(":")[0].casefold(): c.texts() for c in table.columns}
     for name in (*_SHOWN, *QUESTIONS):
         if name not in columns:
             raise table.missing(name)
     places = [table.place(row) for row in range(len(table))]
-    return Sheet(pd.DataFrame(columns, index=places), table.source)
+    return RaterSheet(pd.DataFrame(columns, index=places), table.source)

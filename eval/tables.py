@@ -8,7 +8,7 @@ from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from ..nodes.tasks import RightOrWrong
 from .bootstrap import TOO_SMALL
-from .evaluation import failure_rule
+from .cautions import failure_rule
 from .labels import Entry, flags, label, number, setting, telling, verdict, with_interval
 from .significance import ALPHA
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from math import isfinite
 from time import perf_counter
 from typing import Any, cast
 
@@ -70,6 +71,8 @@ def plain(value: Any) -> Any:
     """As JSON values, leaving out what a dataclass hides from its repr."""
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist())
+    if isinstance(value, float) and not isfinite(value):
+        return None
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):

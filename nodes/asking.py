@@ -12,6 +12,7 @@ from .findings import Call
 from .forms import Form, UnusableReply
 from .rendering import Cut, Renderer
 from .state import Context, State
+from .wording import listed
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class TaskQuestion:
     question: Question
 
     def labels(self, labels: Sequence[str]) -> dict[str, float] | None:
-        words = " or ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+        words = listed(labels, "or")
 
         def read(reply: Reply) -> dict[str, float]:
             if reply.probabilities:

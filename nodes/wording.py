@@ -159,5 +159,5 @@ def factors(prediction: Prediction) -> Claim:
     return Claim("factors", f"That chance is {', and '.join(parts)}.")
 
 
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+def listed(items: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

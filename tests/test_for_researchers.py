@@ -17,8 +17,9 @@ def test_the_guides_commands_work(whykt, tmp_path, monkeypatch):
     printed, runs = [], []
     for line in re.findall(r"^whykt (.*)", GUIDE, re.MULTILINE):
         printed.append(whykt(line))
-        runs += [load_run("last")] * line.startswith("replay")
-    compared, _, tree, node, _, _, evaluated, paced, _ = printed
+        if line.startswith("replay results"):
+            runs.append(load_run("last"))
+    compared, _, tree, node, _, _, evaluated, missed, _ = printed
     assert all(name in compared for name in ("first", "random", "retrieval", "exercise-mean"))
     assert "select=retrieval shots=4" in tree
     assert '"shots"' in node
@@ -28,9 +29,12 @@ def test_the_guides_commands_work(whykt, tmp_path, monkeypatch):
     scored = scored.assign(miss=(scored.p - scored.correct).abs()).sort_values("miss")
     worst = scored[scored.row == 3].iloc[-1]
     named = scored.query("row == 1 and student == 's18' and exercise == '15'").iloc[-1]
-    for run, line in zip(runs, (worst, named), strict=False):
+    for run, line in zip(runs, (worst, named), strict=True):
         assert (run["student"], run["exercise"]) == (line.student, line.exercise)
         assert abs(run["probability"] - line.p) < 1e-12
-    assert "seconds off" in evaluated
-    assert f"about {runs[2]['result']['prediction']['value']:.0f} seconds" in paced
-    assert Path("pace.whykt").exists()
+    letters = pd.read_csv("letters.csv", dtype=str)
+    hits = letters.response == letters.prediction
+    assert re.search(rf"same letter +{hits.mean():.3f}", evaluated)
+    assert f"Student {letters[~hits].student.iloc[0]}," in missed
+    assert f"probably choose {letters[~hits].prediction.iloc[0]}." in missed
+    assert Path("letter.whykt").exists()

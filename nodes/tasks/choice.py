@@ -12,9 +12,9 @@ from ...models import Predictor
 from ...models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices, listed_options
 from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Ints
-from .. import forms
 from ..checker.facts import Facts
 from ..findings import Claim, Prediction
+from ..forms import Choice, Form, UnusableReply, Writing
 from ..rendering import Renderer
 from . import choice_wording as words
 from .choice_checks import misconception_faults
@@ -25,15 +25,15 @@ from .task import Asking, Grounds, Task
 LEAST = 1e-4  # the smallest probability that an LLM gives, or that log loss counts
 _SURE = (35, 50, 65, 80, 95)
 _METRICS = {
-    "log_loss": Metric("Log loss", lower_is_better=True),
-    "accuracy": Metric("Accuracy"),
-    "wrong_option_accuracy": Metric("Among wrong"),
+    "log_loss": Metric("log loss", lower_is_better=True),
+    "accuracy": Metric("accuracy"),
+    "wrong_option_accuracy": Metric("among wrong"),
 }
 
 Value = Mapping[str, float]
 
 
-class Choice(Task[Value]):
+class MultipleChoice(Task[Value]):
     name = outcome = "choice"
     question = "Which option will the student choose on the next exercise?"
     metrics = _METRICS
@@ -84,15 +84,15 @@ class Choice(Task[Value]):
         chances = llm.labels(options)
         return None if chances is None else _normalised(chances, own)
 
-    def form(self, target: Exercise, own: Value | None) -> forms.Form:
+    def form(self, target: Exercise, own: Value | None) -> Form:
         options = tuple(named(own or {}))
-        option = forms.Choice(options) if len(options) > 1 else forms.Writing(80)
-        return {"option": option, "percent_sure": forms.Choice(_SURE)}
+        option = Choice(options) if len(options) > 1 else Writing(80)
+        return {"option": option, "percent_sure": Choice(_SURE)}
 
     def read(self, filled: dict[str, Any], target: Exercise, own: Value | None) -> Value:
         """The other options share what is left equally, each staying below the chosen one."""
         if not (chosen := filled["option"]):
-            raise forms.UnusableReply("'option' is empty")
+            raise UnusableReply("'option' is empty")
         rest = [each for each in own or () if each != chosen] or [OTHER]
         sure = max(filled["percent_sure"] / 100, 1.1 / (len(rest) + 1))
         left = (1 - sure) / len(rest)

@@ -1,8 +1,11 @@
 """Finding a task type: built in, registered by a package, or in a user's file."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 from ...models import Predictor
@@ -18,7 +21,7 @@ DEFAULT_TASK = "right-or-wrong"
 NODES = ("observe", "analyse", "interpret", "predict", "explain", "check")
 _BUILT_IN = {
     DEFAULT_TASK: f"{__package__}.right_or_wrong:RightOrWrong",
-    "choice": f"{__package__}.choice:Choice",
+    "choice": f"{__package__}.choice:MultipleChoice",
     "score": f"{__package__}.score:Score",
     "code": f"{__package__}.code:Code",
 }
@@ -42,14 +45,25 @@ def load_task(spec: TaskSpec) -> Task[Any]:
 
 
 def _named(name: str) -> Any:
-    if name.endswith(".py"):
-        return _only_task(name)
-    if name in _BUILT_IN or ":" in name:
-        return load_object(_BUILT_IN.get(name, name))
+    if name in _BUILT_IN:
+        return load_object(_BUILT_IN[name])
+    if name.endswith(".py") or ":" in name:
+        with _importing_from(Path(name).parent):
+            return _only_task(name) if name.endswith(".py") else load_object(name)
     registered = {point.name: point.value for point in entry_points(group="whykt.tasks")}
     if name not in registered:
         raise unknown("task", name, [*_BUILT_IN, *registered, "FILE.py"])
     return load_object(registered[name])
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Modules beside a task's file can be imported as it loads, and shadow no installed one."""
+    sys.path.append(entry := f"{folder.resolve()}{os.sep}")
+    try:
+        yield
+    finally:
+        sys.path.remove(entry)
 
 
 def _only_task(path: str) -> Any:

@@ -19,7 +19,7 @@ from ...records.progress import progress
 from ..findings import Claim, ConceptState, Observation, Prediction
 from ..forms import Form
 from ..mistakes import mistake
-from .returns import check_methods
+from .returns import check_methods, misuse
 from .scoring import Marks, Means, Metric, Tally
 
 if TYPE_CHECKING:
@@ -168,6 +168,9 @@ class Task(ABC, Generic[P]):
         values = self.batch(model.predict(queries))
         if values.shape != (len(queries),):
             raise InputError(f"The model {model.name} must give each query one prediction.")
+        if values.dtype == object and pd.isna(values).any():
+            method = getattr(model, "guess", model.predict)
+            raise misuse(method, "must return a prediction, not None or NaN")
         return values
 
     def blend_all(self, own: np.ndarray, llm: np.ndarray, weight: float) -> np.ndarray:

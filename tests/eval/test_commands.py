@@ -78,9 +78,9 @@ def test_an_llm_run_opens_in_inspect_and_leaves_no_secret_behind(whykt, log_file
         )
     assert "hunter2" not in shown
     assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "out").iterdir())
-    runs = pd.read_csv(tmp_path / "out" / "predictions.csv", dtype=str)
+    runs = pd.read_csv(tmp_path / "out" / "predictions.csv", dtype=str).dropna(subset="run")
     assert runs["run"].nunique() == 8
-    assert runs["student"][0] in whykt("inspect", runs["run"][0])
+    assert runs["student"].iloc[0] in whykt("inspect", runs["run"].iloc[0])
 
 
 @pytest.mark.parametrize("command", ["evaluate", "compare", "fit"])

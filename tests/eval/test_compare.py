@@ -84,7 +84,7 @@ def test_verdicts_follow_the_corrected_p_and_the_metrics_direction(answers, metr
 
 def test_exported_splits_let_another_tool_match_our_score(answers, tmp_path):
     design = {"protocol": "paper", "sample": 20, "repeats": 2, "model": "exercise-mean"}
-    ours = evaluate(answers, splits=tmp_path, **design)
+    ours = evaluate(answers, export_splits=tmp_path, **design)
     targets, frames = pd.read_csv(tmp_path / "targets.csv"), []
     assert set(zip(targets["number"], targets["seen"], strict=True)) == {(9, 8), (10, 8)}
     for fold in targets["fold"].unique():
@@ -98,7 +98,7 @@ def test_exported_splits_let_another_tool_match_our_score(answers, tmp_path):
 
 
 def test_a_cohort_of_none_exports_an_empty_training_file(answers, tmp_path):
-    evaluate(answers, splits=tmp_path, cohort=0, folds=2, **MEAN)
+    evaluate(answers, export_splits=tmp_path, cohort=0, folds=2, **MEAN)
     sizes = [len(pd.read_csv(tmp_path / "fold-2" / name)) for name in ("train.csv", "test.csv")]
     assert sizes == [0, 150]
 

@@ -136,7 +136,7 @@ def test_the_papers_exhibits(answers, tmp_path):
     assert [row["select"] for row in figure7 if row["llm"]][:2] == ["first", "random"]
     files = {"table1.tex", "table2.md", "figure4.png", "figure7.png", "shots.png"}
     assert files <= {path.name for path in tmp_path.iterdir()}
-    assert load_run(pd.read_csv(tmp_path / "predictions.csv", dtype=str)["run"][0])
+    assert load_run(pd.read_csv(tmp_path / "predictions.csv", dtype=str)["run"].dropna().iloc[0])
     assert "too small" in (tmp_path / "table2.md").read_text()
     assert "llm" in result.config["omitted"]
 

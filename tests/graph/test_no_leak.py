@@ -46,6 +46,17 @@ def test_the_future_changes_no_byte(select, mode, recipe, shots):
 
 
 @pytest.mark.parametrize("recipe", ["grounded", "paper", "direct"])
+@pytest.mark.parametrize("task", ["choice", "score", "code"])
+def test_nor_does_it_in_another_task(task, recipe):
+    def said(frame):
+        programs = frame.assign(response="int main() {\n  return " + frame.response + ";\n}")
+        log = programs if task == "code" else frame
+        return everything_said(log, task=task, recipe=recipe, select="recent")
+
+    assert said(changed_from(AT)) == said(CLASS) != said(changed_from(AT - 1))
+
+
+@pytest.mark.parametrize("recipe", ["grounded", "paper", "direct"])
 def test_the_past_does_change_it(recipe):
     settings = {"select": "recent", "recipe": recipe}
     assert everything_said(changed_from(AT - 1), **settings) != everything_said(CLASS, **settings)

@@ -1,6 +1,7 @@
 """Each node replaced or followed by a user's own, and the mistakes that such code can make."""
 
 import json
+import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -17,10 +18,11 @@ from whykt.graph.run_page import write_run_page
 from whykt.graph.summaries import summary
 from whykt.models import Predictor, Stepwise
 from whykt.nodes import Claim, ConceptState
-from whykt.nodes.tasks import RightOrWrong
+from whykt.nodes.tasks import Metric, RightOrWrong, Task, load_task
 from whykt.nodes.tasks.registry import NODES
 from whykt.records import InputError, read_log
 from whykt.records.demo import demo_class
+from whykt.retrieval import Selector
 
 LOG = read_log(small_class(), EXERCISES)
 WAYS = [None, "grounded", "paper", "direct"]
@@ -157,6 +159,23 @@ def test_a_predictor_that_reads_the_answer_is_refused():
         evaluate(LOG, model=Honest())
 
 
+def test_so_is_a_selector_that_goes_by_it():
+    class Peeking(Selector):
+        name, peeks = "peeking", False
+
+        def pick(self, queries, k):
+            log = queries.history
+            coming = np.append(log.correct, 1)[log.starts[queries.student] + queries.seen]
+            picks = np.where(self.peeks & (coming == 0), 0, queries.seen - 1)
+            return np.where(queries.seen > 0, picks, -1)[:, None]
+
+    options = {"select": Peeking(), "shots": 1, "model": "mean-of-shots"}
+    assert evaluate(LOG, **options)["answers"] == 24
+    Peeking.peeks = True
+    with pytest.raises(InputError, match=r"pick .* leaks"):
+        evaluate(LOG, **options)
+
+
 def test_a_stepwise_predictor_forgets_its_earlier_fit():
     class Counting(Stepwise):
         name, guess = "counting", lambda *_: 0.5
@@ -247,3 +266,31 @@ def test_every_task_is_inspected_and_its_explanations_studied(log, task):
     write_run_page(run := load_run(report["runs"][0]), "run.html")
     assert run["result"]["prediction"]["summary"][:20] in Path("run.html").read_text("utf-8")
     assert export_pairs(log, "pairs.csv", 1, **settings)["pairs"] == 1
+
+
+def test_a_task_imports_the_modules_beside_it():
+    Path("sub").mkdir()
+    Path("sub/beside_a_task.py").write_text(OPENING, encoding="utf-8")
+    Path("sub/mine.py").write_text(f"from beside_a_task import *\n{TASK}", encoding="utf-8")
+    Path("in_this_folder.py").write_text(OPENING + TASK, encoding="utf-8")
+    before = list(sys.path)
+    assert [load_task(each).model for each in ("sub/mine.py", "in_this_folder:Mine")] == [
+        "half"
+    ] * 2
+    assert sys.path == before
+
+
+def test_a_task_that_predicts_or_scores_nothing_says_so():
+    class Idle(Stepwise):
+        name = "idle"
+
+        def guess(self, past, target):
+            return self.meta.get("value")
+
+    methods = dict.fromkeys(("form", "read", "score"), lambda *_: {}) | {"describe": lambda *_: ""}
+    about = {"name": "idle", "question": "?", "model": "idle", "metrics": {"m": Metric("m")}}
+    task, model = type("Nothing", (Task,), methods | about | {"predictors": (Idle,)}), Idle()
+    with pytest.raises(InputError, match=r"line \d+: guess must return a prediction"):
+        evaluate(LOG, task=task, model=model)
+    model.meta["value"] = 1
+    assert "No answer was scored" in " ".join(evaluate(LOG, task=task, model=model)["notes"])
