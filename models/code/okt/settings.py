@@ -22,7 +22,7 @@ class Settings:
     state_epochs: float = 4.0
     state_steps: int = 2000  # at most
     state_rate: float = 2e-3
-    prefix: int = 20  # vectors, the knowledge state included
+    prefix: int = 5  # vectors, the knowledge state included
     window: int = 32  # the latest submissions, from which the state is estimated
     epochs: float = 2.0
     steps: int = 600  # at most
