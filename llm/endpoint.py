@@ -4,10 +4,10 @@ import logging
 import os
 from base64 import b64encode
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import parse_qsl, quote_plus, unquote, urlsplit
 
 from ..records.errors import InputError
+from ..records.hosts import is_loopback_host
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -65,8 +65,4 @@ class Endpoint:
 def is_loopback(url: str) -> bool:
     """Whether `url` names this machine."""
     host = urlsplit(url).hostname or ""
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+    return is_loopback_host(host) or host in ("0.0.0.0", "::")  # as a server prints its address

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_turn = Lock()  # a tokenizer is for one thread at a time
 
 
 class Embedder:
@@ -38,11 +41,12 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Unit vectors. A text longer than the window is the mean of its window-sized pieces."""
-        pieces = [self._pieces(text) for text in texts]
-        flat = [piece for text in pieces for piece in text]
-        vectors = self._model.encode(
-            flat, batch_size=16, normalize_embeddings=True, show_progress_bar=False
-        )
+        with _turn:
+            pieces = [self._pieces(text) for text in texts]
+            flat = [piece for text in pieces for piece in text]
+            vectors = self._model.encode(
+                flat, batch_size=16, normalize_embeddings=True, show_progress_bar=False
+            )
         sums = np.add.reduceat(vectors, offsets([len(text) for text in pieces])[:-1])
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
@@ -66,14 +70,20 @@ class Embedder:
 
     @cached_property
     def _model(self) -> "SentenceTransformer":
-        from sentence_transformers import SentenceTransformer
-
         try:
-            return SentenceTransformer(
-                self.name, revision=None if self.folder else self._revision()
-            )
+            if self.folder:
+                return _loaded(self.name, None, self.identity)
+            return _loaded(self.name, self._revision())
         except (OSError, ValueError) as error:
             raise InputError(
                 f"The embedder {self.name!r} can't be loaded: {str(error).splitlines()[0]} "
                 "Name a folder with --embedder, or use --select similar, which needs none."
             ) from error
+
+
+@lru_cache(maxsize=1)
+def _loaded(name: str, revision: str | None, _files: str = "") -> "SentenceTransformer":
+    """Kept for the process, since a server embeds each new exercise as it comes."""
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(name, revision=revision)

@@ -6,12 +6,12 @@ so the three requests that are needed go over its HTTP API.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from ..records import InputError, WhyktError
 from ..records.arrays import Floats
+from ..records.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     import httpx
@@ -45,13 +45,6 @@ def _checked(url: str) -> str:
         pass
     # Not echoed, as it may hold a password.
     raise InputError("--chroma takes a URL like http://localhost:8000, with no login or query.")
-
-
-def is_loopback_host(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class ServerCollection:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..records import Bank, Exercise
 from ..records.spelling import join_concepts, natural, split_concepts
+from .rows import Tags
 
 
 class Item(NamedTuple):
@@ -18,18 +19,21 @@ class Item(NamedTuple):
     logged: str | None = None
     text: str = ""
     answer: str = ""
+    quiz: str = ""
+    sitting: bool = False
     retired: bool = False
 
     def read(self) -> Exercise:
         concepts = split_concepts(self.concepts or self.logged or "")
-        return Exercise(self.exercise, concepts, self.text, self.answer)
+        return Exercise(self.exercise, concepts, self.text, self.answer, self.quiz, self.sitting)
 
-    def answered(self, concepts: str) -> "Item":
+    def answered(self, tags: Tags) -> "Item":
         """As in a log: the concepts as the rows list them if they agree, or else all, sorted."""
+        concepts, sitting = tags.concepts, self.sitting or tags.sitting
         if self.logged not in (None, concepts):
             names = {*split_concepts(self.logged or ""), *split_concepts(concepts)}
             concepts = join_concepts(sorted(names))
-        return self._replace(logged=concepts)
+        return self._replace(logged=concepts, quiz=tags.quiz or self.quiz, sitting=sitting)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,8 @@ class Catalog:
     def rows(self) -> list[dict[str, object]]:
         """As a table of exercises."""
         return [
-            {"exercise": each.id, "concepts": each.concepts, "text": each.text}
-            | {"answer": each.answer, "retired": self.items[each.id].retired}
+            {"exercise": each.id}
+            | {name: getattr(each, name) for name in ("concepts", "text", "answer", "quiz")}
+            | {"sitting": each.sitting, "retired": self.items[each.id].retired}
             for each in self.bank
         ]

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import func, select
 
+from ..graph import Tracer
+from ..models import KnowledgeFilter
 from ..records import Log
 from ..retrieval import Cohort
 from ..teaching.classwork import classwork
@@ -42,6 +44,14 @@ class Classroom:
         found = np.flatnonzero(self.log.students == student)
         return self._cohort.without(int(found[0]) if len(found) else -1)
 
+    def filter(self, student: str) -> KnowledgeFilter:
+        """The model's own or, as in a trace, one that is fitted on the rest of the class."""
+        if own := self.course.model.knowledge_filter():
+            return own
+        if student not in self.log.students:
+            return KnowledgeFilter().fit(self.log)
+        return self._tracer.next_case(student, self.log.bank[0].id).context.filter
+
     def recommend(
         self, own: Log, count: int, revisit: bool = False, **names: list[str] | None
     ) -> list[Recommendation]:
@@ -70,6 +80,11 @@ class Classroom:
     @cached_property
     def _cohort(self) -> Cohort:
         return Cohort(self.log)
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        model = self.course.model
+        return Tracer(self.log, model=model, embedder=model.embedder, select="recent", store=False)
 
     @cached_property
     def _recommender(self) -> Recommender:

@@ -1,6 +1,6 @@
 """A course at one revision: its exercises, its clock and its model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..records import Exercise
 from ..records.readers.times import epoch_seconds
 from .catalog import Catalog
 from .errors import Missing
-from .rows import Entry
+from .rows import AnswerRow
 
 
 class Span(NamedTuple):
@@ -55,9 +55,9 @@ class Course:
             raise Missing(f"No exercise {name!r} in course {self.name!r}. Post it to /exercises.")
         return self.catalog.exercises[name]
 
-    def covers(self, entries: list[Entry]) -> bool:
+    def covers(self, rows: Sequence[AnswerRow]) -> bool:
         """Whether these answers say nothing new about the exercises or the clock."""
-        for exercise, concepts in {(entry.exercise, entry.concepts) for entry in entries}:
-            if not (item := self.catalog.items.get(exercise)) or item.answered(concepts) != item:
+        for tags in {row.tags() for row in rows}:
+            if not (item := self.catalog.items.get(tags.exercise)) or item.answered(tags) != item:
                 return False
-        return self.span.covering(entry.time for entry in entries) == self.span
+        return self.span.covering(row.time for row in rows) == self.span

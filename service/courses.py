@@ -60,8 +60,9 @@ class Courses:
         return Course(old.name, model, head.fit, head.revision, head.erasures, span, catalog, era)
 
     def _model(self, name: str) -> Predictor:
-        if (file := self.file(name)) is None:
-            return self._start
+        return self._start if (file := self.file(name)) is None else self.opened(file)
+
+    def opened(self, file: bytes) -> Predictor:
         with _scratch() as path:
             path.write_bytes(file)
             model = models.load(path)

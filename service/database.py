@@ -2,19 +2,32 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import (
+    URL,
+    ClauseElement,
+    Connection,
+    Dialect,
+    Engine,
+    Executable,
+    Row,
+    create_engine,
+    event,
+    make_url,
+)
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from ..records import InputError
 from ..records.extras import require_extra
 from ..records.home import data_folder
 from .errors import Busy
+from .tables import metadata
 
 Location = str | os.PathLike[str] | None
 
@@ -46,6 +59,10 @@ class Database:
         with self._reader.connect() as connection:
             return connection.execute(query, values).all()
 
+    def read_quickly(self, query: ClauseElement, values: Mapping[str, Any]) -> list[Any]:
+        with self._reader.connect() as connection:
+            return quickly(connection, query, values)
+
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction, on disk once the block ends. Its first statement must be a write."""
@@ -53,12 +70,14 @@ class Database:
             yield connection
 
     def scrub(self) -> None:
-        """Leave no deleted row in SQLite's files. PostgreSQL's are for its own vacuum to clear."""
-        if self._sqlite:
-            with self._turn, self._reader.connect() as connection:
-                connection.exec_driver_sql("VACUUM")
-                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    raise Busy("The rows are deleted, but a reader holds the log. Ask again.")
+        """Clear out deleted rows, and the samples of them in PostgreSQL's statistics."""
+        with self._turn, self._reader.connect() as connection:
+            if not self._sqlite:  # not FULL, which would lock every course out
+                connection.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(metadata.tables)}")
+                return
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise Busy("The rows are deleted, but a reader holds the log. Ask again.")
 
     def close(self) -> None:
         self._reader.dispose()
@@ -69,6 +88,7 @@ class Database:
         engine = create_engine(
             self.url,
             connect_args=sqlite if self._sqlite else {"connect_timeout": 10},
+            paramstyle="named" if self._sqlite else "pyformat",
             pool_size=_CONNECTIONS,
             max_overflow=0,
             pool_timeout=_PATIENCE,
@@ -108,6 +128,29 @@ class Database:
             with self._writer.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATING})")
                 yield connection
+
+
+def quickly(connection: Connection, statement: ClauseElement, *rows: Mapping[str, Any]) -> Any:
+    """Run a constant statement on the driver's cursor, which gives plain tuples.
+
+    For those that follow every answer, where SQLAlchemy's own work would double the cost.
+    """
+    driver, sql = connection.dialect.loaded_dbapi, _compiled(statement, connection.dialect)
+    try:
+        with closing(connection.connection.cursor()) as cursor:
+            if len(rows) > 1:
+                return cursor.executemany(sql, rows)
+            cursor.execute(sql, rows[0])
+            return cursor.fetchall() if sql.startswith("SELECT") or "RETURNING" in sql else None
+    except driver.OperationalError as error:
+        connection.invalidate()
+        connection.engine.dispose()  # after a restart, no connection is of use
+        raise OperationalError(None, None, error) from None
+
+
+@lru_cache(maxsize=32)
+def _compiled(statement: ClauseElement, dialect: Dialect) -> str:
+    return str(statement.compile(dialect=dialect))
 
 
 def _set_pragmas(connection: Any, _: object) -> None:

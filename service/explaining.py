@@ -13,7 +13,6 @@ from typing import Any
 from ..graph import Case, Pipeline, Settings, Step
 from ..graph.steps import plain
 from ..graph.tracer import again
-from ..models import KnowledgeFilter
 from ..records import Log, Target, WhyktError
 from .classroom import Classroom
 from .errors import Busy
@@ -37,10 +36,10 @@ class Explainer:
     def explain(self, room: Classroom, own: Log, target: Target, kept: Outputs) -> Iterator[Event]:
         """The run goes on to its end, and is stored, even if the events aren't read."""
         pipeline, model = self._pipeline(room), room.course.model
-        context = pipeline.context(own, model, room.others(own.students[0]))
+        context = pipeline.context(own, model, room.others(student := own.students[0]))
         context = replace(
             context,
-            filter=model.knowledge_filter() or KnowledgeFilter(),
+            filter=room.filter(student),
             chat=context.chat and Remembering(context.chat, kept),
             unfinished=True,
         )
@@ -61,11 +60,8 @@ class Explainer:
     def _admit(self) -> None:
         with self._counting:
             now = time.monotonic()
-            if (
-                self._settings.llm
-                and len(self._started) == A_MINUTE
-                and now - self._started[0] < 60
-            ):
+            recent = sum(now - started < 60 for started in self._started)
+            if self._settings.llm and recent == A_MINUTE:
                 raise Busy(f"The limit is {A_MINUTE} explanations a minute with an LLM.")
             if not self._slots.acquire(blocking=False):
                 raise Busy(f"The limit is {AT_ONCE} explanations at a time.")

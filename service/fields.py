@@ -1,14 +1,16 @@
 """The values in a request, each read as the same cell of a log would be."""
 
+import json
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
-from ..records.readers.cells import number
+from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
 from ..records.readers.times import epoch_seconds
 from ..records.spelling import join_concepts, narrow, spell, split_concepts, tidy
@@ -28,14 +30,28 @@ def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
     return tidy(text)
 
 
+def _response(value: Any) -> str:
+    """True or false, or the options that were ticked, too."""
+    if isinstance(value, list):
+        value = join_concepts(map(_text, value))
+    return _text(spell(value) if isinstance(value, bool) else value)
+
+
+def _label(value: Any) -> str:
+    return _text(value, LONGEST_ID)
+
+
 def _id(value: Any) -> str:
-    if not (text := _text(value, LONGEST_ID)):
+    if not (text := _label(value)):
         raise ValueError("is blank")
     return text
 
 
 def _concepts(value: Any) -> str:
     """As a cell, with `;` between the names."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # a list that a database held as text
+            value = json.loads(value)
     listed = isinstance(value, list)
     names = split_concepts(join_concepts(map(_text, value)) if listed else _text(value))
     if max(len(names), len(value) if listed else 0) > MOST_CONCEPTS:
@@ -61,8 +77,15 @@ def _mark(value: Any) -> float:
     return float(value) if isinstance(value, bool) else round(_number(value, 0, 1, what), 12)
 
 
+def _flag(value: Any) -> bool:
+    if not is_verdict(text := spell(value) if isinstance(value, bool) else _label(value)):
+        raise ValueError("must be 1 or 0, or true or false")
+    return is_yes(text)
+
+
 def _duration(value: Any) -> float:
-    return _number(value, 0, _LARGEST, "seconds, from 0 up")
+    given = seconds(value.strip()) if isinstance(value, str) else value
+    return _number(given, 0, _LARGEST, "seconds, from 0 up")
 
 
 def _time(value: Any) -> float:
@@ -77,12 +100,17 @@ def _time(value: Any) -> float:
             raise ValueError(f"must be {what}")
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     given = _number(value, -_LARGEST, _LARGEST, what)
-    seconds = epoch_seconds(np.array([given]))
-    return given if seconds is None else float(seconds[0])
+    epoch = epoch_seconds(np.array([given]))
+    return given if epoch is None else float(epoch[0])
 
 
 def _optional(read: Callable[[Any], Any], blank: Any = None) -> PlainValidator:
     return PlainValidator(lambda value: blank if value is None or value == "" else read(value))
+
+
+def _measure(read: Callable[[Any], float]) -> PlainValidator:
+    """A number that may be blank, or a word for that such as NA."""
+    return _optional(lambda cell: None if isinstance(cell, str) and is_blank(cell) else read(cell))
 
 
 def _schema(*types: str, **rules: Any) -> WithJsonSchema:
@@ -98,12 +126,17 @@ Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED)]
 QueryId = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED | {"type": "string"})]
 StudentId = Annotated[Id, AfterValidator(narrow)]
 Text = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
+Label = Annotated[str, _optional(_label, ""), _schema(*_CELL, maxLength=LONGEST_ID)]
+Response = Annotated[
+    str, _optional(_response, ""), _schema("array", "boolean", *_CELL, maxLength=LONGEST_TEXT)
+]
+Flag = Annotated[bool, _optional(_flag, False), _schema("boolean", *_CELL)]
 Concepts = Annotated[
     str,
     _optional(_concepts, ""),
     _schema("array", *_CELL, items=_NAME, maxItems=MOST_CONCEPTS, maxLength=LONGEST_TEXT),
 ]
-Mark = Annotated[float | None, _optional(_mark), _schema("boolean", *_CELL, **_SHARE)]
-Score = Annotated[float | None, _optional(_score), _schema(*_CELL, **_SHARE)]
-Duration = Annotated[float | None, _optional(_duration), _schema(*_CELL, minimum=0)]
-Time = Annotated[float | None, _optional(_time), _schema(*_CELL)]
+Mark = Annotated[float | None, _measure(_mark), _schema("boolean", *_CELL, **_SHARE)]
+Score = Annotated[float | None, _measure(_score), _schema(*_CELL, **_SHARE)]
+Duration = Annotated[float | None, _measure(_duration), _schema(*_CELL, minimum=0)]
+Time = Annotated[float | None, _measure(_time), _schema(*_CELL)]

@@ -1,9 +1,10 @@
 """The students who are followed in memory. Each use checks one against the database."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..models import Predictor
 from ..models.live import Follower, follow
@@ -39,13 +40,6 @@ class Followed(NamedTuple):
 
     def prediction(self, exercise: str) -> float:
         return self.follower.predict(self.course.catalog.apart(self.course.exercise(exercise).id))
-
-    def knowledge_state(self) -> list[dict[str, Any]]:
-        return [
-            {name: row[name] for name in ("concept", "level", "mastery")}
-            | {"interval": [row["low"], row["high"]], "answers": row["answers"]}
-            for row in self.follower.state()
-        ]
 
 
 class _Seat:
@@ -107,9 +101,10 @@ class Following:
 
 
 def warm_up(model: Predictor) -> None:
-    follower, exercise = follow(model, empty_log(Bank([]))), Exercise("1")
+    """Load the model's compiled code, and its embedder if it rates new exercises by their text."""
+    follower, exercise = follow(model, empty_log(Bank([]))), Exercise("")
     follower.add(exercise, True)
-    follower.predict(exercise)
+    follower.predict(Exercise("", text=secrets.token_hex(4)))  # a text that is in no index
     follower.state()
 
 

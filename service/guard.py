@@ -1,13 +1,14 @@
 """Who may ask, and how much. It is checked before any route sees a request."""
 
 import hmac
+from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..retrieval.server import is_loopback_host
+from ..records.hosts import is_loopback_host
 from .errors import Refusal
+from .problems import problem
 
 LARGEST_BODY = 16 * 2**20  # bytes
 STATIC = "/static"
@@ -43,11 +44,10 @@ class Guard:
             if not (path in _PUBLIC or path.startswith(f"{STATIC}/")):
                 _check_origin(headers)
                 self._check_caller(headers)
-            waiting = [await _body(headers, receive)]
+            scope["body"] = await _body(headers, receive)
         except Refusal as refusal:
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-            reply = JSONResponse({"detail": str(refusal)}, refusal.status, challenge)
-            return await reply(scope, receive, marked)
+            return await problem(refusal)(scope, receive, marked)
+        waiting = [{"type": "http.request", "body": scope["body"]}]
 
         async def replayed() -> Message:
             return waiting.pop() if waiting else await receive()
@@ -62,15 +62,16 @@ class Guard:
                 hmac.compare_digest(given.strip(), self._token) and scheme.lower() == b"bearer"
             ):
                 raise Refusal("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
-        elif not is_loopback_host(_host(headers.get(b"host", b""))):
+        elif not _is_local(headers.get(b"host", b"")):
             raise Refusal("With no token, the Host must be localhost or a loopback address.", 403)
 
 
-def _host(header: bytes) -> str:
+@lru_cache(maxsize=8)
+def _is_local(host: bytes) -> bool:
     try:
-        return urlsplit(f"//{header.decode()}").hostname or ""
+        return is_loopback_host(urlsplit(f"//{host.decode()}").hostname or "")
     except ValueError:
-        return ""
+        return False
 
 
 def _check_origin(headers: Headers) -> None:
@@ -81,7 +82,7 @@ def _check_origin(headers: Headers) -> None:
         raise Refusal("A page on another origin can't use this service.", 403)
 
 
-async def _body(headers: Headers, receive: Receive) -> Message:
+async def _body(headers: Headers, receive: Receive) -> bytes:
     """The whole of it, counted as it comes, since it may state no length."""
     if int(headers.get(b"content-length", 0)) > LARGEST_BODY:
         raise Refusal(_TOO_LARGE, 413)
@@ -96,4 +97,4 @@ async def _body(headers: Headers, receive: Receive) -> Message:
     kind = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
     if body and kind != b"application/json":
         raise Refusal("Send the body as JSON, with `Content-Type: application/json`.", 415)
-    return {"type": "http.request", "body": bytes(body)}
+    return bytes(body)

@@ -12,7 +12,7 @@ from ..records.readers.part import Part
 from .course import Course, Span
 from .rows import Entry
 
-_TEXTS = ("student", "exercise", "concepts", "response")
+_TEXTS = ("student", "exercise", "concepts", "response", "attempt")
 _NUMBERS = ("time", "score", "duration")
 
 
@@ -22,7 +22,7 @@ def as_log(course: Course, rows: Sequence[Sequence[object]], bank: Bank) -> Log:
     if not rows:
         return replace(empty_log(bank), source=source, clock="answered" if span.dated else "order")
     # The reader judges a clock by all times, so those of the span stand in for the rest.
-    stand_ins = [(rows[0][0], 0, "", time, None, None, "", "") for time in span if span.timed]
+    stand_ins = [(rows[0][0], 0, "", time, None, None, "", "", "") for time in span if span.timed]
     frame = pd.DataFrame([*rows, *stand_ins], columns=[*Entry._fields, "student"], dtype=object)
     frame = frame.astype({"correct": np.int8, **dict.fromkeys(_NUMBERS, float)})
     for name in _TEXTS:

@@ -72,7 +72,7 @@ def _refit(log: Log, out: Path, model: str, seed: int, embedder: str) -> None:
 def _report(log: Log, out: Path, as_json: bool, **options: Any) -> None:
     from ..teaching.report import class_report
 
-    found = class_report(log, out, title=f"Class report: {options.pop('title')}", **options)
+    found = class_report(log, out, **options)
     if as_json:
         shown = {name: found[name] for name in found.keys() - {"out", "handouts", "key", "sheet"}}
         out.write_text(json.dumps(shown, sort_keys=True), encoding="utf-8")

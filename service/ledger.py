@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, Select, bindparam, select, text
 
 from .courses import Courses
-from .database import Database
+from .database import Database, quickly
 from .errors import Missing
 from .receipts import Receipt, Repeated
 from .revision import Revision
@@ -64,33 +64,33 @@ class Ledger:
         """Store all of the rows or none. With an idempotency `key`, only the first time."""
         if not rows:
             return Posted([], {}, {})
-        entries, who = [row.entry() for row in rows], [row.student for row in rows]
         for copy in (self._courses.known, self._courses.current):
-            if (known := copy(course)).covers(entries):
+            if (known := copy(course)).covers(rows):
                 with suppress(_Outdated):
-                    return self._post(course, who, entries, key, known.revision)
-        return self._post(course, who, entries, key, None)
+                    return self._post(course, rows, key, known.revision)
+        return self._post(course, rows, key, None)
 
     def _post(
-        self, course: str, who: list[str], entries: list[Entry], key: str | None, known: int | None
+        self, course: str, rows: Sequence[AnswerRow], key: str | None, known: int | None
     ) -> Posted:
-        """With no `known` revision of the course that covers the entries, it is revised."""
+        """With no `known` revision of the course that covers the rows, it is revised."""
+        entries, who = [row.entry() for row in rows], [row.student for row in rows]
         receipt, posted = Receipt.of(course, key, who, entries) if key else None, Posted([], {}, {})
         try:
             with self._database.writing() as connection:
                 if known is None:
-                    Revision(connection, course).cover(entries)
-                posted.heads.update(_advanced(connection, course, Counter(who), known))
-                rows, left = [], Counter(who)
+                    Revision(connection, course).cover(rows)
+                stored, left = [], Counter(who)
+                posted.heads.update(_advanced(connection, course, left, known))
                 for student, entry in zip(who, entries, strict=True):
                     head, left[student] = posted.heads[student], left[student] - 1
                     place = {"key": head.key, "arrival": head.posted - left[student], "void": False}
-                    rows.append({**entry._asdict(), **place, "receipt": receipt and receipt.id})
+                    stored.append({**entry._asdict(), **place, "receipt": receipt and receipt.id})
                     posted.ids.append(f"{head.key}-{place['arrival']}")
                     posted.entries.setdefault(student, []).append(entry)
                 if receipt:
                     receipt.claim(connection, posted.ids)
-                connection.execute(_ADD, rows)
+                quickly(connection, _ADD, *stored)
         except Repeated as repeated:
             return Posted(repeated.ids, {}, {})
         return posted
@@ -113,13 +113,13 @@ class Ledger:
             return new
 
     def head(self, course: str, student: str) -> Head | None:
-        rows = self._database.read(_HEAD, {"course": course, "student": student})
+        rows = self._database.read_quickly(_HEAD, {"course": course, "student": student})
         return Head(*rows[0]) if rows else None
 
     def entries(self, head: Head, after: int = 0) -> list[Entry]:
         """A student's answers that count, in order of arrival."""
         values = {"key": head.key, "first": after + 1, "last": head.posted}
-        return [Entry(*row) for row in self._database.read(_BETWEEN, values)]
+        return list(map(Entry._make, self._database.read_quickly(_BETWEEN, values)))
 
     def of_course(self, course: str) -> Sequence[Row]:
         """Every answer that counts: the columns of an `Entry`, and then the student."""
@@ -148,7 +148,7 @@ def _advanced(
     """Each student's head once their new answers are counted. It locks the student."""
     for student, count in sorted(counts.items()):
         values = {"key": secrets.token_hex(8), "course": course, "student": student, "count": count}
-        head = Head(*connection.execute(_ADVANCE, values).one())
+        head = Head(*quickly(connection, _ADVANCE, values)[0])
         if known not in (None, head.revision):
             raise _Outdated
         yield student, head

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, text
 
+from .database import quickly
 from .errors import Conflict
 from .tables import answers, receipts
 
@@ -35,7 +36,7 @@ class Receipt(NamedTuple):
     def claim(self, connection: Connection, ids: list[str]) -> None:
         """Record the post, or raise if its key has been used."""
         values = {"receipt": self.id, "digest": self.digest, "answers": " ".join(ids)}
-        while not connection.execute(_CLAIM, values).all():
+        while not quickly(connection, _CLAIM, values):
             this = select(receipts).where(receipts.c.receipt == self.id)
             for earlier in connection.execute(this).all():  # none if it was erased just now
                 if earlier.digest == self.digest:

@@ -34,6 +34,7 @@ class StoredAnswer(BaseModel):
     score: float | None
     duration: float | None
     response: str
+    attempt: str
     void: bool
 
 
@@ -42,6 +43,8 @@ class StoredExercise(BaseModel):
     concepts: list[str]
     text: str
     answer: str
+    quiz: str
+    sitting: bool
     retired: bool
 
 

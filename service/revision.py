@@ -10,7 +10,8 @@ from sqlalchemy import Connection, bindparam, func, select, text
 from .catalog import Item
 from .course import Span
 from .courses import ITEMS
-from .rows import Entry, ExerciseRow
+from .errors import Conflict
+from .rows import AnswerRow, ExerciseRow
 from .tables import answers, courses, exercises, fits, students
 
 _AT_ONCE = 5000  # ids in one query
@@ -45,14 +46,18 @@ class Revision:
             items[row.exercise] = item._replace(**row.changes(), place=item.place or next(places))
         self._put(items.values())
 
-    def cover(self, entries: Sequence[Entry]) -> None:
+    def cover(self, rows: Sequence[AnswerRow]) -> None:
         """Take in what these answers say of the exercises and the clock."""
-        before = self._items(entry.exercise for entry in entries)
+        before = self._items(row.exercise for row in rows)
         items = dict(before)
-        for name, concepts in dict.fromkeys((each.exercise, each.concepts) for each in entries):
-            items[name] = items[name].answered(concepts)
+        for tags in dict.fromkeys(row.tags() for row in rows):
+            item = items[tags.exercise]
+            if item.quiz and tags.quiz not in ("", item.quiz):
+                cause = f"Exercise {item.exercise!r} is in quiz {item.quiz!r}, not {tags.quiz!r}."
+                raise Conflict(f"{cause} Give each quiz's exercises ids of their own.")
+            items[tags.exercise] = item.answered(tags)
         self._put(item for name, item in items.items() if item != before[name])
-        self.retime([], [entry.time for entry in entries])
+        self.retime([], [row.time for row in rows])
 
     def retime(self, gone: Iterable[float | None], added: Iterable[float | None] = ()) -> None:
         """Keep the span true, once answers with these times have gone or been added."""

@@ -7,7 +7,19 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from ..records.readers.marks import passes
 from ..records.readers.options import DEFAULT_PASS_MARK
-from .fields import Concepts, Duration, Id, Mark, Score, StudentId, Text, Time
+from .fields import (
+    Concepts,
+    Duration,
+    Flag,
+    Id,
+    Label,
+    Mark,
+    Response,
+    Score,
+    StudentId,
+    Text,
+    Time,
+)
 
 MOST_ROWS = 50_000  # in one request
 
@@ -22,6 +34,16 @@ class Entry(NamedTuple):
     score: float | None
     duration: float | None
     response: str
+    attempt: str
+
+
+class Tags(NamedTuple):
+    """What an answer's row says of its exercise."""
+
+    exercise: str
+    concepts: str
+    quiz: str
+    sitting: bool
 
 
 class _Closed(BaseModel):
@@ -29,24 +51,33 @@ class _Closed(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
+    def changes(self) -> dict[str, Any]:
+        """The columns that were given."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
 
 class _Details(_Closed):
     correct: Mark = Field(None, description="1 or 0, true or false, or a share of full marks.")
     score: Score = Field(None, description="From 0 to 1. With no `correct`, 0.5 or more is right.")
     time: Time = Field(None, description="ISO 8601, an epoch time, or a number that sorts.")
     duration: Duration = Field(None, description="Seconds.")
-    response: Text = ""
+    response: Response = ""
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> tuple[int, float | None]:
         """`correct` outranks the score beside it, and a share in it is a score."""
         share = self.score if self.correct is None else self.correct
         assert share is not None
         partial = share if 0 < share < 1 else None
         score = partial if self.score is None else self.score
-        return {"correct": int(passes(np.array(share), DEFAULT_PASS_MARK)), "score": score}
+        return int(passes(np.array(share), DEFAULT_PASS_MARK)), score
 
 
-class AnswerRow(_Details):
+class _InQuiz(_Closed):
+    quiz: Label = Field("", description="The quiz that the exercise is in.")
+    sitting: Flag = Field(False, description="That quiz is answered in one go.")
+
+
+class AnswerRow(_InQuiz, _Details):
     """One row of a log. It needs `correct` or `score`."""
 
     model_config = ConfigDict(
@@ -58,6 +89,8 @@ class AnswerRow(_Details):
     student: StudentId
     exercise: Id
     concepts: Concepts = Field("", description="A list, or names with `;` between them.")
+    attempt: Label = Field("", description="Tells apart two like answers at one time.")
+    name: Label = Field("", description="The student's. It is not stored.")
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:
@@ -66,8 +99,12 @@ class AnswerRow(_Details):
         return self
 
     def entry(self) -> Entry:
-        details = {"time": self.time, "duration": self.duration, "response": self.response}
-        return Entry(self.exercise, concepts=self.concepts, **self.outcome(), **details)
+        correct, score = self.outcome()
+        details = (self.time, score, self.duration, self.response, self.attempt)
+        return Entry(self.exercise, correct, self.concepts, *details)
+
+    def tags(self) -> Tags:
+        return Tags(self.exercise, self.concepts, self.quiz, self.sitting)
 
 
 class Amendment(_Details):
@@ -76,8 +113,10 @@ class Amendment(_Details):
     void: StrictBool = Field(False, description="true sets the answer aside; false restores it.")
 
     def changes(self) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in self.model_fields_set}
-        return given | self.outcome() if given.keys() & {"correct", "score"} else given
+        given = super().changes()
+        if given.keys() & {"correct", "score"}:
+            given["correct"], given["score"] = self.outcome()
+        return given
 
     @model_validator(mode="after")
     def _keeps_outcome(self) -> Self:
@@ -87,7 +126,7 @@ class Amendment(_Details):
         return self
 
 
-class ExerciseRow(_Closed):
+class ExerciseRow(_InQuiz):
     """One row of a table of exercises. A column that is left out keeps its value."""
 
     model_config = ConfigDict(
@@ -99,6 +138,3 @@ class ExerciseRow(_Closed):
     text: Text = ""
     answer: Text = ""
     retired: StrictBool = Field(False, description="Never recommended. Its answers still count.")
-
-    def changes(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.model_fields_set}

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from .. import models
 from ..graph import Pipeline, Settings
+from ..models.live import Follower, follow
 from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
 from ..records import Bank, Exercise, InputError, Log, Target
@@ -52,7 +53,7 @@ class Service:
         self._refit_as = start.name if pipeline.fitted else str(self.settings.model)
 
     def warm_up(self) -> None:
-        """Load the model's compiled code now, and not at the first answer."""
+        """So that the first answer needn't wait."""
         warm_up(self.courses.known("").model)
 
     def list_exercises(self, course: str, rows: Sequence[ExerciseRow]) -> None:
@@ -80,12 +81,12 @@ class Service:
             return _prediction(followed, student, exercise)
 
     def mastery(self, course: str, student: str) -> Json:
-        with self.following.student(course, self._head(course, student)) as followed:
-            known = {
-                "answers": len(followed.follower),
-                "knowledge_state": followed.knowledge_state(),
-            }
-            return {"student": student, **known}
+        head = self._head(course, student)
+        if self.courses.current(course, head.revision).model.knowledge_filter():
+            with self.following.student(course, head) as followed:
+                return _mastery(followed.follower, student)
+        room, own = self._seated(course, student, head)
+        return _mastery(follow(room.course.model, own, room.filter(student)), student)
 
     def recommend(self, course: str, student: str, **options: Any) -> Json:
         room, own = self._seated(course, student, self.ledger.head(course, student))
@@ -136,7 +137,9 @@ class Service:
         """The old model serves until the new one is stored."""
         self._check_answered(course)
         options = {"seed": self.settings.seed, "embedder": self.settings.embedder}
-        self.use_model(course, self.jobs.run("refit", course, model=self._refit_as, **options))
+        file = self.jobs.run("refit", course, model=self._refit_as, **options)
+        warm_up(self.courses.opened(file))
+        self.use_model(course, file)
 
     def use_model(self, course: str, file: bytes | None) -> None:
         """With no file, the model that the service started from."""
@@ -145,7 +148,9 @@ class Service:
 
     def report(self, course: str, **options: Any) -> bytes:
         self._check_answered(course)
-        return self.jobs.run("report", course, title=course, seed=self.settings.seed, **options)
+        options |= {"seed": self.settings.seed, "title": f"Class report: {course}"}
+        retired = self.courses.current(course).catalog.retired
+        return self.jobs.run("report", course, avoid=retired, **options)
 
     def _head(self, course: str, student: str) -> Head:
         if not (head := self.ledger.head(course, student)):
@@ -168,6 +173,15 @@ class Service:
         counted = select(answers.c.key).join(students).where(students.c.course == course)
         if not self.database.read(counted.where(~answers.c.void).limit(1)):
             raise Conflict(f"Course {course!r} has no answers yet.")
+
+
+def _mastery(follower: Follower, student: str) -> Json:
+    state = [
+        {name: row[name] for name in ("concept", "level", "mastery")}
+        | {"interval": [row["low"], row["high"]], "answers": row["answers"]}
+        for row in follower.state()
+    ]
+    return {"student": student, "answers": len(follower), "knowledge_state": state}
 
 
 def _prediction(followed: Followed, student: str, exercise: str) -> Json:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..records import InputError
 from ..records.extras import require_extra
-from ..retrieval.server import is_loopback_host
+from ..records.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

@@ -46,6 +46,8 @@ exercises = Table(
     Column("logged", Text),  # the concepts that answers gave it
     Column("text", Text, nullable=False),
     Column("answer", Text, nullable=False),
+    Column("quiz", Text, nullable=False),
+    Column("sitting", Boolean, nullable=False),
     Column("retired", Boolean, nullable=False),
     Index("ix_whykt_exercises_revision", "course", "revision"),
 )
@@ -79,6 +81,7 @@ answers = Table(
     Column("score", Double),
     Column("duration", Double),
     Column("response", Text, nullable=False),
+    Column("attempt", Text, nullable=False),
     Column("void", Boolean, nullable=False),
     Column("receipt", Text),
     sqlite_with_rowid=False,

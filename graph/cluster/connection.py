@@ -15,7 +15,7 @@ import ray
 from ray._private import ray_constants, services, utils, worker
 
 from ...records import InputError
-from ...retrieval.server import is_loopback_host
+from ...records.hosts import is_loopback_host
 
 SECONDS = 5  # for a cluster to answer
 _HERE = "auto"

@@ -1,54 +1,71 @@
-"""A route for the requests that follow every answer."""
+"""A short way to the routes that follow every answer."""
 
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
 from fastapi.routing import APIRoute
 from pydantic import create_model
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..problems import EXPECTED, problem
+
+_QUICK = ("post_answers", "get_prediction", "get_mastery")
 _THREADS = ThreadPoolExecutor(40)
 
 
-class QuickRoute(APIRoute):
-    """Reads all parameters in one pass and off the event loop, where FastAPI takes each in turn.
+class Quick:
+    """Calls a route's own function, with all parameters read in one pass and off the event loop.
 
     The function may take query parameters, `rows` and `idempotency_key`, and gives a `Response`.
-    A request that doesn't fit is left to FastAPI, which says why.
+    A request that doesn't fit goes on to FastAPI, which says why. `Guard` has read the body.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        usual = super().get_route_handler()
-        fields: dict[str, Any] = {
-            name: (each.annotation, ... if each.default is each.empty else each.default)
-            for name, each in inspect.signature(self.endpoint).parameters.items()
+    def __init__(self, app: ASGIApp, routes: Iterable[APIRoute]) -> None:
+        self._app = app
+        self._calls = {
+            (method, route.path): _caller(route.endpoint)
+            for route in routes
+            if route.name in _QUICK
+            for method in route.methods or ()
         }
-        parameters = create_model("Parameters", **fields)
 
-        def call(request: Request, body: bytes) -> Response | None:
-            try:
-                sent = {
-                    "rows": json.loads(body) if body else None,
-                    "idempotency_key": request.headers.get("idempotency-key"),
-                }
-                values = parameters.model_validate(dict(request.query_params) | sent)
-            except (ValueError, RecursionError):
-                return None
-            return self.endpoint(**vars(values))
-
-        async def handle(request: Request) -> Response:
-            loop, body = asyncio.get_running_loop(), await request.body()
-            return await loop.run_in_executor(_THREADS, call, request, body) or await usual(request)
-
-        return handle
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        reply = None
+        if call := self._calls.get((scope.get("method", ""), scope.get("path", ""))):
+            reply = await asyncio.get_running_loop().run_in_executor(_THREADS, call, scope)
+        await (reply or self._app)(scope, receive, send)
 
 
-def quick(app: FastAPI, method: str, path: str, **options: Any) -> Callable[[Any], None]:
-    """A decorator like `app.get`."""
-    options |= {"methods": [method], "route_class_override": QuickRoute}
-    return partial(app.router.add_api_route, path, **options)
+def _caller(function: Callable[..., Response]) -> Callable[[Scope], Response | None]:
+    fields: dict[str, Any] = {
+        name: (each.annotation, ... if each.default is each.empty else each.default)
+        for name, each in inspect.signature(function).parameters.items()
+    }
+    parameters = create_model("Parameters", **fields)
+
+    def call(scope: Scope) -> Response | None:
+        try:
+            values = parameters.model_validate(_sent(scope))
+        except (ValueError, RecursionError):
+            return None
+        try:
+            return function(**vars(values))
+        except EXPECTED as error:
+            return problem(error)
+
+    return call
+
+
+def _sent(scope: Scope) -> dict[str, Any]:
+    keys = (value for name, value in scope["headers"] if name == b"idempotency-key")
+    return {
+        **dict(parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)),
+        "rows": json.loads(scope["body"]) if scope["body"] else None,
+        "idempotency_key": next((key.decode("latin-1") for key in keys), None),
+    }

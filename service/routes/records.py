@@ -10,7 +10,6 @@ from ..replies import Stored, StoredAnswer, StoredExercise
 from ..rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
-from .quick import quick
 
 _Rows = Body(max_length=MOST_ROWS, fail_fast=True)
 _AnswerId = Annotated[str, Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$")]
@@ -19,7 +18,7 @@ _Next = Query(alias="next", description="Also predict this exercise, for the row
 
 
 def add_answers(app: FastAPI, service: Service) -> None:
-    @quick(app, "POST", "/answers", tags=["Answers"], response_model=Stored)
+    @app.post("/answers", tags=["Answers"], response_model=Stored)
     def post_answers(
         rows: Annotated[list[AnswerRow], _Rows],
         course: Course = DEFAULT_COURSE,

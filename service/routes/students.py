@@ -13,7 +13,6 @@ from ..outputs import load_trace
 from ..replies import Advice, Erased, Export, Mastery, Prediction, Run
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course, Exercise, Student
-from .quick import quick
 
 MOST_RECOMMENDED = 100
 
@@ -25,14 +24,14 @@ class _EventStream(StreamingResponse):
 
 
 def add_tracing(app: FastAPI, service: Service) -> None:
-    @quick(app, "GET", "/prediction", tags=["Tracing"], response_model=Prediction)
+    @app.get("/prediction", tags=["Tracing"], response_model=Prediction)
     def get_prediction(
         student: Student, exercise: Exercise, course: Course = DEFAULT_COURSE
     ) -> Any:
         """The model's chance of a right answer. The student need not have answered yet."""
         return JSONResponse(service.predict(course, student, exercise))
 
-    @quick(app, "GET", "/mastery", tags=["Tracing"], response_model=Mastery)
+    @app.get("/mastery", tags=["Tracing"], response_model=Mastery)
     def get_mastery(student: Student, course: Course = DEFAULT_COURSE) -> Any:
         """The knowledge state, for each concept that the student has met."""
         return JSONResponse(service.mastery(course, student))

@@ -1,6 +1,7 @@
 """The functions behind `whykt report`, and the report of `whykt demo`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -50,13 +51,14 @@ def class_report(
     title: str | None = None,
     handouts: Destination | None = None,
     hide_names: bool = False,
+    avoid: Sequence[str] = (),
     approve: Approval | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Write the report to `out`, and return its findings and the paths written, in JSON's types.
 
-    `handouts` is a folder for a page per student. `settings` are those of `Settings` that leave
-    each student's whole history in use.
+    `handouts` is a folder for a page per student. Exercises to `avoid` are set as practice only if
+    there is no other. `settings` are those of `Settings` that leave each whole history in use.
     """
     chosen, out = _settings(settings), Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
@@ -72,7 +74,7 @@ def class_report(
     found = review(work, state)
     real_ids = dict(zip(shown.students, read.students, strict=True))  # which folds go by
     models = _held_out(read, [real_ids[each] for each in work.students], chosen)
-    ahead, stopped = outlooks(work, pipeline, tracker, models, found.doubted, approve)
+    ahead, stopped = outlooks(work, pipeline, tracker, models, [*found.doubted, *avoid], approve)
     document = Document(work, state, tracker.track(work), found, ahead)
     sheet = write_sheet(read.bank, out)
     about = {

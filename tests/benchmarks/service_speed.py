@@ -17,7 +17,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import clock_gettime, perf_counter
 from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -120,9 +120,8 @@ def rate(server, cycle, students, exercises, clients=1, cycles=CYCLES):
     return share * clients / (perf_counter() - started)
 
 
-def cpu_ticks(server):
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])
+def cpu_seconds(server):
+    return clock_gettime(~server.process.pid << 3 | 2)  # Linux's id for a process's CPU clock
 
 
 def enrol(server, students, length, exercises):
@@ -137,11 +136,11 @@ def against_bare(kind, plain, server, exercises):
     rate(server, two_trips, students, exercises), rate(plain, post_only, students, exercises)
     for clients, cycle in itertools.product((1, 4), (one_trip, one_trip_with_key, two_trips)):
         turns = ((plain, post_only), (server, cycle))
-        before = cpu_ticks(plain), cpu_ticks(server)
+        before = cpu_seconds(plain), cpu_seconds(server)
         pairs = [[rate(*t, students, exercises, clients) for t in turns] for _ in range(ROUNDS)]
         theirs, ours = map(statistics.median, zip(*pairs, strict=True))
         ratio = statistics.median(own / base for base, own in pairs)
-        by_cpu = (cpu_ticks(plain) - before[0]) / (cpu_ticks(server) - before[1])
+        by_cpu = (cpu_seconds(plain) - before[0]) / (cpu_seconds(server) - before[1])
         rates = f"{ours:.0f}/s, bare {theirs:.0f}/s: {ratio:.2f}"
         print(
             f"{kind}, {clients} clients, {cycle.__name__}: {rates}, by CPU {by_cpu:.2f}", flush=True

@@ -77,3 +77,7 @@ def test_a_damaged_index_is_rebuilt(embedded, home):
 def test_an_embedder_that_cannot_load_names_a_way_out(home, tmp_path):
     with pytest.raises(InputError, match="--select similar"):
         ExerciseIndex(str(tmp_path)).vectors([ROME])
+
+
+def test_embedders_of_one_name_share_the_loaded_model():
+    assert Embedder()._model is Embedder()._model

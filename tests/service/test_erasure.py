@@ -129,3 +129,25 @@ def test_the_command_line_erases_a_students_runs_replies_and_fits(home, llm, why
     assert not list((home / "fits").iterdir())
     assert calls("pupil-a") == 0
     assert calls("pupil-b", peers=3) > 0
+
+
+@pytest.mark.parametrize("kind", ["postgres"], indirect=True)
+def test_postgres_keeps_no_dead_row_or_sample_of_the_student(api, location):
+    import psycopg
+
+    enrol(api)
+    with psycopg.connect(location, autocommit=True) as database:
+        database.execute("CREATE EXTENSION pgstattuple")
+        database.execute("ANALYZE")
+
+        def sampled():
+            found = database.execute("SELECT s::text FROM pg_stats s WHERE schemaname = 'public'")
+            text = repr(found.fetchall())
+            return NAME in text, WORDS in text
+
+        assert sampled() == (True, True)
+        ok(api.delete("/student", params={"student": NAME}))
+        assert sampled() == (False, False)
+        for table in metadata.tables:
+            dead = database.execute(f"SELECT dead_tuple_count FROM pgstattuple('{table}')")
+            assert dead.fetchall() == [(0,)]

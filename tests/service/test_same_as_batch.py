@@ -1,5 +1,6 @@
 """Whatever arrives, in whatever order, the state is that of the batch code on the same log."""
 
+import json
 from itertools import count
 
 import pandas as pd
@@ -10,6 +11,9 @@ from served import assert_same_state, explained, get, ok, post, row
 
 from whykt import models
 from whykt.graph import Tracer, trace
+from whykt.records import read_log
+from whykt.records.converting import convert
+from whykt.records.frames import answers_frame
 from whykt.records.simulate import simulate
 from whykt.service import classroom, following
 from whykt.teaching.advice import recommend
@@ -156,3 +160,62 @@ def test_another_predictor_serves_too(start, tmp_path):
     found = [post(api, [each], next=each["exercise"]) for each in rows[:15]][-1]["prediction"]
     expected = batch(rows[:15], model).trace("s1", rows[14]["exercise"])
     assert found["probability"] == pytest.approx(expected.probability)
+    post(api, rows[15:])
+    expected = batch(rows, model).trace("s1", "e3").to_dict()
+    assert_same_state(api, expected)
+    found = explained(api, student="s1", exercise="e3")[-1][1]
+    assert found["knowledge_state"] == expected["knowledge_state"]
+
+
+def test_a_converted_log_is_posted_as_it_is(start, model_file, tmp_path):
+    """With nulls, names, quizzes, and two attempts that differ in nothing."""
+    rows = [
+        each | {"name": each["student"].upper(), "quiz": f"Quiz {int(each['exercise'][1:]) % 2}"}
+        for each in simulated()
+    ]
+    rows[3] |= {"score": 0.6, "duration": 12, "response": "B"}
+    frame = pd.DataFrame([*rows, rows[14] | {"attempt": 2}]).assign(sitting=1, text="A question")
+    log, listed = tmp_path / "log.jsonl", tmp_path / "exercises.jsonl"
+    convert(frame, log, exercises_out=listed)
+    sent, exercises = (list(map(json.loads, f.read_text().splitlines())) for f in (log, listed))
+    assert {"attempt", "name", "quiz", "sitting"} < sent[0].keys()
+    api = start(model=model_file)
+    post(api, sent, course="rows alone")
+    ok(api.post("/exercises", json=exercises))
+    post(api, sent)
+    assert "S1" not in api.get("/student?student=s1").text
+    served = [pd.DataFrame(get(api, path)) for path in ("/answers", "/exercises")]
+    for course, files in (
+        ("rows alone", (log, None)),
+        ("default", (log, listed)),
+        ("default", served),
+    ):
+        options = {"exercises": files[1], "model": model_file}
+        expected = trace(files[0], "s1", "e3", select="recent", store=False, **options)
+        assert_same_state(api, expected.to_dict(), course=course)
+        offered = get(api, "/recommendations", student="s1", course=course)["recommendations"]
+        assert offered == recommend(files[0], "s1", **options).to_dict()["recommendations"]
+    clash = api.post("/answers", json=[row(quiz="Another")])
+    assert (clash.status_code, "ids of their own" in clash.text) == (409, True)
+
+
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_cells_in_other_forms_mean_what_they_do_in_a_file(api, tmp_path):
+    forms = [
+        ("student", [7, 7.0, "７", 2**60 + 1]),
+        ("correct", ["Yes", "对", "０", "0,5", False]),
+        ("score", [0.2, None, "NA"]),
+        ("time", ["2026-03-01", "2026-02-01T10:00:00Z", "2026-02-01 11:00+01:00", "NA"]),
+        ("time", [1.8e12, 1.7e9, 1.75e15]),
+        ("duration", ["1:05", 3, "NA"]),
+        ("concepts", ['["a", "b"]', "[7]"]),
+        ("response", [True, False]),
+        ("response", [["a", "b"], ["c"]]),
+    ]
+    for course, (column, cells) in enumerate(forms):
+        rows = [row(exercise=f"e{n}") | {column: cell} for n, cell in enumerate(cells)]
+        post(api, rows, course=course)
+        (sent := tmp_path / f"{course}.json").write_text(json.dumps(rows))
+        logs = api.app.state.service.classrooms.read(str(course)).log, read_log(sent)
+        ours, theirs = (sorted(answers_frame(log).to_csv(index=False).split()) for log in logs)
+        assert ours == theirs

@@ -39,9 +39,9 @@ def upgrade() -> None:
         _key("exercise"),
         *_required(sa.Integer, "revision"),
         *_optional(sa.Integer, "place"),
-        *_required(sa.Text, "concepts text answer"),
+        *_required(sa.Text, "concepts text answer quiz"),
         *_optional(sa.Text, "logged"),
-        *_required(sa.Boolean, "retired"),
+        *_required(sa.Boolean, "sitting retired"),
         sa.Index("ix_whykt_exercises_revision", "course", "revision"),
     )
     op.create_table(
@@ -55,7 +55,7 @@ def upgrade() -> None:
         "whykt_answers",
         _key("key", _parent()),
         sa.Column("arrival", sa.Integer, primary_key=True),
-        *_required(sa.Text, "exercise concepts response"),
+        *_required(sa.Text, "exercise concepts response attempt"),
         *_required(sa.Integer, "correct"),
         *_optional(sa.Double, "time score duration"),
         *_required(sa.Boolean, "void"),
