@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import models
 from ..models import Predictor
+from ..models.code.okt.checkpoints import clear_checkpoints
 from ..models.evidence_model import Evidence
 from ..records import InputError, Log
 from ..records.home import cache_folder
@@ -34,6 +35,8 @@ def fit(blank: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
 
 
 def clear_fits() -> None:
+    """Training checkpoints too: both derive from students' records."""
+    clear_checkpoints()
     for path in _files():
         path.unlink(missing_ok=True)
 

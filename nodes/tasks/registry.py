@@ -1,11 +1,8 @@
 """Finding a task type: built in, registered by a package, or in a user's file."""
 
 import os
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any
 
 from ...models import Predictor
@@ -48,22 +45,11 @@ def _named(name: str) -> Any:
     if name in _BUILT_IN:
         return load_object(_BUILT_IN[name])
     if name.endswith(".py") or ":" in name:
-        with _importing_from(Path(name).parent):
-            return _only_task(name) if name.endswith(".py") else load_object(name)
+        return _only_task(name) if name.endswith(".py") else load_object(name)
     registered = {point.name: point.value for point in entry_points(group="whykt.tasks")}
     if name not in registered:
         raise unknown("task", name, [*_BUILT_IN, *registered, "FILE.py"])
     return load_object(registered[name])
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Modules beside a task's file can be imported as it loads, and shadow no installed one."""
-    sys.path.append(entry := f"{folder.resolve()}{os.sep}")
-    try:
-        yield
-    finally:
-        sys.path.remove(entry)
 
 
 def _only_task(path: str) -> Any:
