@@ -60,7 +60,7 @@ class Cohort:
         likeness = (agreed[who] + 1) / (shared[who] + 2)  # one lucky match counts for little
         ids, correct = self.log.students[who], self.log.correct[rows]
         return [
-            Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(correct[i]), ids[i])
+            Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(correct[i]), str(ids[i]))
             for i in np.lexsort((ids, -likeness))[:count]
         ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..records import Bank, Exercise
 from ..records.spelling import join_concepts, natural, split_concepts
@@ -73,7 +73,7 @@ class Catalog:
             return exercise
         return replace(exercise, concepts=(self.bank.concepts_of(exercise)[0].name,))
 
-    def rows(self) -> list[dict[str, object]]:
+    def rows(self) -> list[dict[str, Any]]:
         """As a table of exercises."""
         return [
             {"exercise": each.id}

@@ -97,11 +97,12 @@ class Classroom:
 class Classrooms:
     def __init__(self, database: Database, ledger: Ledger, courses: Courses) -> None:
         self._database, self._ledger, self._courses = database, ledger, courses
-        self._held, self._reading = Recent[str, Classroom](_MOST_HELD), Lock()
+        self._held = Recent[str, Classroom](_MOST_HELD)
+        self._locks = [Lock() for _ in range(64)]  # so that a large class holds up few others
 
     def of(self, name: str) -> Classroom:
         """Its course is current, and it holds no erased student."""
-        with self._reading:
+        with self._locks[hash(name) % len(self._locks)]:
             course, held = self._courses.current(name), self._held.get(name)
             if not held or self._is_stale(held, course):
                 held = self.read(name)
@@ -121,7 +122,7 @@ class Classrooms:
                 return Classroom(course, log, posted, time.monotonic())
 
     def forget(self, name: str) -> None:
-        with self._reading:
+        with self._locks[hash(name) % len(self._locks)]:
             self._held.drop(name)
 
     def _is_stale(self, held: Classroom, course: Course) -> bool:

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from ..models import Predictor
 from ..records import Exercise
-from ..records.readers.times import epoch_seconds
+from ..records.readers.times import EPOCH
 from .catalog import Catalog
 from .errors import Missing
 from .rows import AnswerRow
@@ -27,7 +25,7 @@ class Span(NamedTuple):
 
     @property
     def dated(self) -> bool:
-        return self.timed and epoch_seconds(np.array(self, float)) is not None
+        return self.timed and all(EPOCH[0] <= (time or 0) <= EPOCH[1] for time in self)
 
     def covering(self, times: Iterable[float | None]) -> "Span":
         """It stays as it is for most times, so that an answer seldom changes its course."""

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from functools import lru_cache
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -13,7 +12,6 @@ from sqlalchemy import (
     URL,
     ClauseElement,
     Connection,
-    Dialect,
     Engine,
     Executable,
     Row,
@@ -21,12 +19,13 @@ from sqlalchemy import (
     event,
     make_url,
 )
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ..records import InputError
 from ..records.extras import require_extra
 from ..records.home import data_folder
 from .errors import Busy
+from .prepared import quickly
 from .tables import metadata
 
 Location = str | os.PathLike[str] | None
@@ -45,7 +44,8 @@ class Database:
         self._sqlite = self.url.get_backend_name() == "sqlite"
         bare = self.url.set(query={}).render_as_string(hide_password=True)
         self.name = str(self.url.database) if self._sqlite else bare.replace("+psycopg", "")
-        self._reader, self._writer = self._engine(isolation_level="AUTOCOMMIT"), self._engine()
+        self._reader = self._engine(isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+        self._writer = self._engine()
         # SQLite's own wait for a writer is by polling.
         self._turn = Lock() if self._sqlite else nullcontext()
         try:
@@ -128,29 +128,6 @@ class Database:
             with self._writer.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATING})")
                 yield connection
-
-
-def quickly(connection: Connection, statement: ClauseElement, *rows: Mapping[str, Any]) -> Any:
-    """Run a constant statement on the driver's cursor, which gives plain tuples.
-
-    For those that follow every answer, where SQLAlchemy's own work would double the cost.
-    """
-    driver, sql = connection.dialect.loaded_dbapi, _compiled(statement, connection.dialect)
-    try:
-        with closing(connection.connection.cursor()) as cursor:
-            if len(rows) > 1:
-                return cursor.executemany(sql, rows)
-            cursor.execute(sql, rows[0])
-            return cursor.fetchall() if sql.startswith("SELECT") or "RETURNING" in sql else None
-    except driver.OperationalError as error:
-        connection.invalidate()
-        connection.engine.dispose()  # after a restart, no connection is of use
-        raise OperationalError(None, None, error) from None
-
-
-@lru_cache(maxsize=32)
-def _compiled(statement: ClauseElement, dialect: Dialect) -> str:
-    return str(statement.compile(dialect=dialect))
 
 
 def _set_pragmas(connection: Any, _: object) -> None:

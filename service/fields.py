@@ -12,7 +12,7 @@ from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
 from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
-from ..records.readers.times import epoch_seconds
+from ..records.readers.times import EPOCH, epoch_seconds
 from ..records.spelling import join_concepts, narrow, spell, split_concepts, tidy
 
 LONGEST_ID, LONGEST_TEXT, MOST_CONCEPTS = 256, 20_000, 100
@@ -100,7 +100,7 @@ def _time(value: Any) -> float:
             raise ValueError(f"must be {what}")
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     given = _number(value, -_LARGEST, _LARGEST, what)
-    epoch = epoch_seconds(np.array([given]))
+    epoch = epoch_seconds(np.array([given])) if given > EPOCH[1] else None
     return given if epoch is None else float(epoch[0])
 
 

@@ -44,7 +44,7 @@ class Guard:
             if not (path in _PUBLIC or path.startswith(f"{STATIC}/")):
                 _check_origin(headers)
                 self._check_caller(headers)
-            scope["body"] = await _body(headers, receive)
+            scope["body"] = await _body(headers, receive)  # where `Quick` reads it
         except Refusal as refusal:
             return await problem(refusal)(scope, receive, marked)
         waiting = [{"type": "http.request", "body": scope["body"]}]

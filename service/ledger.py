@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, Select, bindparam, select, text
 
 from .courses import Courses
-from .database import Database, quickly
+from .database import Database
 from .errors import Missing
+from .prepared import quickly
 from .receipts import Receipt, Repeated
 from .revision import Revision
 from .rows import AnswerRow, Entry

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, text
 
-from .database import quickly
 from .errors import Conflict
+from .prepared import quickly
 from .tables import answers, receipts
 
 _CLAIM = text(

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from ..records.readers.marks import passes
@@ -65,11 +64,10 @@ class _Details(_Closed):
 
     def outcome(self) -> tuple[int, float | None]:
         """`correct` outranks the score beside it, and a share in it is a score."""
-        share = self.score if self.correct is None else self.correct
-        assert share is not None
+        share: Any = self.score if self.correct is None else self.correct
         partial = share if 0 < share < 1 else None
         score = partial if self.score is None else self.score
-        return int(passes(np.array(share), DEFAULT_PASS_MARK)), score
+        return int(passes(share, DEFAULT_PASS_MARK)), score
 
 
 class _InQuiz(_Closed):

@@ -1,5 +1,6 @@
 """The functions behind `whykt serve`."""
 
+import gc
 import os
 import re
 import socket
@@ -54,6 +55,7 @@ def serve(
         )
     app = create_app(database, token_file=token_file, **settings)
     app.state.service.warm_up()
+    gc.freeze()  # or each full collection would walk every library, and stall a request
     with _listening(host, port) as listener:
         if ready:
             address = f"[{host}]" if ":" in host else host

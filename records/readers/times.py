@@ -18,7 +18,7 @@ from .marks import is_verdict
 from .systems import joined
 from .table import Column, Table
 
-_EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
+EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
 _SERIAL = (32_874, 54_789)  # a spreadsheet's days: 1990 to 2050
 _SERIAL_1970 = 25_569
 _SWAPPABLE = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?(.*)$"
@@ -83,15 +83,15 @@ def with_one_time(table: Table, named: Collection[str]) -> Table:
 def epoch_seconds(values: Floats) -> Floats | None:
     """The values in seconds, if each is an epoch time in s, ms, µs or ns."""
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    if not _EPOCH[0] <= low <= high:
+    if not EPOCH[0] <= low <= high:
         return None
-    if high <= _EPOCH[1]:
+    if high <= EPOCH[1]:
         return values
-    unit = 1000.0 ** np.searchsorted(_EPOCH[1] * np.array([1, 1e3, 1e6]), low)
-    if high > _EPOCH[1] * unit:  # units are mixed
-        unit = 1000.0 ** np.searchsorted(_EPOCH[1] * np.array([1, 1e3, 1e6]), values)
+    unit = 1000.0 ** np.searchsorted(EPOCH[1] * np.array([1, 1e3, 1e6]), low)
+    if high > EPOCH[1] * unit:  # units are mixed
+        unit = 1000.0 ** np.searchsorted(EPOCH[1] * np.array([1, 1e3, 1e6]), values)
     seconds = values / unit
-    return None if ((seconds < _EPOCH[0]) | (seconds > _EPOCH[1])).any() else seconds
+    return None if ((seconds < EPOCH[0]) | (seconds > EPOCH[1])).any() else seconds
 
 
 def _from_numbers(values: Floats, column: Column) -> Times:

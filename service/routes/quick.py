@@ -1,29 +1,35 @@
 """A short way to the routes that follow every answer."""
 
-import asyncio
 import inspect
 import json
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import Response
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import create_model
+from pydantic_core import to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..problems import EXPECTED, problem
+from .workers import in_thread
 
 _QUICK = ("post_answers", "get_prediction", "get_mastery")
-_THREADS = ThreadPoolExecutor(40)
+
+
+class QuickJSON(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content)
 
 
 class Quick:
     """Calls a route's own function, with all parameters read in one pass and off the event loop.
 
     The function may take query parameters, `rows` and `idempotency_key`, and gives a `Response`.
-    A request that doesn't fit goes on to FastAPI, which says why. `Guard` has read the body.
+    A request that doesn't fit, or finds no free thread, goes on to FastAPI.
     """
 
     def __init__(self, app: ASGIApp, routes: Iterable[APIRoute]) -> None:
@@ -38,7 +44,7 @@ class Quick:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         reply = None
         if call := self._calls.get((scope.get("method", ""), scope.get("path", ""))):
-            reply = await asyncio.get_running_loop().run_in_executor(_THREADS, call, scope)
+            reply = await in_thread(partial(call, scope))
         await (reply or self._app)(scope, receive, send)
 
 

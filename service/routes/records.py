@@ -3,13 +3,13 @@
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Header, Path, Query
-from fastapi.responses import JSONResponse
 
 from ..fields import LONGEST_ID, QueryId
 from ..replies import Stored, StoredAnswer, StoredExercise
 from ..rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
+from .quick import QuickJSON
 
 _Rows = Body(max_length=MOST_ROWS, fail_fast=True)
 _AnswerId = Annotated[str, Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$")]
@@ -26,12 +26,12 @@ def add_answers(app: FastAPI, service: Service) -> None:
         idempotency_key: Annotated[str | None, _Key] = None,
     ) -> Any:
         """Store rows of a log, all or none. An exercise that is new is created."""
-        return JSONResponse(service.post(course, rows, idempotency_key, following))
+        return QuickJSON(service.post(course, rows, idempotency_key, following))
 
     @app.get("/answers", tags=["Answers"], response_model=list[dict[str, Any]])
     def get_log(course: Course = DEFAULT_COURSE) -> Any:
         """The answers that count, as a log that every whykt command reads."""
-        return JSONResponse([row._asdict() for row in service.ledger.of_course(course)])
+        return QuickJSON([row._asdict() for row in service.ledger.of_course(course)])
 
     @app.patch("/answers/{answer}", tags=["Answers"], response_model=StoredAnswer)
     def amend_answer(answer: _AnswerId, new: Amendment, course: Course = DEFAULT_COURSE) -> Any:
@@ -56,4 +56,4 @@ def add_exercises(app: FastAPI, service: Service) -> None:
     @app.get("/exercises", tags=["Exercises"], response_model=list[StoredExercise])
     def get_exercises(course: Course = DEFAULT_COURSE) -> Any:
         """The course's exercises, as a table for `--exercises`."""
-        return JSONResponse(service.courses.current(course).catalog.rows())
+        return QuickJSON(service.courses.current(course).catalog.rows())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Path, Query
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 
 from ..explaining import Event
 from ..fields import QueryId
@@ -13,6 +13,7 @@ from ..outputs import load_trace
 from ..replies import Advice, Erased, Export, Mastery, Prediction, Run
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course, Exercise, Student
+from .quick import QuickJSON
 
 MOST_RECOMMENDED = 100
 
@@ -29,12 +30,12 @@ def add_tracing(app: FastAPI, service: Service) -> None:
         student: Student, exercise: Exercise, course: Course = DEFAULT_COURSE
     ) -> Any:
         """The model's chance of a right answer. The student need not have answered yet."""
-        return JSONResponse(service.predict(course, student, exercise))
+        return QuickJSON(service.predict(course, student, exercise))
 
     @app.get("/mastery", tags=["Tracing"], response_model=Mastery)
     def get_mastery(student: Student, course: Course = DEFAULT_COURSE) -> Any:
         """The knowledge state, for each concept that the student has met."""
-        return JSONResponse(service.mastery(course, student))
+        return QuickJSON(service.mastery(course, student))
 
     @app.get("/recommendations", tags=["Tracing"], response_model=Advice)
     def get_recommendations(

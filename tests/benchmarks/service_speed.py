@@ -22,7 +22,7 @@ from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-ROUNDS, CYCLES, STUDENTS = 7, 80, 40
+ROUNDS, CYCLES, STUDENTS = 9, 120, 40
 CLOCK = itertools.count(1_700_000_000)
 
 

@@ -64,9 +64,9 @@ def test_with_a_token_every_route_but_the_docs_needs_it(tmp_path):
 
 
 def test_a_bad_start_says_why_and_repeats_no_secret(whykt, monkeypatch, tmp_path, home):
-    assert "needs a token" in whykt("serve --host 0.0.0.0", 2)
+    assert "needs a token" in whykt("serve --host 0.0.0.0", code=2)
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "already in use" in whykt(f"serve --port {taken.getsockname()[1]}", 2)
+        assert "already in use" in whykt(f"serve --port {taken.getsockname()[1]}", code=2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         place = f"127.0.0.1:{closed.getsockname()[1]}/db"
@@ -76,14 +76,14 @@ def test_a_bad_start_says_why_and_repeats_no_secret(whykt, monkeypatch, tmp_path
             f"postgres://me:a@hunter2@{place}",
             f"mysql://me:hunter2@{place}",
         ):
-            said = whykt(f"serve --database {url}", 2)
+            said = whykt(f"serve --database {url}", code=2)
             assert ("database" in said, "hunter2" in said) == (True, False)
     (file := tmp_path / "notes.txt").write_text("somebody's notes, and no database")
-    assert "not a database" in whykt(f"serve --database {file}", 2)
+    assert "not a database" in whykt(f"serve --database {file}", code=2)
     assert file.read_text() == "somebody's notes, and no database"
-    assert "No such file" in whykt(f"serve --token-file {tmp_path}/none", 2)
+    assert "No such file" in whykt(f"serve --token-file {tmp_path}/none", code=2)
     monkeypatch.setenv("WHYKT_TOKEN", "hunter2")
-    said = whykt("serve", 2)
+    said = whykt("serve", code=2)
     assert ("16 or more" in said, "hunter2" in said) == (True, False)
     monkeypatch.delenv("WHYKT_TOKEN")
     with pytest.raises(InputError, match="all of a student's answers"):

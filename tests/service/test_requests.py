@@ -1,14 +1,25 @@
 """What each request does, and how a bad one is refused."""
 
+import json
+import re
+import zlib
+from base64 import b64decode
+from threading import Semaphore
+
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from served import explained, get, ok, post, row
 from sqlalchemy import text
 
-from whykt.records import InputError
+from whykt import models
+from whykt.models.wording import Wording
+from whykt.records import Exercise, InputError
+from whykt.retrieval.embedder import Embedder
 from whykt.service import create_app, explaining
 from whykt.service.database import Database
+from whykt.service.routes import workers
 from whykt.service.rows import MOST_ROWS
 from whykt.service.tables import metadata
 
@@ -157,3 +168,71 @@ def test_the_migrations_give_the_tables_and_a_newer_database_is_left_alone(locat
     database.close()
     with pytest.raises(InputError, match="written by a newer whykt"):
         create_app(location)
+
+
+@pytest.mark.parametrize("kind", ["postgres"], indirect=True)
+def test_lost_connections_cost_one_503_and_no_answer(api, location):
+    import psycopg
+
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    post(api, [row(), row("bob")])
+    post(api, [row()], next="e1")
+    with psycopg.connect(location) as database:
+        database.execute(f"SELECT pg_terminate_backend(pid, 60000) {others}")
+    reads = [api.get("/mastery?student=ann").status_code for _ in range(2)]
+    writes = [api.post("/answers", json=[row()]).status_code for _ in range(2)]
+    assert reads == writes == [503, 200]
+    assert get(api, "/mastery", student="ann")["answers"] == 3
+
+
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_the_report_sets_no_retired_exercise_as_practice(api):
+    ok(api.post("/exercises", json=[{"exercise": f"new-{n}", "concepts": "c1"} for n in (1, 2)]))
+    post(api, [row(name, n, n % 2, concepts="c1") for name in ("ann", "bob") for n in range(4)])
+
+    def practice():
+        shown = api.get("/report").text
+        data, pages = map(json.loads, re.findall('/json" id="[a-z]+">(.*)</script>', shown))
+        pages = (json.loads(zlib.decompress(b64decode(each), 47)) for each in pages)
+        codes = [code for each in pages for code, _ in each["practice"]]
+        return {data["exercises"][code][0] for code in codes}
+
+    assert {"new-1", "new-2"} <= practice()
+    ok(api.post("/exercises", json=[{"exercise": "new-1", "retired": True}]))
+    assert {"new-1", "new-2"} & practice() == {"new-2"}
+
+
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_the_short_way_answers_as_fastapi_does(api, monkeypatch):
+    def replies(course):
+        asked = f"course={course}&student=x&student=%E5%BC%A0+%EF%BC%97&exercise=e1"
+        rows, key = [row("张 7")], {"Idempotency-Key": "k"}
+        posts = [api.post(f"/answers?{asked}&next=e1", json=rows, headers=key) for _ in range(2)]
+        gets = [api.get(f"{path}?{asked}") for path in ("/prediction", "/mastery")]
+        missing = api.get(f"/mastery?{asked}&student=nobody").status_code
+        return [ok(each) | {"ids": None} for each in posts + gets], missing
+
+    short = replies("one")
+    monkeypatch.setattr(api.app.state.service, "predict", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):  # a fault reaches the server's log, and hangs nothing
+        api.get("/prediction?student=ann&exercise=e1")
+    monkeypatch.undo()
+    monkeypatch.setattr(workers, "_idle", [])
+    monkeypatch.setattr(workers, "_spare", Semaphore(0))
+    assert replies("other") == short
+    assert (short[0][2]["answers"], short[1]) == (1, 404)
+
+
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_a_model_that_reads_texts_embeds_its_own_at_the_start(start, model_file, home, monkeypatch):
+    embedded, model = [], models.load(model_file)
+    model.wording = Wording([Exercise("old", text="An old question")], [1.0])
+    monkeypatch.setattr(Embedder, "identity", "test")
+    monkeypatch.setattr(Embedder, "embed", lambda _, new: embedded.extend(new) or np.eye(3)[:1])
+    api = start(model=model)
+    api.app.state.service.warm_up()
+    assert "An old question" in embedded
+    embedded.clear()
+    ok(api.post("/exercises", json=[{"exercise": "new", "text": "A new question"}]))
+    get(api, "/prediction", student="ann", exercise="new")
+    assert embedded == ["A new question"]
