@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/whykt demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 bench: install
 	$(BIN)/python tests/benchmarks/everything.py $(ARGS)

@@ -1,7 +1,7 @@
 """The selectors and models that cells name. Each is made once, and shared."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from time import perf_counter
@@ -68,7 +68,8 @@ class Parts:
         """Make each fit that these cells' folds still lack."""
         keyed = {self._key(*each): each for each in wanted if self.ready(each[0]) is None}
         if new := {key: each for key, each in keyed.items() if key not in self._fitted}:
-            fitted = workers.map(self._fit_job(*each) for each in new.values())
+            jobs = [self._fit_job(*each) for each in new.values()]
+            fitted = workers.fit(jobs, len(self.split.train))
             self._fitted.update(zip(new, progress(fitted, "Fitting", len(new)), strict=True))
 
     def fitted(self, cell: Cell, fold: int) -> Fitted:
@@ -89,7 +90,7 @@ class Parts:
         settings, learners = cell.settings, self._learners(cell.design, fold).tobytes()
         return str(settings.model), settings.seed, settings.embedder, learners, type(cell.task)
 
-    def _fit_job(self, cell: Cell, fold: int) -> Callable[[], Fitted]:
+    def _fit_job(self, cell: Cell, fold: int) -> partial[Fitted]:
         settings, learners = cell.settings, self._learners(cell.design, fold)
         model = cell.task.predictor(str(settings.model))
         model.embedder = settings.embedder

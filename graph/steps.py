@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
 from math import isfinite
 from time import perf_counter
 from typing import Any, cast
@@ -15,6 +16,7 @@ from ..nodes.state import Node, Update
 from ..records import Answer, Log
 
 _STORED = 200  # answers of a history that a step keeps, so that runs stay small
+_AS_IT_IS = frozenset({str, int, bool, type(None)})
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,14 @@ def _producer(node: str, update: Update, context: Context) -> str:
 
 def plain(value: Any) -> Any:
     """As JSON values, leaving out what a dataclass hides from its repr."""
+    if type(value) in _AS_IT_IS:
+        return value
+    if type(value) in (list, tuple):
+        return [item if type(item) in _AS_IT_IS else plain(item) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist())
-    if isinstance(value, float) and not isfinite(value):
-        return None
-    if value is None or isinstance(value, str | int | float):
-        return value
+    if isinstance(value, str | int | float):
+        return None if isinstance(value, float) and not isfinite(value) else value
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, Log):
@@ -83,8 +87,13 @@ def plain(value: Any) -> Any:
         return {"answers": len(value), "latest": latest}
     if not is_dataclass(value):
         return [plain(item) for item in value] if isinstance(value, Iterable) else repr(value)
-    parts = {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.repr}
+    parts = {name: plain(getattr(value, name)) for name in _shown(type(value))}
     if isinstance(value, Answer):  # flat, like a row of the log
         exercise = parts["exercise"]
         parts |= {"exercise": exercise.pop("id"), **exercise}
     return parts | {"text": value.text} if isinstance(value, Claim) else parts
+
+
+@cache
+def _shown(kind: Any) -> list[str]:
+    return [part.name for part in fields(kind) if part.repr]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..models import Predictor
 from ..nodes import Context
 from ..nodes.findings import outcome
 from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
@@ -98,6 +99,10 @@ class Tracer:
         drawn = np.random.default_rng(self.pipeline.settings.seed).permutation(rows)[:count]
         for code, position in zip(log.student[drawn], log.position[drawn], strict=True):
             yield self._replay(str(log.students[code]), int(position) + 1)
+
+    def model_for(self, student: Id) -> Predictor[Any]:
+        """The one that has not learnt from this student."""
+        return self._context(self.log.student_code(str(student))).model
 
     def _replay(self, student: Id, at: int) -> Case:
         code = self.log.student_code(str(student))

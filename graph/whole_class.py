@@ -32,8 +32,8 @@ class ClassTracer(Tracer):
         if pipeline.fitted is not None:
             return
         folds, seed = np.unique(self._folds).tolist(), pipeline.settings.seed
-        jobs = (partial(_fit, pipeline.unfitted(), log, self._folds != n, seed) for n in folds)
-        fitted = progress(workers.map(jobs), "Fitting", len(folds))
+        jobs = [partial(_fit, pipeline.unfitted(), log, self._folds != n, seed) for n in folds]
+        fitted = progress(workers.fit(jobs, len(log)), "Fitting", len(folds))
         self.fold_models.update(zip(folds, fitted, strict=True))
 
     def trace_class(self, workers: Workers, exercise: Id | None) -> Iterator[Trace]:

@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from ..records.errors import InputError
+from ..records.hardware import hardware
 from .checkpoint import Checkpoint
 
 
@@ -45,16 +46,6 @@ def _load(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
             raise
     logging.enable_progress_bar()
     return kind.from_pretrained(checkpoint.source, **settings)
-
-
-def hardware() -> tuple[str, torch.dtype]:
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "cuda", torch.bfloat16 if native else torch.float32
-    if torch.backends.mps.is_available():
-        return "mps", torch.float32
-    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return "cpu", torch.bfloat16 if native else torch.float32
 
 
 def _leave_a_core_free() -> None:

@@ -100,7 +100,7 @@ def _step(
     return mean, (general + variance * pull, narrowed + drifts[0])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _filter(
     last_answer: Ints,
     last_of_concept: Ints,

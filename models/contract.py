@@ -45,6 +45,7 @@ class Predictor(ABC, Generic[Batch]):
     name: ClassVar[str]
     outcome: ClassVar[str] = CORRECT  # the kind that it predicts; a task names the kind it takes
     needs: ClassVar[tuple[str, ...]] = ()  # of "text" and "links"
+    side_by_side: ClassVar[bool] = False  # whether several can be fitted in threads; not inherited
     stopped: str | None = None  # set by a `learn` that ends at its time limit, saying so
     embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
 

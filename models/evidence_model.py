@@ -32,6 +32,7 @@ class Evidence(Predictor):
     """Sums, in log-odds, the base rate, weighted terms, trees and a new exercise's wording."""
 
     name = "evidence"
+    side_by_side = True
 
     def __init__(self) -> None:
         super().__init__()

@@ -49,7 +49,7 @@ def echo(found: Partners, view: Outlook) -> Echo:
     return Echo(*heard.T.reshape(len(Echo._fields), *target.shape))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _find(
     order: Ints, edges: Ints, slot: Ints, position: Ints, surprise: Floats
 ) -> tuple[Ints, Ints, Floats]:
@@ -78,7 +78,7 @@ def _find(
     return starts, chosen[: starts[-1]], measures[: starts[-1]]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _gather(
     rows: Ints, slot: Ints, position: Ints, surprise: Floats, sums: Floats, met: Ints
 ) -> int:
@@ -101,7 +101,7 @@ def _gather(
     return count
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _listen(
     starts: Ints,
     partner: Ints,

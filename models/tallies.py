@@ -50,7 +50,7 @@ def advanced(rule: int, constant: float, before: float, value: float) -> float:
     return value
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def running(rule: int, constant: float, values: Floats, previous: Ints) -> Floats:
     """The tally just after each of some linked entries, followed by that of none."""
     tally = np.empty(len(values) + 1)

@@ -106,7 +106,7 @@ def _link(*arrays: Ints) -> tuple[Ints, Ints]:
     return _link_entries(*(np.ascontiguousarray(array, np.int64) for array in arrays))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _link_entries(
     starts: Ints, kinds: Ints, owner: Ints, stop: Ints, wanted: Ints
 ) -> tuple[Ints, Ints]:

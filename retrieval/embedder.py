@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
+_MANY = 1000  # texts
 _turn = Lock()  # a tokenizer is for one thread at a time
 
 
@@ -49,6 +51,17 @@ class Embedder:
             )
         sums = np.add.reduceat(vectors, offsets([len(text) for text in pieces])[:-1])
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def precision_for(self, texts: int) -> AbstractContextManager[object]:
+        """bfloat16 for a long job, if the hardware has it. Cosines move by about .005 at most."""
+        if texts < _MANY:
+            return nullcontext()
+        import torch
+
+        from ..records.hardware import hardware
+
+        device, dtype = hardware()
+        return torch.autocast(device, dtype) if dtype == torch.bfloat16 else nullcontext()
 
     def _pieces(self, text: str) -> list[str]:
         tokens = self._model.tokenizer(

@@ -96,7 +96,8 @@ class ExerciseIndex:
         new = sorted((text for text in documents if text not in self._vectors), key=len)
         for start in progress(range(0, len(new), _BATCH), "Embedding exercises"):
             batch = new[start : start + _BATCH]
-            vectors = self.embedder.embed(batch).astype(np.float32)
+            with self.embedder.precision_for(len(new)):
+                vectors = self.embedder.embed(batch).astype(np.float32)
             stored.add(ids=[_key(text) for text in batch], embeddings=vectors)
             self._vectors.update(zip(batch, vectors, strict=True))
             # A vector's last bits depend on its batch, so every process uses the first one stored.

@@ -1,12 +1,11 @@
 """The function behind `whykt recommend`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..graph import Tracer
 from ..graph.settings import ModelSpec
-from ..models import Predictor
 from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
 from .classwork import classwork, is_one_test
@@ -56,7 +55,8 @@ def recommend(
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
     read = read_log(log, exercises, links=links)
     log, student = classwork(read), _identified(read, str(student))
-    (fitted,), doubted = held_out(log, [student], model=model), doubted_keys(log)
+    fitted = Tracer(log, store=False, model=model).model_for(student)
+    doubted = doubted_keys(log)
     recommender = Recommender(log, fitted, now, doubted)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:
@@ -71,12 +71,6 @@ def recommend(
     if len(found) < count:
         notes.insert(0, f"There is no other exercise on offer, so this stops at {len(found)}.")
     return Advice(student, bool(plan), fitted.name, found, notes)
-
-
-def held_out(log: Log, students: Iterable[str], **settings: Any) -> Iterator[Predictor]:
-    """For each student, the model that `trace` uses: one that has not learnt from them."""
-    tracer = Tracer(log, store=False, **settings)
-    return (tracer.next_case(student).context.model for student in students)
 
 
 def _identified(log: Log, student: str) -> str:

@@ -90,7 +90,7 @@ def row(student="ann", exercise="e1", correct=1, **more):
 
 def explained(client, **params):
     """The events of an explanation, as pairs of a name and data."""
-    reply = client.get("/explanation", params=params)
+    reply = client.get("/trace", params=params)
     assert reply.headers["content-type"].startswith("text/event-stream"), reply.text
     events = re.findall(r"event: (\w+)\ndata: (.*)\n\n", reply.text)
     return [(name, json.loads(data)) for name, data in events]

@@ -1,12 +1,20 @@
 """Where jobs run."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from itertools import groupby
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from ...records.extras import require_extra
 
 T = TypeVar("T")
+
+_FEWEST_FOR_THREADS, _MOST_AT_ONCE = 5_000, 1_500_000  # answers
 
 
 class Workers:
@@ -21,6 +29,27 @@ class Workers:
     def map(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         """Each job's result, in order."""
         return (job() for job in jobs)
+
+    def fit(self, jobs: Sequence[partial[T]], answers: int) -> Iterator[T]:
+        """`map` for jobs that each fit their first argument, on about this many answers.
+
+        Here they run in threads where that is safe, gains time and fits in memory.
+        """
+        threads = min(os.cpu_count() or 1, _MOST_AT_ONCE // max(answers, 1))
+        if self.remote or threads < 2 or answers < _FEWEST_FOR_THREADS:
+            yield from self.map(jobs)
+            return
+        for safe, alike in groupby(jobs, lambda job: vars(type(job.args[0])).get("side_by_side")):
+            yield from (partial(_in_threads, threads) if safe else self.map)(alike)
+
+
+def _in_threads(threads: int, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+    pool = ThreadPoolExecutor(threads)
+    try:
+        with threadpool_limits(1):  # each fit sets this limit, and would lift it for the others
+            yield from pool.map(lambda job: job(), jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class ChoiceEvidence(Predictor[list[Chances]]):
     """With no key to go by, the logit shares the whole probability among the options."""
 
     name = "evidence"
+    side_by_side = True
     outcome = "choice"
 
     def __init__(self) -> None:

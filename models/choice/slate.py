@@ -9,6 +9,8 @@ from ...records import Exercise, Log
 from ...records.arrays import Floats, Ints, offsets
 from .options import PRIOR_CHOICES, Offer, Options, distinct_choices
 
+_DENSE = 2**24  # the most cells of a sparse table to lay out in full
+
 
 class Slots:
     """Numbers the exercises and options that a cohort chose. All others share the last of each."""
@@ -69,5 +71,7 @@ def one_hot(columns: Ints, width: int, values: np.ndarray | None = None) -> spar
 
 
 def cells(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
+    if np.prod(np.shape(matrix)) <= min(_DENSE, 20 * len(rows)):  # quicker than so many searches
+        return matrix.toarray()[rows, columns].astype(float)
     matrix.sum_duplicates()  # sorted rows are searched by bisection
     return np.asarray(matrix[rows, columns], float) if len(rows) else np.zeros(0)

@@ -29,6 +29,7 @@ class ScoreEvidence(Predictor[list[ScoreForecast]]):
     """Where the cohort has next to no partial credit, the score is the chance of a right answer."""
 
     name = "evidence"
+    side_by_side = True
     outcome = "score"
 
     def __init__(self) -> None:

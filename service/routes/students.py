@@ -51,8 +51,8 @@ def add_tracing(app: FastAPI, service: Service) -> None:
         names = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
         return service.recommend(course, student, count=count, revisit=revisit, **names)
 
-    @app.get("/explanation", tags=["Tracing"], response_class=_EventStream)
-    def get_explanation(
+    @app.get("/trace", tags=["Tracing"], response_class=_EventStream)
+    def get_trace(
         student: Student,
         exercise: Annotated[QueryId | None, Query()] = None,
         course: Course = DEFAULT_COURSE,
@@ -60,12 +60,12 @@ def add_tracing(app: FastAPI, service: Service) -> None:
         """Run the graph, by default on the exercise that is recommended first.
 
         Server-sent events: a `step` for each node, and then the `trace` or an `error`. The
-        trace's `run` is its id at /traces.
+        trace's `run` is its id at /runs.
         """
         return _EventStream(_sent(service.explain(course, student, exercise)))
 
-    @app.get("/traces/{run}", tags=["Tracing"], response_model=Run)
-    def get_trace(
+    @app.get("/runs/{run}", tags=["Tracing"], response_model=Run)
+    def get_run(
         run: Annotated[str, Path(pattern="^[0-9a-f]{24}$")], course: Course = DEFAULT_COURSE
     ) -> Any:
         """A stored explanation, with all that each node read, asked and gave."""

@@ -6,18 +6,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from ...graph.cluster import Workers
 from ...graph.estimate import Approval
 from ...graph.pages import write_html
 from ...graph.pipeline import Pipeline
 from ...graph.settings import Settings
+from ...graph.whole_class import ClassTracer
 from ...models import Predictor
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
 from ...records.export import Destination
 from ...records.output import check_writable
-from ...records.progress import progress
-from ..advice import held_out
 from ..class_filter import ClassFilter
 from ..classwork import classwork, is_one_test
 from ..review import review
@@ -111,8 +111,9 @@ def demo_report(out: Destination | None = None) -> dict[str, Any]:
 
 def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:
     fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
-    fits = held_out(wordless(classwork(log)), students, **fitting)
-    return list(progress(fits, "Fitting", len(students)))
+    tracer = ClassTracer(wordless(classwork(log)), store=False, **fitting)
+    tracer.fit(Workers())
+    return list(map(tracer.model_for, students))
 
 
 def _settings(given: dict[str, Any]) -> Settings:

@@ -63,7 +63,7 @@ REQUESTS = {  # and how many to take the median of
     "answer and predict": ("POST", "/answers?next=e2", 200),
     "mastery": ("GET", "/mastery?student=s1", 50),
     "recommend": ("GET", "/recommendations?student=s1", 10),
-    "trace": ("GET", "/explanation?student=s1&exercise=e2", 10),
+    "trace": ("GET", "/trace?student=s1&exercise=e2", 10),
     "report": ("GET", "/report", 1),
 }
 

@@ -70,7 +70,8 @@ def test_all_writes_a_line_a_student_and_never_over_an_input(files, whykt, tmp_p
 def test_inspect_lists_opens_compares_and_cleans(files, whykt):
     with MockServer(truthful) as server:
         llm = f"--llm openai:mock --base-url {server.url}"
-        assert "until fitted: Probably right, with a 75%" in whykt(f"trace {files} --student pupil-a --at 6 {llm}")
+        printed = whykt(f"trace {files} --student pupil-a --at 6 {llm}")
+        assert "until fitted: Probably right, with a 75%" in printed
     whykt(f"trace {files} --student pupil-a --at 6 --shots 1 --select first")
     plain, with_llm = (run["id"] for run in json.loads(whykt("inspect --json")))
     assert plain in whykt("inspect")

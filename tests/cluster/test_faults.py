@@ -98,7 +98,7 @@ def test_a_node_without_the_same_whykt_is_refused(nodes, own, whykt, name, conte
     path.write_text(content)
     node = nodes.add(PYTHONPATH=str(Path("site").resolve()))
     try:
-        assert fault in whykt(f"{EVALUATE} --ray {nodes.address}", 2)
+        assert fault in whykt(f"{EVALUATE} --ray {nodes.address}", code=2)
     finally:
         nodes.kill(node)
     assert not list(own.iterdir())
@@ -107,13 +107,13 @@ def test_a_node_without_the_same_whykt_is_refused(nodes, own, whykt, name, conte
 def test_a_wrong_address(whykt, monkeypatch):
     connection = pytest.importorskip("whykt.graph.cluster.connection")
     monkeypatch.setattr(connection, "SECONDS", 0.5)
-    assert "(Connection refused)" in whykt(f"{EVALUATE} --ray 127.0.0.1:{free_port()}", 2)
+    assert "(Connection refused)" in whykt(f"{EVALUATE} --ray 127.0.0.1:{free_port()}", code=2)
     with MockServer(str) as server:
         server.RequestHandlerClass = lambda *_: None
-        said = whykt(f"compare log.csv --ray 127.0.0.1:{server.server_port}", 2)
+        said = whykt(f"compare log.csv --ray 127.0.0.1:{server.server_port}", code=2)
     assert "something else listens there" in said
     for wrong in ("local", "127.0.0.1", "http://127.0.0.1:1", "127.0.0.1:x", "me:pw@127.0.0.1:1"):
-        assert "--ray takes HOST:PORT" in whykt(f"{EVALUATE} --ray {wrong}", 2)
+        assert "--ray takes HOST:PORT" in whykt(f"{EVALUATE} --ray {wrong}", code=2)
 
 
 def test_only_the_option_names_a_cluster(whykt, monkeypatch):
@@ -125,10 +125,10 @@ def test_only_the_option_names_a_cluster(whykt, monkeypatch):
         config = json.loads(Path("table/config.json").read_text())
         config["options"]["ray"] = place
         Path("theirs.json").write_text(json.dumps(config))
-        assert "can't name a server" in whykt("compare --config theirs.json", 2)
+        assert "can't name a server" in whykt("compare --config theirs.json", code=2)
     assert not visits
 
 
 def test_the_extra_is_named_if_it_is_missing(whykt, monkeypatch):
     monkeypatch.setattr("whykt.records.extras.find_spec", lambda _: None)
-    assert 'pip install "whykt[ray]"' in whykt(f"{EVALUATE} --ray 127.0.0.1:1", 2)
+    assert 'pip install "whykt[ray]"' in whykt(f"{EVALUATE} --ray 127.0.0.1:1", code=2)

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from whykt.eval import bulk, compare, evaluate, fit
 from whykt.graph import Case, Pipeline, Settings
+from whykt.graph.cluster import workers
 from whykt.models.majority_model import Majority
 from whykt.nodes.tasks import RightOrWrong
 from whykt.records import InputError, Queries, read_log
@@ -170,3 +171,11 @@ def test_a_model_that_gives_no_probability_is_refused(halves, spy, monkeypatch):
 def test_a_misspelt_option_is_named(answers):
     with pytest.raises(InputError, match=r"no option 'shot'.*shots"):
         evaluate(answers, shot=4)
+
+
+@pytest.mark.parametrize("task", ["right-or-wrong", "choice", "score"])
+def test_folds_fitted_in_threads_predict_the_same(task, monkeypatch):
+    alone = evaluate("demo", task=task).predictions
+    monkeypatch.setattr(workers, "_FEWEST_FOR_THREADS", 0)
+    monkeypatch.setattr(workers.os, "cpu_count", lambda: 4)
+    assert evaluate("demo", task=task).predictions.equals(alone)

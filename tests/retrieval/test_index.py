@@ -81,3 +81,10 @@ def test_an_embedder_that_cannot_load_names_a_way_out(home, tmp_path):
 
 def test_embedders_of_one_name_share_the_loaded_model():
     assert Embedder()._model is Embedder()._model
+
+
+def test_a_long_jobs_quicker_vectors_point_the_same_way(embedder):
+    texts, model = ["Add the fractions 1/2 and 1/3.", "下图能够一笔画出的有"], embedder
+    with model.precision_for(10_000):
+        quick = model.embed(texts)
+    assert np.sum(quick * model.embed(texts), axis=1) == pytest.approx(1, abs=1e-3)

@@ -74,7 +74,7 @@ def test_erasure_leaves_nothing_of_the_student(start, llm, home, kind, location)
     assert (b"marker-other" in content) == (kind == "sqlite")
     for client in (api, other):
         assert client.get("/mastery", params={"student": NAME}).status_code == 404
-        assert [client.get(f"/traces/{run}").status_code for run in runs] == [404, 200]
+        assert [client.get(f"/runs/{run}").status_code for run in runs] == [404, 200]
         seen = explained(client, student="pupil-a", exercise=1)[0][1]["output"]["observation"]
         assert seen["others"] == [3, 3]
     again = [own[0], *small_class().to_dict("records")]

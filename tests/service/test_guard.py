@@ -103,7 +103,7 @@ CROSSING = """async url => {
         fetch(`${url}/answers`, {method: "POST", body, headers: json}),
         fetch(`${url}/answers`, {method: "POST", body, mode: "no-cors"}),
         fetch(`${url}/student?student=ann`, {method: "DELETE"}),
-        fetch(`${url}/explanation?student=ann`, {mode: "no-cors"}),
+        fetch(`${url}/trace?student=ann`, {mode: "no-cors"}),
     ];
     return Promise.all(tries.map(each => each.then(reply => reply.text(), () => "")));
 }"""

@@ -87,13 +87,13 @@ def test_each_step_is_sent_before_the_next_has_run(pair):
     server, release = pair[0], threading.Event()
     server.llm.respond = lambda body: release.wait(60) and "right"
     post(server.client, [row()], course="s")
-    with server.client.stream("GET", "/explanation?student=ann&course=s") as reply:
+    with server.client.stream("GET", "/trace?student=ann&course=s") as reply:
         events = (json.loads(line[6:]) for line in reply.iter_lines() if line.startswith("data"))
         assert [next(events)["node"] for _ in range(2)] == ["observe", "analyse"]
         release.set()
         *_, last = events
     assert last["prediction"]["llm_probability"] == 0.75
-    assert get(pair[1].client, f"/traces/{last['run']}", course="s")["result"]["student"] == "ann"
+    assert get(pair[1].client, f"/runs/{last['run']}", course="s")["result"]["student"] == "ann"
 
 
 def test_an_acknowledged_answer_survives_kill_9(pair):

@@ -51,7 +51,7 @@ def test_ids_hold_any_character_and_belong_to_their_course(api):
     assert [each["knowledge_state"][0]["level"] for each in mastery] == ["good", "fair"]
     run = explained(api, student=name)[-1][1]["run"]
     elsewhere = {"params": {"course": name}}
-    assert api.get(f"/traces/{run}", **elsewhere).status_code == 404
+    assert api.get(f"/runs/{run}", **elsewhere).status_code == 404
     assert api.delete(f"/answers/{answer}", **elsewhere).status_code == 404
     assert api.get("/mastery", params={"student": name, "course": "third"}).status_code == 404
 
@@ -154,7 +154,7 @@ def test_explanations_with_an_llm_are_limited(start, monkeypatch):
     monkeypatch.setattr(explaining, "A_MINUTE", 2)
     api = start(llm=Scripted())
     post(api, [row()])
-    replies = [api.get("/explanation?student=ann") for _ in range(3)]
+    replies = [api.get("/trace?student=ann") for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert "2 explanations a minute" in replies[2].text
 

@@ -129,7 +129,7 @@ def test_explanations_and_recommendations_are_those_of_the_commands(start, model
     assert found == expected | {"run": found["run"]}
     nodes = ["observe", "analyse", "interpret", "predict", "explain", "check"]
     assert [step["node"] for _, step in steps] == nodes
-    stored = get(api, f"/traces/{found['run']}")
+    stored = get(api, f"/runs/{found['run']}")
     assert (stored["result"], stored["steps"]) == (expected, [step for _, step in steps])
     for scope in ({}, {"concepts": ["c2"], "exclude": ["e5"], "revisit": True}):
         advice = recommend(pd.DataFrame(rows), "s2", model=model_file, **scope).to_dict()

@@ -262,7 +262,7 @@ def test_the_commands_write_their_files(whykt, monkeypatch):
     assert opened == [Path("r.html").resolve().as_uri()]
     rows = json.loads(whykt("mastery in --out m.csv --json"))
     assert len(rows) == len(pd.read_csv("m.csv")) == 16
-    assert "end its name in .html" in whykt("report in --out r.pdf", 2)
+    assert "end its name in .html" in whykt("report in --out r.pdf", code=2)
 
 
 def test_an_option_that_would_cut_the_history_is_refused():

@@ -10,8 +10,9 @@ from transformers import GPT2Config, GPT2Model
 from transformers.pytorch_utils import Conv1D
 
 from ....llm.checkpoint import Checkpoint
-from ....llm.weights import hardware, load_weights
+from ....llm.weights import load_weights
 from ....records import InputError
+from ....records.hardware import hardware
 from .reading import Memory, read
 from .settings import Settings
 from .vectors import Tokens
