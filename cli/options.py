@@ -65,10 +65,12 @@ class Records:
     def read(self, source: list[str] | None = None, notes: int | None = 5) -> "Log":
         """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
+        from ..records.progress import working
 
         options = self.origin()
         own = options.pop("log")
-        log = read_log(source or own, **options)
+        with working("Reading"):
+            log = read_log(source or own, **options)
         for note in log.reading.notes[:notes]:
             tell(str(note))
         if notes and (more := len(log.reading.notes[notes:])):

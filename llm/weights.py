@@ -9,9 +9,11 @@ from transformers.utils import logging
 
 from ..records.errors import InputError
 from ..records.hardware import hardware
+from ..records.progress import working
 from .checkpoint import Checkpoint
 
 
+@working("Loading the language model")
 def load_weights(checkpoint: Checkpoint) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with a model is never run."""
     _leave_a_core_free()

@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints
+from ..records.progress import working
 from ..retrieval.embedder import DEFAULT_EMBEDDER
 from .needs import check_needs
 from .roster import Roster
@@ -58,7 +59,8 @@ class Predictor(ABC, Generic[Batch]):
         if self.needs and len(cohort):
             check_needs(self.name, self.needs, cohort)
         self.stopped = None
-        self.learn(cohort, seed)
+        with working(f"Fitting {self.name}"):
+            self.learn(cohort, seed)
         self.roster = Roster.of(cohort)
         return self
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..records import InputError
 from ..records.arrays import Floats, offsets
+from ..records.progress import working
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -95,6 +96,7 @@ class Embedder:
 
 
 @lru_cache(maxsize=1)
+@working("Loading the embedder")
 def _loaded(name: str, revision: str | None, _files: str = "") -> "SentenceTransformer":
     """Kept for the process, since a server embeds each new exercise as it comes."""
     from sentence_transformers import SentenceTransformer

@@ -10,10 +10,12 @@ from ..models import create
 from ..records import InputError, Log, LogSource, Source, read_log
 from ..records.export import Destination, check_destination, write_table
 from ..records.output import check_writable
+from ..records.progress import working
 from .class_filter import ESTIMATE, ClassFilter, milestones
 from .classwork import classwork
 
 
+@working("Working out mastery")
 def mastery_table(
     log: LogSource,
     out: Destination | None = None,

@@ -14,7 +14,7 @@ from ...records.extras import require_extra
 
 T = TypeVar("T")
 
-_FEWEST_FOR_THREADS, _MOST_AT_ONCE = 5_000, 1_500_000  # answers
+_FEWEST_FOR_THREADS, _MOST_AT_ONCE = 5_000, 1_000_000  # answers
 
 
 class Workers:

@@ -53,7 +53,7 @@ class Document:
                 [each.exercise for each in self.outlooks[code].practice],
                 levels,
             )
-            for code, (student, state) in enumerate(states)
+            for code, (student, state) in enumerate(progress(states, "Writing handouts"))
         }
 
     def html(self, trust: Trust, **about: Any) -> str:

@@ -70,7 +70,7 @@ def outlooks(
     predicted = _predictions(log, cases)
     found += [
         Outlook(practice[s], predicted[s], _from_templates(cases[s], predicted[s]))
-        for s in range(len(found), len(cases))
+        for s in progress(range(len(found), len(cases)), "Explaining")
     ]
     return found, traces.stopped
 

@@ -5,6 +5,7 @@ times that. Every run starts with empty caches. Needs Linux or macOS, and the se
 """
 
 import argparse
+import csv
 import json
 import os
 import socket
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -154,17 +155,13 @@ def wait_for(client):
 
 
 def post_log(client, path):
-    import pandas as pd
-
-    batches = (each.to_json(orient="records") for each in pd.read_csv(path, chunksize=20_000))
-    headers = {"Content-Type": "application/json"}
-
-    def post(batch):
-        return timed(
-            lambda: client.post("/answers", content=batch, headers=headers).raise_for_status()
-        )
-
-    return sum(map(post, batches))
+    seconds = 0
+    with path.open(encoding="utf-8") as file:
+        rows = csv.DictReader(file)
+        while batch := list(islice(rows, 20_000)):
+            request = client.build_request("POST", "/answers", json=batch)
+            seconds += timed(lambda request=request: client.send(request).raise_for_status())
+    return seconds
 
 
 def timed(work):

@@ -57,3 +57,11 @@ def test_a_newer_or_damaged_store_is_left_alone_and_named(home):
     with pytest.raises(WhyktError, match=r"runs\.sqlite"):
         list_runs()
     assert path.read_bytes() == b"not a database, but somebody's file"
+
+
+def test_erasing_a_student_takes_the_training_checkpoints(home):
+    from whykt.models.code.okt.checkpoints import checkpoint_path
+
+    (path := checkpoint_path("any")).write_bytes(b"learnt from their programs")
+    clean_runs(student="pupil-a")
+    assert not path.exists()
