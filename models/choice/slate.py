@@ -71,7 +71,8 @@ def one_hot(columns: Ints, width: int, values: np.ndarray | None = None) -> spar
 
 
 def cells(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
-    if np.prod(np.shape(matrix)) <= min(_DENSE, 20 * len(rows)):  # quicker than so many searches
+    height, width = matrix.shape or (0, 0)
+    if height * width <= min(_DENSE, 20 * len(rows)):  # quicker than so many searches
         return matrix.toarray()[rows, columns].astype(float)
     matrix.sum_duplicates()  # sorted rows are searched by bisection
     return np.asarray(matrix[rows, columns], float) if len(rows) else np.zeros(0)
