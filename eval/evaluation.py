@@ -134,7 +134,7 @@ def _by_repeat(forecast: Forecast, repeats: int) -> list[dict[str, Any]]:
 
 def _by_attempt(forecast: Forecast) -> dict[str, dict[str, Any]]:
     """First attempts at an exercise and later ones, if there are both."""
-    again = forecast.targets.again
+    again = forecast.targets.log.again[forecast.targets.row]
     parts = {"first": ~again & forecast.done, "later": again & forecast.done}
     both = all(among.any() for among in parts.values())
     return {name: forecast.metrics(among) for name, among in parts.items() if both}

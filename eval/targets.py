@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Log, Queries
-from ..records.arrays import Ints, Mask
+from ..records.arrays import Ints
 from ..records.folds import student_folds
 from .design import Design
 
@@ -42,12 +42,6 @@ class Targets:
     def number(self) -> Ints:
         """Each target's place in its student's history, from 1."""
         return self.row - self.log.starts[self.student] + 1
-
-    @property
-    def again(self) -> Mask:
-        """Whether each target's student had answered its exercise before."""
-        pairs = self.log.student.astype(np.int64) * len(self.log.bank) + self.log.exercise
-        return pd.Index(pairs).duplicated()[self.row]
 
     def take(self, index: Ints) -> "Targets":
         parts = (self.row, self.student, self.seen, self.repeat)

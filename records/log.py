@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .answer import Answer
-from .arrays import Floats, Ints, offsets, ranges
+from .arrays import Floats, Ints, Mask, offsets, ranges
 from .errors import unknown
 from .exercise import Bank
 from .reading import Reading
@@ -69,6 +69,11 @@ class Log:
     def position(self) -> Ints:
         """How many answers of the same student come before each row."""
         return np.arange(len(self)) - np.repeat(self.starts[:-1], self.lengths)
+
+    @property
+    def again(self) -> Mask:
+        """Whether each row's student had answered its exercise before."""
+        return pd.Index(self.student.astype(np.int64) * len(self.bank) + self.exercise).duplicated()
 
     def student_code(self, student: str) -> int:
         student = student if student in self._student_codes else narrow(str(student))

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from ..records import Answer, Exercise, Log
 from ..records.arrays import Ints
@@ -27,8 +26,7 @@ class Cohort:
     def __init__(self, log: Log) -> None:
         self.log = log
         self._student = log.student
-        pairs = self._student.astype(np.int64) * len(log.bank) + log.exercise
-        rows = np.flatnonzero(~pd.Index(pairs).duplicated())
+        rows = np.flatnonzero(~log.again)
         self._rows = rows[np.argsort(log.exercise[rows], kind="stable")]
         self._starts = np.searchsorted(log.exercise[self._rows], np.arange(len(log.bank) + 1))
         self._left_out = -1

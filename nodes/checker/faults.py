@@ -18,7 +18,7 @@ from .outcomes import (
     run_faults,
     verdict_faults,
 )
-from .reasons import new_figures, new_quotations, uncited
+from .reasons import new_figures, source_of, uncited
 
 # The paper's five measures of an explanation, then three of whykt's own.
 MEASURES = {
@@ -56,7 +56,7 @@ def judge(claim: Claim, facts: Facts, plan: Claim) -> Claim:
     reason = claim.topic == "reason"
     rules = [_citations, new_figures if reason else figure_faults]
     if reading.english and reason:
-        rules += [new_quotations, uncited, _relevance, _levels, outcome_faults]
+        rules += [_quotations, uncited, _relevance, _levels, outcome_faults]
     elif reading.english:
         rules += [_quotations, _completeness, _relevance, _concepts, _levels, outcome_faults]
         rules += [_attributions, run_faults, response_faults, cause_faults, verdict_faults]
@@ -106,7 +106,8 @@ def _citations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
 
 
 def _quotations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    material = bare(" ".join([*facts.material, *facts.exercises, _TERMS]))
+    own = source_of(claim, facts) if claim.topic == "reason" else _TERMS
+    material = bare(" ".join([*facts.material, *facts.exercises, own]))
     if any(bare(mention.value) not in material for mention in reading.of("quote")):
         yield "concepts: it quotes a name or text that is not in the records"
 

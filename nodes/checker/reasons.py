@@ -35,12 +35,6 @@ def new_figures(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
             yield from (f"numbers: {number:g} is not in the finding" for number in sorted(strays))
 
 
-def new_quotations(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
-    material = bare(" ".join([source_of(claim, facts), *facts.material, *facts.exercises]))
-    if any(bare(mention.value) not in material for mention in reading.of("quote")):
-        yield "concepts: it quotes a name or text that is not in the records"
-
-
 def uncited(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
     """A reason rests on the records of its finding: at least one of them, and no others."""
     behind = {int(number) for number in re.findall(r"#(\d+)", claim.basis)}
