@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,6 @@ import pandas as pd
 from .errors import InputError
 from .exercise import Exercise
 from .log import Log
-from .plugins import load_object
 from .readers import catalog
 from .readers.answers import read_answers
 from .readers.assembly import assemble, stack
@@ -78,7 +78,7 @@ def _demo_named(source: LogSource) -> Log | None:
     name = names[0] if len(names) == 1 and isinstance(names[0], str) else ""
     if name not in DEMOS or Path(name).exists():
         return None
-    return load_object(f"{__package__}.{DEMOS[name]}")()  # they are made with `read_log`
+    return resolve_name(f"{__package__}.{DEMOS[name]}")()  # they are made with `read_log`
 
 
 def read_exercises(source: Source) -> list[Exercise]:

@@ -1,6 +1,7 @@
 """Finding a task type: built in, registered by a package, or in a user's file."""
 
 import os
+import pkgutil
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
@@ -43,7 +44,7 @@ def load_task(spec: TaskSpec) -> Task[Any]:
 
 def _named(name: str) -> Any:
     if name in _BUILT_IN:
-        return load_object(_BUILT_IN[name])
+        return pkgutil.resolve_name(_BUILT_IN[name])
     if name.endswith(".py") or ":" in name:
         return _only_task(name) if name.endswith(".py") else load_object(name)
     registered = {point.name: point.value for point in entry_points(group="whykt.tasks")}
