@@ -4,6 +4,7 @@ Chroma's own client waits for ever on a silent server and sends loopback traffic
 so the three requests that are needed go over its HTTP API.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import httpx
 
 CONNECT_SECONDS, REPLY_SECONDS = 5, 30
+_PAUSES = (0.05, 0.2, 0.8)  # Chroma can answer 500 while another client fills a new collection
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 
@@ -62,7 +64,12 @@ class ServerCollection:
         self._post(f"{self._path}/add", {"ids": ids, "embeddings": embeddings.tolist()})
 
     def _post(self, path: str, body: dict[str, Any], *keys: str) -> dict[str, Any]:
-        reply = self._client.post(path, json=body).raise_for_status()
+        reply = self._client.post(path, json=body)
+        for pause in _PAUSES:  # each request is safe to repeat
+            if reply.status_code == 500:
+                time.sleep(pause)
+                reply = self._client.post(path, json=body)
+        reply.raise_for_status()
         try:
             content = reply.json()
             return {key: content[key] for key in keys}

@@ -160,6 +160,21 @@ def test_the_server_is_sent_only_hashes_and_vectors(embedder):
     assert all(len(bytes.fromhex(key)) == 32 for b in mock.requests for key in b.get("ids", ()))
 
 
+def test_a_passing_internal_error_is_retried_and_a_lasting_one_is_reported(monkeypatch):
+    monkeypatch.setattr(server, "_PAUSES", (0, 0, 0))
+    made = Response({"id": "c"})
+    replies = [made, error(500), error(500), Response({"ids": ["a"]}), made, *[error(500)] * 4]
+    with MockServer(lambda _: replies.pop(0)) as mock:
+        with server.server_collection(mock.url, "c", {}) as stored:
+            assert stored.get(["a"], []) == {"ids": ["a"]}
+        with (
+            pytest.raises(WhyktError, match="answered 500"),
+            server.server_collection(mock.url, "c", {}) as stored,
+        ):
+            stored.get(["a"], [])
+    assert replies == []
+
+
 @pytest.mark.parametrize(
     ("reply", "message"),
     [(HANG, "doesn't answer"), (error(503), "answered 503"), ("hello", "not a Chroma server")],
