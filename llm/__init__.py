@@ -2,10 +2,11 @@
 
 from .cache import clear_cache, erase_replies
 from .chat import Chat, Prompt, Reply
+from .concurrency import map_concurrently
 from .errors import BudgetSpent, CallFailed, ContextOverflow, ServerDown
 from .options import LLMOptions
-from .privacy import private
-from .specs import LLMSpec, connect
+from .privacy import private, private_graph
+from .specs import LLMSpec, connect, without_credentials
 
 __all__ = [
     "BudgetSpent",
@@ -20,5 +21,8 @@ __all__ = [
     "clear_cache",
     "connect",
     "erase_replies",
+    "map_concurrently",
     "private",
+    "private_graph",
+    "without_credentials",
 ]

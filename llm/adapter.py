@@ -27,10 +27,10 @@ class LangChainChat(MeteredChat):
         self._model = model
         self.name = _setting(model, "model_name", "model", "model_id") or type(model).__name__
         self.remote = not is_loopback(_setting(model, "base_url", "openai_api_base"))
-        self._retrier = Retrier(self.name, self._redact)
+        self._retrier = Retrier(self.name, self._redact, "Check the model's key.")
 
     def _call(self, prompt: Prompt) -> Reply:
-        return self._retrier.call(self._send, prompt)
+        return self._retrier.call(self._send, prompt, self.name)
 
     def _send(self, prompt: Prompt) -> Reply:
         with private():

@@ -16,6 +16,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from ..records.errors import WhyktError
 from ..records.home import cache_folder
 from .chat import Reply
 
@@ -44,15 +45,15 @@ def cache_key(*parts: Any) -> str:
 
 
 def clear_cache() -> None:
-    """Forget every stored reply."""
-    with _locked() as path:
+    """Forget every stored reply. Raises `WhyktError` if they can't be erased."""
+    with _erasing() as path:
         _delete(path)
 
 
 def erase_replies(student: str) -> int:
     """Erase the replies that a student fed, and those of unknown source. Returns how many."""
     theirs = "SELECT key FROM sources WHERE student = ?"
-    with _locked() as path:
+    with _erasing() as path:
         try:
             with _sources(path) as database:
                 known = "SELECT key FROM sources"
@@ -64,7 +65,7 @@ def erase_replies(student: str) -> int:
                 database.commit()
                 database.execute("VACUUM")  # leaves no erased reply in the file
                 return erased.rowcount
-        except sqlite3.DatabaseError:  # no replies yet, or a damaged file
+        except sqlite3.DatabaseError:  # no replies yet, a damaged file or a full disk
             _delete(path)
             return 0
 
@@ -137,6 +138,15 @@ def _locked() -> Iterator[Path]:
         yield folder / "replies.sqlite"
 
 
+@contextmanager
+def _erasing() -> Iterator[Path]:
+    try:
+        with _locked() as path:
+            yield path
+    except (OSError, WhyktError) as error:
+        raise WhyktError(f"The cached replies couldn't be erased: {error}") from error
+
+
 def _using(action: "Callable[[BaseCache, Path], T]") -> T | None:
     """Act on the cache. A full disk or a damaged file costs cached replies, never the run."""
     from sqlalchemy.exc import DatabaseError, OperationalError
@@ -149,7 +159,7 @@ def _using(action: "Callable[[BaseCache, Path], T]") -> T | None:
                 if isinstance(error, OperationalError | sqlite3.OperationalError):
                     raise
                 _delete(path)
-    except (OSError, OperationalError, sqlite3.OperationalError) as error:
+    except (OSError, WhyktError, OperationalError, sqlite3.OperationalError) as error:
         _connect.cache_clear()
         _warn_once(str(getattr(error, "orig", error)))
     return None
@@ -182,6 +192,7 @@ def _connect(path: Path) -> "BaseCache":
 
 
 def _delete(path: Path) -> None:
-    for file in path.parent.glob(f"{path.name}*"):
-        file.unlink()
+    for file in list(path.parent.iterdir()):
+        if file.name.startswith(path.name):
+            file.unlink()
     _connect.cache_clear()

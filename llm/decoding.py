@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .engine import Writer
 from .errors import CallFailed
-from .messages import closed
+from .schemas import closed
 
 REPEAT = 6  # no run of this many tokens comes twice in a string
 SENTENCE = 50  # characters: with less room left in a string, no new sentence is begun

@@ -8,6 +8,7 @@ width, however many calls share it.
 from collections import OrderedDict
 from collections.abc import Generator
 from concurrent.futures import Future
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ import torch
 from torch import Tensor
 
 from .attention import Memory, Span, forward, take_over_attention
+from .concurrency import raise_if_cancelled
 
 T = TypeVar("T")
 # Yields the tokens to append, none at first, and is sent the logits that follow them.
@@ -33,6 +35,7 @@ class _Job:
     memory: Memory
     read: int = 0  # how many of the tokens are in the memory
     result: Future[Any] = field(default_factory=Future)
+    caller: Context = field(default_factory=copy_context)  # any thread may work on the job
 
 
 class Engine:
@@ -52,6 +55,7 @@ class Engine:
         self._jobs.append(job)
         try:
             while not job.result.done():
+                raise_if_cancelled()
                 if self._turn.acquire(timeout=0.05):
                     try:
                         self._advance()
@@ -79,6 +83,7 @@ class Engine:
         tokens, memory = job.tokens, job.memory
         last = (len(tokens) - 1) // BLOCK * BLOCK  # always computed, for its logits
         for start in range(0, last, BLOCK):
+            job.caller.run(raise_if_cancelled)
             prefix = tuple(tokens[: start + BLOCK])
             if prefix in self._blocks:
                 memory.restore(start, self._blocks[prefix])
@@ -126,6 +131,7 @@ class PlainEngine:
         job, past = _Job(list(prompt), writer, Memory(0)), None
         with self._turn, torch.inference_mode():
             while not job.result.done():
+                raise_if_cancelled()
                 # Recurrent layers take one token at a time once they have a state.
                 end = job.read + 1 if past is not None else len(job.tokens)
                 unread = job.tokens[job.read if past is not None else 0 : end]

@@ -17,3 +17,7 @@ class ServerDown(WhyktError):
 
 class BudgetSpent(WhyktError):
     """The limit on calls, or the account's quota, is used up. Stop with what is done."""
+
+
+class CallCancelled(WhyktError):
+    """The run that this call belongs to was interrupted, as by Ctrl-C."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from .chat import Prompt, Reply
 from .checkpoint import Checkpoint
+from .concurrency import cancellable
 from .metered import MeteredChat
 from .options import LLMOptions
 
@@ -30,9 +31,11 @@ class LocalChat(MeteredChat):
         self.name = f"local:{model if found.on_hub else Path(found.source).name}"
 
     def _call(self, prompt: Prompt) -> Reply:
+        return cancellable(self._load).answer(prompt, self._options, self.context_tokens)
+
+    def _load(self) -> "Speaker":
         with _loading:
-            speaker = self._speaker
-        return speaker.answer(prompt, self._options, self.context_tokens)
+            return self._speaker
 
     @cached_property
     def _speaker(self) -> "Speaker":

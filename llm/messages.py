@@ -1,7 +1,6 @@
-"""A prompt in the form that models take: chat messages and a strict schema."""
+"""A prompt in the form that models take: chat messages."""
 
 import re
-from typing import Any
 
 from .chat import Prompt
 
@@ -18,13 +17,3 @@ def as_messages(prompt: Prompt, special: re.Pattern[str] = COMMON_TOKENS) -> lis
 
     turns = {"system": prompt.system, "user": prompt.user}
     return [{"role": role, "content": defuse(text)} for role, text in turns.items() if text]
-
-
-def closed(schema: Any) -> Any:
-    """`schema` with no room in its objects for other properties, as strict decoding needs."""
-    if isinstance(schema, list):
-        return [closed(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    inner = {key: closed(value) for key, value in schema.items()}
-    return {"additionalProperties": False, **inner} if schema.get("type") == "object" else inner

@@ -7,9 +7,13 @@ from threading import Lock, Semaphore
 
 from . import cache
 from .chat import Chat, Prompt, Reply
+from .concurrency import cancellable, raise_if_cancelled
 from .errors import BudgetSpent
 from .options import LLMOptions
 from .reading import is_answer
+from .verbalized import ProbabilityFallback
+
+_REPLY_VERSION = 2  # raise it whenever the same prompt and settings would now give another reply
 
 
 class MeteredChat(Chat):
@@ -25,7 +29,8 @@ class MeteredChat(Chat):
         self._options = options
         extra = sorted(options.extra.items())
         settings = [float(options.temperature), extra, options.seed, options.repeat]
-        self._identity = cache.cache_key(identity, settings)
+        self._identity = cache.cache_key(_REPLY_VERSION, identity, settings)
+        self._fallback = ProbabilityFallback()
         self._slots = Semaphore(self.concurrency)
         self._lock = Lock()
         self._in_flight: dict[str, Future[Reply]] = {}
@@ -58,8 +63,9 @@ class MeteredChat(Chat):
         if self._options.cache and (stored := replies.load(key, prompt.students)):
             return stored
         with self._slots:
+            raise_if_cancelled()
             self._spend()
-            reply = self._call(prompt)
+            reply = self._fallback.ask(self._call, prompt)
         self._keep(key, prompt, reply, replies)
         return reply
 
@@ -72,3 +78,18 @@ class MeteredChat(Chat):
             if self.calls == self._options.max_calls:
                 raise BudgetSpent(f"Reached the limit of {self.calls} calls to {self.name}.")
             self.calls += 1
+
+
+class CustomChat(MeteredChat):
+    """A user's own `Chat`. Nothing tells it from another of its class, so it isn't cached."""
+
+    def __init__(self, chat: Chat, options: LLMOptions) -> None:
+        limits = {"context_tokens": chat.context_tokens, "concurrency": chat.concurrency}
+        super().__init__(replace(options, cache=False), "custom", **limits)
+        self.name, self.remote, self._chat = chat.name, chat.remote, chat
+
+    def _call(self, prompt: Prompt) -> Reply:
+        return cancellable(lambda: self._chat.ask(prompt))
+
+    def count_tokens(self, text: str) -> int:
+        return self._chat.count_tokens(text)

@@ -25,13 +25,13 @@ def read_message(prompt: Prompt, message: "AIMessage", model: str) -> Reply:
         text, probabilities, notes = read_label(text, prompt.labels, metadata.get("logprobs"))
     else:
         notes = [] if _fits(text, prompt.schema) else ["the reply doesn't follow the schema"]
-    if _is_cut_off(message) and not is_answer(prompt, text):
+    if is_cut_off(message) and not is_answer(prompt, text):
         notes = ["the reply was cut off at the token limit"]
     served = metadata.get("model_name") or metadata.get("model") or model
     if fingerprint := metadata.get("system_fingerprint"):
         served = f"{served} ({fingerprint})"
     usage = message.usage_metadata
-    tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+    tokens = usage["input_tokens"] if usage else 0, reply_tokens(message)
     return Reply(text, served, probabilities, *tokens, notes=tuple(notes))
 
 
@@ -40,14 +40,26 @@ def visible_text(message: "AIMessage") -> str:
     return _THINKING.sub("", message.text).strip()
 
 
+def reply_tokens(message: "AIMessage") -> int:
+    """The tokens that the model wrote, with its thinking, which Gemini counts only in the total."""
+    usage = message.usage_metadata
+    if not usage:
+        return 0
+    return max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
+
+
 def ran_out_thinking(message: "AIMessage") -> bool:
     """Whether thinking, shown or hidden, took tokens that the reply needed."""
     usage, said = message.usage_metadata, visible_text(message)
-    counted = usage and usage.get("output_token_details", {}).get("reasoning")
-    return _is_cut_off(message) and bool(counted or not said or _THINKING.match(message.text))
+    counted = usage and (
+        usage.get("output_token_details", {}).get("reasoning")
+        or reply_tokens(message) > usage["output_tokens"]
+    )
+    return is_cut_off(message) and bool(counted or not said or _THINKING.match(message.text))
 
 
-def _is_cut_off(message: "AIMessage") -> bool:
+def is_cut_off(message: "AIMessage") -> bool:
+    """Whether the reply ended at the token limit."""
     return _ended(message, "length", "max_tokens")
 
 
@@ -57,7 +69,13 @@ def is_answer(prompt: Prompt, text: str) -> bool:
         return text in prompt.labels
     if prompt.schema is None:
         return bool(text)
-    return _parse(text[text.find("{") : text.rfind("}") + 1]) is not None
+    return _parse(text) is not None or json_object_in(text) is not None
+
+
+def json_object_in(text: str) -> dict[str, Any] | None:
+    """The JSON object in a reply, which may wrap it in thinking, prose or a code fence."""
+    text = text.rpartition("</think>")[2]
+    return _parse(text[text.find("{") : text.rfind("}") + 1])
 
 
 def _ended(message: "AIMessage", *reasons: str) -> bool:

@@ -2,99 +2,151 @@
 
 import logging
 import re
+import warnings
 import weakref
 from dataclasses import replace
 from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from .cache import cache_key
 from .chat import Prompt, Reply
-from .dialect import Quirk, Quirks, next_quirk, notes_on, request_fields, token_limit
+from .dialect import CompletionRequest, Workaround
 from .endpoint import OPENAI_URL, Endpoint, is_loopback
-from .errors import ServerDown
-from .faults import Rejected, Retrier
-from .labels import is_hidden
+from .errors import ContextOverflow, ServerDown
+from .faults import RequestRejected, Retrier
+from .labels import needs_more_top_tokens
 from .messages import as_messages
 from .metered import MeteredChat
 from .options import LLMOptions
 from .privacy import private
-from .reading import ran_out_thinking, read_message, visible_text
+from .reading import is_cut_off, ran_out_thinking, read_message, reply_tokens, visible_text
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
     from langchain_openai import ChatOpenAI
 
-DEEP_LOGPROBS = 200
-_FILTERED = re.compile("content_filter|content_policy|contentFilter")
+THINKING_TOKENS = 4096
+FEWEST_THINKING_TOKENS = 256  # with less room than this, the prompt has to be shortened
+MANY_TOP_TOKENS = 200
+
+_PLAIN_HEADERS = re.compile(
+    r"accept(-encoding)?|authorization|connection|content-(length|type)|x-stainless-.*"
+)
+# An error that refuses schemas as such, and not something in one schema.
+_NO_SCHEMAS_AT_ALL = re.compile(
+    r"(?!.*invalid schema)(?=.*(response_format|json_schema))"
+    r".*(unsupported|unavailable|not support|must be|unknown)",
+    re.IGNORECASE,
+)
 
 
 class ServerChat(MeteredChat):
-    """Starts with the full request, and remembers what the server turns down."""
+    """A model on a server. It starts with the full request, and remembers what is refused.
 
-    def __init__(self, model: str, address: str | None, options: LLMOptions) -> None:
-        self._model, self._endpoint = model, Endpoint.find(address or options.base_url)
-        url = self._endpoint.url
-        identity = ["openai", model, url, self._endpoint.query]
+    Args:
+        model: The model's name on the server.
+        endpoint: The server.
+        options: How to call it.
+    """
+
+    def __init__(self, model: str, endpoint: Endpoint, options: LLMOptions) -> None:
+        url = endpoint.base_url
+        self.name = _spec_of(model, endpoint)
         self.remote = not is_loopback(url)
+        identity = ["openai", model, url, endpoint.query]
         concurrency = 8 if self.remote else 4
         super().__init__(options, identity, context_tokens=8192, concurrency=concurrency)
-        self.name = f"openai:{model}" if url == OPENAI_URL else f"openai:{model}@{url}"
-        self._retrier = Retrier(f"{model} at {url}", self._endpoint.redact)
-        self._quirks: Quirks = frozenset()
-        self._shows_more = True
-        self._setup = Lock()
+        self._model, self._endpoint = model, endpoint
+        self._retrier = Retrier(f"{model} at {url}", endpoint.redact, endpoint.key_advice)
+        # What has been learnt: under None for every request, under a schema's hash for its own.
+        self._workarounds: dict[str | None, set[Workaround]] = {}
+        self._gives_many_top_tokens = True
+        self._state_lock = Lock()
 
     def _call(self, prompt: Prompt) -> Reply:
-        if self._endpoint.url == OPENAI_URL and not self._endpoint.key:
-            raise ServerDown(f"{self.name} needs OPENAI_API_KEY, or --base-url for another server.")
-        return self._retrier.call(self._negotiate, prompt)
+        if variable := self._endpoint.unset_variable:
+            other = "" if self._endpoint.variable else " For another server, give --base-url."
+            raise ServerDown(f"{self.name} needs {variable}, which isn't set.{other}")
+        return self._retrier.call(self._negotiate, prompt, self._model)
 
     def _negotiate(self, prompt: Prompt) -> Reply:
-        """Give up one field after another until the server answers."""
-        quirks, cure = self._quirks, None
+        """Add one workaround after another until the server gives a whole reply."""
+        request, latest, complaint = self._first_request(prompt), None, ""
         while True:
             try:
-                message = self._send(prompt, request_fields(prompt, self._options, quirks))
-            except Rejected as error:
-                if _FILTERED.search(str(error)):
-                    return Reply("", self._model, notes=("the server's content filter refused",))
-                cure = next_quirk(str(error), prompt, self._options, quirks)
-                if cure is None:
+                request, message = self._send_within_context(request)
+            except RequestRejected as error:
+                complaint = str(error)
+                latest = request.workaround_for(complaint)
+                if latest is None:
                     raise
             else:
-                self._learn(cure, prompt, quirks, message)
-                if Quirk.THINKS in quirks or not ran_out_thinking(message):
+                self._learn(request, message, latest, complaint)
+                latest = _workaround_for_cut_off(request, message)
+                if latest is None:
                     break
-                cure = Quirk.THINKS
-            quirks |= {cure}
-        reply = read_message(prompt, self._look_deeper(prompt, quirks, message), self._model)
-        return replace(reply, notes=(*notes_on(prompt, self._options, quirks), *reply.notes))
+            request = request.using(latest)
+        reply = read_message(prompt, self._with_labels_in_view(request, message), self._model)
+        return replace(reply, notes=(*request.notes(), *reply.notes))
 
-    def _look_deeper(self, prompt: Prompt, quirks: Quirks, message: "AIMessage") -> "AIMessage":
-        """A small model may rank the labels below the usual top tokens. Some servers show more."""
-        logprobs = message.response_metadata.get("logprobs")
-        if self._shows_more and is_hidden(visible_text(message), prompt.labels, logprobs):
-            fields = request_fields(prompt, self._options, quirks)
+    def _first_request(self, prompt: Prompt) -> CompletionRequest:
+        with self._state_lock:
+            scopes = (None, cache_key(prompt.schema))
+            known = frozenset(each for key in scopes for each in self._workarounds.get(key, ()))
+        thinking_tokens = THINKING_TOKENS
+        if context := self._options.context_tokens:  # only the user's figure: ours is a guess
+            taken = self.count_tokens(prompt.system + prompt.user) + prompt.max_tokens
+            thinking_tokens = min(thinking_tokens, context - taken)
+        return CompletionRequest(prompt, self._options, known, thinking_tokens)
+
+    def _send_within_context(
+        self, request: CompletionRequest
+    ) -> "tuple[CompletionRequest, AIMessage]":
+        """Send the request, halving its room for thinking for as long as that overflows."""
+        if Workaround.THINKING not in request.workarounds:
+            return request, self._send(request.prompt, request.fields())
+        while request.thinking_tokens >= FEWEST_THINKING_TOKENS:
             try:
-                return self._send(prompt, fields | {"top_logprobs": DEEP_LOGPROBS})
-            except Rejected:
-                self._shows_more = False
-        return message
+                return request, self._send(request.prompt, request.fields())
+            except ContextOverflow:
+                request = replace(request, thinking_tokens=request.thinking_tokens // 2)
+        raise ContextOverflow(f"The prompt leaves {self.name} too little of its context to think.")
 
     def _learn(
-        self, cure: Quirk | None, prompt: Prompt, sent: Quirks, message: "AIMessage"
+        self,
+        request: CompletionRequest,
+        message: "AIMessage",
+        latest: Workaround | None,
+        complaint: str,
     ) -> None:
-        """Keep only the last change: those before it may have been wrong guesses."""
-        used = message.usage_metadata["output_tokens"] if message.usage_metadata else None
-        needless = cure is Quirk.THINKS and used is not None and used <= prompt.max_tokens
-        with self._setup:
-            if cure and not needless:
-                self._quirks |= {cure}
-            if used and used > token_limit(prompt, sent) + 1:
-                self._quirks |= {Quirk.OLD_LIMIT}
+        """Remember only the latest workaround: those before it may have been wrong guesses."""
+        if latest is Workaround.THINKING and 0 < reply_tokens(message) <= request.prompt.max_tokens:
+            latest = None  # the extra tokens weren't needed after all
+        this_schema_only = latest in (Workaround.NOT_STRICT, Workaround.BOUNDED) or (
+            latest is Workaround.NO_SCHEMA and not _NO_SCHEMAS_AT_ALL.match(complaint)
+        )
+        scope = cache_key(request.prompt.schema) if this_schema_only else None
+        usage = message.usage_metadata
+        with self._state_lock:
+            if latest:
+                self._workarounds.setdefault(scope, set()).add(latest)
+            if usage and usage["output_tokens"] > request.token_limit + 1:
+                self._workarounds.setdefault(None, set()).add(Workaround.OLD_LIMIT)
+
+    def _with_labels_in_view(self, request: CompletionRequest, message: "AIMessage") -> "AIMessage":
+        """A small model may rank the labels below the usual top tokens. Some servers show more."""
+        prompt, logprobs = request.prompt, message.response_metadata.get("logprobs")
+        hidden = needs_more_top_tokens(visible_text(message), prompt.labels, logprobs)
+        if hidden and self._gives_many_top_tokens:
+            try:
+                return self._send(prompt, request.fields() | {"top_logprobs": MANY_TOP_TOKENS})
+            except RequestRejected:
+                self._gives_many_top_tokens = False
+        return message
 
     def _send(self, prompt: Prompt, fields: dict[str, Any]) -> "AIMessage":
-        with self._setup:
+        with self._state_lock:
             client = self._client
         # As extra_body, fields go out as they are, and a cut-off reply comes back unparsed.
         with private():
@@ -110,16 +162,21 @@ class ServerChat(MeteredChat):
 
         endpoint = self._endpoint
         if endpoint.query:
-            for logger in ("httpx", "httpx2", "openai._base_client"):
+            for logger in ("httpx", "httpx2"):
                 logging.getLogger(logger).addFilter(endpoint)
-        http = DefaultHttpxClient(trust_env=self.remote)  # loopback never goes by way of a proxy
+        # ChatOpenAI's advice on a refused schema is for its own callers, and we handle the refusal.
+        warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")
+        hooks = [] if endpoint.uses_openai_account else [_keep_only_plain_headers]
+        # Calls to loopback never go by way of a proxy.
+        http = DefaultHttpxClient(trust_env=self.remote, event_hooks={"request": hooks})
         weakref.finalize(self, http.close)
+        ours = endpoint.login or not endpoint.uses_openai_account
         # With the URL and the key explicit, no LangSmith gateway variable can reroute the calls.
         return ChatOpenAI(
             model=self._model,
-            base_url=endpoint.url,
+            base_url=endpoint.base_url,
             api_key=SecretStr(endpoint.key or "none"),
-            default_headers=endpoint.headers,
+            default_headers={"Authorization": endpoint.authorization} if ours else None,
             default_query=dict(endpoint.query),
             timeout=self._options.timeout,
             max_retries=0,
@@ -127,5 +184,31 @@ class ServerChat(MeteredChat):
             http_socket_options=(),
             openai_proxy=None,
             use_responses_api=False,
+            disable_streaming=True,  # else a graph that streams messages would stream this call
             cache=False,
         )
+
+
+def _spec_of(model: str, endpoint: Endpoint) -> str:
+    """How a user would name this model, with no credentials."""
+    address = "" if endpoint.base_url == OPENAI_URL else f"@{endpoint.base_url}"
+    variable = f"#{endpoint.variable}" if endpoint.variable else ""
+    return f"openai:{model}{address}{variable}"
+
+
+def _workaround_for_cut_off(request: CompletionRequest, message: "AIMessage") -> Workaround | None:
+    """What might let a reply that reached the token limit finish, if anything is left to try."""
+    if not is_cut_off(message):
+        return None
+    if Workaround.THINKING not in request.workarounds and ran_out_thinking(message):
+        return Workaround.THINKING
+    ran_on = visible_text(message) and request.is_changed_by(Workaround.BOUNDED)
+    return Workaround.BOUNDED if ran_on else None
+
+
+def _keep_only_plain_headers(request: Any) -> None:
+    """Drop the headers that OpenAI's client fills from its variables, whatever they are called."""
+    for name in list(request.headers):
+        if not _PLAIN_HEADERS.fullmatch(name):
+            del request.headers[name]
+    request.headers.update({"Host": request.url.netloc.decode(), "User-Agent": "whykt"})

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..records.errors import InputError
 from .chat import Chat
+from .endpoint import Endpoint
 from .local import DEFAULT_MODEL, LocalChat
+from .metered import CustomChat, MeteredChat
 from .options import LLMOptions
 from .server import ServerChat
 
@@ -14,14 +16,16 @@ if TYPE_CHECKING:
 
 LLMSpec: TypeAlias = "str | Chat | BaseChatModel | None"
 
-_FORMS = "none, local, local:HUB_NAME, local:FOLDER, openai:MODEL or openai:MODEL@URL"
+_FORMS = "none, local, local:HUB_NAME, local:FOLDER, openai:MODEL or openai:MODEL@URL#KEY_VARIABLE"
 _DEFAULTS = LLMOptions()
 
 
 def connect(spec: LLMSpec, options: LLMOptions = _DEFAULTS) -> Chat | None:
     """The model that `spec` names. No weights load, and no server is called, until it is asked."""
-    if spec is None or isinstance(spec, Chat):
+    if spec is None or isinstance(spec, MeteredChat):
         return spec
+    if isinstance(spec, Chat):
+        return CustomChat(spec, options)
     if isinstance(spec, str):
         return _named(spec.strip(), options)
     from .adapter import BaseChatModel, LangChainChat
@@ -32,14 +36,38 @@ def connect(spec: LLMSpec, options: LLMOptions = _DEFAULTS) -> Chat | None:
     return LangChainChat(spec, options)
 
 
+def without_credentials(spec: str) -> str:
+    """A model's name as it may be stored: with its key's variable, but no login or query.
+
+    Example:
+        >>> without_credentials("openai:m@https://me:secret@example.org/v1#EXAMPLE_KEY")
+        'openai:m@https://example.org/v1#EXAMPLE_KEY'
+    """
+    if not spec.strip().startswith("openai:"):
+        return spec
+    model, address, variable = _server_parts(spec.strip())
+    endpoint = Endpoint.find(address, variable)  # which checks them
+    if address:
+        return f"openai:{model}@{endpoint.url}"
+    return spec
+
+
 def _named(spec: str, options: LLMOptions) -> Chat | None:
     kind, _, rest = spec.partition(":")
     if spec == "none":
         return None
     if kind == "local":
         return LocalChat(rest or DEFAULT_MODEL, options)
+    model, address, variable = _server_parts(spec)
+    return ServerChat(model, Endpoint.find(address or options.base_url, variable), options)
+
+
+def _server_parts(spec: str) -> tuple[str, str | None, str]:
+    """The model, the address and the key's variable in `openai:MODEL[@URL][#VARIABLE]`."""
+    kind, _, rest = spec.partition(":")
     # A model's own name may hold an @, as in "claude@20240620", so a URL has a scheme or a port.
-    model, *address = re.split(r"@(?=\w+://|[\w.-]+:\d+(?:/|$))", rest, maxsplit=1)
-    if kind == "openai" and model and "://" not in model:
-        return ServerChat(model, address[0] if address else None, options)
-    raise InputError(f"No LLM {re.split('@|//', spec)[0]!r}. Choose from: {_FORMS}.")
+    model, *address = re.split(r"@(?=\w+://|[\w.-]+:\d+(?:[/#]|$))", rest, maxsplit=1)
+    model, _, variable = model.partition("#")
+    if kind != "openai" or not model or "://" in model:
+        raise InputError(f"No LLM {re.split('@|//|#', spec)[0]!r}. Choose from: {_FORMS}.")
+    return model, address[0] if address else None, variable

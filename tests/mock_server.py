@@ -36,6 +36,9 @@ def completion(text, top=None, finish="stop", tokens=1, **message):
     return Response({"id": "1", "model": "mock-v1", "choices": [choice], "usage": usage})
 
 
+RIGHT = completion("right", {"right": 0.8, "wrong": 0.2})  # a label with its logprobs
+
+
 def error(status, message="failed", code=None, retry_after=None):
     headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
     return Response({"error": {"message": message, "code": code}}, status, headers)

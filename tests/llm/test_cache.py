@@ -1,5 +1,7 @@
 """The cache, the budget and the limit on concurrent calls."""
 
+import json
+import logging
 import sqlite3
 import subprocess
 import sys
@@ -7,11 +9,22 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
-from mock_server import HANG, completion
+from mock_server import HANG, RIGHT, completion
 
-from whykt.llm import BudgetSpent, LLMOptions, clear_cache, connect, metered
+from whykt.llm import (
+    BudgetSpent,
+    LLMOptions,
+    Prompt,
+    cache,
+    clear_cache,
+    connect,
+    erase_replies,
+    metered,
+)
+from whykt.records.errors import WhyktError
 
 
 def variants(prompt, count):
@@ -33,23 +46,23 @@ def test_a_reply_is_paid_for_once_until_the_cache_is_cleared(serve, question):
     [{"temperature": 1}, {"extra": {"top_p": 1}}, {"repeat": 1}, {"seed": 1}, {"cache": False}],
 )
 def test_other_settings_ask_again(serve, question, option):
-    server, chat = serve("right")
+    server, chat = serve(RIGHT)
     chat.ask(question)
     assert not connect(f"openai:mock@{server.url}", LLMOptions(**option)).ask(question).cached
 
 
 def test_another_model_endpoint_or_prompt_asks_again(serve, question):
-    server, chat = serve("right")
+    server, chat = serve(RIGHT)
     chat.ask(question)
     assert not connect(f"openai:other@{server.url}").ask(question).cached
-    assert not serve("right")[1].ask(question).cached
+    assert not serve(RIGHT)[1].ask(question).cached
     for change in ({"system": "a"}, {"user": "a"}, {"labels": ("right", "no")}, {"max_tokens": 3}):
         assert not chat.ask(replace(question, **change)).cached
 
 
 @pytest.mark.parametrize("entry", ["right", '{"text": "wrong"}', "[1]", None])
 def test_an_unreadable_entry_is_a_miss_and_is_replaced(serve, question, home, entry):
-    _, chat = serve("right")
+    _, chat = serve(RIGHT)
     chat.ask(question)
     with closing(sqlite3.connect(home / "replies" / "replies.sqlite")) as database, database:
         database.execute("UPDATE full_llm_cache SET response = ?", [entry])
@@ -58,20 +71,71 @@ def test_an_unreadable_entry_is_a_miss_and_is_replaced(serve, question, home, en
 
 @pytest.mark.parametrize("content", [b"not a database" * 100, b""])
 def test_a_damaged_file_is_replaced(serve, question, home, content):
-    _, chat = serve("right")
+    _, chat = serve(RIGHT)
     chat.ask(question)
     (home / "replies" / "replies.sqlite").write_bytes(content)
     assert [chat.ask(question).cached for _ in range(2)] == [False, True]
 
 
-def test_a_cache_that_cannot_be_written_costs_only_a_warning(serve, question, home, caplog):
-    home.write_text("a file, where a folder should be")
-    assert serve("right")[1].ask(question).text == "right"
+def damage_home(home, kind, monkeypatch):
+    if kind == "home is a file":
+        home.write_text("a file, where a folder should be")
+    elif kind == "no folder can be made":
+        monkeypatch.setattr(cache, "cache_folder", Mock(side_effect=WhyktError("It is read-only")))
+    else:
+        (home / "replies" / kind.split()[0] / "inside").mkdir(parents=True)
+
+
+DAMAGE = ["home is a file", "no folder can be made", "lock is a folder", "replies.sqlite is one"]
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_an_unusable_home_costs_one_warning_and_no_reply(
+    serve, question, home, caplog, monkeypatch, kind
+):
+    damage_home(home, kind, monkeypatch)
+    _, chat = serve(RIGHT)
+    assert [chat.ask(question).text for _ in range(2)] == ["right", "right"]
     assert caplog.text.count("aren't being cached") == 1
 
 
+def test_a_full_disk_loses_no_reply_and_erasing_still_works(serve, question, essay, home):
+    resource = pytest.importorskip("resource")
+    _, chat = serve(RIGHT, json.dumps({"why": "x" * 50_000}))
+    chat.ask(replace(question, students=("ann",)))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))  # no file may grow
+    logging.disable()
+    try:
+        reply = chat.ask(essay)
+        erase_replies("ann")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        logging.disable(logging.NOTSET)
+    assert len(reply.text) > 50_000
+    assert not any(b"mock-v1" in file.read_bytes() for file in (home / "replies").iterdir())
+
+
+@pytest.mark.parametrize("erase", [clear_cache, lambda: erase_replies("ann")])
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_erasing_claims_no_success_that_it_did_not_have(home, monkeypatch, kind, erase):
+    damage_home(home, kind, monkeypatch)
+    with pytest.raises(WhyktError, match="couldn't be erased"):
+        erase()
+
+
+def test_erasing_takes_a_students_replies_and_those_of_unknown_source(serve, question):
+    _, chat = serve(RIGHT)
+    fed_by = [("ann",), ("bob", "ann"), (), ("bob",)]
+    prompts = [replace(question, user=str(each), students=each) for each in fed_by]
+    for prompt in prompts:
+        chat.ask(prompt)
+    assert erase_replies("ann") == 3
+    assert [chat.ask(prompt).cached for prompt in prompts] == [False, False, False, True]
+
+
 def test_the_budget_holds_across_threads_and_cached_replies_are_free(serve, question):
-    server, chat = serve("right", max_calls=5)
+    server, chat = serve(RIGHT, max_calls=5)
     prompts = variants(question, 20)
     with ThreadPoolExecutor(20) as pool:
         calls = [pool.submit(chat.ask, prompt) for prompt in prompts]
@@ -90,7 +154,7 @@ def test_calls_run_together_up_to_the_limit(serve, question):
         threading.Event().wait(0.05)  # leave the door open for a fifth
         peaks.append(len(inside))
         inside.pop()
-        return "right"
+        return RIGHT
 
     _, chat = serve(respond, concurrency=4, cache=False)
     with ThreadPoolExecutor(12) as pool:
@@ -109,7 +173,7 @@ def test_identical_concurrent_prompts_are_paid_for_once(serve, question, monkeyp
     def respond(body):
         for _ in range(5):
             arrived.acquire(timeout=5)
-        return "right"
+        return RIGHT
 
     monkeypatch.setattr(metered, "Future", Watched)
     server, chat = serve(respond, cache=False)
@@ -127,26 +191,31 @@ print(*(chat.ask(Prompt("", str(n), ("right", "wrong"))).text for n in range(10)
 
 
 def test_a_killed_run_resumes_without_paying_again_beside_another_process(serve):
-    halfway = threading.Event()
+    started, halfway = threading.Event(), threading.Event()
 
     def respond(body):
+        started.set()
         number = int(body["messages"][0]["content"])
-        if number == 5 and not halfway.is_set():
+        if number == 5 and body["model"] == "first" and not halfway.is_set():
             halfway.set()
             return HANG
-        return ("right", "wrong")[number % 2]
+        label = ("right", "wrong")[number % 2]
+        return completion(label, {label: 0.9})
+
+    def run(model):
+        chat = connect(f"openai:{model}@{server.url}")
+        return [chat.ask(Prompt("", str(n), ("right", "wrong"))).text for n in range(10)]
 
     server, _ = serve(respond)
-
-    def start(model):
-        command = [sys.executable, "-W", "error", "-c", RUN, f"openai:{model}@{server.url}"]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-
-    with start("first") as run:
-        reached = halfway.wait(60)
-        run.kill()
-    assert reached
-    for run in [start("first"), start("second")]:
-        assert run.communicate()[0].split() == [b"right", b"wrong"] * 5
-    asked = [body["messages"][0]["content"] for body in server.requests if body["model"] == "first"]
-    assert "".join(asked) == "01234556789"
+    command = [sys.executable, "-W", "error", "-c", RUN, f"openai:first@{server.url}"]
+    with subprocess.Popen(command) as other:
+        try:
+            assert started.wait(120)
+            beside = run("second")
+            assert halfway.wait(120)
+        finally:
+            other.kill()
+    assert beside == run("first") == run("second") == ["right", "wrong"] * 5
+    for model, numbers in {"first": "01234556789", "second": "0123456789"}.items():
+        bodies = [body for body in server.requests if body["model"] == model]
+        assert "".join(body["messages"][0]["content"] for body in bodies) == numbers

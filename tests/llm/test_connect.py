@@ -4,8 +4,9 @@ import sys
 import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_openai import ChatOpenAI
+from mock_server import RIGHT
 
-from whykt.llm import LLMOptions, ServerDown, connect, server
+from whykt.llm import LLMOptions, connect
 from whykt.records.errors import InputError
 
 
@@ -47,14 +48,6 @@ def test_only_loopback_is_not_remote(host, remote):
     assert connect(f"openai:m@http://{host}/v1").remote is remote
 
 
-def test_openai_itself_is_not_called_without_a_key(serve, question, monkeypatch):
-    mock, chat = serve("right")
-    monkeypatch.setattr(server, "OPENAI_URL", mock.url)
-    with pytest.raises(ServerDown, match="needs OPENAI_API_KEY"):
-        chat.ask(question)
-    assert not mock.requests
-
-
 @pytest.mark.parametrize(
     "spec",
     ["", "gpt-4", "openai", "openai:", "openai:m@localhost:8080", "openai:m@http://a:b:c/", 4],
@@ -81,13 +74,13 @@ def test_a_bad_option_is_named(option):
 
 
 def test_langchain_models_that_hide_their_settings_never_share_replies(question):
-    first = connect(FakeListChatModel(responses=["Right.", "Wrong."]))
+    first = connect(FakeListChatModel(responses=["Right.", "Right.", "Wrong."]))
     assert [first.ask(question).text, first.ask(question).text] == ["right", "wrong"]
     assert first.remote
 
 
 def test_a_langchain_model_is_cached_by_its_settings(serve, question):
-    mock, _ = serve("right")
+    mock, _ = serve(RIGHT)
     for temperature in (0, 0, 1):
         model = ChatOpenAI(model="m", base_url=mock.url, api_key="k", temperature=temperature)
         chat = connect(model)

@@ -6,49 +6,62 @@ import traceback
 from base64 import b64encode
 
 import pytest
-from mock_server import MockServer, Response, error
+from mock_server import RIGHT, MockServer, Response, error
 
 from whykt.llm import LLMOptions, ServerDown, connect
 
-GRAPH = """
-import sys
-from contextlib import nullcontext
+PROGRAM = """
+import asyncio, os, sys, urllib.request
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.tracers.langchain import wait_for_all_tracers
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
-from whykt.llm import Prompt, connect, private
+from langsmith import traceable
+from whykt.llm import LLMOptions, Prompt, connect, private, private_graph
 
-graph = StateGraph(dict).add_node("node", lambda state: state).set_entry_point("node").compile()
-if sys.argv[1] == "exposed":
-    graph.invoke({"records": "a secret"})
-else:
-    for spec in (sys.argv[1], FakeListChatModel(responses=["right"])):
-        connect(spec).ask(Prompt("", "a secret", ("right", "wrong")))
+def build(node, **options):
+    return StateGraph(dict).add_node("node", node).set_entry_point("node").compile(**options)
+
+model, state = FakeListChatModel(responses=["right"]), {"records": "a secret"}
+node = lambda state: {"said": model.invoke("a secret").text}
+for obsolete in ({}, {"LANGCHAIN_TRACING": "true"}, {"LANGCHAIN_HANDLER": "langchain"}):
+    os.environ.update(obsolete)
+    environment = dict(os.environ)
+    for spec in (sys.argv[1], model):
+        connect(spec, LLMOptions(cache=False)).ask(Prompt("", "a secret", ("right", "wrong")))
+    graph = build(traceable(node))
     with private():
-        list(graph.stream({"records": "a secret"}))
+        graph.invoke(state), list(graph.stream(state)), asyncio.run(graph.ainvoke(state))
+    graph = private_graph(build(node, checkpointer=InMemorySaver()))
+    for callbacks in ({}, {"callbacks": None}, {"callbacks": [BaseCallbackHandler()]}):
+        config = {"configurable": {"thread_id": "1"}, **callbacks}
+        assert graph.invoke(state, config) == {"said": "right"}
+        list(graph.stream(state, config, stream_mode="messages"))
+        asyncio.run(graph.ainvoke(state, config))
+        graph.update_state(config, state)
+    assert os.environ == environment
+wait_for_all_tracers()
+urllib.request.urlopen(os.environ["LANGSMITH_ENDPOINT"] + "/now-exposed")
+build(node).invoke(state)
 wait_for_all_tracers()
 """
 
 
-def overheard(argument, **variables):
-    """What reaches a listener that every LangSmith variable points to."""
+def test_langsmith_variables_send_nothing_and_the_hosts_own_tracing_goes_on(serve):
+    server, _ = serve(RIGHT)
     with MockServer(lambda body: Response({})) as listener:
+        variables = {"LANGSMITH_TRACING": "true", "LANGCHAIN_TRACING_V2": "true", "no_proxy": "*"}
         for prefix in ("LANGSMITH", "LANGCHAIN"):
             variables[f"{prefix}_ENDPOINT"] = listener.url
             variables[f"{prefix}_API_KEY"] = "lsv2_key"
-        variables |= {"LANGSMITH_TRACING": "true", "LANGCHAIN_TRACING_V2": "true"}
         for name in ("LANGSMITH_GATEWAY", "OPENAI_API_BASE", "OPENAI_PROXY"):
             variables[name] = listener.url
-        command = [sys.executable, "-c", GRAPH, argument]
-        subprocess.run(command, env=os.environ | variables, check=True, timeout=120)
-        return listener.paths
-
-
-def test_langsmith_variables_send_nothing(serve):
-    server, _ = serve("right")
-    assert overheard(f"openai:mock@{server.url}", LANGCHAIN_TRACING="true") == []
+        command = [sys.executable, "-c", PROGRAM, f"openai:mock@{server.url}"]
+        subprocess.run(command, env=os.environ | variables, check=True, timeout=300)
+    assert listener.paths[0] == "/v1/now-exposed"
+    assert any("runs" in path for path in listener.paths)
     assert server.headers[0]["Authorization"] == "Bearer none"
-    assert any("runs" in path for path in overheard("exposed")), "the listener must be able to hear"
 
 
 def test_loopback_calls_ignore_a_proxy(serve, question, monkeypatch):
@@ -66,10 +79,10 @@ def test_loopback_calls_ignore_a_proxy(serve, question, monkeypatch):
 def test_credentials_go_to_the_server_and_nowhere_else(
     serve, question, essay, home, caplog, monkeypatch, login, header
 ):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-hush1")
+    monkeypatch.setenv("MY_KEY", "sk-hush1")
     caplog.set_level(logging.DEBUG)
-    server, _ = serve("right", error(401, f"Bad {header} for hush3"))
-    url = server.url.replace("//", f"//{login}") + "?token=hush3"
+    server, _ = serve(RIGHT, error(401, f"Bad {header} for hush3"))
+    url = server.url.replace("//", f"//{login}") + "?token=hush3#MY_KEY"
     options = LLMOptions(base_url=url)
     chat = connect(f"openai:mock@{url}", options)
     reply = chat.ask(question)

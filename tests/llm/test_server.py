@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from mock_server import completion, error
+from mock_server import RIGHT, completion, error
 
-from whykt.llm import Prompt
+from whykt.llm import ContextOverflow, Prompt
 
 JSON = '{"why": ["a", "b"], "level": "fail"}'
 
@@ -106,7 +106,7 @@ def test_settings_reach_the_server(serve, essay):
 @pytest.mark.parametrize("field", ["logprobs", "temperature", "max_completion_tokens", "seed"])
 def test_a_refused_field_alone_is_dropped_for_good(serve, question, field, says_why, status):
     refusal = error(status, f"Unsupported parameter: {field}" if says_why else "Bad request")
-    server, chat = serve(lambda body: refusal if field in body else "right", cache=False)
+    server, chat = serve(lambda body: refusal if field in body else RIGHT, cache=False)
     chat.ask(question)
     learning = len(server.requests)
     reply = chat.ask(question)
@@ -136,7 +136,7 @@ def test_a_refused_schema_falls_back_to_json_mode_then_to_words(serve, essay, ta
 
 
 def test_an_ignored_limit_is_sent_under_its_old_name(serve, question):
-    server, chat = serve(completion("right", tokens=300), cache=False)
+    server, chat = serve(completion("right", {"right": 0.9}, tokens=300), cache=False)
     chat.ask(question)
     assert "max_tokens was sent" in notes(chat.ask(question))
     assert server.requests[-1]["max_tokens"] == question.max_tokens
@@ -149,13 +149,130 @@ def test_a_reasoning_model_gets_room_to_think(serve, question, thought):
             return error(403, "You are not allowed to request logprobs from this model")
         if body["max_completion_tokens"] < 500:
             return completion(thought, finish="length", tokens=8)
-        return completion(f"{thought and thought + '</think>'}\nright", tokens=500)
+        said = '{"right": 70, "wrong": 30}' if "response_format" in body else "right"
+        return completion(f"{thought and thought + '</think>'}\n{said}", tokens=500)
 
     server, chat = serve(respond, cache=False)
-    for requests in (3, 4):
+    for requests in (4, 5):
         reply = chat.ask(question)
-        assert (reply.text, len(server.requests)) == ("right", requests)
+        assert (reply.probabilities["right"], len(server.requests)) == (0.7, requests)
         assert "thinks first" in notes(reply)
+
+
+def test_thinking_that_gemini_counts_only_in_the_total_is_remembered_and_counted(serve, essay):
+    def respond(body):
+        enough = body["max_completion_tokens"] > 400
+        text, finish, thinking = (JSON, "stop", 300) if enough else (JSON[:9], "length", 115)
+        response = completion(text, finish=finish, tokens=len(text) // 2)
+        response.body["usage"]["total_tokens"] += thinking
+        return response
+
+    server, chat = serve(respond, cache=False)
+    assert [chat.ask(essay).reply_tokens for _ in range(3)] == [300 + len(JSON) // 2] * 3
+    assert len(server.requests) == 4
+
+
+def thinker(context, prompt_tokens):
+    """A reasoning model behind vLLM, which refuses a request whose limit overflows its context."""
+
+    def respond(body):
+        limit = body["max_completion_tokens"]
+        if prompt_tokens + limit > context:
+            return error(400, f"'max_tokens' or 'max_completion_tokens' is too large: {limit}.")
+        return RIGHT if limit > 200 else completion("", finish="length", tokens=limit)
+
+    return respond
+
+
+@pytest.mark.parametrize(("stated", "requests"), [(4096, 2), (None, 3)])
+def test_the_room_to_think_fits_a_small_context(serve, question, stated, requests):
+    server, chat = serve(thinker(4096, prompt_tokens=60), context_tokens=stated)
+    assert (chat.ask(question).text, len(server.requests)) == ("right", requests)
+    assert server.requests[-1]["max_completion_tokens"] > 2000
+
+
+def test_a_prompt_that_leaves_no_room_to_think_is_an_overflow(serve, question):
+    _, chat = serve(thinker(4096, prompt_tokens=4000))
+    with pytest.raises(ContextOverflow):
+        chat.ask(question)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["<think>", "Right", ",", " is it", " right", "</think>", "\n\n"], []),
+        (["Right", ",", " it is", " right", "."], ["<|im_end|>"]),
+        (["<|channel|>", "analysis", "<|message|>", "right", "<|end|>", "<|message|>"], ["\n"]),
+    ],
+)
+def test_a_label_is_read_from_its_own_token_and_not_from_the_thinking(
+    serve, question, before, after
+):
+    """Ollama moves the thinking out of the text, but leaves its tokens in the logprobs."""
+    response = completion("right", {"right": 0.6, "wrong": 0.4}, reasoning="".join(before))
+    entries = response.body["choices"][0]["logprobs"]["content"]
+    entries[:] = [*map(nearly_sure, before), *entries, *map(nearly_sure, after)]
+    _, chat = serve(response)
+    assert chat.ask(question).probabilities == pytest.approx({"right": 0.6, "wrong": 0.4})
+
+
+def test_logprobs_of_the_thinking_alone_are_not_used(serve, question):
+    response = completion("right", {"right": 0.6})
+    response.body["choices"][0]["logprobs"]["content"] = [*map(nearly_sure, ["Right", ", so"])]
+    assert serve(response)[1].ask(question).probabilities is None
+
+
+def nearly_sure(token):
+    entry = {"token": token, "logprob": -0.01, "bytes": list(token.encode())}
+    return {**entry, "top_logprobs": [entry]}
+
+
+def choice_of(*options):
+    schema = {"type": "object", "properties": {"c": {"type": "string", "enum": list(options)}}}
+    return Prompt("", "Reply in JSON, with c.", schema=schema)
+
+
+def formats(server):
+    """How each request asked for its JSON."""
+    asked = [body["response_format"] for body in server.requests]
+    strictly = {True: "strict", False: "loose", None: "json"}
+    return [strictly[each.get("json_schema", {}).get("strict")] for each in asked]
+
+
+@pytest.mark.parametrize("value", ['the "carry"', "two\nlines"])
+def test_a_value_that_strict_mode_refuses_turns_it_off_for_that_request(serve, value):
+    server, chat = serve('{"c": "a"}')
+    chat.ask(choice_of("a", value))
+    chat.ask(choice_of("a", "b"))
+    assert formats(server) == ["loose", "strict"]
+    assert json.dumps(value) in json.dumps(server.requests[0])
+
+
+@pytest.mark.parametrize(
+    ("message", "refused", "expected"),
+    [
+        ("Invalid schema for response_format: not supported", ["strict"], ["strict", "loose"]),
+        ("Failed to parse grammar", ["strict", "loose"], ["strict", "json"]),
+        ("Bad request", ["strict", "loose"], ["strict"] * 3 + ["loose", "json"]),
+    ],
+)
+def test_one_refused_schema_leaves_the_others_enforced(serve, message, refused, expected):
+    def respond(body):
+        refuses = "odd" in json.dumps(body) and formats(server)[-1] in refused
+        return error(400, message) if refuses else '{"c": "a"}'
+
+    server, chat = serve(respond, cache=False)
+    for prompt in (choice_of("a", "odd"), choice_of("a", "b"), choice_of("a", "odd")):
+        assert chat.ask(prompt).text == '{"c": "a"}'
+    assert formats(server) == [*expected, "strict", expected[-1]]
+
+
+def test_a_server_that_takes_no_schemas_is_not_sent_another(serve):
+    refusal = error(400, "This response_format type is unavailable now")
+    server, chat = serve(lambda body: "{}" if formats(server)[-1] == "json" else refusal)
+    chat.ask(choice_of("a"))
+    chat.ask(choice_of("b"))
+    assert formats(server) == ["strict", "json", "json"]
 
 
 def test_control_tokens_in_users_text_are_broken_up(serve):
