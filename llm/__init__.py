@@ -1,9 +1,8 @@
 """Chat back ends, with their cache and budget. Heavy libraries load when they are first needed."""
 
 from .cache import clear_cache, erase_replies
-from .chat import Chat, Prompt, Reply
+from .chat import BudgetSpent, CallFailed, Chat, ContextOverflow, Prompt, Reply, ServerDown
 from .concurrency import map_concurrently
-from .errors import BudgetSpent, CallFailed, ContextOverflow, ServerDown
 from .options import LLMOptions
 from .privacy import private, private_graph
 from .specs import LLMSpec, connect, without_credentials

@@ -12,7 +12,7 @@ from contextvars import ContextVar, copy_context
 from threading import Event, Thread
 from typing import TypeVar
 
-from .errors import CallCancelled
+from .chat import CallCancelled
 
 T = TypeVar("T")
 Item = TypeVar("Item")

@@ -6,11 +6,10 @@ from dataclasses import asdict, replace
 from threading import Lock, Semaphore
 
 from . import cache
-from .chat import Chat, Prompt, Reply
+from .chat import BudgetSpent, Chat, Prompt, Reply
 from .concurrency import cancellable, raise_if_cancelled
-from .errors import BudgetSpent
 from .options import LLMOptions
-from .reading import is_answer
+from .parsing import is_answer
 from .verbalized import ProbabilityFallback
 
 _REPLY_VERSION = 2  # raise it whenever the same prompt and settings would now give another reply

@@ -10,17 +10,21 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from .cache import cache_key
-from .chat import Prompt, Reply
-from .dialect import CompletionRequest, Workaround
+from .chat import ContextOverflow, Prompt, Reply, ServerDown, as_messages
 from .endpoint import OPENAI_URL, Endpoint, is_loopback
-from .errors import ContextOverflow, ServerDown
-from .faults import RequestRejected, Retrier
-from .labels import needs_more_top_tokens
-from .messages import as_messages
 from .metered import MeteredChat
+from .openai_compat import CompletionRequest, Workaround
 from .options import LLMOptions
+from .parsing import (
+    is_cut_off,
+    needs_more_top_tokens,
+    ran_out_thinking,
+    read_message,
+    reply_tokens,
+    visible_text,
+)
 from .privacy import private
-from .reading import is_cut_off, ran_out_thinking, read_message, reply_tokens, visible_text
+from .retry import RequestRejected, Retrier
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage

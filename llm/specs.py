@@ -28,7 +28,7 @@ def connect(spec: LLMSpec, options: LLMOptions = _DEFAULTS) -> Chat | None:
         return CustomChat(spec, options)
     if isinstance(spec, str):
         return _named(spec.strip(), options)
-    from .adapter import BaseChatModel, LangChainChat
+    from .langchain_chat import BaseChatModel, LangChainChat
 
     if not isinstance(spec, BaseChatModel):
         kind = type(spec).__name__

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .chat import Prompt, Reply
-from .labels import opening_label
-from .reading import json_object_in
+from .parsing import json_object_in, opening_label
 
 LEAST_PROBABILITY = 0.01  # a stated 0% or 100% is a round figure, not certainty
 

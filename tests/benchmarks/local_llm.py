@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from whykt.llm import LLMOptions, Prompt, connect, weights
+from whykt.llm import LLMOptions, Prompt, connect
 from whykt.llm.local import DEFAULT_MODEL
+from whykt.llm.local import model as local_model
 
 SCHEMA = {"type": "array", "items": {"type": "string", "maxLength": 80}, "minItems": 5}
 
@@ -32,7 +33,7 @@ def timed(chat, title, prompts):
 
 if __name__ == "__main__":
     if "float32" in sys.argv:
-        weights.hardware = lambda: ("cpu", torch.float32)
+        local_model.hardware = lambda: ("cpu", torch.float32)
     model = sys.argv[1] if len(sys.argv) > 1 else DEFAULT_MODEL
     chat = connect(f"local:{model}", LLMOptions(cache=False))
     labels = ("right", "wrong")

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from mock_server import MockServer, in_turn
 
-from whykt.llm import LLMOptions, Prompt, connect, faults
+from whykt.llm import LLMOptions, Prompt, connect, retry
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +11,7 @@ def _isolated(home, monkeypatch):
     """An empty cache, none of the user's settings, and next to no pause between attempts."""
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr(faults, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

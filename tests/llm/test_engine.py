@@ -9,9 +9,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from whykt.llm import engine
-from whykt.llm.attention import ARCHITECTURES
-from whykt.llm.engine import BLOCK, Engine, engine_for
+from whykt.llm.local import engine
+from whykt.llm.local.attention import ARCHITECTURES
+from whykt.llm.local.engine import BLOCK, Engine, engine_for
 
 PROMPT = random.Random(0).choices(range(200), k=2 * BLOCK + 9)
 STEPS = [[5], [6, 7, 8], list(range(12)), [9]]
@@ -58,7 +58,7 @@ def test_neither_company_nor_reuse_changes_a_bit(dtype):
     alone = [logits_along(engine_for(model), prompt) for prompt in prompts]
     shared, company = engine_for(model), []
     model.register_forward_pre_hook(
-        lambda _, args, given: company.append(len({id(span.memory) for span in given["spans"]})),
+        lambda _, args, given: company.append(len({id(span.kv_cache) for span in given["spans"]})),
         with_kwargs=True,
     )
     with ThreadPoolExecutor(len(prompts)) as pool:

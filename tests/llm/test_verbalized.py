@@ -71,9 +71,7 @@ def test_stated_numbers_become_probabilities_short_of_certainty(question, stated
 
 def test_each_of_several_labels_gets_its_share():
     chat = connect(Own('{"A": 20, "Right": 50, "a": 30}'))
-    reply = chat.ask(
-        Prompt("", "?", ("A", "Right", "a"))
-    )
+    reply = chat.ask(Prompt("", "?", ("A", "Right", "a")))
     assert (reply.text, reply.probabilities) == ("Right", {"A": 0.2, "Right": 0.5, "a": 0.3})
 
 

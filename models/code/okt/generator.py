@@ -9,8 +9,8 @@ from torch.nn.functional import cross_entropy, linear
 from transformers import GPT2Config, GPT2Model
 from transformers.pytorch_utils import Conv1D
 
-from ....llm.checkpoint import Checkpoint
-from ....llm.weights import load_weights
+from ....llm.local.checkpoint import Checkpoint
+from ....llm.local.model import load_weights
 from ....records import InputError
 from ....records.hardware import hardware
 from .reading import Memory, read

@@ -8,9 +8,9 @@ import torch
 from llguidance import LLMatcher, LLTokenizer
 from torch import Tensor
 
+from ..chat import CallFailed
+from ..schemas import closed
 from .engine import Writer
-from .errors import CallFailed
-from .schemas import closed
 
 REPEAT = 6  # no run of this many tokens comes twice in a string
 SENTENCE = 50  # characters: with less room left in a string, no new sentence is begun

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..records.errors import InputError
-from .cache import cache_key
+from ...records.errors import InputError
+from ..cache import cache_key
 
 
 @dataclass(frozen=True)

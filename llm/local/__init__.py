@@ -5,14 +5,14 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from .chat import Prompt, Reply
+from ..chat import Prompt, Reply
+from ..concurrency import cancellable
+from ..metered import MeteredChat
+from ..options import LLMOptions
 from .checkpoint import Checkpoint
-from .concurrency import cancellable
-from .metered import MeteredChat
-from .options import LLMOptions
 
 if TYPE_CHECKING:
-    from .speaker import Speaker
+    from .model import LocalModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LONGEST_CONTEXT = 8192  # unless the user asks for more
@@ -33,12 +33,12 @@ class LocalChat(MeteredChat):
     def _call(self, prompt: Prompt) -> Reply:
         return cancellable(self._load).answer(prompt, self._options, self.context_tokens)
 
-    def _load(self) -> "Speaker":
+    def _load(self) -> "LocalModel":
         with _loading:
-            return self._speaker
+            return self._model
 
     @cached_property
-    def _speaker(self) -> "Speaker":
-        from .speaker import load_speaker
+    def _model(self) -> "LocalModel":
+        from .model import load_model
 
-        return load_speaker(self._checkpoint)
+        return load_model(self._checkpoint)

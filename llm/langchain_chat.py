@@ -6,14 +6,13 @@ from functools import partial
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
-from .chat import Prompt, Reply
+from .chat import Prompt, Reply, as_messages
 from .endpoint import is_loopback
-from .faults import Retrier
-from .messages import as_messages
 from .metered import MeteredChat
 from .options import LLMOptions
+from .parsing import read_message
 from .privacy import private
-from .reading import read_message
+from .retry import Retrier
 
 
 class LangChainChat(MeteredChat):

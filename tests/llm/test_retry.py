@@ -13,10 +13,10 @@ from whykt.llm import (
     ContextOverflow,
     ServerDown,
     connect,
-    faults,
     map_concurrently,
+    retry,
 )
-from whykt.llm.errors import CallCancelled
+from whykt.llm.chat import CallCancelled
 
 PASSING = {
     "500": error(500),
@@ -41,8 +41,8 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=0)
     clock.time = clock.monotonic = lambda: clock.now
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    monkeypatch.setattr(faults, "time", clock)
-    monkeypatch.setattr(faults, "sleep", clock.sleep)
+    monkeypatch.setattr(retry, "time", clock)
+    monkeypatch.setattr(retry, "sleep", clock.sleep)
     return clock
 
 
@@ -73,7 +73,7 @@ def test_retry_after_is_honoured(serve, question, clock, headers):
 
 
 def test_pauses_double(serve, question, clock, monkeypatch):
-    monkeypatch.setattr(faults, "FIRST_PAUSE", 1)
+    monkeypatch.setattr(retry, "FIRST_PAUSE", 1)
     _, chat = serve(*[error(429)] * 5, RIGHT)
     chat.ask(question)
     assert 31 <= clock.now <= 31 + 5  # 1 + 2 + 4 + 8 + 16, each with up to 1 of jitter
@@ -92,7 +92,7 @@ def test_nothing_but_failures_means_the_server_is_down(serve, question, fault):
     server, chat = serve(fault)
     with pytest.raises(ServerDown, match=server.url):
         chat.ask(question)
-    assert len(server.requests) <= 2 * faults.RATE_LIMITED_ATTEMPTS
+    assert len(server.requests) <= 2 * retry.RATE_LIMITED_ATTEMPTS
 
 
 def test_a_server_that_is_down_is_left_alone_for_a_while(serve, question, clock):
@@ -101,7 +101,7 @@ def test_a_server_that_is_down_is_left_alone_for_a_while(serve, question, clock)
         with pytest.raises(ServerDown):
             chat.ask(question)
     assert len(server.requests) == 1
-    clock.sleep(faults.STAYS_DOWN)
+    clock.sleep(retry.STAYS_DOWN)
     assert chat.ask(question).text == "right"
 
 

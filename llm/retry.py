@@ -14,9 +14,8 @@ from tenacity import (
     wait_random,
 )
 
-from .chat import Prompt, Reply
+from .chat import BudgetSpent, CallCancelled, CallFailed, ContextOverflow, Prompt, Reply, ServerDown
 from .concurrency import cancellable, sleep
-from .errors import BudgetSpent, CallCancelled, CallFailed, ContextOverflow, ServerDown
 
 T = TypeVar("T")
 ATTEMPTS = 3

@@ -13,7 +13,7 @@ ARCHITECTURES = ("gemma3_text", "llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass
-class Memory:
+class KVCache:
     """The keys and values of one text. A layer's are shaped (2, heads, capacity, size)."""
 
     capacity: int
@@ -39,7 +39,7 @@ class Memory:
 class Span:
     """Consecutive tokens of one text, from position `start`."""
 
-    memory: Memory
+    kv_cache: KVCache
     start: int
     tokens: list[int]
 
@@ -76,7 +76,7 @@ def _attend(
     window, scale = settings.get("sliding_window"), settings.get("scaling")
     for span in settings["spans"]:
         rows = slice(at, at := at + len(span.tokens))
-        past = span.memory.write(module.layer_idx, span.start, pairs[:, :, rows])
+        past = span.kv_cache.write(module.layer_idx, span.start, pairs[:, :, rows])
         output[:, :, rows] = _causal(query[:, :, rows], past, window, scale)
     return output.transpose(1, 2).contiguous(), None
 

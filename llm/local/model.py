@@ -1,5 +1,6 @@
 """Answers prompts with a loaded model: labels from its logits, JSON under a grammar."""
 
+import os
 import re
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
@@ -12,26 +13,28 @@ from jinja2 import TemplateError
 from llguidance import LLTokenizer
 from llguidance.hf import from_tokenizer
 from torch import Tensor
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
 
-from .cache import cache_key
-from .chat import Prompt, Reply
+from ...records.errors import InputError
+from ...records.hardware import hardware
+from ...records.progress import working
+from ..cache import cache_key
+from ..chat import ContextOverflow, Prompt, Reply, as_messages
+from ..options import LLMOptions
 from .checkpoint import Checkpoint
 from .decoding import JsonWriter
 from .engine import Writer, engine_for
-from .errors import ContextOverflow
-from .messages import as_messages
-from .options import LLMOptions
-from .weights import load_weights
 
 
 @lru_cache(maxsize=1)
-def load_speaker(checkpoint: Checkpoint) -> "Speaker":
+def load_model(checkpoint: Checkpoint) -> "LocalModel":
     """Successive connections to one model share its weights."""
     name = checkpoint.source if checkpoint.on_hub else Path(checkpoint.source).name
-    return Speaker(*load_weights(checkpoint), served=f"{name}@{checkpoint.version[:12]}")
+    return LocalModel(*load_weights(checkpoint), served=f"{name}@{checkpoint.version[:12]}")
 
 
-class Speaker:
+class LocalModel:
     """A model and its tokenizer. Safe to call from several threads."""
 
     def __init__(self, model: Any, tokenizer: Any, served: str) -> None:
@@ -119,3 +122,48 @@ def _score(tokens: list[int]) -> Writer[float]:
         logits = yield previous
         total, previous = total + float(logits.log_softmax(0)[token]), [token]
     return total
+
+
+@working("Loading the language model")
+def load_weights(checkpoint: Checkpoint) -> tuple[Any, Any]:
+    """The model and its tokenizer. Code that comes with a model is never run."""
+    _leave_a_core_free()
+    device, dtype = hardware()
+    bars = logging.is_progress_bar_enabled()
+    try:
+        tokenizer = _load(AutoTokenizer, checkpoint)
+        model, report = _load(
+            AutoModelForCausalLM, checkpoint, dtype=dtype, output_loading_info=True
+        )
+    except Exception as error:  # each file format has errors of its own
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{checkpoint.source}: can't load it as a chat model: {cause}") from error
+    finally:
+        if bars:
+            logging.enable_progress_bar()
+    if report["missing_keys"] or len(tokenizer) < 100:  # transformers makes up what is missing
+        raise InputError(f"{checkpoint.source}: its weights or its tokenizer are incomplete.")
+    return model.to(device).eval().requires_grad_(False), tokenizer
+
+
+def _load(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
+    """From disk, quietly; or else from the hub, with progress bars."""
+    settings["trust_remote_code"] = False
+    if checkpoint.on_hub:
+        settings["revision"] = checkpoint.version
+    try:
+        logging.disable_progress_bar()
+        return kind.from_pretrained(checkpoint.source, local_files_only=True, **settings)
+    except (OSError, ValueError):
+        if not checkpoint.on_hub:
+            raise
+    logging.enable_progress_bar()
+    return kind.from_pretrained(checkpoint.source, **settings)
+
+
+def _leave_a_core_free() -> None:
+    """torch's threads spin while they wait for each other, so one busy core stalls them all."""
+    if "OMP_NUM_THREADS" not in os.environ:
+        usable = getattr(os, "sched_getaffinity", None)
+        cores = len(usable(0)) if usable else os.cpu_count() or 1
+        torch.set_num_threads(max(1, min(torch.get_num_threads(), cores - 1)))

@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from .attention import Memory, Span, forward, take_over_attention
-from .concurrency import raise_if_cancelled
+from ..concurrency import raise_if_cancelled
+from .attention import KVCache, Span, forward, take_over_attention
 
 T = TypeVar("T")
 # Yields the tokens to append, none at first, and is sent the logits that follow them.
@@ -32,8 +32,8 @@ PREFIX_BYTES = 512 * 2**20
 class _Job:
     tokens: list[int]
     writer: Writer[Any]
-    memory: Memory
-    read: int = 0  # how many of the tokens are in the memory
+    kv_cache: KVCache
+    read: int = 0  # how many of the tokens are in the cache
     result: Future[Any] = field(default_factory=Future)
     caller: Context = field(default_factory=copy_context)  # any thread may work on the job
 
@@ -51,7 +51,7 @@ class Engine:
     def run(self, prompt: list[int], room: int, writer: Writer[T]) -> T:
         """What `writer` returns, having added at most `room` tokens to `prompt`."""
         next(writer)
-        job = _Job(list(prompt), writer, Memory(len(prompt) + room))
+        job = _Job(list(prompt), writer, KVCache(len(prompt) + room))
         self._jobs.append(job)
         try:
             while not job.result.done():
@@ -80,24 +80,24 @@ class Engine:
                     job.result.set_exception(error)
 
     def _read_prompt(self, job: _Job) -> None:
-        tokens, memory = job.tokens, job.memory
+        tokens, kv_cache = job.tokens, job.kv_cache
         last = (len(tokens) - 1) // BLOCK * BLOCK  # always computed, for its logits
         for start in range(0, last, BLOCK):
             job.caller.run(raise_if_cancelled)
             prefix = tuple(tokens[: start + BLOCK])
             if prefix in self._blocks:
-                memory.restore(start, self._blocks[prefix])
+                kv_cache.restore(start, self._blocks[prefix])
                 self.reused_tokens += BLOCK
             else:
-                forward(self._model, [Span(memory, start, tokens[start : start + BLOCK])], [])
-                self._blocks[prefix] = memory.copy(start, start + BLOCK)
+                forward(self._model, [Span(kv_cache, start, tokens[start : start + BLOCK])], [])
+                self._blocks[prefix] = kv_cache.copy(start, start + BLOCK)
         for end in range(
             last, 0, -BLOCK
         ):  # so the openings, which most prompts share, stay longest
             self._blocks.move_to_end(tuple(tokens[:end]))
         while sum(block.nbytes for block in self._blocks.values()) > PREFIX_BYTES:
             self._blocks.popitem(last=False)
-        span = Span(memory, last, tokens[last:])
+        span = Span(kv_cache, last, tokens[last:])
         logits = forward(self._model, [span], [len(span.tokens) - 1])
         job.read = len(tokens)
         _resume(job, logits[0])
@@ -110,7 +110,7 @@ class Engine:
         for job in jobs:
             end = min(len(job.tokens), job.read + 1 + spare)
             spare -= end - job.read - 1
-            spans += [Span(job.memory, at, [job.tokens[at]]) for at in range(job.read, end)]
+            spans += [Span(job.kv_cache, at, [job.tokens[at]]) for at in range(job.read, end)]
             ends.append((job, end, len(spans) - 1))
         logits = forward(self._model, spans, list(range(WIDTH)), padding=spare)
         for job, end, row in ends:
@@ -128,7 +128,7 @@ class PlainEngine:
 
     def run(self, prompt: list[int], room: int, writer: Writer[T]) -> T:
         next(writer)
-        job, past = _Job(list(prompt), writer, Memory(0)), None
+        job, past = _Job(list(prompt), writer, KVCache(0)), None
         with self._turn, torch.inference_mode():
             while not job.result.done():
                 raise_if_cancelled()
