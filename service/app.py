@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import literal, select
@@ -14,7 +14,7 @@ from .guard import STATIC, Guard
 from .problems import EXPECTED, problem, wrong_method
 from .replies import Problem
 from .routes import classes, records, students
-from .routes.quick import Quick
+from .routes.parameters import DEFAULT_COURSE, Course, refuse_unknown_parameters
 from .service import Service
 
 _ROUTES = (
@@ -38,6 +38,7 @@ def application(service: Service, token: str | None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
+        service.stop_jobs()
         service.database.close()
 
     app = FastAPIOffline(
@@ -49,6 +50,7 @@ def application(service: Service, token: str | None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         responses=_PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
+        dependencies=[Depends(refuse_unknown_parameters)],
         lifespan=lifespan,
         telemetry=_NO_TELEMETRY,
     )
@@ -56,7 +58,7 @@ def application(service: Service, token: str | None) -> FastAPI:
         add(app, service)
 
     @app.get("/health", tags=["Class"], openapi_extra={"security": []})
-    def get_health() -> dict[str, bool]:
+    def get_health(course: Course = DEFAULT_COURSE) -> dict[str, bool]:
         """Whether the database answers."""
         return {"ok": bool(service.database.read(select(literal(1))))}
 
@@ -64,7 +66,6 @@ def application(service: Service, token: str | None) -> FastAPI:
     for kind in EXPECTED:
         app.add_exception_handler(kind, lambda _, error: problem(error))
     app.add_exception_handler(405, wrong_method)
-    app.add_middleware(Quick, routes=app.routes)  # pyright: ignore[reportArgumentType]
     app.add_middleware(Guard, token=token)
     app.state.service, described = service, app.openapi()
     if token:

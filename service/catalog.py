@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..records import Bank, Exercise
-from ..records.spelling import join_concepts, natural, split_concepts
-from .rows import Tags
+from ..records.spelling import natural, split_concepts
 
 
 class Item(NamedTuple):
@@ -26,14 +25,6 @@ class Item(NamedTuple):
     def read(self) -> Exercise:
         concepts = split_concepts(self.concepts or self.logged or "")
         return Exercise(self.exercise, concepts, self.text, self.answer, self.quiz, self.sitting)
-
-    def answered(self, tags: Tags) -> "Item":
-        """As in a log: the concepts as the rows list them if they agree, or else all, sorted."""
-        concepts, sitting = tags.concepts, self.sitting or tags.sitting
-        if self.logged not in (None, concepts):
-            names = {*split_concepts(self.logged or ""), *split_concepts(concepts)}
-            concepts = join_concepts(sorted(names))
-        return self._replace(logged=concepts, quiz=tags.quiz or self.quiz, sitting=sitting)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,15 +14,16 @@ from ..graph import Tracer
 from ..models import KnowledgeFilter
 from ..records import Log
 from ..retrieval import Cohort
-from ..teaching.classwork import classwork
+from ..teaching.classwork import classwork, is_one_test
 from ..teaching.recommender import Recommendation, Recommender
 from ..teaching.review import doubted_keys
+from .catalog import Catalog
 from .course import Course
 from .courses import Courses
 from .database import Database
 from .errors import Missing
 from .history import as_log
-from .ledger import Ledger
+from .ledger import read_histories
 from .recent import Recent
 from .tables import students
 
@@ -63,11 +64,14 @@ class Classroom:
             for name in set(given or ()) - known.keys():
                 raise Missing(f"{option}: there is no {name!r} in course {self.course.name!r}.")
         scope: dict[str, Any] = dict(names)
+        wanted = {*(names.get("candidates") or ()), *(bank[code].id for code in own.exercise)}
+        unconfirmed = [name for name in self._unconfirmed if name not in wanted]
         scope["exclude"] = [*(names.get("exclude") or ()), *self.course.catalog.retired]
+        scope["exclude"] += unconfirmed
         own = replace(own, bank=bank)
         recommender.log = replace(classwork(own), bank=bank) if len(own) else own
-        if own.clock != "order":
-            recommender.now = float(np.fmax.reduce(own.time, initial=recommender.now))
+        # The class's latest time would let one row say how long everyone else has been idle.
+        recommender.now = float(own.time.max()) if own.clock != "order" else np.nan
         return recommender.recommend(own.students[0], count, revisit=revisit, **scope)
 
     def under(self, course: Course) -> "Classroom":
@@ -76,6 +80,10 @@ class Classroom:
         codes = np.array([bank.codes[each.id] for each in self.log.bank], np.int32)
         log = replace(self.log, bank=bank, exercise=codes[self.log.exercise])
         return replace(self, course=course, log=log)
+
+    @cached_property
+    def _unconfirmed(self) -> list[str]:
+        return unconfirmed_exercises(self.log, self.course.catalog)
 
     @cached_property
     def _cohort(self) -> Cohort:
@@ -90,13 +98,30 @@ class Classroom:
     def _recommender(self) -> Recommender:
         if not len(self.log.bank):
             raise Missing(f"Course {self.course.name!r} has no exercises. Post some to /exercises.")
-        work = classwork(self.log)
+        log = self.log
+        if is_one_test(log):  # a guess that any student's next answer would overturn
+            log = replace(log, time=log.position.astype(float))
+        work = classwork(log)
         return Recommender(work, self.course.model, avoid=doubted_keys(work) if len(work) else ())
 
 
+def unconfirmed_exercises(log: Log, catalog: Catalog) -> list[str]:
+    """The exercises whose id may be a mistake: not listed, and answered by at most one student.
+
+    If all exercises are like that, as with a course's first student, none is singled out.
+    """
+    students = np.bincount(log.exercise[~log.again], minlength=len(log.bank))
+    names = [
+        exercise.id
+        for exercise, count in zip(log.bank, students, strict=True)
+        if count < 2 and catalog.items[exercise.id].place is None
+    ]
+    return names if len(names) < len(log.bank) else []
+
+
 class Classrooms:
-    def __init__(self, database: Database, ledger: Ledger, courses: Courses) -> None:
-        self._database, self._ledger, self._courses = database, ledger, courses
+    def __init__(self, database: Database, courses: Courses) -> None:
+        self._database, self._courses = database, courses
         self._held = Recent[str, Classroom](_MOST_HELD)
         self._locks = [Lock() for _ in range(64)]  # so that a large class holds up few others
 
@@ -115,9 +140,9 @@ class Classrooms:
         """From the database, as it is now."""
         while True:
             before, posted = self._courses.current(name), self._posted(name)
-            rows, course = self._ledger.of_course(name), self._courses.current(name)
+            rows, course = read_histories(self._database, name), self._courses.current(name)
             if course.erasures == before.erasures:
-                log = as_log(course, rows, course.catalog.bank)
+                log = as_log(name, rows, course.catalog.bank)
                 posted = posted if course is before else -1
                 return Classroom(course, log, posted, time.monotonic())
 

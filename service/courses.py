@@ -10,8 +10,9 @@ from sqlalchemy import Row, bindparam, select
 
 from .. import models
 from ..models import Predictor
-from .catalog import Item
-from .course import Course, Span
+from ..records import InputError, WhyktError
+from .catalog import Catalog, Item
+from .course import Course
 from .database import Database
 from .recent import Recent
 from .tables import courses, exercises, fits
@@ -55,12 +56,19 @@ class Courses:
         rows = self._database.read(_SINCE, {"course": old.name, "revision": old.revision})
         catalog, retagged = old.catalog.updated(Item(*row) for row in rows)
         model = old.model if head.fit == old.fit else self._model(old.name)
-        span = Span(head.earliest, head.later)
-        era = object() if retagged or (head.fit, span) != (old.fit, old.span) else old.era
-        return Course(old.name, model, head.fit, head.revision, head.erasures, span, catalog, era)
+        era = object() if retagged or head.fit != old.fit else old.era
+        return Course(old.name, model, head.fit, head.revision, head.erasures, catalog, era)
 
     def _model(self, name: str) -> Predictor:
-        return self._start if (file := self.file(name)) is None else self.opened(file)
+        if (file := self.file(name)) is None:
+            return self._start
+        try:
+            return self.opened(file)
+        except InputError:
+            raise WhyktError(
+                f"The refit of course {name!r} is damaged, or needs a package or a newer whykt. "
+                "Replace it with POST /fit, or drop it with DELETE /fit."
+            ) from None
 
     def opened(self, file: bytes) -> Predictor:
         with _scratch() as path:
@@ -68,6 +76,11 @@ class Courses:
             model = models.load(path)
         model.embedder = self._start.embedder
         return model
+
+
+def read_catalog(database: Database, course: str) -> Catalog:
+    """A course's exercises, as they are in the database now."""
+    return Catalog().updated(Item(*row) for row in database.read(ITEMS, {"course": course}))[0]
 
 
 def model_file(model: Predictor) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -30,6 +30,9 @@ from .tables import metadata
 
 Location = str | os.PathLike[str] | None
 
+T = TypeVar("T")
+
+_BATCH = 5000  # values in one query
 _CONNECTIONS = 8  # for reading, and as many for writing
 _PATIENCE = 60  # seconds to wait for another writer
 _MIGRATING = 0x7768796B74  # the number of PostgreSQL's advisory lock
@@ -128,6 +131,11 @@ class Database:
             with self._writer.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATING})")
                 yield connection
+
+
+def in_batches(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Slices that are short enough for an `IN` clause."""
+    return (values[start : start + _BATCH] for start in range(0, len(values), _BATCH))
 
 
 def _set_pragmas(connection: Any, _: object) -> None:

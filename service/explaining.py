@@ -17,6 +17,7 @@ from ..records import Log, Target, WhyktError
 from .classroom import Classroom
 from .errors import Busy
 from .outputs import Outputs, Remembering
+from .problems import STORAGE_ERRORS, storage_failure
 from .recent import Recent
 
 AT_ONCE = 8  # explanations in one process
@@ -82,6 +83,8 @@ class Explainer:
                 send(("trace", result | {"run": run if stored else None}))
         except WhyktError as error:
             send(("error", {"detail": str(error)}))
+        except STORAGE_ERRORS as error:
+            send(("error", {"detail": storage_failure(error)}))
         except Exception:
             logging.getLogger(__name__).exception("An explanation failed.")
             send(("error", {"detail": "The explanation failed. The server's log says why."}))

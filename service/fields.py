@@ -14,6 +14,7 @@ from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
 from ..records.readers.times import EPOCH, epoch_seconds
 from ..records.spelling import join_concepts, narrow, spell, split_concepts, tidy
+from .times import is_future
 
 LONGEST_ID, LONGEST_TEXT, MOST_CONCEPTS = 256, 20_000, 100
 _LARGEST = 1e19  # nanoseconds since 1970 stay below it
@@ -33,6 +34,8 @@ def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
 def _response(value: Any) -> str:
     """True or false, or the options that were ticked, too."""
     if isinstance(value, list):
+        if len(value) > LONGEST_TEXT:
+            raise ValueError(f"is over the limit of {LONGEST_TEXT:,} characters")
         value = join_concepts(map(_text, value))
     return _text(spell(value) if isinstance(value, bool) else value)
 
@@ -49,13 +52,15 @@ def _id(value: Any) -> str:
 
 def _concepts(value: Any) -> str:
     """As a cell, with `;` between the names."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
+    if isinstance(value, str) and _text(value).startswith("["):
         with suppress(ValueError, RecursionError):  # a list that a database held as text
             value = json.loads(value)
-    listed = isinstance(value, list)
-    names = split_concepts(join_concepts(map(_text, value)) if listed else _text(value))
-    if max(len(names), len(value) if listed else 0) > MOST_CONCEPTS:
-        raise ValueError(f"is over the limit of {MOST_CONCEPTS} concepts")
+    too_many = ValueError(f"is over the limit of {MOST_CONCEPTS} concepts")
+    if isinstance(value, list) and len(value) > MOST_CONCEPTS:
+        raise too_many
+    cell = join_concepts(map(_text, value)) if isinstance(value, list) else _text(value)
+    if len(names := split_concepts(cell)) > MOST_CONCEPTS:
+        raise too_many
     return join_concepts(map(_id, names))
 
 
@@ -89,8 +94,15 @@ def _duration(value: Any) -> float:
 
 
 def _time(value: Any) -> float:
+    if is_future(time := _seconds_or_number(value)):
+        day = datetime.fromtimestamp(time, UTC).date()
+        raise ValueError(f"is in the future, on {day}. Keep numbers that only sort below 3e8")
+    return time
+
+
+def _seconds_or_number(value: Any) -> float:
     """Epoch seconds, or a number that only sorts."""
-    what = "an ISO 8601 time from 1980 to 2127, an epoch time, or a number that sorts"
+    what = "an ISO 8601 time from 1980 on, an epoch time, or a number that sorts"
     if isinstance(value, str) and math.isnan(number(value.strip())):
         try:
             moment = datetime.fromisoformat(value.strip())

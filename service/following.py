@@ -11,7 +11,7 @@ from ..models.live import Follower, follow
 from ..records import Bank, Exercise
 from .course import Course
 from .courses import Courses
-from .history import Tail, empty_log, own_log
+from .history import HistoryEnd, as_log, empty_log
 from .ledger import Head, Ledger, Posted
 from .recent import Recent
 from .rows import Entry
@@ -26,12 +26,12 @@ class Followed(NamedTuple):
     follower: Follower
     course: Course
     head: Head
-    tail: Tail
+    tail: HistoryEnd
 
     def took(self, entries: list[Entry]) -> bool:
         """Add answers. If one doesn't simply come last, the follower is of no more use."""
         for entry in entries:
-            if not self.tail.follows(entry):
+            if not self.tail.append(entry):
                 return False
             details = {"time": self.tail.time, "score": entry.score, "duration": entry.duration}
             exercise, response = self.course.catalog.apart(entry.exercise), entry.response or None
@@ -110,15 +110,6 @@ def warm_up(model: Predictor) -> None:
 
 def _anew(course: Course, head: Head, entries: list[Entry]) -> Followed:
     """With a bank of only the student's exercises, which no new exercise puts out of date."""
-
-    def started(past: list[Entry]) -> Followed:
-        bank = Bank(map(course.catalog.apart, dict.fromkeys(entry.exercise for entry in past)))
-        tail = Tail(course.span)
-        for entry in past:
-            tail.follows(entry)
-        follower = follow(course.model, own_log(course, head.key, past, bank))
-        return Followed(follower, course, head, tail)
-
-    if len(entries) <= _MOST_ADDED // 2 and (followed := started([])).took(entries):
-        return followed
-    return started(entries)
+    bank = Bank(map(course.catalog.apart, dict.fromkeys(entry.exercise for entry in entries)))
+    follower = follow(course.model, as_log(course.name, {head.key: entries}, bank))
+    return Followed(follower, course, head, HistoryEnd(entries))

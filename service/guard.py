@@ -44,10 +44,10 @@ class Guard:
             if not (path in _PUBLIC or path.startswith(f"{STATIC}/")):
                 _check_origin(headers)
                 self._check_caller(headers)
-            scope["body"] = await _body(headers, receive)  # where `Quick` reads it
+            body = await _body(headers, receive)
         except Refusal as refusal:
             return await problem(refusal)(scope, receive, marked)
-        waiting = [{"type": "http.request", "body": scope["body"]}]
+        waiting = [{"type": "http.request", "body": body}]
 
         async def replayed() -> Message:
             return waiting.pop() if waiting else await receive()

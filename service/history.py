@@ -1,84 +1,212 @@
-"""Stored answers as a `Log`, by the rules that files are read by."""
+"""Stored answers as a `Log`.
+
+The order of answers and their repeats follow the rules for files. But a file's reader judges the
+whole time column, and here each student is read from their own rows alone, so that no student's
+row changes another's history.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
-from ..records.readers.assembly import assemble
-from ..records.readers.part import Part
-from .course import Course, Span
+from ..records.arrays import Mask, offsets
+from ..records.readers.repeats import find_repeats
+from ..records.spelling import join_concepts
 from .rows import Entry
+from .times import TimeKind, kind_of, usable_time
 
-_TEXTS = ("student", "exercise", "concepts", "response", "attempt")
-_NUMBERS = ("time", "score", "duration")
-
-
-def as_log(course: Course, rows: Sequence[Sequence[object]], bank: Bank) -> Log:
-    """Each row is an `Entry` and then its student. A student's come in order of arrival."""
-    source, span = f"course {course.name!r}", course.span
-    if not rows:
-        return replace(empty_log(bank), source=source, clock="answered" if span.dated else "order")
-    # The reader judges a clock by all times, so those of the span stand in for the rest.
-    stand_ins = [(rows[0][0], 0, "", time, None, None, "", "", "") for time in span if span.timed]
-    frame = pd.DataFrame([*rows, *stand_ins], columns=[*Entry._fields, "student"], dtype=object)
-    frame = frame.astype({"correct": np.int8, **dict.fromkeys(_NUMBERS, float)})
-    for name in _TEXTS:
-        frame[name] = pd.Categorical.from_codes(*pd.factorize(frame[name]))  # pyright: ignore
-    frame = frame if span.timed else frame.drop(columns="time")
-    log = assemble(frame, [Part(source, frame, span.dated)], bank, False, [])
-    return replace(log.of_students(log.students != ""), source=source)
+# The stored answers that are not void, by student id, each student's in order of arrival.
+Histories = dict[str, list[Entry]]
 
 
-def own_log(course: Course, student: str, entries: Sequence[Entry], bank: Bank) -> Log:
-    """The log of one student, who may have no answers."""
-    log = as_log(course, [(*entry, student) for entry in entries], bank)
-    return log if entries else log.regroup(np.arange(0), [0], np.array([student], object))
+def as_log(course: str, histories: Histories, bank: Bank) -> Log:
+    """The log of these students, with each one's answers in order and without repeats.
+
+    Args:
+        course: The course's name, for messages.
+        histories: The students' answers. A student may have none.
+        bank: Exercises that include all those answered.
+    """
+    log = replace(empty_log(bank), source=f"course {course!r}")
+    students = np.array(list(histories), object)
+    if not any(histories.values()):
+        return log.regroup(np.arange(0), [0] * len(students), students)
+    frame = _counted_answers(histories)
+    dated = frame["kind"].to_numpy() == TimeKind.DATE
+    time = frame["time"].to_numpy(float, copy=True)
+    if dated.any():
+        time[~dated] = np.nan  # one log can't hold both dates and numbers that only sort
+    exercise = frame["exercise"].cat
+    exercise_codes = np.array([bank.codes[name] for name in exercise.categories], np.int32)
+    responses = frame["response"].cat.remove_unused_categories().cat
+    texts = pd.Index([text for text in responses.categories if text], dtype=object)
+    return replace(
+        log,
+        students=students,
+        starts=offsets(np.bincount(frame["student"], minlength=len(students))),
+        exercise=exercise_codes[exercise.codes],
+        correct=frame["correct"].to_numpy(np.int8, copy=True),
+        time=time,
+        score=frame["score"].to_numpy(float, copy=True),
+        duration=frame["duration"].to_numpy(float, copy=True),
+        response=texts.get_indexer(responses.categories).astype(np.int32)[responses.codes],
+        responses=tuple(texts),
+        clock="answered" if dated.any() else "order",
+    )
+
+
+def as_file_rows(histories: Histories, bank: Bank) -> list[dict[str, Any]]:
+    """Rows that a file's reader will read as `as_log` does.
+
+    A file has one kind of time, so the students who lack the course's best kind are given without
+    times, already in order and without repeats. Each row has the concepts of its exercise.
+    """
+    kinds = {student: student_kind(entries) for student, entries in histories.items()}
+    best_kind = max(kinds.values(), default=TimeKind.NONE)
+    timed = {student for student, kind in kinds.items() if kind == best_kind != TimeKind.NONE}
+    others = {student: entries for student, entries in histories.items() if student not in timed}
+    histories = histories | _in_order(others)
+    concepts = {exercise.id: join_concepts(exercise.concepts) for exercise in bank}
+    return [
+        entry._asdict()
+        | {
+            "student": student,
+            "concepts": concepts[entry.exercise],
+            "time": usable_time(entry.time, best_kind) if student in timed else None,
+        }
+        for student, entries in histories.items()
+        for entry in entries
+    ]
 
 
 def empty_log(bank: Bank) -> Log:
-    codes, numbers, starts = np.zeros(0, np.int32), np.zeros(0), np.zeros(1, np.int64)
-    columns = (codes, codes.astype(np.int8), numbers, numbers, numbers, codes)
-    return Log(np.zeros(0, object), starts, bank, *columns)
+    """A log with no students."""
+    codes, numbers = np.zeros(0, np.int32), np.zeros(0)
+    return Log(
+        students=np.zeros(0, object),
+        starts=np.zeros(1, np.int64),
+        bank=bank,
+        exercise=codes,
+        correct=np.zeros(0, np.int8),
+        time=numbers,
+        score=numbers,
+        duration=numbers,
+        response=codes,
+    )
 
 
-class Tail:
-    """The end of a student's history, to tell whether an answer simply comes after it.
+def student_kind(entries: Sequence[Entry]) -> TimeKind:
+    """The kind of time that a student's history is ordered by."""
+    return max((kind_of(entry.time) for entry in entries), default=TimeKind.NONE)
 
-    One that may sort earlier, repeat another or give earlier ones a time is for `as_log` to place.
+
+def _in_order(histories: Histories) -> Histories:
+    """The same histories, each in order and without repeats."""
+    ordered: Histories = {student: [] for student in histories}
+    rows = [(student, entry) for student, entries in histories.items() for entry in entries]
+    if rows:
+        for position in _counted_answers(histories).index:
+            student, entry = rows[position]
+            ordered[student].append(entry)
+    return ordered
+
+
+def _counted_answers(histories: Histories) -> pd.DataFrame:
+    """The answers in order and without repeats, indexed by their position in `histories`.
+
+    The columns are those of a stored answer, with `student` as a code, that student's `kind` of
+    time, and `guessed` for an answer that took its time from a neighbour.
+    """
+    entries = [entry for own in histories.values() for entry in own]
+    lengths = [len(own) for own in histories.values()]
+    kinds = [student_kind(own) for own in histories.values()]
+    student = np.repeat(np.arange(len(histories)), lengths)
+    times = pd.Series(
+        [
+            usable_time(entry.time, kind)
+            for own, kind in zip(histories.values(), kinds, strict=True)
+            for entry in own
+        ],
+        dtype=float,
+    )
+    guessed = times.isna()
+    if guessed.any():
+        times = times.groupby(student).ffill().groupby(student).bfill()
+    cells = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+    columns: dict[str, Any] = {"student": student, "time": times, "guessed": guessed}
+    columns["kind"] = np.repeat(kinds, lengths)
+    for name in ("correct", "score", "duration"):
+        columns[name] = np.array(cells[name], float)
+    for name in ("exercise", "concepts", "response", "attempt"):
+        codes, texts = pd.factorize(np.array(cells[name], object), sort=True)
+        columns[name] = pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
+    frame = pd.DataFrame(columns).take(np.lexsort((times.fillna(0), student)))
+    return frame.loc[~_repeats(frame)]
+
+
+def _repeats(frame: pd.DataFrame) -> Mask:
+    """The rows that repeat an answer. The rule differs for a student with no times."""
+    repeats = np.zeros(len(frame), bool)
+    timed = frame["kind"].to_numpy() != TimeKind.NONE
+    if timed.any():
+        repeats[timed] = np.logical_or(*find_repeats(frame.loc[timed]))
+    if not timed.all():
+        repeats[~timed] = np.logical_or(*find_repeats(frame.loc[~timed].drop(columns="time")))
+    return repeats
+
+
+class HistoryEnd:
+    """The end of one student's history, to tell whether a new answer simply comes after it.
+
+    Attributes:
+        time: The time that the last answer to arrive has, or takes from the one before it.
     """
 
-    def __init__(self, span: Span) -> None:
-        self._span, self._empty, self._timed = span, True, False
-        self.time = span.earliest if span.timed else None  # that which the last answer takes
-        self._latest = -np.inf
-        self._seen: set[str] = set()  # exercises at the latest time; with no clock, concept cells
-        self._repeats, self._exercise = False, ""
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.time: float | None = None
+        self._kind = student_kind(entries)
+        self._latest_time = -np.inf
+        self._exercises_at_latest_time: set[str] = set()
+        self._repeated_at_latest_time = False
+        self._last_exercise = ""
+        self._concepts_of_last_exercise: set[str] = set()
+        for entry in entries:
+            self.append(entry)
 
-    def follows(self, entry: Entry) -> bool:
-        """Take in the next answer to arrive."""
-        found = self._by_time(entry) if self._span.timed else self._by_arrival(entry)
-        self._empty = False
-        return found
+    def append(self, entry: Entry) -> bool:
+        """Take in the next answer to arrive.
 
-    def _by_arrival(self, entry: Entry) -> bool:
-        """Rows in a run that differ in their concepts may be one answer."""
-        if entry.exercise != self._exercise:
-            self._exercise, self._seen = entry.exercise, set()
-        self._seen.add(entry.concepts)
-        return len(self._seen) == 1
-
-    def _by_time(self, entry: Entry) -> bool:
-        if entry.time is None:
-            return self.time is not None and self.time >= self._latest
-        first = not (self._timed or self._empty)
-        self.time, self._timed = entry.time, True
-        if entry.time < self._latest:
+        Returns:
+            False if the history must be read again: the answer may sort earlier, repeat another,
+            or be the student's first with a better kind of time.
+        """
+        if kind_of(entry.time) > self._kind:
             return False
-        if entry.time > self._latest:
-            self._latest, self._seen, self._repeats = entry.time, set(), False
-        self._repeats |= entry.exercise in self._seen
-        self._seen.add(entry.exercise)
-        return not (first or self._repeats)
+        if self._kind == TimeKind.NONE:
+            return self._append_untimed(entry)
+        return self._append_timed(entry)
+
+    def _append_untimed(self, entry: Entry) -> bool:
+        """Consecutive rows of one exercise that differ in their concepts may be one answer."""
+        if entry.exercise != self._last_exercise:
+            self._last_exercise, self._concepts_of_last_exercise = entry.exercise, set()
+        self._concepts_of_last_exercise.add(entry.concepts)
+        return len(self._concepts_of_last_exercise) == 1
+
+    def _append_timed(self, entry: Entry) -> bool:
+        time = usable_time(entry.time, self._kind)
+        if time is None:
+            return self.time is not None and self.time >= self._latest_time
+        self.time = time
+        if time < self._latest_time:
+            return False
+        if time > self._latest_time:
+            self._latest_time = time
+            self._exercises_at_latest_time, self._repeated_at_latest_time = set(), False
+        self._repeated_at_latest_time |= entry.exercise in self._exercises_at_latest_time
+        self._exercises_at_latest_time.add(entry.exercise)
+        return not self._repeated_at_latest_time

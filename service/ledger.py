@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, Select, bindparam, select, text
 
 from .courses import Courses
-from .database import Database
-from .errors import Missing
+from .database import Database, in_batches
+from .errors import Missing, Refusal
+from .history import Histories
 from .prepared import quickly
 from .receipts import Receipt, Repeated
 from .revision import Revision
 from .rows import AnswerRow, Entry
-from .tables import answers, courses, students
+from .tables import answers, courses, numbers, students
+from .tagging import adds_no_tags
+from .times import FIRST_DATE, TimeKind, kind_of, latest_date
 
 _ADVANCE = text(
     "INSERT INTO whykt_students (key, course, student, posted, edits) "
@@ -51,6 +54,7 @@ class Posted(NamedTuple):
     ids: list[str]
     heads: dict[str, Head]  # by student; none if the post was a repeat
     entries: dict[str, list[Entry]]  # likewise
+    notes: list[str]
 
 
 class _Outdated(Exception):
@@ -64,9 +68,9 @@ class Ledger:
     def post(self, course: str, rows: Sequence[AnswerRow], key: str | None = None) -> Posted:
         """Store all of the rows or none. With an idempotency `key`, only the first time."""
         if not rows:
-            return Posted([], {}, {})
+            return Posted([], {}, {}, [])
         for copy in (self._courses.known, self._courses.current):
-            if (known := copy(course)).covers(rows):
+            if adds_no_tags((known := copy(course)).catalog, rows):
                 with suppress(_Outdated):
                     return self._post(course, rows, key, known.revision)
         return self._post(course, rows, key, None)
@@ -76,11 +80,13 @@ class Ledger:
     ) -> Posted:
         """With no `known` revision of the course that covers the rows, it is revised."""
         entries, who = [row.entry() for row in rows], [row.student for row in rows]
-        receipt, posted = Receipt.of(course, key, who, entries) if key else None, Posted([], {}, {})
+        receipt, posted = (
+            Receipt.of(course, key, who, entries) if key else None,
+            Posted([], {}, {}, []),
+        )
         try:
             with self._database.writing() as connection:
-                if known is None:
-                    Revision(connection, course).cover(rows)
+                revision = Revision(connection, course) if known is None else None
                 stored, left = [], Counter(who)
                 posted.heads.update(_advanced(connection, course, left, known))
                 for student, entry in zip(who, entries, strict=True):
@@ -91,16 +97,20 @@ class Ledger:
                     posted.entries.setdefault(student, []).append(entry)
                 if receipt:
                     receipt.claim(connection, posted.ids)
+                keys = {student: head.key for student, head in posted.heads.items()}
+                _check_times(connection, [(keys[row.student], row.time) for row in rows])
+                if revision:
+                    posted.notes.extend(revision.tag(rows, keys))
                 quickly(connection, _ADD, *stored)
         except Repeated as repeated:
-            return Posted(repeated.ids, {}, {})
+            return Posted(repeated.ids, {}, {}, [])
         return posted
 
     def amend(self, course: str, answer: str, changes: dict[str, Any]) -> dict[str, Any]:
         key, _, arrival = answer.partition("-")
         this = (answers.c.key == key) & (answers.c.arrival == int(arrival))
         with self._database.writing() as connection:
-            revision = Revision(connection, course)
+            Revision(connection, course)
             owner = students.update().where(students.c.key == key, students.c.course == course)
             owned = connection.execute(owner.values(edits=students.c.edits + 1)).rowcount
             if not owned or not (old := connection.execute(_whole().where(this)).first()):
@@ -108,9 +118,8 @@ class Ledger:
             new = _shown(old) | changes
             if changes:
                 connection.execute(answers.update().where(this).values(changes))
-            was, now = (None if row["void"] else row["time"] for row in (_shown(old), new))
-            if was != now:
-                revision.retime([was], [now])
+            if "time" in changes:
+                _check_times(connection, [(key, changes["time"])])
             return new
 
     def head(self, course: str, student: str) -> Head | None:
@@ -122,15 +131,60 @@ class Ledger:
         values = {"key": head.key, "first": after + 1, "last": head.posted}
         return list(map(Entry._make, self._database.read_quickly(_BETWEEN, values)))
 
-    def of_course(self, course: str) -> Sequence[Row]:
-        """Every answer that counts: the columns of an `Entry`, and then the student."""
-        query = _ENTRIES.add_columns(students.c.student).join(students).where(_IN_COURSE)
-        return self._database.read(query.order_by(*_IN_ORDER), {"course": course})
-
     def of_student(self, key: str) -> list[dict[str, Any]]:
         """Their answers, void or not, each with its id."""
         query = _whole().where(answers.c.key == key).order_by(answers.c.arrival)
         return list(map(_shown, self._database.read(query)))
+
+
+def read_histories(database: Database, course: str) -> Histories:
+    """Every answer of a course that is not void."""
+    query = _ENTRIES.add_columns(students.c.student).join(students).where(_IN_COURSE)
+    histories: Histories = {}
+    for *columns, student in database.read(query.order_by(*_IN_ORDER), {"course": course}):
+        histories.setdefault(student, []).append(Entry(*columns))
+    return histories
+
+
+def student_numbers(database: Database, course: str) -> dict[str, int]:
+    """Each student's number for reports with hidden names, by id.
+
+    Those who have none yet get the next numbers, in random order.
+    """
+    this_course = courses.update().where(courses.c.course == course)
+    lock = this_course.values(last_number=courses.c.last_number).returning(courses.c.last_number)
+    everyone = select(students.c.student, students.c.key, numbers.c.number).outerjoin(numbers)
+    with database.writing() as connection:
+        last_number = connection.scalar(lock) or 0
+        rows = connection.execute(everyone.where(students.c.course == course)).all()
+        newcomers = [row.key for row in rows if row.number is None]
+        secrets.SystemRandom().shuffle(newcomers)
+        given = {key: number for number, key in enumerate(newcomers, last_number + 1)}
+        if given:
+            new_rows = [{"key": key, "number": number} for key, number in given.items()]
+            connection.execute(numbers.insert(), new_rows)
+            connection.execute(this_course.values(last_number=last_number + len(given)))
+    return {row.student: row.number or given[row.key] for row in rows}
+
+
+def _check_times(connection: Connection, times: Sequence[tuple[str, float | None]]) -> None:
+    """Refuse a time that is no date once its student has a date. Each comes with their key."""
+    undated = {key for key, time in times if time is not None and kind_of(time) != TimeKind.DATE}
+    if not undated:
+        return
+    is_date = answers.c.time.between(FIRST_DATE, latest_date())
+    with_dates = select(answers.c.key).distinct().where(is_date, ~answers.c.void)
+    dated: set[str] = set()
+    for batch in in_batches(list(undated)):
+        dated.update(connection.scalars(with_dates.where(answers.c.key.in_(batch))))
+    for position, (key, time) in enumerate(times, 1):
+        if kind_of(time) == TimeKind.DATE:
+            dated.add(key)
+        elif time is not None and key in dated:
+            raise Refusal(
+                f"row {position}, time: {time:g} is no date, and this student's other answers "
+                "have dates. Give a date, or leave the time out."
+            )
 
 
 def _whole() -> Select:

@@ -6,7 +6,6 @@ holds for the servers on every machine.
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -19,6 +18,7 @@ from ..llm.cache import cache_key, parsed
 from ..llm.metered import MeteredChat
 from .database import Database
 from .errors import Missing
+from .problems import STORAGE_ERRORS, storage_failure
 from .tables import outputs, sources, students
 
 _PUT = text(
@@ -37,19 +37,25 @@ class Outputs:
 
     def keep(self, kind: str, output: str, body: Any, fed_by: Sequence[str]) -> bool:
         """Nothing is kept if one of the students has been erased meanwhile."""
+        try:
+            return self._keep(kind, output, body, fed_by)
+        except IntegrityError:
+            return False
+        except STORAGE_ERRORS as error:  # the caller still gets what was worked out
+            storage_failure(error)
+            return False
+
+    def _keep(self, kind: str, output: str, body: Any, fed_by: Sequence[str]) -> bool:
         named = (students.c.course == self._course) & students.c.student.in_(fed_by)
         keys = [row.key for row in self._database.read(select(students.c.key).where(named))]
         if len(keys) < len(set(fed_by)):
             return False
         now = datetime.now(UTC).isoformat(timespec="seconds")
         row = {"output": output, "key": self._key, "kind": kind, "time": now}
-        with suppress(IntegrityError):
-            with self._database.writing() as connection:
-                connection.execute(_PUT, row | {"body": json.dumps(body)})
-                fed = [{"key": key, "output": output} for key in {self._key, *keys}]
-                connection.execute(_FED, fed)
-            return True
-        return False
+        with self._database.writing() as connection:
+            connection.execute(_PUT, row | {"body": json.dumps(body)})
+            connection.execute(_FED, [{"key": key, "output": output} for key in {self._key, *keys}])
+        return True
 
     def all(self, kind: str) -> list[dict[str, Any]]:
         theirs = select(outputs).where(outputs.c.key == self._key, outputs.c.kind == kind)

@@ -21,7 +21,7 @@ def quickly(connection: Connection, statement: ClauseElement, *rows: Mapping[str
             return cursor.executemany(sql, rows)
         cursor.execute(sql, *rows)
         return cursor.fetchall() if sql.startswith("SELECT") or "RETURNING" in sql else None
-    except dialect.loaded_dbapi.OperationalError as error:
+    except dialect.loaded_dbapi.DatabaseError as error:
         connection.invalidate()
         connection.engine.dispose()  # after a restart, no connection is of use
         raise OperationalError(None, None, error) from None

@@ -12,7 +12,8 @@ from starlette.routing import Match
 from ..records import InputError, WhyktError
 from .errors import Refusal
 
-EXPECTED = (RequestValidationError, WhyktError, exc.OperationalError, exc.TimeoutError)
+STORAGE_ERRORS = (exc.DBAPIError, exc.TimeoutError, OSError)
+EXPECTED = (RequestValidationError, WhyktError, *STORAGE_ERRORS)
 _SOON = {"Retry-After": "5"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _SOON, 503: _SOON}
 
@@ -23,10 +24,21 @@ def problem(error: Exception) -> JSONResponse:
         status = error.status
     elif isinstance(error, RequestValidationError):
         status, cause = 422, " ".join(map(_fault, error.errors()[:5]))
-    elif isinstance(error, exc.SQLAlchemyError):
-        logging.getLogger(__name__).error("The database failed: %s", getattr(error, "orig", error))
-        cause = "The database doesn't answer, or is full. Try again."
+    elif isinstance(error, STORAGE_ERRORS):
+        cause = storage_failure(error)
     return JSONResponse({"detail": cause}, status, _HEADERS.get(status))
+
+
+def storage_failure(error: Exception) -> str:
+    """Log one line on a failure of the database or the disk, and return it for the caller."""
+    if isinstance(error, OSError):
+        message = f"The server can't use its disk ({error.strerror or error})."
+    else:
+        # PostgreSQL's further lines may quote a student's row.
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        message = f"The database can't be used ({cause})."
+    logging.getLogger(__name__).error(message)
+    return message
 
 
 async def wrong_method(request: Request, _: Exception) -> JSONResponse:
@@ -42,6 +54,4 @@ def _fault(fault: dict[str, Any]) -> str:
         return f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}."
     parts = fault["loc"][1:] or fault["loc"]
     place = ", ".join(f"row {p + 1}" if isinstance(p, int) else repr(p[:60])[1:-1] for p in parts)
-    if fault["type"] == "extra_forbidden":
-        return f"{place}: no such column. /docs lists them."
     return f"{place}: {fault['msg'].removeprefix('Value error, ')}."

@@ -21,6 +21,7 @@ class Prediction(BaseModel):
 class Stored(BaseModel):
     ids: list[str] = Field(description="One for each row, to amend or void it by.")
     repeated: bool = Field(description="The key had been used, so nothing was added.")
+    notes: list[str] = Field([], description="Only if a row's tag doesn't count yet.")
     prediction: Prediction | None = Field(None, description="Only with `next`.")
 
 
@@ -91,6 +92,7 @@ class Run(BaseModel):
 class Export(BaseModel):
     course: str
     student: str
+    number: int | None = Field(description="Theirs in reports with hidden names, once one is made.")
     answers: list[StoredAnswer]
     traces: list[Run]
     replies: list[dict[str, Any]] = Field(description="The cached replies of the LLM.")

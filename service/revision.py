@@ -1,24 +1,23 @@
-"""Changing a course: its exercises, its clock or its model."""
+"""Changing a course: its exercises or its model."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, text
 
 from .catalog import Item
-from .course import Span
 from .courses import ITEMS
-from .errors import Conflict
+from .database import in_batches
 from .rows import AnswerRow, ExerciseRow
-from .tables import answers, courses, exercises, fits, students
+from .tables import courses, exercises, fits
+from .tagging import tag_exercises
 
-_AT_ONCE = 5000  # ids in one query
 _REVISE = text(
     "INSERT INTO whykt_courses (course, revision, erasures) VALUES (:course, 1, 0) "
     "ON CONFLICT (course) DO UPDATE SET revision = whykt_courses.revision + 1 "
-    "RETURNING revision, earliest, later"
+    "RETURNING revision"
 )
 _CHANGED = [name for name in (*Item._fields, "revision") if name != "exercise"]
 _PUT = text(
@@ -34,8 +33,7 @@ class Revision:
 
     def __init__(self, connection: Connection, course: str) -> None:
         self._connection, self._course = connection, course
-        self._number, *span = connection.execute(_REVISE, {"course": course}).one()
-        self.span = Span(*span)
+        self._number = connection.execute(_REVISE, {"course": course}).scalar_one()
 
     def list_exercises(self, rows: Sequence[ExerciseRow]) -> None:
         items = self._items(row.exercise for row in rows)
@@ -46,28 +44,12 @@ class Revision:
             items[row.exercise] = item._replace(**row.changes(), place=item.place or next(places))
         self._put(items.values())
 
-    def cover(self, rows: Sequence[AnswerRow]) -> None:
-        """Take in what these answers say of the exercises and the clock."""
-        before = self._items(row.exercise for row in rows)
-        items = dict(before)
-        for tags in dict.fromkeys(row.tags() for row in rows):
-            item = items[tags.exercise]
-            if item.quiz and tags.quiz not in ("", item.quiz):
-                cause = f"Exercise {item.exercise!r} is in quiz {item.quiz!r}, not {tags.quiz!r}."
-                raise Conflict(f"{cause} Give each quiz's exercises ids of their own.")
-            items[tags.exercise] = item.answered(tags)
-        self._put(item for name, item in items.items() if item != before[name])
-        self.retime([], [row.time for row in rows])
-
-    def retime(self, gone: Iterable[float | None], added: Iterable[float | None] = ()) -> None:
-        """Keep the span true, once answers with these times have gone or been added."""
-        span = self.span.covering(added)
-        if set(self.span).intersection(gone) - {None}:
-            ends = select(func.min(answers.c.time), func.max(answers.c.time)).join(students)
-            counted = ends.where(students.c.course == self._course, ~answers.c.void)
-            span = Span(*self._connection.execute(counted).one())
-        if span != self.span:
-            self._set(**span._asdict())
+    def tag(self, rows: Sequence[AnswerRow], student_keys: Mapping[str, str]) -> list[str]:
+        """Take in what these answers say of their exercises. Returns notes for the caller."""
+        items = self._items(row.exercise for row in rows)
+        changed, notes = tag_exercises(self._connection, self._course, items, rows, student_keys)
+        self._put(changed)
+        return notes
 
     def use_model(self, file: bytes | None) -> None:
         self._connection.execute(fits.delete().where(fits.c.course == self._course))
@@ -85,9 +67,8 @@ class Revision:
 
     def _items(self, names: Iterable[str]) -> dict[str, Item]:
         items = {name: Item(name) for name in names}
-        wanted = list(items)
-        for start in range(0, len(wanted), _AT_ONCE):
-            some = {"course": self._course, "names": wanted[start : start + _AT_ONCE]}
+        for batch in in_batches(list(items)):
+            some = {"course": self._course, "names": batch}
             items |= {row.exercise: Item(*row) for row in self._connection.execute(_NAMED, some)}
         return items
 

@@ -36,19 +36,20 @@ class Entry(NamedTuple):
     attempt: str
 
 
-class Tags(NamedTuple):
-    """What an answer's row says of its exercise."""
-
-    exercise: str
-    concepts: str
-    quiz: str
-    sitting: bool
-
-
 class _Closed(BaseModel):
     """An unknown column is refused: a `timestamp` that was ignored would lose the order."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_column(cls, row: Any) -> Any:
+        """It stops at the first, where pydantic would describe each of them."""
+        known = cls.model_fields
+        for name in row if isinstance(row, dict) else ():
+            if name not in known:
+                raise ValueError(f"there is no column {name[:60]!r}. /docs lists them")
+        return row
 
     def changes(self) -> dict[str, Any]:
         """The columns that were given."""
@@ -101,12 +102,11 @@ class AnswerRow(_InQuiz, _Details):
         details = (self.time, score, self.duration, self.response, self.attempt)
         return Entry(self.exercise, correct, self.concepts, *details)
 
-    def tags(self) -> Tags:
-        return Tags(self.exercise, self.concepts, self.quiz, self.sitting)
-
 
 class Amendment(_Details):
     """The columns to change. `correct` or `score` replaces both, and null clears the others."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"correct": 0}]})
 
     void: StrictBool = Field(False, description="true sets the answer aside; false restores it.")
 

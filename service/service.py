@@ -1,10 +1,12 @@
 """All that the routes can do, apart from HTTP."""
 
+import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from .. import models
 from ..graph import Pipeline, Settings
@@ -13,19 +15,20 @@ from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
 from ..records import Bank, Exercise, InputError, Log, Target
 from .classroom import Classroom, Classrooms
-from .courses import Courses
+from .courses import Courses, read_catalog
 from .database import Database, Location
 from .errors import Conflict, Missing, Refusal
 from .explaining import Event, Explainer
 from .following import Followed, Following, warm_up
-from .history import empty_log, own_log
-from .jobs import Jobs
-from .ledger import Head, Ledger
+from .history import as_file_rows, as_log, empty_log
+from .jobs import JobQueue
+from .ledger import Head, Ledger, read_histories
 from .outputs import Outputs, erase_outputs
+from .problems import STORAGE_ERRORS, storage_failure
 from .receipts import erase_receipts
 from .revision import Revision
 from .rows import AnswerRow, ExerciseRow
-from .tables import answers, students
+from .tables import answers, courses, numbers, students
 
 Json = dict[str, Any]
 
@@ -46,15 +49,30 @@ class Service:
         start.embedder = self.settings.embedder
         self.explainer = Explainer(replace(self.settings, model=start, llm=pipeline.chat))
         self.database = Database(database)
-        self.courses, self.jobs = Courses(self.database, start), Jobs(self.database)
+        self.courses = Courses(self.database, start)
+        self._refits = JobQueue[None]("refit", self.database)
+        self._reports = JobQueue[dict[str, str]]("report", self.database)
         self.ledger = Ledger(self.database, self.courses)
         self.following = Following(self.ledger, self.courses)
-        self.classrooms = Classrooms(self.database, self.ledger, self.courses)
+        self.classrooms = Classrooms(self.database, self.courses)
         self._refit_as = start.name if pipeline.fitted else str(self.settings.model)
 
     def warm_up(self) -> None:
         """So that the first answer needn't wait."""
-        warm_up(self.courses.known("").model)
+        try:
+            warm_up(self.courses.known("").model)
+        except STORAGE_ERRORS as error:
+            self.database.close()
+            raise InputError(f"{self.database.name}: {storage_failure(error)}") from None
+
+    def stop_jobs(self) -> None:
+        """End the refits and reports that are running or waiting."""
+        self._refits.stop()
+        self._reports.stop()
+
+    def log_rows(self, course: str) -> list[Json]:
+        histories = read_histories(self.database, course)
+        return as_file_rows(histories, read_catalog(self.database, course).bank)
 
     def list_exercises(self, course: str, rows: Sequence[ExerciseRow]) -> None:
         with self.database.writing() as connection:
@@ -68,6 +86,8 @@ class Service:
             self._check_following(course, rows, following)
         posted = self.ledger.post(course, rows, key)
         reply: Json = {"ids": posted.ids, "repeated": bool(rows) and not posted.heads}
+        if posted.notes:
+            reply["notes"] = posted.notes
         if following is None:
             self.following.tell(course, posted)
             return reply
@@ -103,9 +123,11 @@ class Service:
     def export(self, course: str, student: str) -> Json:
         key = self._head(course, student).key
         kept = Outputs(self.database, course, key)
+        number = select(numbers.c.number).where(numbers.c.key == key)
         return {
             "course": course,
             "student": student,
+            "number": next((row.number for row in self.database.read(number)), None),
             "answers": self.ledger.of_student(key),
             "traces": kept.all("trace"),
             "replies": kept.all("reply"),
@@ -122,35 +144,37 @@ class Service:
                 kinds = erase_outputs(connection, head.key)
                 erase_receipts(connection, head.key)
                 connection.execute(students.delete().where(this))
-                revision.retime(times)
                 revision.note_erasure()
             self.following.forget(head.key)
             self.classrooms.forget(course)
         self.database.scrub()
+        if not head:
+            raise Missing(f"There is no student {student!r} in course {course!r} to erase.")
         return {
             "answers": len(times),
             "traces": kinds.count("trace"),
             "replies": kinds.count("reply"),
         }
 
-    def refit(self, course: str) -> None:
+    def refit(self, course: str) -> Future[None]:
         """The old model serves until the new one is stored."""
-        self._check_answered(course)
+
+        def store(file: bytes) -> None:
+            warm_up(self.courses.opened(file))
+            self.use_model(course, file)
+
         options = {"seed": self.settings.seed, "embedder": self.settings.embedder}
-        file = self.jobs.run("refit", course, model=self._refit_as, **options)
-        warm_up(self.courses.opened(file))
-        self.use_model(course, file)
+        version = self._answered_version(course)
+        return self._refits.submit(course, version, store, model=self._refit_as, **options)
 
     def use_model(self, course: str, file: bytes | None) -> None:
         """With no file, the model that the service started from."""
         with self.database.writing() as connection:
             Revision(connection, course).use_model(file)
 
-    def report(self, course: str, **options: Any) -> bytes:
-        self._check_answered(course)
-        options |= {"seed": self.settings.seed, "title": f"Class report: {course}"}
-        retired = self.courses.current(course).catalog.retired
-        return self.jobs.run("report", course, avoid=retired, **options)
+    def report(self, course: str, hide_names: bool) -> Future[dict[str, str]]:
+        options = {"hide_names": hide_names, "seed": self.settings.seed}
+        return self._reports.submit(course, self._answered_version(course), json.loads, **options)
 
     def _head(self, course: str, student: str) -> Head:
         if not (head := self.ledger.head(course, student)):
@@ -160,7 +184,7 @@ class Service:
     def _seated(self, course: str, student: str, head: Head | None) -> tuple[Classroom, Log]:
         entries = self.ledger.entries(head) if head else []
         room = self.classrooms.of(course)
-        return room, own_log(room.course, student, entries, room.log.bank)
+        return room, as_log(course, {student: entries}, room.log.bank)
 
     def _check_following(self, course: str, rows: Sequence[AnswerRow], exercise: str) -> None:
         if len({row.student for row in rows}) != 1:
@@ -169,10 +193,13 @@ class Service:
         if exercise not in known and all(row.exercise != exercise for row in rows):
             self.courses.current(course).exercise(exercise)
 
-    def _check_answered(self, course: str) -> None:
+    def _answered_version(self, course: str) -> tuple[int, int]:
         counted = select(answers.c.key).join(students).where(students.c.course == course)
         if not self.database.read(counted.where(~answers.c.void).limit(1)):
             raise Conflict(f"Course {course!r} has no answers yet.")
+        revision = select(courses.c.revision).where(courses.c.course == course).scalar_subquery()
+        version = select(revision, func.sum(students.c.posted)).where(students.c.course == course)
+        return tuple(self.database.read(version)[0])
 
 
 def _mastery(follower: Follower, student: str) -> Json:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 File = str | os.PathLike[str]
 
 _TOKEN = re.compile(r"[!-~]{16,}")
+# Longer than clients and proxies keep an idle connection, so that none is closed as they reuse it.
+_KEEP_ALIVE = 75  # seconds
 
 
 def create_app(
@@ -55,14 +57,26 @@ def serve(
         )
     app = create_app(database, token_file=token_file, **settings)
     app.state.service.warm_up()
+
+    class StoppingServer(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.service.stop_jobs()  # or it would wait for a refit to finish
+            await super().shutdown(sockets)
+
     gc.freeze()  # or each full collection would walk every library, and stall a request
     with _listening(host, port) as listener:
         if ready:
             address = f"[{host}]" if ":" in host else host
             ready(f"http://{address}:{listener.getsockname()[1]}", app.state.service.database.name)
-        # An access log would list students' ids.
-        options: Any = {"access_log": False, "log_level": "warning", "ws": "none"}
-        uvicorn.Server(uvicorn.Config(app, proxy_headers=False, **options)).run([listener])
+        config = uvicorn.Config(
+            app,
+            access_log=False,  # it would list students' ids
+            log_level="warning",
+            proxy_headers=False,
+            timeout_keep_alive=_KEEP_ALIVE,
+            ws="none",
+        )
+        StoppingServer(config).run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -22,10 +22,8 @@ courses = Table(
     Column("course", Text, primary_key=True),
     Column("revision", Integer, nullable=False),  # rises with every change but a plain answer
     Column("erasures", Integer, nullable=False),
-    # The times of two answers, which say whether the course has a clock and of which kind.
-    Column("earliest", Double),
-    Column("later", Double),
     Column("fit", Text),  # the id of the model in use, if the course has one of its own
+    Column("last_number", Integer, nullable=False, server_default="0"),  # see `numbers`
 )
 
 fits = Table(
@@ -85,6 +83,17 @@ answers = Table(
     Column("void", Boolean, nullable=False),
     Column("receipt", Text),
     sqlite_with_rowid=False,
+)
+
+# The numbers that students have in reports with hidden names. None is ever changed or given again.
+numbers = Table("whykt_numbers", metadata, _student(), Column("number", Integer, nullable=False))
+
+# Tags that only one student's rows have given to an exercise that was already answered.
+proposed_tags = Table(
+    "whykt_proposed_tags",
+    metadata,
+    Column("tag", Text, primary_key=True),  # a hash of the course, the exercise and the tag
+    Column("key", Text, ForeignKey(students.c.key, ondelete="CASCADE"), nullable=False, index=True),
 )
 
 receipts = Table(

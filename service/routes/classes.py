@@ -1,14 +1,17 @@
 """A course as a whole: its report and its model."""
 
+from asyncio import wrap_future
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Query, Response
-from fastapi.responses import HTMLResponse
+from fastapi.concurrency import run_in_threadpool
 
 from ..courses import model_file
 from ..replies import Model
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
+
+_MEDIA_TYPES = {"html": "text/html", "json": "application/json"}
 
 
 class _ModelFile(Response):
@@ -19,16 +22,14 @@ def add_report(app: FastAPI, service: Service) -> None:
     either: Any = {200: {"content": {"text/html": {}}}}
 
     @app.get("/report", tags=["Class"], responses=either)
-    def get_report(
+    async def get_report(
         form: Annotated[Literal["html", "json"], Query(alias="format")] = "html",
         hide_names: bool = False,
         course: Course = DEFAULT_COURSE,
     ) -> Response:
         """The page of `whykt report`, or its findings as JSON."""
-        content = service.report(course, as_json=form == "json", hide_names=hide_names)
-        if form == "json":
-            return Response(content, media_type="application/json")
-        return HTMLResponse(content)
+        report = await wrap_future(await run_in_threadpool(service.report, course, hide_names))
+        return Response(report[form], media_type=_MEDIA_TYPES[form])
 
 
 def add_model(app: FastAPI, service: Service) -> None:
@@ -45,10 +46,10 @@ def add_model(app: FastAPI, service: Service) -> None:
         return _ModelFile(model_file(service.courses.current(course).model))
 
     @app.post("/fit", tags=["Class"])
-    def refit(course: Course = DEFAULT_COURSE) -> Model:
+    async def refit(course: Course = DEFAULT_COURSE) -> Model:
         """Fit the model on the course's answers. The old one serves until this replies."""
-        service.refit(course)
-        return get_model(course)
+        await wrap_future(await run_in_threadpool(service.refit, course))
+        return await run_in_threadpool(get_model, course)
 
     @app.delete("/fit", tags=["Class"])
     def drop_fit(course: Course = DEFAULT_COURSE) -> Model:

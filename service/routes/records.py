@@ -9,29 +9,40 @@ from ..replies import Stored, StoredAnswer, StoredExercise
 from ..rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
-from .quick import QuickJSON
+
+_EXAMPLE = [
+    {"student": "ann", "exercise": "q1", "correct": 1, "concepts": ["Adding"]},
+    {"student": "ann", "exercise": "q2", "correct": 0, "concepts": ["Fractions"]},
+]
 
 _Rows = Body(max_length=MOST_ROWS, fail_fast=True)
-_AnswerId = Annotated[str, Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$")]
+# Two answers, so that one is left for the other examples once the first is voided.
+_AnswerRows = Body(max_length=MOST_ROWS, fail_fast=True, examples=[_EXAMPLE])
+_AnswerId = Annotated[
+    str,
+    Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$", description="An id from the reply of POST /answers."),
+]
 _Key = Header(min_length=1, max_length=LONGEST_ID, description="A repeat with it counts once.")
 _Next = Query(alias="next", description="Also predict this exercise, for the rows' one student.")
 
 
 def add_answers(app: FastAPI, service: Service) -> None:
-    @app.post("/answers", tags=["Answers"], response_model=Stored)
+    @app.post(
+        "/answers", tags=["Answers"], response_model=Stored, response_model_exclude_unset=True
+    )
     def post_answers(
-        rows: Annotated[list[AnswerRow], _Rows],
+        rows: Annotated[list[AnswerRow], _AnswerRows],
         course: Course = DEFAULT_COURSE,
         following: Annotated[QueryId | None, _Next] = None,
         idempotency_key: Annotated[str | None, _Key] = None,
     ) -> Any:
         """Store rows of a log, all or none. An exercise that is new is created."""
-        return QuickJSON(service.post(course, rows, idempotency_key, following))
+        return service.post(course, rows, idempotency_key, following)
 
     @app.get("/answers", tags=["Answers"], response_model=list[dict[str, Any]])
     def get_log(course: Course = DEFAULT_COURSE) -> Any:
         """The answers that count, as a log that every whykt command reads."""
-        return QuickJSON([row._asdict() for row in service.ledger.of_course(course)])
+        return service.log_rows(course)
 
     @app.patch("/answers/{answer}", tags=["Answers"], response_model=StoredAnswer)
     def amend_answer(answer: _AnswerId, new: Amendment, course: Course = DEFAULT_COURSE) -> Any:
@@ -56,4 +67,4 @@ def add_exercises(app: FastAPI, service: Service) -> None:
     @app.get("/exercises", tags=["Exercises"], response_model=list[StoredExercise])
     def get_exercises(course: Course = DEFAULT_COURSE) -> Any:
         """The course's exercises, as a table for `--exercises`."""
-        return QuickJSON(service.courses.current(course).catalog.rows())
+        return service.courses.current(course).catalog.rows()

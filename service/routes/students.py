@@ -1,11 +1,11 @@
 """What is known of one student."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Path, Query
-from fastapi.responses import StreamingResponse
+from fastapi import Depends, FastAPI, Path, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from ..explaining import Event
 from ..fields import QueryId
@@ -13,15 +13,10 @@ from ..outputs import load_trace
 from ..replies import Advice, Erased, Export, Mastery, Prediction, Run
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course, Exercise, Student
-from .quick import QuickJSON
 
 MOST_RECOMMENDED = 100
 
 _Names = Annotated[list[QueryId] | None, Query(description="Repeat it for each name.")]
-
-
-class _EventStream(StreamingResponse):
-    media_type = "text/event-stream"
 
 
 def add_tracing(app: FastAPI, service: Service) -> None:
@@ -30,12 +25,12 @@ def add_tracing(app: FastAPI, service: Service) -> None:
         student: Student, exercise: Exercise, course: Course = DEFAULT_COURSE
     ) -> Any:
         """The model's chance of a right answer. The student need not have answered yet."""
-        return QuickJSON(service.predict(course, student, exercise))
+        return service.predict(course, student, exercise)
 
     @app.get("/mastery", tags=["Tracing"], response_model=Mastery)
     def get_mastery(student: Student, course: Course = DEFAULT_COURSE) -> Any:
         """The knowledge state, for each concept that the student has met."""
-        return QuickJSON(service.mastery(course, student))
+        return service.mastery(course, student)
 
     @app.get("/recommendations", tags=["Tracing"], response_model=Advice)
     def get_recommendations(
@@ -51,18 +46,24 @@ def add_tracing(app: FastAPI, service: Service) -> None:
         names = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
         return service.recommend(course, student, count=count, revisit=revisit, **names)
 
-    @app.get("/trace", tags=["Tracing"], response_class=_EventStream)
-    def get_trace(
+    def start_trace(
         student: Student,
         exercise: Annotated[QueryId | None, Query()] = None,
         course: Course = DEFAULT_COURSE,
-    ) -> Any:
+    ) -> Iterable[Event]:
+        return service.explain(course, student, exercise)
+
+    @app.get("/trace", tags=["Tracing"], response_class=EventSourceResponse)
+    def get_trace(
+        events: Annotated[Iterable[Event], Depends(start_trace)],
+    ) -> Iterable[ServerSentEvent]:
         """Run the graph, by default on the exercise that is recommended first.
 
         Server-sent events: a `step` for each node, and then the `trace` or an `error`. The
         trace's `run` is its id at /runs.
         """
-        return _EventStream(_sent(service.explain(course, student, exercise)))
+        for name, data in events:
+            yield ServerSentEvent(event=name, raw_data=json.dumps(data))
 
     @app.get("/runs/{run}", tags=["Tracing"], response_model=Run)
     def get_run(
@@ -82,7 +83,3 @@ def add_privacy(app: FastAPI, service: Service) -> None:
     def erase_student(student: Student, course: Course = DEFAULT_COURSE) -> Any:
         """Erase their answers, and every trace and cached reply that they fed."""
         return service.erase(course, student)
-
-
-def _sent(events: Iterator[Event]) -> Iterator[str]:
-    return (f"event: {name}\ndata: {json.dumps(data)}\n\n" for name, data in events)

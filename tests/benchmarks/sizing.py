@@ -21,7 +21,7 @@ from whykt.records.simulate import simulate
 from whykt.service.database import Database
 
 ANSWERS, SAMPLE = 100, 200
-CLOCK = itertools.count(1_800_000_000)
+CLOCK = itertools.count(1_750_000_000)
 SIZE = {
     "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
     "postgresql": "SELECT pg_database_size(current_database())",

@@ -5,7 +5,7 @@ from served import POSTGRES, fresh_database
 from whykt import models
 from whykt.records import read_log
 from whykt.records.simulate import simulate
-from whykt.service import create_app
+from whykt.service import create_app, jobs
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,7 +40,7 @@ def model_file(tmp_path_factory):
 
 
 @pytest.fixture
-def start(location):
+def start(location, jobs_in_process):
     """Starts the service in this process, on the test's database, and gives a client."""
     clients = []
 
@@ -52,6 +52,12 @@ def start(location):
     yield started
     for client in clients:
         client.__exit__(None, None, None)
+
+
+@pytest.fixture
+def jobs_in_process(monkeypatch):
+    """Refits and reports run in a thread, which spares the imports of a child process."""
+    monkeypatch.setattr(jobs.JobQueue, "_run_in_child", lambda _, request: jobs.perform(**request))
 
 
 @pytest.fixture

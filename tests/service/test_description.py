@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from served import Server, post, row
+from served import Server, get, post, row
 
 MANUAL = Path(__file__).parents[2] / "docs" / "service.md"
 TOKEN = "a-token-for-the-tests"
@@ -30,6 +30,40 @@ def test_the_walk_through_runs_on_a_server_with_no_options(home, monkeypatch):
     assert levels == {"Adding": "good", "Fractions": "fair"}
     assert [each["exercise"] for each in advice["recommendations"]] == ["q4"]
     assert [file.name for file in (home / "service").glob("*.sqlite")] == ["service.sqlite"]
+
+
+def example_body(schema, description):
+    if "examples" in schema:
+        return schema["examples"][0]
+    if "items" in schema:
+        return [example_body(schema["items"], description)]
+    name = schema["$ref"].rpartition("/")[2]
+    return example_body(description["components"]["schemas"][name], description)
+
+
+def example_request(operation, description):
+    """What the docs page fills in."""
+    request = {"params": {}}
+    for each in operation["parameters"]:
+        if each["in"] == "query" and (each["required"] or "examples" in each):
+            request["params"][each["name"]] = next(iter(each["examples"].values()))["value"]
+    if body := operation.get("requestBody"):
+        request["json"] = example_body(body["content"]["application/json"]["schema"], description)
+    return request
+
+
+def test_every_example_in_the_description_runs(api):
+    """From top to bottom. Only an answer's or a run's id is taken from an earlier reply."""
+    description, ids = get(api, "/openapi.json"), {}
+    for path, operations in description["paths"].items():
+        for method, operation in operations.items():
+            request = example_request(operation, description)
+            reply = api.request(method, path.format(**ids), **request)
+            assert reply.status_code == 200, (method, path, reply.text)
+            if (method, path) == ("post", "/answers"):
+                ids["answer"] = reply.json()["ids"][0]
+            if path == "/trace":
+                ids["run"] = re.search(r'"run": ?"(\w+)"', reply.text)[1]
 
 
 def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):

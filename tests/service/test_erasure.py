@@ -81,7 +81,14 @@ def test_erasure_leaves_nothing_of_the_student(start, llm, home, kind, location)
     assert (
         api.post("/answers", json=again, headers={"Idempotency-Key": "shared"}).status_code == 409
     )
-    assert ok(api.delete("/student", params={"student": NAME}))["answers"] == 0
+    assert api.delete("/student", params={"student": NAME}).status_code == 404
+
+
+def test_an_erasure_that_finds_nobody_says_so(api):
+    post(api, [row()], course="7b")
+    reply = api.delete("/student?student=ann")
+    assert (reply.status_code, "no student 'ann' in course 'default'" in reply.text) == (404, True)
+    assert get(api, "/mastery", student="ann", course="7b")["answers"] == 1
 
 
 def test_what_a_student_fed_as_a_peer_goes_too(start, llm):

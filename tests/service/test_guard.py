@@ -1,17 +1,19 @@
 """Who may use the service."""
 
+import gc
 import socket
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import uvicorn
 from browser import chromium
 from fastapi.testclient import TestClient
 from served import Server, get, post, row
 
 from whykt.records import InputError
-from whykt.service import create_app
+from whykt.service import create_app, serve
 from whykt.service.guard import LARGEST_BODY
 
 TOKEN = "a-token-for-the-tests"
@@ -88,6 +90,16 @@ def test_a_bad_start_says_why_and_repeats_no_secret(whykt, monkeypatch, tmp_path
     monkeypatch.delenv("WHYKT_TOKEN")
     with pytest.raises(InputError, match="all of a student's answers"):
         create_app(shots=4)
+
+
+def test_an_idle_connection_is_kept_longer_than_a_client_or_a_proxy_keeps_it(tmp_path, monkeypatch):
+    """Clients keep one for 5 seconds or so, and proxies for 60."""
+    configs = []
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: configs.append(server.config))
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    serve(tmp_path / "db", port=0)
+    with TestClient(configs[0].app):  # to close the database
+        assert configs[0].timeout_keep_alive > 60
 
 
 class Quiet(SimpleHTTPRequestHandler):

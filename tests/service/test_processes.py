@@ -2,14 +2,19 @@
 
 import json
 import random
+import re
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import count
+from pathlib import Path
 
 import httpx
 import pandas as pd
 import pytest
+from filelock import FileLock
 from mock_server import MockServer
 from served import Server, assert_same_state, fresh_database, get, ok, post, row
 
@@ -94,6 +99,52 @@ def test_each_step_is_sent_before_the_next_has_run(pair):
         *_, last = events
     assert last["prediction"]["llm_probability"] == 0.75
     assert get(pair[1].client, f"/runs/{last['run']}", course="s")["result"]["student"] == "ann"
+
+
+def children(server):
+    lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+    return [int(pid) for each in lists for pid in read_if_there(each).split()]
+
+
+def read_if_there(path):
+    with suppress(OSError):
+        return path.read_text()
+    return ""
+
+
+def is_running(pid):
+    return bool(re.search(r"State:\s+[^ZX\s]", read_if_there(Path(f"/proc/{pid}/status"))))
+
+
+def wait_until(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise AssertionError("It did not happen.")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the children through /proc")
+@pytest.mark.parametrize("how", ["kill", "terminate"])
+def test_a_report_and_a_refit_end_with_the_server_and_leave_no_file(how, tmp_path):
+    """They wait for the database's lock, so they would never end by themselves."""
+    (temporary := tmp_path / "temporary").mkdir()
+    with (
+        ThreadPoolExecutor() as pool,
+        Server("--database", tmp_path / "db", TMPDIR=str(temporary)) as server,
+        FileLock(tmp_path / "db.lock"),
+    ):
+        post(server.client, [row()])
+        asked = pool.submit(server.client.get, "/report"), pool.submit(server.client.post, "/fit")
+        wait_until(lambda: len(children(server)) == 2)
+        workers = children(server)
+        wait_until(lambda: all(len(list(Path(f"/proc/{w}/task").iterdir())) > 1 for w in workers))
+        getattr(server.process, how)()
+        wait_until(lambda: not any(map(is_running, [server.process.pid, *workers])))
+        if how == "terminate":
+            assert [each.result().status_code for each in asked] == [503, 503]
+        assert "Traceback" not in server.log
+    assert list(temporary.iterdir()) == []
 
 
 def test_an_acknowledged_answer_survives_kill_9(pair):

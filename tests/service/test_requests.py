@@ -1,27 +1,16 @@
 """What each request does, and how a bad one is refused."""
 
-import json
-import re
-import zlib
-from base64 import b64decode
-from threading import Semaphore
-
 import numpy as np
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+from pydantic import ValidationError
 from served import explained, get, ok, post, row
-from sqlalchemy import text
 
 from whykt import models
 from whykt.models.wording import Wording
-from whykt.records import Exercise, InputError
+from whykt.records import Exercise
 from whykt.retrieval.embedder import Embedder
-from whykt.service import create_app, explaining
-from whykt.service.database import Database
-from whykt.service.routes import workers
-from whykt.service.rows import MOST_ROWS
-from whykt.service.tables import metadata
+from whykt.service import explaining
+from whykt.service.rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
 
 
 def test_cells_are_read_as_in_a_log(api):
@@ -103,10 +92,15 @@ BAD_ROWS = [
     ([row(" ")], "student: is blank"),
     ([row(True)], "student: must be text or a number"),
     ([row("x" * 257)], "limit of 256 characters"),
-    ([row(timestamp=1)], "timestamp: no such column"),
+    ([row(timestamp=1)], "row 1: there is no column 'timestamp'"),
     ([row(time="01/02/2026")], "time: must be an ISO 8601"),
     ([row(time="0001-01-01")], "time: must be an ISO 8601"),
     ([row(time=10**400)], "time: must be"),
+    ([row(), row(time="2126-01-01")], "row 2, time: is in the future, on 2126-01-01"),
+    ([row(time=4.9e12)], "time: is in the future"),
+    ([row(time=1.7e9), row("bob", time=1), row(time=0)], "row 3, time: 0 is no date"),
+    ([row(concepts=n) for n in range(4000)], "would have 4,000 concepts"),
+    ([row(response=[1] * 20_001)], "response: is over the limit"),
     ([row(duration=-1)], "duration: must be seconds"),
     ([row(concepts=list(range(101)))], "limit of 100 concepts"),
     ([row(concepts=[["a"]])], "concepts: must be text"),
@@ -143,9 +137,26 @@ def test_no_request_names_a_file_or_an_llm(api, tmp_path):
     for option in ("concepts", "candidates", "exclude"):
         reply = api.get("/recommendations", params={"student": "ann", option: str(path)})
         assert (reply.status_code, "there is no" in reply.text) == (404, True)
-    ignored = {"llm": "local:nowhere", "model": str(path), "prompts": str(path), "select": "a.py:b"}
-    used = explained(api, student="ann", **ignored)[-1][1]["settings"]
-    assert (used["llm"], used["model"], used["select"]) == (None, "evidence", "similar")
+    for option in ("llm", "model", "prompts", "select"):
+        assert api.get("/trace", params={"student": "ann", option: str(path)}).status_code == 422
+    assert get(api, "/student", student="ann")["traces"] == []
+
+
+def test_every_route_refuses_an_unknown_parameter(api):
+    [answer] = post(api, [row()])["ids"]
+    for path, operations in get(api, "/openapi.json")["paths"].items():
+        for method in operations:
+            address = path.format(answer=answer, run="0" * 24)
+            reply = api.request(method, f"{address}?cuorse=7b", json=[row()])
+            assert (reply.status_code, "no parameter 'cuorse'" in reply.text) == (422, True)
+    assert len(get(api, "/answers")) == 1
+
+
+@pytest.mark.parametrize("model", [AnswerRow, Amendment, ExerciseRow])
+def test_only_the_first_unknown_column_is_described(model):
+    with pytest.raises(ValidationError) as refusal:
+        model.model_validate(dict.fromkeys(map(str, range(1000))))
+    assert refusal.value.error_count() == 1
 
 
 def test_explanations_with_an_llm_are_limited(start, monkeypatch):
@@ -157,70 +168,6 @@ def test_explanations_with_an_llm_are_limited(start, monkeypatch):
     replies = [api.get("/trace?student=ann") for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert "2 explanations a minute" in replies[2].text
-
-
-def test_the_migrations_give_the_tables_and_a_newer_database_is_left_alone(location):
-    database = Database(location)
-    with database.writing() as connection:
-        connection.execute(text("UPDATE whykt_version SET version_num = '99'"))
-        context = MigrationContext.configure(connection, opts={"version_table": "whykt_version"})
-        assert compare_metadata(context, metadata) == []
-    database.close()
-    with pytest.raises(InputError, match="written by a newer whykt"):
-        create_app(location)
-
-
-@pytest.mark.parametrize("kind", ["postgres"], indirect=True)
-def test_lost_connections_cost_one_503_and_no_answer(api, location):
-    import psycopg
-
-    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    post(api, [row(), row("bob")])
-    post(api, [row()], next="e1")
-    with psycopg.connect(location) as database:
-        database.execute(f"SELECT pg_terminate_backend(pid, 60000) {others}")
-    reads = [api.get("/mastery?student=ann").status_code for _ in range(2)]
-    writes = [api.post("/answers", json=[row()]).status_code for _ in range(2)]
-    assert reads == writes == [503, 200]
-    assert get(api, "/mastery", student="ann")["answers"] == 3
-
-
-@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
-def test_the_report_sets_no_retired_exercise_as_practice(api):
-    ok(api.post("/exercises", json=[{"exercise": f"new-{n}", "concepts": "c1"} for n in (1, 2)]))
-    post(api, [row(name, n, n % 2, concepts="c1") for name in ("ann", "bob") for n in range(4)])
-
-    def practice():
-        shown = api.get("/report").text
-        data, pages = map(json.loads, re.findall('/json" id="[a-z]+">(.*)</script>', shown))
-        pages = (json.loads(zlib.decompress(b64decode(each), 47)) for each in pages)
-        codes = [code for each in pages for code, _ in each["practice"]]
-        return {data["exercises"][code][0] for code in codes}
-
-    assert {"new-1", "new-2"} <= practice()
-    ok(api.post("/exercises", json=[{"exercise": "new-1", "retired": True}]))
-    assert {"new-1", "new-2"} & practice() == {"new-2"}
-
-
-@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
-def test_the_short_way_answers_as_fastapi_does(api, monkeypatch):
-    def replies(course):
-        asked = f"course={course}&student=x&student=%E5%BC%A0+%EF%BC%97&exercise=e1"
-        rows, key = [row("张 7")], {"Idempotency-Key": "k"}
-        posts = [api.post(f"/answers?{asked}&next=e1", json=rows, headers=key) for _ in range(2)]
-        gets = [api.get(f"{path}?{asked}") for path in ("/prediction", "/mastery")]
-        missing = api.get(f"/mastery?{asked}&student=nobody").status_code
-        return [ok(each) | {"ids": None} for each in posts + gets], missing
-
-    short = replies("one")
-    monkeypatch.setattr(api.app.state.service, "predict", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):  # a fault reaches the server's log, and hangs nothing
-        api.get("/prediction?student=ann&exercise=e1")
-    monkeypatch.undo()
-    monkeypatch.setattr(workers, "_idle", [])
-    monkeypatch.setattr(workers, "_spare", Semaphore(0))
-    assert replies("other") == short
-    assert (short[0][2]["answers"], short[1]) == (1, 404)
 
 
 @pytest.mark.parametrize("kind", ["sqlite"], indirect=True)

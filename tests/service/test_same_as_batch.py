@@ -18,12 +18,8 @@ from whykt.records.simulate import simulate
 from whykt.service import classroom, following
 from whykt.teaching.advice import recommend
 
-CLOCKS = {
-    "none": st.none(),
-    "dates": st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day),
-    "gaps": st.none() | st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day),
-    "order": st.integers(1, 4),
-}
+DATES = st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day)
+CLOCKS = {"none": st.none(), "dates": DATES, "gaps": st.none() | DATES, "order": st.integers(1, 4)}
 COURSES = map(str, count())
 
 
@@ -44,6 +40,16 @@ def batch(rows, model, exercises=None):
     return Tracer(frame, exercises, model=model, select="recent", store=False)
 
 
+def histories(log):
+    frame = answers_frame(log)
+    concepts = frame.get("concepts", frame["exercise"]).map(
+        lambda cell: sorted(cell.split(";")).__repr__()
+    )
+    return sorted(
+        frame.assign(concepts=concepts, position=log.position).to_csv(index=False).split("\n")
+    )
+
+
 @pytest.mark.parametrize("clock", CLOCKS)
 def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
     api, model = start(model=model_file), models.load(model_file)
@@ -54,12 +60,18 @@ def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
     @given(rows_with(CLOCKS[clock]))
     def check(rows):
         course = next(COURSES)
-        for each in rows:  # asking each time keeps a follower in memory, to be put right
+        if rows[0]["time"] is not None or clock == "gaps":  # a file's one time would be no time
+            rows = [row("c", "e3", time=9 if clock == "order" else 1.6e9), *rows]
+            rows += [row(name, "e3", time=10 if clock == "order" else 1.71e9) for name in "ab"]
+        # Two students give each tag, and so they all count, as in a file.
+        rows += [each | {"student": "c"} for each in rows if each.get("concepts")]
+        for each in rows:  # asking each time keeps the student in memory, to be put right
             post(api, [each], course=course, next=each["exercise"])
-        tracer = batch(rows, model)
+        tracer, exported = batch(rows, model), batch(get(api, "/answers", course=course), model)
         for student in tracer.log.students:
             expected = tracer.trace(student, rows[0]["exercise"]).to_dict()
             assert_same_state(api, expected, course=course)
+        assert histories(exported.log) == histories(tracer.log)
 
     check()
 
@@ -67,6 +79,10 @@ def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
 def simulated(students=6):
     frame = simulate(students=students, answers=15, exercises=12, concepts=4)
     return frame.assign(time=1.7e9 + 3600 * frame.index).to_dict("records")
+
+
+def latest_time(rows, student):
+    return max(each["time"] for each in rows if each["student"] == student)
 
 
 def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_file):
@@ -81,7 +97,7 @@ def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_fi
         return expected["probability"]
 
     seen = [agree()]
-    for place, change in ((14, {"correct": 1 - rows[14]["correct"]}), (0, {"time": 1.8e9})):
+    for place, change in ((14, {"correct": 1 - rows[14]["correct"]}), (0, {"time": 1.75e9})):
         rows[place] |= change
         assert ok(api.patch(f"/answers/{ids[place]}", json=change)).items() >= change.items()
         seen.append(agree())
@@ -98,22 +114,13 @@ def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_fi
     assert len(set(seen)) == 5
 
 
-def test_voiding_a_stray_time_gives_the_course_its_clock_back(start, model_file):
-    api, rows = start(model=model_file), simulated(2)
-    stray = row("s2", time=5, concepts="c1")
-    *_, last = post(api, [*rows, stray])["ids"]
-    assert_same_state(api, batch([*rows, stray], model_file).trace("s1", "e3").to_dict())
-    ok(api.delete(f"/answers/{last}"))
-    assert_same_state(api, batch(rows, model_file).trace("s1", "e3").to_dict())
-
-
 def test_answers_in_order_are_added_without_reading_the_history(api, monkeypatch):
     post(api, simulated(2), course="timed")
     post(api, [row("s1")], course="untimed")
     reads, anew = [], following._anew
     monkeypatch.setattr(following, "_anew", lambda *given: reads.append(1) or anew(*given))
     for n in range(5):  # each exercise is new, too
-        post(api, [row("s1", f"new {n}", time=1.8e9 + n // 2)], course="timed", next="e1")
+        post(api, [row("s1", f"new {n}", time=1.75e9 + n // 2)], course="timed", next="e1")
         post(api, [row("s1", f"new {n}")], course="untimed")
         assert get(api, "/mastery", student="s1", course="untimed")["answers"] == n + 2
     assert len(reads) == 2
@@ -131,8 +138,11 @@ def test_explanations_and_recommendations_are_those_of_the_commands(start, model
     assert [step["node"] for _, step in steps] == nodes
     stored = get(api, f"/runs/{found['run']}")
     assert (stored["result"], stored["steps"]) == (expected, [step for _, step in steps])
+    listed = pd.DataFrame(exercises := get(api, "/exercises"))
+    ok(api.post("/exercises", json=exercises))  # or one that only one student has met is left out
     for scope in ({}, {"concepts": ["c2"], "exclude": ["e5"], "revisit": True}):
-        advice = recommend(pd.DataFrame(rows), "s2", model=model_file, **scope).to_dict()
+        options = {"model": model_file, "now": latest_time(rows, "s2"), "exercises": listed}
+        advice = recommend(pd.DataFrame(rows), "s2", **options, **scope).to_dict()
         offered = get(api, "/recommendations", student="s2", **scope)
         assert offered["recommendations"] == advice["recommendations"]
 
@@ -141,7 +151,7 @@ def test_a_large_class_is_read_seldom_but_the_student_is_current(api, monkeypatc
     monkeypatch.setattr(classroom, "ALWAYS_CURRENT", 10)
     post(api, simulated())
     explained(api, student="s1", exercise="e1")
-    post(api, [row(name, "brand new", time=1.8e9) for name in ("s1", "s2")])
+    post(api, [row(name, "brand new", time=1.75e9) for name in ("s1", "s2")])
 
     def observed():
         return explained(api, student="s1", exercise="brand new")[0][1]["output"]["observation"]
@@ -194,7 +204,8 @@ def test_a_converted_log_is_posted_as_it_is(start, model_file, tmp_path):
         expected = trace(files[0], "s1", "e3", select="recent", store=False, **options)
         assert_same_state(api, expected.to_dict(), course=course)
         offered = get(api, "/recommendations", student="s1", course=course)["recommendations"]
-        assert offered == recommend(files[0], "s1", **options).to_dict()["recommendations"]
+        advice = recommend(files[0], "s1", now=latest_time(rows, "s1"), **options)
+        assert offered == advice.to_dict()["recommendations"]
     clash = api.post("/answers", json=[row(quiz="Another")])
     assert (clash.status_code, "ids of their own" in clash.text) == (409, True)
 
@@ -206,7 +217,7 @@ def test_cells_in_other_forms_mean_what_they_do_in_a_file(api, tmp_path):
         ("correct", ["Yes", "对", "０", "0,5", False]),
         ("score", [0.2, None, "NA"]),
         ("time", ["2026-03-01", "2026-02-01T10:00:00Z", "2026-02-01 11:00+01:00", "NA"]),
-        ("time", [1.8e12, 1.7e9, 1.75e15]),
+        ("time", [1.76e12, 1.7e9, 1.75e15]),
         ("duration", ["1:05", 3, "NA"]),
         ("concepts", ['["a", "b"]', "[7]"]),
         ("response", [True, False]),
