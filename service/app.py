@@ -10,19 +10,19 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import literal, select
 
-from .guard import STATIC, Guard
 from .problems import EXPECTED, problem, wrong_method
-from .replies import Problem
-from .routes import classes, records, students
+from .response_schemas import Problem
+from .routes import answers, courses, students
 from .routes.parameters import DEFAULT_COURSE, Course, refuse_unknown_parameters
+from .security import STATIC, Guard
 from .service import Service
 
 _ROUTES = (
-    records.add_answers,
+    answers.add_answers,
     students.add_tracing,
-    records.add_exercises,
-    classes.add_report,
-    classes.add_model,
+    answers.add_exercises,
+    courses.add_report,
+    courses.add_model,
     students.add_privacy,
 )
 _PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}

@@ -14,11 +14,11 @@ from ..graph import Case, Pipeline, Settings, Step
 from ..graph.steps import plain
 from ..graph.tracer import again
 from ..records import Log, Target, WhyktError
-from .classroom import Classroom
+from .class_cache import Classroom
 from .errors import Busy
-from .outputs import Outputs, Remembering
 from .problems import STORAGE_ERRORS, storage_failure
 from .recent import Recent
+from .trace_store import Outputs, Remembering
 
 AT_ONCE = 8  # explanations in one process
 A_MINUTE = 60  # explanations that call an LLM, likewise

@@ -16,7 +16,7 @@ from ..records import Bank, Log
 from ..records.arrays import Mask, offsets
 from ..records.readers.repeats import find_repeats
 from ..records.spelling import join_concepts
-from .rows import Entry
+from .request_schemas import Entry
 from .times import TimeKind, kind_of, usable_time
 
 # The stored answers that are not void, by student id, each student's in order of arrival.

@@ -16,12 +16,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from .. import models
 from ..records import InputError, WhyktError
-from .classroom import unconfirmed_exercises
-from .courses import model_file, read_catalog
+from .answer_store import read_histories, student_numbers
+from .class_cache import unconfirmed_exercises
+from .course_store import model_file, read_catalog
 from .database import Database
 from .errors import Busy, Conflict
 from .history import as_log
-from .ledger import read_histories, student_numbers
 from .problems import STORAGE_ERRORS, storage_failure
 
 MOST_JOBS = 8  # of one kind, running or waiting

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select, text
 
 from .catalog import Item
-from .courses import ITEMS
+from .course_store import ITEMS
 from .database import in_batches
-from .rows import AnswerRow, ExerciseRow
+from .request_schemas import AnswerRow, ExerciseRow
 from .tables import courses, exercises, fits
 from .tagging import tag_exercises
 

@@ -14,21 +14,21 @@ from ..models.live import Follower, follow
 from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
 from ..records import Bank, Exercise, InputError, Log, Target
-from .classroom import Classroom, Classrooms
-from .courses import Courses, read_catalog
+from .answer_store import Head, Ledger, read_histories
+from .class_cache import Classroom, Classrooms
+from .course_store import Courses, read_catalog
 from .database import Database, Location
 from .errors import Conflict, Missing, Refusal
 from .explaining import Event, Explainer
-from .following import Followed, Following, warm_up
 from .history import as_file_rows, as_log, empty_log
+from .idempotency import erase_receipts
 from .jobs import JobQueue
-from .ledger import Head, Ledger, read_histories
-from .outputs import Outputs, erase_outputs
 from .problems import STORAGE_ERRORS, storage_failure
-from .receipts import erase_receipts
+from .request_schemas import AnswerRow, ExerciseRow
 from .revision import Revision
-from .rows import AnswerRow, ExerciseRow
+from .student_cache import Followed, Following, warm_up
 from .tables import answers, courses, numbers, students
+from .trace_store import Outputs, erase_outputs
 
 Json = dict[str, Any]
 

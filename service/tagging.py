@@ -18,7 +18,7 @@ from .catalog import Catalog, Item
 from .database import in_batches
 from .errors import Conflict, Refusal
 from .fields import MOST_CONCEPTS
-from .rows import AnswerRow
+from .request_schemas import AnswerRow
 from .tables import proposed_tags
 
 _MOST_NOTES = 5

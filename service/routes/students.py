@@ -9,9 +9,9 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from ..explaining import Event
 from ..fields import QueryId
-from ..outputs import load_trace
-from ..replies import Advice, Erased, Export, Mastery, Prediction, Run
+from ..response_schemas import Advice, Erased, Export, Mastery, Prediction, Run
 from ..service import Service
+from ..trace_store import load_trace
 from .parameters import DEFAULT_COURSE, Course, Exercise, Student
 
 MOST_RECOMMENDED = 100

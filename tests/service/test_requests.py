@@ -10,7 +10,7 @@ from whykt.models.wording import Wording
 from whykt.records import Exercise
 from whykt.retrieval.embedder import Embedder
 from whykt.service import explaining
-from whykt.service.rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
+from whykt.service.request_schemas import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
 
 
 def test_cells_are_read_as_in_a_log(api):

@@ -15,7 +15,7 @@ from whykt.records import read_log
 from whykt.records.converting import convert
 from whykt.records.frames import answers_frame
 from whykt.records.simulate import simulate
-from whykt.service import classroom, following
+from whykt.service import class_cache, student_cache
 from whykt.teaching.advice import recommend
 
 DATES = st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day)
@@ -117,8 +117,8 @@ def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_fi
 def test_answers_in_order_are_added_without_reading_the_history(api, monkeypatch):
     post(api, simulated(2), course="timed")
     post(api, [row("s1")], course="untimed")
-    reads, anew = [], following._anew
-    monkeypatch.setattr(following, "_anew", lambda *given: reads.append(1) or anew(*given))
+    reads, anew = [], student_cache._anew
+    monkeypatch.setattr(student_cache, "_anew", lambda *given: reads.append(1) or anew(*given))
     for n in range(5):  # each exercise is new, too
         post(api, [row("s1", f"new {n}", time=1.75e9 + n // 2)], course="timed", next="e1")
         post(api, [row("s1", f"new {n}")], course="untimed")
@@ -148,7 +148,7 @@ def test_explanations_and_recommendations_are_those_of_the_commands(start, model
 
 
 def test_a_large_class_is_read_seldom_but_the_student_is_current(api, monkeypatch):
-    monkeypatch.setattr(classroom, "ALWAYS_CURRENT", 10)
+    monkeypatch.setattr(class_cache, "ALWAYS_CURRENT", 10)
     post(api, simulated())
     explained(api, student="s1", exercise="e1")
     post(api, [row(name, "brand new", time=1.75e9) for name in ("s1", "s2")])
@@ -159,7 +159,7 @@ def test_a_large_class_is_read_seldom_but_the_student_is_current(api, monkeypatc
     assert (observed()["others"], observed()["shots"][-1]["exercise"]) == (None, "brand new")
     offered = get(api, "/recommendations", student="s1", candidates="brand new")
     assert offered["recommendations"][0]["revisit"]
-    monkeypatch.setattr(classroom, "REFRESH", 0)
+    monkeypatch.setattr(class_cache, "REFRESH", 0)
     assert observed()["others"] == [1, 1]
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import Body, FastAPI, Header, Path, Query
 
 from ..fields import LONGEST_ID, QueryId
-from ..replies import Stored, StoredAnswer, StoredExercise
-from ..rows import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
+from ..request_schemas import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
+from ..response_schemas import Stored, StoredAnswer, StoredExercise
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
 

@@ -14,7 +14,7 @@ from served import Server, get, post, row
 
 from whykt.records import InputError
 from whykt.service import create_app, serve
-from whykt.service.guard import LARGEST_BODY
+from whykt.service.security import LARGEST_BODY
 
 TOKEN = "a-token-for-the-tests"
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import FastAPI, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from ..courses import model_file
-from ..replies import Model
+from ..course_store import model_file
+from ..response_schemas import Model
 from ..service import Service
 from .parameters import DEFAULT_COURSE, Course
 

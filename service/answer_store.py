@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Select, bindparam, select, text
 
-from .courses import Courses
+from .course_store import Courses
 from .database import Database, in_batches
 from .errors import Missing, Refusal
 from .history import Histories
+from .idempotency import Receipt, Repeated
 from .prepared import quickly
-from .receipts import Receipt, Repeated
+from .request_schemas import AnswerRow, Entry
 from .revision import Revision
-from .rows import AnswerRow, Entry
 from .tables import answers, courses, numbers, students
 from .tagging import adds_no_tags
 from .times import FIRST_DATE, TimeKind, kind_of, latest_date

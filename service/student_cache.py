@@ -9,12 +9,12 @@ from typing import NamedTuple
 from ..models import Predictor
 from ..models.live import Follower, follow
 from ..records import Bank, Exercise
+from .answer_store import Head, Ledger, Posted
 from .course import Course
-from .courses import Courses
+from .course_store import Courses
 from .history import HistoryEnd, as_log, empty_log
-from .ledger import Head, Ledger, Posted
 from .recent import Recent
-from .rows import Entry
+from .request_schemas import Entry
 
 MOST_FOLLOWED = 5000  # students
 _MOST_ADDED = 50  # answers; more are quicker to read in one go

@@ -17,13 +17,13 @@ from ..retrieval import Cohort
 from ..teaching.classwork import classwork, is_one_test
 from ..teaching.recommender import Recommendation, Recommender
 from ..teaching.review import doubted_keys
+from .answer_store import read_histories
 from .catalog import Catalog
 from .course import Course
-from .courses import Courses
+from .course_store import Courses
 from .database import Database
 from .errors import Missing
 from .history import as_log
-from .ledger import read_histories
 from .recent import Recent
 from .tables import students
 
