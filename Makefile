@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint bench install
 
-demo: install
+demo: .venv/base
 	$(BIN)/whykt demo
 
 test: install
@@ -19,9 +19,17 @@ lint: install
 
 install: .venv/installed
 
+# whykt alone, with no extra and no development tool.
+.venv/base: .venv/torch pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed: .venv/torch pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch .venv/base $@
+
 # torch goes first and alone, so that pip takes a CPU build where it is offered one.
-.venv/installed: pyproject.toml
+.venv/torch:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 import typer
@@ -20,6 +21,8 @@ from . import (
     tracing,
 )
 from .console import tell
+
+_INTERRUPTED = 130  # Typer's exit status after Ctrl-C
 
 app = typer.Typer(
     help="Explainable few-shot knowledge tracing: what a student knows, how they will do, and why.",
@@ -50,6 +53,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # when redirected in a legacy code page
     try:
         app(prog_name="whykt")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # Python would wait for threads that are fitting or calling
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except Exception as error:
         from ..records.errors import InputError, WhyktError
         from .blame import in_own_code

@@ -8,9 +8,9 @@ import typer
 from typer import Option
 
 from .axes import as_typed, axes, listed
-from .console import show_json, tell, text
+from .console import quoted, show_json, tell, text
 from .evaluating import Predictions, Protocol, Splits, Test
-from .options import Calls, Json, Ray, Records, Tracing, grouped
+from .options import Calls, Force, Json, Ray, Records, Tracing, grouped
 from .spending import Spending
 
 if TYPE_CHECKING:
@@ -77,6 +77,7 @@ def compare(
     predictions: Predictions = None,
     export_splits: Splits = None,
     ray: Ray = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Score a grid of settings on the same targets. A comma list in an option is an axis."""
@@ -95,6 +96,7 @@ def compare(
         out=out,
         predictions=predictions,
         export_splits=export_splits,
+        force=force,
         ray=ray,
         chroma=tracing.chroma,
         approve=spending.approval(as_json),
@@ -107,9 +109,11 @@ def compare(
     for note in drift(earlier, result.config):
         tell(note)
     if out:
-        tell(f"\nWrote {out}. To run it again: whykt compare --config {out / 'config.json'}")
+        tell(
+            f"\nWrote {out}. To run it again: whykt compare --config {quoted(out / 'config.json')}"
+        )
     if out or predictions:
-        tell(f"To open a row's worst prediction: whykt replay {out or predictions} --row 1")
+        tell(f"To open a row's worst prediction: whykt replay {quoted(out or predictions)} --row 1")
 
 
 def _present(result: "Comparison", as_json: bool) -> None:

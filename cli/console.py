@@ -37,6 +37,13 @@ def tell(message: str) -> None:
     print(text(message).plain, file=sys.stderr)
 
 
+def quoted(word: object) -> str:
+    """A path as one word of a command that the user can paste into their shell."""
+    from ..records.extras import shell_word
+
+    return shell_word(str(word))
+
+
 def present(report: dict[str, Any], view: Callable[[Any], Iterable[Any]], as_json: bool) -> None:
     """A command's report as JSON, or through its view."""
     if as_json:

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from .console import show, show_json
-from .options import Json, Records, grouped
+from .options import Force, Json, Records, grouped
 
 app = typer.Typer()
 
@@ -25,13 +25,14 @@ def convert(
     ] = None,
     exercises_out: Annotated[Path | None, Option(help="Also write texts and answer keys.")] = None,
     links_out: Annotated[Path | None, Option(help="Also write the concept links.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a log in whykt's columns, and say how it was read."""
     from ..records import convert
 
     account = convert(
-        records.read(notes=None), out, exercises_out=exercises_out, links_out=links_out
+        records.read(notes=None), out, exercises_out=exercises_out, links_out=links_out, force=force
     )
     if as_json:
         show_json(account)

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from .console import present, tell
-from .options import Calls, Json, Ray, Records, Tracing, given, grouped, panel
+from .console import present, quoted, tell
+from .options import Calls, Force, Json, Ray, Records, Tracing, given, grouped, panel
 from .spending import Spending
 
 app = typer.Typer()
@@ -51,6 +51,7 @@ def evaluate(
     predictions: Predictions = None,
     export_splits: Splits = None,
     ray: Ray = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Score a model's predictions of held-out students, beside the baselines."""
@@ -63,6 +64,7 @@ def evaluate(
         predictions=predictions,
         export_splits=export_splits,
         origin=records.origin() | {"test": test},
+        force=force,
         ray=ray,
         approve=spending.approval(as_json),
         **given(design),
@@ -70,7 +72,7 @@ def evaluate(
     )
     present(result.report, evaluation_view, as_json)
     if predictions:
-        tell(f"\nTo open the worst prediction: whykt replay {predictions}")
+        tell(f"\nTo open the worst prediction: whykt replay {quoted(predictions)}")
 
 
 @app.command()
@@ -85,6 +87,7 @@ def fit(
     max_targets: Annotated[
         int | None, _llm("Learn the LLM's weight on this many answers; 1,000 by default.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Fit a model and save it. With --llm, also learn how far to trust that LLM."""
@@ -92,5 +95,7 @@ def fit(
     from .evaluation_view import fit_view
 
     options = given(Protocol(cohort=cohort, max_targets=max_targets)) | tracing.settings(calls)
-    result = eval.fit(records.read(), out, approve=spending.approval(as_json), **options)
+    result = eval.fit(
+        records.read(), out, force=force, approve=spending.approval(as_json), **options
+    )
     present(result.report, fit_view, as_json)

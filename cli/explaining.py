@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from .console import heading, present, table, tell, text
-from .options import Calls, Json, Records, Tracing, grouped
+from .options import Calls, Force, Json, Records, Tracing, grouped
 from .spending import Spending
 
 app = typer.Typer()
@@ -45,6 +45,7 @@ def pairs(
     spending: Spending,
     out: Annotated[Path, Option(help="The CSV sheet for raters. Its key goes beside it.")],
     sample: Sample = 20,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Export blind, shuffled pairs: this recipe against `direct`."""
@@ -52,7 +53,7 @@ def pairs(
 
     settings: Report = tracing.settings(calls) | {"approve": spending.approval(as_json)}
     line = "Wrote {pairs} pairs to {sheet}; {failed} failed. Keep {key} from the raters."
-    report = export_pairs(records.read(), out, sample, **settings)
+    report = export_pairs(records.read(), out, sample, force=force, **settings)
     _present(report, lambda _: [line.format(**report)], as_json)
 
 
@@ -63,13 +64,14 @@ def rate(
     calls: Calls,
     llm: Annotated[str, Option(help="local[:NAME] or openai:MODEL.")],
     out: Annotated[Path, Option(help="The filled copy to write.")],
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Have an LLM fill in a sheet. It is labelled as an LLM."""
     from ..eval import ratings
 
     line = "The LLM {rater} rated {rated} pairs into {out}; {failed} failed."
-    report = ratings.rate(sheet, out, llm, calls.options())
+    report = ratings.rate(sheet, out, llm, calls.options(), force=force)
     _present(report, lambda _: [line.format(**report)], as_json)
 
 

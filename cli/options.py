@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from ..records import Log
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that whykt did not write for this purpose.")
+]
 Ray = Annotated[
     str | None,
     Option(help="Spread the work over the Ray cluster at HOST:PORT.", metavar="ADDRESS"),

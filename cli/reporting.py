@@ -1,7 +1,6 @@
 """`whykt report` and `whykt mastery`."""
 
 import json
-import re
 import webbrowser
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,8 +11,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .console import show, show_json, tell
-from .options import Calls, Json, Records, given, grouped, panel
+from .console import quoted, show, show_json, tell
+from .options import Calls, Force, Json, Records, given, grouped, panel
 from .spending import Spending
 
 app = typer.Typer()
@@ -53,6 +52,7 @@ def report(
         bool, Option("--hide-names", help="Number the students, and write the key apart.")
     ] = False,
     open_it: Open = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a teacher's report on a class: what to reteach, who needs help, and why."""
@@ -64,6 +64,7 @@ def report(
         title=title,
         handouts=handouts,
         hide_names=hide_names,
+        force=force,
         approve=spending.approval(as_json),
         llm_options=calls.options(),
         **given(explaining),
@@ -84,6 +85,7 @@ def mastery(
     model: Annotated[
         str, Option(help="Another predictor, such as bkt, or a fit. It implies --latest.")
     ] = "evidence",
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Export mastery for each student, concept and time."""
@@ -91,7 +93,7 @@ def mastery(
         raise typer.BadParameter("give --out FILE, or --json.")
     from ..teaching.mastery import mastery_table
 
-    table = mastery_table(records.read(), out, latest=latest, model=model)
+    table = mastery_table(records.read(), out, latest=latest, model=model, force=force)
     if as_json:
         show_json(json.loads(table.to_json(orient="records", date_format="iso")))
     else:
@@ -110,7 +112,8 @@ def _lines(result: dict[str, Any], sources: list[str]) -> Iterator[str]:
     if result["handouts"]:
         yield f"Wrote a handout for each student, and one file to print, in {result['handouts']}"
     if result["key"]:
-        yield f"The key to the students' numbers is {result['key']}. Keep it apart from the report."
+        yield f"The key to the students' numbers is {result['key']}."
+        yield "Leave it there for the next report, and never send it with one."
     if sheet := result["sheet"]:
         yield f"For advice by concept, fill in the concepts column of {sheet}"
         yield f"and run this again{_naming(sheet, sources)}"
@@ -122,5 +125,4 @@ def _naming(sheet: str, sources: list[str]) -> str:
     """The option that gives the sheet, unless it lies in a folder that is read anyway."""
     if Path(sheet).parent.resolve() in {Path(each).resolve() for each in sources}:
         return "."
-    quote = "" if re.fullmatch(r"[\w./\\:-]+", sheet) else '"'
-    return f" with --exercises {quote}{sheet}{quote}"
+    return f" with --exercises {quoted(sheet)}"

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from .console import show, show_json
-from .options import Json
+from .options import Force, Json
 
 app = typer.Typer()
 
@@ -24,6 +24,7 @@ def inspect(
         bool, Option("--html", help="Write the run as a page, with its graph.")
     ] = False,
     out: Annotated[str | None, Option(help="The page's file; by default run-ID.html.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """List stored runs, open one, or compare two."""
@@ -33,14 +34,16 @@ def inspect(
     names = [name for name in (run, other) if name]
     if html and names and names[-1].endswith(".html"):  # as in `--html page.html`
         out = names.pop()
-    loaded = [runs.load_run(name) for name in names or ["last"] * bool(node or html or out)]
+    loaded = [
+        runs.load_run(name, student) for name in names or ["last"] * bool(node or html or out)
+    ]
     if html or out:
         from ..graph.run_page import write_run_page
 
         if len(loaded) > 1 or node:
             raise typer.BadParameter("a page shows one whole run.")
         out = out or f"run-{loaded[0]['id']}.html"
-        write_run_page(loaded[0], out)
+        write_run_page(loaded[0], out, force=force)
         value, view = {"run": loaded[0]["id"], "out": out}, [f"Wrote {out}."]
     elif node:
         value = [step for each in loaded for step in runs.steps_of(each, node)]

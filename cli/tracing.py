@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from .console import show, show_json, tell
-from .options import Calls, Json, Ray, Records, Tracing, grouped
+from .options import Calls, Force, Json, Ray, Records, Tracing, grouped
 from .reporting import Open, open_in_browser
 from .spending import Spending
 
@@ -28,15 +28,18 @@ def demo(
         Option(help="The class report; whykt-demo.html by default.", metavar="OUT.html"),
     ] = None,
     open_it: Open = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Trace a student of a small simulated class, and write the class's report."""
     from .. import graph
     from ..teaching.report import demo_report
+    from ..teaching.report.commands import demo_path
 
+    out = demo_path(out, force=force)
     (tell if as_json else show)("A simulated class: no real student is shown.\n")
     present_trace(graph.demo(student, **tracing.settings(calls)), as_json)
-    report = Path(demo_report(out)["out"])
+    report = Path(demo_report(out, force=force)["out"])
     (tell if as_json else show)(f"\nThe teacher's report on this class is in {report}")
     if open_it:
         open_in_browser(report)
@@ -57,6 +60,7 @@ def trace(
     everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
     out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
     ray: Ray = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Say what a student knows, how they will do on an exercise, and why."""
@@ -67,27 +71,30 @@ def trace(
     if ray is not None and not everyone:
         raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
-    from ..records.output import check_writable
+    from ..graph.commands import TRACES
+    from ..records.output import check_outputs
 
     log, settings = records.read(), tracing.settings(calls)
-    check_writable(out)
+    check_outputs((out, TRACES), force=force, inputs=[*log.reading.paths, tracing.model or ""])
     settings["approve"] = spending.approval(as_json)
     if student is not None:
         result = graph.trace(log, student, exercise, at=at, **settings)
         if out:
-            graph.write_traces([result], out)
+            graph.write_traces([result], out, force=force)
         present_trace(result, as_json)
     elif out:
         traces = graph.trace_all(log, exercise, ray=ray, **settings)
-        _report(graph.write_traces(traces, out), as_json)
+        _report(graph.write_traces(traces, out, force=force), as_json)
 
 
 @app.command()
-def prompts(folder: Annotated[Path, Argument(help="Where to put them.")]) -> None:
+def prompts(
+    folder: Annotated[Path, Argument(help="Where to put them.")], force: Force = False
+) -> None:
     """Export the prompt templates, to edit and pass back with --prompts."""
     from ..nodes import export_prompts
 
-    show(*map(str, export_prompts(folder)))
+    show(*map(str, export_prompts(folder, force=force)))
 
 
 def present_trace(result: "Trace", as_json: bool) -> None:

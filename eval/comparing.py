@@ -1,7 +1,7 @@
 """`compare`: a grid of ways to predict, on the same targets."""
 
+import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from ..graph.estimate import Approval
@@ -9,12 +9,12 @@ from ..nodes.tasks import DEFAULT_TASK, RightOrWrong, load_task
 from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
-from ..records.output import check_writable
+from ..records.output import check_outputs
 from .cautions import cautions
-from .comparison import Comparison
-from .config import FilePath, config_beside, config_of, write_config
+from .comparison import Comparison, folder_outputs
+from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
 from .contrasts import contrasted, same_shots
-from .exchange import read_predictions, write_splits
+from .exchange import read_predictions, split_outputs, write_splits
 from .grid import distinct, levels
 from .paper import exhibits_of
 from .plan import Plan
@@ -34,6 +34,7 @@ def compare(
     out: FilePath | None = None,
     predictions: FilePath | None = None,
     export_splits: FilePath | None = None,
+    force: bool = False,
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
@@ -57,11 +58,10 @@ def compare(
     for row in (row for row in rows if row.kind == "external"):
         source = others[row.settings["model"]]
         row.forecasts.append(read_predictions(source, bench.targets(row.design)))
-    check_writable(
-        predictions,
-        out and Path(out, "table.csv"),
-        export_splits and Path(export_splits, "targets.csv"),
-    )
+    outputs = [*prediction_outputs(predictions), *split_outputs(export_splits)]
+    outputs += folder_outputs(out, list(plan.exhibits))
+    files = [each for each in others.values() if isinstance(each, str | os.PathLike)]
+    check_outputs(*outputs, force=force, inputs=[*bench.split.paths, *files])
 
     cells = distinct(cell for row in rows for cell in row.cells)
     forecasts = bench.run(cells, approve, ray)
@@ -91,7 +91,7 @@ def compare(
     if export_splits:
         write_splits(bench.split, rows[0].design, bench.targets(rows[0].design), export_splits)
     if out:
-        comparison.save(out)
+        comparison.save(out, force=force)
     return comparison
 
 

@@ -1,20 +1,23 @@
 """The result of `compare`, and the files that it writes."""
 
 from base64 import b64encode
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..graph.pages import page_kind, write_page
 from ..records.export import write_csv
-from ..records.output import replacing
-from .config import CONFIG, PREDICTIONS, FilePath, write_config
+from ..records.output import FileKind, FilePath, check_outputs, replacing, write_text
+from .config import CONFIG, CONFIG_FILE, PREDICTIONS, PREDICTIONS_FILE, write_config
 from .forecast import Forecast
-from .paper import Exhibit
+from .paper import AXES, TITLES, Exhibit
 from .tables import Sheet, comparison_sheet, flat
 
-_PAGE = Path(__file__).with_name("templates") / "comparison.html"
+_PAGE = "comparison.html"
+_TEMPLATE = Path(__file__).with_name("templates") / _PAGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,34 +47,62 @@ class Comparison:
         frames = {number: self.forecasts[number].frame() for number in rows or self.forecasts}
         return pd.concat(frames, names=["row"]).reset_index("row").reset_index(drop=True)
 
-    def save(self, folder: FilePath) -> None:
-        from ..graph.pages import write_page
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
+        """Write the page, tables, plots, predictions and config, in place of any earlier ones."""
         from . import plots
 
-        place = Path(folder)
-        write_config(self.config, place / CONFIG)
-        _write_table(place / "table", self.frame(), self.sheet())
-        write_csv(self.predictions(), place / PREDICTIONS)
-        figures = {"Scores and differences": place / "intervals.png"}
-        plots.intervals(self.rows, place / "intervals.png")
-        if plots.by_shots(self.rows, place / "shots.png"):
-            figures["By number of shots"] = place / "shots.png"
+        place, names = Path(folder), [exhibit.name for exhibit in self.exhibits]
+        check_outputs(*folder_outputs(place, names), force=force)
+        figures = {"intervals": ("Scores and differences", plots.intervals(self.rows))}
+        if image := plots.by_shots(self.rows):
+            figures["shots"] = "By number of shots", image
+        tables = {"table": (self.frame(), self.sheet())}
         for exhibit in self.exhibits:
             rows = exhibit.pick(self.rows)
-            _write_table(place / exhibit.name, flat(rows), exhibit.sheet(self.rows))
+            tables[exhibit.name] = flat(rows), exhibit.sheet(self.rows)
             if exhibit.axis:
-                figures[exhibit.title] = place / f"{exhibit.name}.png"
-                plots.bars(rows, exhibit.axis, exhibit.title, figures[exhibit.title])
-        images = {title: b64encode(path.read_bytes()).decode() for title, path in figures.items()}
-        write_page(_PAGE, place / "comparison.html", sheets=self.sheets(), plots=images)
+                figures[exhibit.name] = exhibit.title, plots.bars(rows, exhibit.axis, exhibit.title)
+        earlier = [p for p, kind in folder_outputs(place, TITLES) if kind.recognises(Path(p))]
+
+        write_config(self.config, place / CONFIG)
+        write_csv(self.predictions(), place / PREDICTIONS)
+        for name, (frame, sheet) in tables.items():
+            write_csv(frame, place / f"{name}.csv")
+            write_text(f"{sheet.markdown()}\n", place / f"{name}.md")
+            write_text(f"{sheet.latex()}\n", place / f"{name}.tex")
+        for name, (_, image) in figures.items():
+            with replacing(place / f"{name}.png") as scratch:
+                scratch.write_bytes(image)
+        images = {title: b64encode(image).decode() for title, image in figures.values()}
+        write_page(_TEMPLATE, place / _PAGE, sheets=self.sheets(), plots=images)
+        for path in map(Path, earlier):
+            if path.stem in (*TITLES, "shots") and path.stem not in (*tables, *figures):
+                path.unlink()
 
 
-def _write_table(stem: Path, frame: pd.DataFrame, sheet: Sheet) -> None:
-    write_csv(frame, stem.with_suffix(".csv"))
-    _write(stem.with_suffix(".md"), sheet.markdown())
-    _write(stem.with_suffix(".tex"), sheet.latex())
+def _is_plot(path: Path) -> bool:
+    """The page beside a plot holds a copy of it."""
+    return b64encode(path.read_bytes()) in path.with_name(_PAGE).read_bytes()
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(f"{text}\n", encoding="utf-8", newline="\n")
+_PLOT = FileKind("a comparison's plot", _is_plot)
+_TABLES = {
+    "csv": FileKind.with_signature("a comparison's table", '"?row"?,"?kind"?,"?task"?,'),
+    "md": FileKind.with_signature("a comparison's table", r"\*\*[^\n]*\*\*\n\n\| row +\|"),
+    "tex": FileKind.with_signature("a comparison's table", r"% \\usepackage{booktabs,adjustbox}\n"),
+}
+
+
+def folder_outputs(
+    folder: FilePath | None, exhibits: Collection[str]
+) -> list[tuple[FilePath, FileKind]]:
+    """The files of a comparison with these of the paper's exhibits, for `check_outputs`."""
+    if folder is None:
+        return []
+    files = {CONFIG: CONFIG_FILE, PREDICTIONS: PREDICTIONS_FILE}
+    files[_PAGE] = page_kind("a comparison's page", "Comparison")
+    for name in ("table", *exhibits):
+        files |= {f"{name}.{suffix}": kind for suffix, kind in _TABLES.items()}
+    for name in ("intervals", "shots", *(each for each in exhibits if each in AXES)):
+        files[f"{name}.png"] = _PLOT
+    return [(Path(folder, name), kind) for name, kind in files.items()]

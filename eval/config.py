@@ -12,9 +12,8 @@ from .. import models
 from ..llm import LLMOptions, connect
 from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
-from ..records.output import replacing
-
-FilePath = str | os.PathLike[str]
+from ..records.output import FileKind, FilePath, write_text
+from ..records.read import read_table
 
 FORMAT, VERSION = "whykt-comparison", 1
 CONFIG, PREDICTIONS = "config.json", "predictions.csv"  # in the folder of a comparison
@@ -80,13 +79,33 @@ def _safe(name: str, value: str) -> str:
 
 
 def write_config(config: dict[str, Any], path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(f"{json.dumps(config, indent=2)}\n", encoding="utf-8", newline="\n")
+    write_text(f"{json.dumps(config, indent=2)}\n", path)
 
 
 def config_beside(predictions: FilePath) -> Path:
     """Where the config of a file of predictions goes."""
     return Path(predictions).with_suffix(f".{CONFIG}")
+
+
+def _is_predictions(path: Path) -> bool:
+    """Another tool's have the same columns, so these are known by the config beside them."""
+    configs = [config_beside(path)]
+    if path.name == PREDICTIONS:
+        configs.append(path.with_name(CONFIG))
+    headers = list(read_table(path).headers)
+    headers = headers[1:] if headers[0] == "row" else headers
+    shaped = headers[:3] == ["student", "exercise", "correct"] and len(headers) > 3
+    logged = {"time", "concepts"} & set(headers)
+    return shaped and not logged and any(map(CONFIG_FILE.recognises, configs))
+
+
+CONFIG_FILE = FileKind("a config", lambda path: read_config(path))
+PREDICTIONS_FILE = FileKind("a file of predictions", _is_predictions)
+
+
+def prediction_outputs(path: FilePath | None) -> list[tuple[FilePath, FileKind]]:
+    """A file of predictions and its config, for `check_outputs`."""
+    return [] if path is None else [(path, PREDICTIONS_FILE), (config_beside(path), CONFIG_FILE)]
 
 
 def arguments_of(

@@ -10,13 +10,13 @@ import pandas as pd
 from ..graph.estimate import Approval
 from ..records import LogSource, Source
 from ..records.export import write_csv
-from ..records.output import check_writable
+from ..records.output import check_outputs
 from .bench import Bench
 from .cautions import below_baseline, cautions, counts, labels_of, worse_than_baseline
 from .cells import Cell, check_recipes, idle_notes
-from .config import FilePath, config_beside, config_of, write_config
+from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
 from .design import configured
-from .exchange import write_splits
+from .exchange import split_outputs, write_splits
 from .forecast import Forecast
 from .provenance import provenance
 from .split import Split
@@ -55,6 +55,7 @@ def evaluate(
     exercises: Source | None = None,
     predictions: FilePath | None = None,
     export_splits: FilePath | None = None,
+    force: bool = False,
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
@@ -70,7 +71,8 @@ def evaluate(
     check_recipes([settings])
     bench, seed = Bench(Split.read(log, test, exercises, settings.seed)), settings.seed
     bench.parts.check_selectors(settings.task_type, [settings.select])
-    check_writable(predictions, export_splits and f"{export_splits}/targets.csv")
+    outputs = [*prediction_outputs(predictions), *split_outputs(export_splits)]
+    check_outputs(*outputs, force=force, inputs=bench.split.paths)
     cell = Cell.of(design, settings, seed)
     cells = [cell, *cell.baselines(seed)]
     if cell.blends:

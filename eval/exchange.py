@@ -1,6 +1,7 @@
 """Working with other tools: our splits out, their predictions in."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..nodes.tasks import RightOrWrong
 from ..records import InputError
 from ..records.export import write_csv
 from ..records.frames import answers_frame
+from ..records.output import FileKind, FilePath
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import Column
@@ -18,12 +20,39 @@ from .forecast import Forecast
 from .split import Split
 from .targets import Targets
 
+_TARGETS = FileKind.with_signature(
+    "a list of targets", '"?student"?,"?exercise"?,.*"?number"?,"?seen"?,"?fold"?\n'
+)
 
-def write_splits(
-    split: Split, design: Design, targets: Targets, folder: str | os.PathLike[str]
-) -> None:
+
+def _is_fold(path: Path) -> bool:
+    """A fold's files are logs like any other, so they are known by the list of targets."""
+    listed = path.parent.with_name("targets.csv")
+    if path.stem not in ("train", "test") or not _TARGETS.recognises(listed):
+        return False
+    return path.parent.name.removeprefix("fold-") in set(read_table(listed).columns[-1].texts())
+
+
+_FOLD = FileKind("an exported fold", _is_fold)
+
+
+def split_outputs(folder: FilePath | None) -> list[tuple[FilePath, FileKind]]:
+    """What `write_splits` might replace, for `check_outputs`."""
+    if folder is None:
+        return []
+    folds = [path for half in ("train", "test") for path in Path(folder).glob(f"fold-*/{half}.csv")]
+    return [(Path(folder, "targets.csv"), _TARGETS), *((path, _FOLD) for path in folds)]
+
+
+def write_splits(split: Split, design: Design, targets: Targets, folder: FilePath) -> None:
     """Write `targets.csv`, and `train.csv` and `test.csv` in a folder for each fold."""
     fold = split.folds(design)[targets.student]
+    written = {f"fold-{each + 1}" for each in np.unique(fold)}
+    for path in Path(folder).glob("fold-*/*.csv"):  # an earlier export may have had more folds
+        if path.parent.name not in written and _FOLD.recognises(path):
+            path.unlink()
+            with suppress(OSError):  # it holds other files
+                path.parent.rmdir()
     listed = targets.frame().assign(number=targets.number, seen=targets.seen, fold=fold + 1)
     write_csv(listed, Path(folder, "targets.csv"))
     for each in np.unique(fold).tolist():

@@ -11,8 +11,9 @@ from ..graph.estimate import Approval
 from ..graph.settings import fitted_model
 from ..models import Predictor
 from ..models.blend import set_llm_weight
+from ..models.storage import MODEL_FILE
 from ..records import InputError, LogSource, Source
-from ..records.output import check_writable
+from ..records.output import check_outputs
 from .bench import Bench
 from .blending import FEWEST_STUDENTS, blended, learn_weight
 from .cautions import cautions, counts, labels_of, stopped_fit
@@ -37,6 +38,7 @@ def fit(
     out: FilePath | None = None,
     *,
     exercises: Source | None = None,
+    force: bool = False,
     approve: Approval | None = None,
     **options: Any,
 ) -> Fit:
@@ -54,7 +56,7 @@ def fit(
         raise InputError(f"{name}: it is fitted already. Name a model to fit: {known}.")
     bench = Bench(Split.read(log, None, exercises, settings.seed))
     task.check_log(bench.split.train)
-    check_writable(out)
+    check_outputs((out, MODEL_FILE), force=force, inputs=bench.split.paths)
     # The weight is learnt on the same students as the model, and on no others.
     cohort = bench.split.train.of_students(
         np.arange(len(bench.split.train.students))[: design.cohort]
@@ -69,7 +71,7 @@ def fit(
     if weighed:
         set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
     if out:
-        models.save(model, out)
+        models.save(model, out, force=force)
     if model.stopped:
         notes = list(dict.fromkeys([*notes, stopped_fit(model.stopped)]))
     report = {

@@ -14,13 +14,13 @@ from .rows import Row
 from .tables import Sheet, exhibit_sheet
 
 _SAMPLING = {"protocol": "paper", "sample": 50, "repeats": 3}
-_TITLES = {
+TITLES = {
     "table1": "Table 1. The full training set and history, against 16 random shots",
     "table2": "Table 2. The number of random shots",
     "figure4": "Figure 4. The mode, with the first 4 shots (only an LLM reads it)",
     "figure7": "Figure 7. The selector, with 4 shots in the scant mode",
 }
-_AXES = {"figure4": "mode", "figure7": "select"}
+AXES = {"figure4": "mode", "figure7": "select"}
 
 
 @dataclass(frozen=True)
@@ -71,4 +71,4 @@ def exhibits_of(grids: dict[str, list[Cell]], rows: list[Row]) -> list[Exhibit]:
     def numbers(cells: list[Cell]) -> list[int]:
         return [n for cell in cells for n, row in enumerate(rows, 1) if row.cells == [cell]]
 
-    return [Exhibit(name, _TITLES[name], _AXES.get(name), numbers(c)) for name, c in grids.items()]
+    return [Exhibit(name, TITLES[name], AXES.get(name), numbers(c)) for name, c in grids.items()]

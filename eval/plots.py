@@ -1,18 +1,17 @@
-"""A comparison's rows as pictures. Every score is drawn with its 95% interval."""
+"""A comparison's rows as PNG images. Every score is drawn with its 95% interval."""
 
+import io
 import warnings
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from ..records.arrays import Floats
-from ..records.output import replacing
 from .labels import Entry, label, telling
 
 
-def intervals(rows: list[Entry], path: Path) -> None:
+def intervals(rows: list[Entry]) -> bytes:
     """Each row's score, and its paired difference from the reference."""
     metric, names = rows[0]["metric"], telling(rows)
     figure = Figure((11, 1.2 + 0.26 * len(rows)), layout="constrained")
@@ -29,16 +28,16 @@ def intervals(rows: list[Entry], path: Path) -> None:
     scores.set(xlabel=rows[0]["metrics"][metric], ylim=(len(rows) - 0.5, -0.5))
     references = " or ".join(map(str, sorted({row["against"] for row in rows})))
     differences.set_xlabel(f"difference from row {references}\n(filled: significant)")
-    _save(figure, path)
+    return _png(figure)
 
 
-def by_shots(rows: list[Entry], path: Path) -> bool:
-    """A line for each predictor, over the number of shots. False, and no file, if there is none."""
+def by_shots(rows: list[Entry]) -> bytes | None:
+    """A line for each predictor, over the number of shots. None if there is none."""
     metric = rows[0]["metric"]
     rows = sorted((row for row in rows if row["shots"] is not None), key=lambda row: row["shots"])
     lines = {name: line for name, line in _series(rows, "shots").items() if len(line) > 1}
     if not lines:
-        return False
+        return None
     counts = sorted({row["shots"] for row in rows})
     figure = Figure((10, 5), layout="constrained")
     axes = figure.subplots()
@@ -50,11 +49,10 @@ def by_shots(rows: list[Entry], path: Path) -> bool:
     axes.set_xticks(range(len(counts)), list(map(str, counts)))
     axes.set(xlabel="shots", ylabel=rows[0]["metrics"][metric])
     figure.legend(loc="outside right upper", fontsize="small")
-    _save(figure, path)
-    return True
+    return _png(figure)
 
 
-def bars(rows: list[Entry], axis: str, title: str, path: Path) -> None:
+def bars(rows: list[Entry], axis: str, title: str) -> bytes:
     """Accuracy and F1 at each level of `axis`. A predictor that ignores it is the same at all."""
     levels = list(dict.fromkeys(row[axis] for row in rows if row[axis])) or [f"any {axis}"]
     series = _series(rows, axis)
@@ -71,7 +69,7 @@ def bars(rows: list[Entry], axis: str, title: str, path: Path) -> None:
         axes.set(ylabel=rows[0]["metrics"][metric], ylim=(0, 1.1))
     figure.suptitle(title)
     figure.legend(loc="outside lower center", ncols=min(len(series), 3))
-    _save(figure, path)
+    return _png(figure)
 
 
 def _series(rows: list[Entry], axis: str) -> dict[str, list[Entry]]:
@@ -99,11 +97,12 @@ def _points(rows: list[Entry], metric: str) -> tuple[Floats, Floats]:
     return value, np.nan_to_num(np.maximum((ends - value) * [[-1], [1]], 0))
 
 
-def _save(figure: Figure, path: Path) -> None:
+def _png(figure: Figure) -> bytes:
     for axes in figure.axes:
         axes.grid(alpha=0.3)
         axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
-    with replacing(path) as scratch, warnings.catch_warnings():
+    with io.BytesIO() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the row's number still names it
-        figure.savefig(scratch, format="png", dpi=150)
+        figure.savefig(file, format="png", dpi=150)
+        return file.getvalue()

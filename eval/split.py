@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,11 @@ class Split:
             pieces = np.split(members, range(size, len(members), size))
             batches += [Batch(*divmod(key, design.repeats), index) for index in pieces]
         return batches
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that the logs were read from."""
+        return [*self.train.reading.paths, *self.test.reading.paths]
 
     def notes(self) -> list[str]:
         if len(self.train.students) == 1 and self.test is self.train:

@@ -18,7 +18,7 @@ from ..nodes.rendering import Renderer
 from ..nodes.tasks import Task
 from ..records import InputError, LogSource, Source
 from ..records.export import write_csv
-from ..records.output import replacing
+from ..records.output import FileKind, check_outputs, replacing
 from ..records.progress import progress
 
 KEY_FORMAT = {"format": "whykt-study-key", "version": 1}
@@ -27,6 +27,8 @@ QUESTIONS = {
     "analysis": "Which analyses the exercises more reasonably?",
 }
 ANSWERS = ("A", "B", "both", "neither")
+_PAIRS = FileKind("a sheet of pairs", lambda path: False)
+_KEY = FileKind("a study's key", lambda path: False)
 
 
 def export_pairs(
@@ -35,6 +37,7 @@ def export_pairs(
     sample: int = 20,
     *,
     exercises: Source | None = None,
+    force: bool = False,
     approve: Approval | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -47,10 +50,12 @@ def export_pairs(
     if tracer.pipeline.chat is None or recipe == "direct":
         raise InputError("Pairs set the grounded or paper recipe against direct, and need --llm.")
     key = Path(out).with_suffix(".key.json")
-    if taken := next((path for path in (Path(out), key) if path.exists()), None):
+    if not force and (taken := next(filter(Path.exists, (Path(out), key)), None)):
         raise InputError(
-            f"{taken}: this exists already, and may belong to a study. Choose another."
+            f"{taken}: this exists already, and raters may be using it. Choose another name, or "
+            "add --force to replace it."
         )
+    check_outputs((out, _PAIRS), (key, _KEY), force=True, inputs=tracer.log.reading.paths)
     cases = [
         replace(case, context=replace(case.context, recipe=arm))
         for case in tracer.sampled_cases(sample)

@@ -11,7 +11,7 @@ from typing import Any
 from ..llm import BudgetSpent
 from ..records import LogSource, Source
 from ..records.demo import demo_class
-from ..records.output import replacing
+from ..records.output import FileKind, check_outputs, replacing
 from ..records.progress import progress
 from .cluster import workers_at
 from .cluster.portable import ON_THIS_MACHINE
@@ -20,6 +20,10 @@ from .pipeline import Case, Pipeline
 from .result import Trace
 from .tracer import Id, Tracer
 from .whole_class import ClassTracer
+
+TRACES = FileKind.with_signature(
+    "a file of traces", r'{"student": ".*", "exercise": ".*", "probability": [^,]*, "verdict": '
+)
 
 
 def trace(
@@ -101,8 +105,11 @@ class WithinBudget:
             self.stopped = str(error)
 
 
-def write_traces(traces: Iterable[Trace], path: str | os.PathLike[str]) -> dict[str, Any]:
+def write_traces(
+    traces: Iterable[Trace], path: str | os.PathLike[str], *, force: bool = False
+) -> dict[str, Any]:
     """Write a line of JSON a trace. If the LLM's budget runs out, what is done is kept."""
+    check_outputs((path, TRACES), force=force)
     done, students, failed = WithinBudget(traces), 0, 0
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
         for each in done:

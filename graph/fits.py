@@ -11,7 +11,7 @@ from .. import models
 from ..models import Predictor
 from ..models.code.okt.checkpoints import clear_checkpoints
 from ..models.evidence_model import Evidence
-from ..records import InputError, Log
+from ..records import Log, WhyktError
 from ..records.home import cache_folder
 
 WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
@@ -23,12 +23,11 @@ def fit(blank: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
     if type(blank) is not Evidence or len(cohort) < WORTH_KEEPING:
         return blank.fit(cohort, seed)
     key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
-    path = cache_folder("fits") / f"{key}.whykt"
-    with suppress(InputError):  # absent or damaged
-        return models.load(path)
+    with suppress(WhyktError):  # absent or damaged
+        return models.load(cache_folder("fits") / f"{key}.whykt")
     model = blank.fit(cohort, seed)
-    with suppress(InputError, OSError):  # only a cache: a full disk is no reason to fail
-        models.save(model, path)
+    with suppress(WhyktError, OSError):  # only a cache: a full disk is no reason to fail
+        models.save(model, cache_folder("fits") / f"{key}.whykt", force=True)
         for old in sorted(_files(), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
             old.unlink()
     return model
@@ -36,9 +35,12 @@ def fit(blank: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
 
 def clear_fits() -> None:
     """Training checkpoints too: both derive from students' records."""
-    clear_checkpoints()
-    for path in _files():
-        path.unlink(missing_ok=True)
+    try:
+        clear_checkpoints()
+        for path in _files():
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise WhyktError(f"{error.filename}: can't be erased ({error.strerror}).") from error
 
 
 def _files() -> list[Path]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..records.output import replacing
+from ..records.output import FileKind, write_text
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -25,10 +25,12 @@ def templates_in(folder: Path) -> Environment:
     )
 
 
+def page_kind(name: str, title: str) -> FileKind:
+    """The pages that extend `page.html` with a title that matches the pattern `title`."""
+    return FileKind.with_signature(
+        name, rf"<!doctype html>.*img-src data:\">\n<title>{title}</title>"
+    )
+
+
 def write_page(template: Path, path: str | os.PathLike[str], **values: Any) -> None:
-    write_html(templates_in(template.parent).get_template(template.name).render(values), path)
-
-
-def write_html(html: str, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(html, encoding="utf-8", errors="replace", newline="\n")
+    write_text(templates_in(template.parent).get_template(template.name).render(values), path)

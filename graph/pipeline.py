@@ -1,5 +1,6 @@
 """The graph with its settings resolved, ready to run on cases."""
 
+import logging
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from typing import Any, cast
 from ..llm import connect, private
 from ..models import KnowledgeFilter, Predictor
 from ..nodes import Context, Mode, Observation, Prompts
-from ..records import Bank, InputError, Log, Target
+from ..records import Bank, InputError, Log, Target, WhyktError
 from ..retrieval import Cohort
 from . import fits, runs
 from .result import Trace
@@ -105,7 +106,7 @@ class Pipeline:
             while waiting:
                 yield waiting.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def stream(self, case: Case) -> Iterator[Step | Trace]:
         states = self.graph.stream(case.state(), context=case.context, stream_mode="values")
@@ -155,7 +156,12 @@ class Pipeline:
         if not self.settings.store:
             return trace
         peers = [peer.student for peer in trace.peers]
-        return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps), peers))
+        try:
+            return replace(trace, run=runs.save(trace.to_dict(), plain(trace.steps), peers))
+        except WhyktError as error:  # the finished trace matters more than its copy
+            self.settings = replace(self.settings, store=False)
+            logging.getLogger(__name__).warning("Runs are not being stored: %s", error)
+            return trace
 
 
 def _withheld(case: Case, observation: Observation) -> str:

@@ -7,15 +7,18 @@ from itertools import pairwise
 from typing import Any
 
 from ..nodes.tasks import RightOrWrong
+from ..records.output import check_outputs
 from . import summaries
-from .pages import TEMPLATES, write_page
+from .pages import TEMPLATES, page_kind, write_page
 from .summaries import Stored
 
+_PAGE = page_kind("a run's page", "Student .*, exercise .*")
 _WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
 
 
-def write_run_page(run: Stored, path: str | os.PathLike[str]) -> None:
+def write_run_page(run: Stored, path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Write one file that opens offline. `run` is what `load_run` gives."""
+    check_outputs((path, _PAGE), force=force)
     nodes, edges = _diagram([step["node"] for step in run["steps"]])
     values = {"run": run, "nodes": nodes, "edges": edges, "words": summaries, "pretty": _pretty}
     write_page(TEMPLATES / "run.html", path, **values, box=(_WIDTH, _TOP, _BOTTOM, _PITCH))

@@ -44,17 +44,24 @@ def list_runs(limit: int = 20, student: str | None = None) -> list[dict[str, Any
         return [_summary(row) for row in database.execute(f"{query} LIMIT ?", (student, limit))]
 
 
-def load_run(run: str) -> dict[str, Any]:
-    """A whole run, by its id, the start of its id, or `last`."""
-    where, values = ("1", ()) if run == "last" else ("id >= ? AND id < ?", (run, f"{run}~"))
-    query = f"SELECT {_SUMMARY}, body FROM runs WHERE {where} ORDER BY rowid DESC LIMIT 2"
+def load_run(run: str, student: str | None = None) -> dict[str, Any]:
+    """A whole run, by its id, the start of its id, or `last`. With `student`, one of theirs."""
+    prefix = "" if run == "last" else run
+    query = (
+        f"SELECT {_SUMMARY}, body FROM runs WHERE substr(id, 1, length(:prefix)) = :prefix "
+        "AND student = coalesce(:student, student) ORDER BY rowid DESC LIMIT 2"
+    )
     with _database() as database:
-        rows = database.execute(query, values).fetchall()
+        rows = database.execute(query, {"prefix": prefix, "student": student}).fetchall()
     if not rows:
-        raise InputError(f"No stored run {run!r}. `whykt inspect` lists them.")
+        whose = "" if student is None else f" of student {student!r}"
+        raise InputError(f"No stored run {run!r}{whose}. `whykt inspect` lists them.")
     if len(rows) > 1 and run != "last":
         raise InputError(f"Several runs start with {run!r}. Give more of the id.")
-    return _summary(rows[0]) | json.loads(zlib.decompress(rows[0]["body"]))
+    try:
+        return _summary(rows[0]) | json.loads(zlib.decompress(rows[0]["body"]))
+    except (zlib.error, ValueError, TypeError) as error:
+        raise WhyktError(f"The stored run {rows[0]['id']} is damaged. Trace it again.") from error
 
 
 def steps_of(run: dict[str, Any], node: str) -> list[dict[str, Any]]:
@@ -105,11 +112,13 @@ def _database() -> Iterator[sqlite3.Connection]:
             database.row_factory = sqlite3.Row
             version = database.execute("PRAGMA user_version").fetchone()[0]
             if version > FORMAT:
-                raise WhyktError(f"{path}: written by a newer whykt. Upgrade, or pass --no-store.")
+                raise WhyktError(f"{path}: written by a newer whykt. Upgrade whykt.")
             if not version:
                 database.execute(_TABLE)
                 database.execute(f"PRAGMA user_version = {FORMAT}")
             database.execute(_PEERS)
             yield database
     except sqlite3.DatabaseError as error:
-        raise WhyktError(f"{path}: {error}. Move that file away, or pass --no-store.") from error
+        raise WhyktError(
+            f"{path}: {error}. Move that file away, or set WHYKT_HOME to another folder."
+        ) from error

@@ -7,14 +7,16 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..records.errors import InputError
-from ..records.output import replacing
+from ..records.output import FileKind, check_outputs, replacing
 from .contract import CORRECT, Predictor
 from .registry import create, names
 from .roster import Roster
@@ -25,8 +27,21 @@ _ARRAY = "$array"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
-def save(model: Predictor[Any], path: str | os.PathLike[str]) -> None:
-    """Write a model to one file. The same model always gives the same bytes."""
+def _is_model_file(path: Path) -> bool:
+    with suppress(*_DAMAGE, RuntimeError), zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read(_DOCUMENT))["format"] == FORMAT
+    return False
+
+
+MODEL_FILE = FileKind("a model", _is_model_file)
+
+
+def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = False) -> None:
+    """Write a model to one file. The same model always gives the same bytes.
+
+    A file that is not a model is replaced only with `force`.
+    """
+    check_outputs((path, MODEL_FILE), force=force)
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
 
         def write(name: str, content: bytes | str) -> None:

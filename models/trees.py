@@ -1,11 +1,13 @@
 """Boosted trees for what the weighted terms leave unexplained."""
 
 from functools import cached_property
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ..records import WhyktError
 from ..records.arrays import Floats
 from .rehearsal import Examples
 from .trail import Columns
@@ -41,8 +43,7 @@ class Trees:
     @classmethod
     def fit(cls, examples: Examples, offset: Floats, students: int, seed: int) -> "Trees | None":
         """Grow trees for as long as they help the `held` rows; None if they never do."""
-        import lightgbm
-
+        lightgbm = _lightgbm()
         columns, correct, held = examples.terms | examples.cues, examples.correct, examples.held
         names = list(columns)
         matrix = _matrix(columns, names)
@@ -71,10 +72,21 @@ class Trees:
 
     @cached_property
     def _booster(self) -> "Booster":
-        import lightgbm
-
+        lightgbm = _lightgbm()
         with threadpool_limits(1):
             return lightgbm.Booster(model_str=self.text)
+
+
+def _lightgbm() -> ModuleType:
+    """Imported late, since a small class needs no trees."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise WhyktError(
+            f"LightGBM can't be loaded: {str(error).splitlines()[0]} It needs the OpenMP library. "
+            "On a Mac, run `brew install libomp`; on Debian or Ubuntu, install libgomp1."
+        ) from error
+    return lightgbm
 
 
 def _matrix(columns: Columns, names: list[str]) -> Floats:

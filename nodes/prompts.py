@@ -9,11 +9,14 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ..records import InputError
 from ..records.errors import unknown
-from ..records.output import replacing
+from ..records.output import FileKind, FilePath, check_outputs, write_text
 from ..records.text import read_text
 
 _BUILT_IN = Path(__file__).with_name("templates")
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
+_UNEDITED = FileKind(
+    "an unedited template", lambda path: read_text(path) == read_text(_BUILT_IN / path.name)
+)
 
 # For each template, the placeholders that it must use and the others that it may. All are text.
 _PLACEHOLDERS = {
@@ -46,14 +49,15 @@ class Prompts:
         return self._templates[name].render(dict.fromkeys(required + optional, "") | values).strip()
 
 
-def export_prompts(folder: str | os.PathLike[str]) -> list[Path]:
-    """Copy whykt's templates into `folder`, to edit and pass back as `prompts`."""
+def export_prompts(folder: FilePath, *, force: bool = False) -> list[Path]:
+    """Copy whykt's templates into `folder`, to edit and pass back as `prompts`.
+
+    An edited template is replaced only with `force`.
+    """
     paths = [Path(folder) / f"{name}.txt" for name in _PLACEHOLDERS]
-    if taken := next((path for path in paths if path.exists()), None):
-        raise InputError(f"{taken}: this exists already. Export to another folder.")
+    check_outputs(*((path, _UNEDITED) for path in paths), force=force)
     for path in paths:
-        with replacing(path) as scratch:
-            scratch.write_bytes((_BUILT_IN / path.name).read_bytes())
+        write_text(read_text(_BUILT_IN / path.name), path)
     return paths
 
 

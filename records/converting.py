@@ -7,46 +7,56 @@ from typing import Any
 import numpy as np
 
 from . import lineage
-from .errors import InputError
-from .export import Destination, check_destination, write_table
+from .export import check_destination, write_table
 from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
-from .output import check_not_input
-from .read import LogSource, Source, read_log
+from .output import FileKind, FilePath, check_outputs
+from .read import LogSource, Source, read_log, read_table
 from .reading import file_of
+
+_ANSWERS = FileKind("an unedited log", lambda path: lineage.is_conversion(path, answers=True))
+_EXERCISES = FileKind(
+    "an unedited table of exercises", lambda path: _is_side_table(path, "exercise")
+)
+_LINKS = FileKind("an unedited table of links", lambda path: _is_side_table(path, "from"))
 
 
 def convert(
     log: LogSource,
-    out: Destination | None = None,
+    out: FilePath | None = None,
     exercises: Source | None = None,
     *,
-    exercises_out: Destination | None = None,
-    links_out: Destination | None = None,
+    exercises_out: FilePath | None = None,
+    links_out: FilePath | None = None,
+    force: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Write the answers to `out`, and return an account of how they were read.
 
-    Texts, answer keys and unanswered exercises go to `exercises_out`. The options are `read_log`'s.
+    Texts, answer keys and unanswered exercises go to `exercises_out`. `force` replaces
+    files that are not earlier conversions. The options are `read_log`'s.
     """
     read = read_log(log, exercises, **options)
     wanted = [
-        (out, lambda: answers_frame(read), True),
-        (exercises_out, lambda: exercises_frame(read.bank), False),
-        (links_out, lambda: links_frame(read.bank), False),
+        (out, _ANSWERS, lambda: answers_frame(read)),
+        (exercises_out, _EXERCISES, lambda: exercises_frame(read.bank)),
+        (links_out, _LINKS, lambda: links_frame(read.bank)),
     ]
-    outputs = [(Path(path), frame, kind) for path, frame, kind in wanted if path is not None]
-    paths = [path for path, *_ in outputs]
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("give each output a file of its own.")
-    for path in paths:
+    outputs = [(Path(path), kind, frame) for path, kind, frame in wanted if path is not None]
+    for path, _, _ in outputs:
         check_destination(path)
-        check_not_input(path)
-    for path, frame, answers in outputs:
+    check_outputs(*(each[:2] for each in outputs), force=force, inputs=read.reading.paths)
+    for path, kind, frame in outputs:
         write_table(frame(), path)
+        answers = kind is _ANSWERS
         files = (file_of(each.source) for each in read.reading.files if each.answers or not answers)
         lineage.record(path, filter(Path.exists, files), answers)
-    return account(read) | {"written": list(map(str, paths))}
+    return account(read) | {"written": [str(path) for path, _, _ in outputs]}
+
+
+def _is_side_table(path: Path, first_column: str) -> bool:
+    converted = lineage.is_conversion(path, answers=False)
+    return converted and read_table(path).headers[0] == first_column
 
 
 def account(log: Log) -> dict[str, Any]:

@@ -1,23 +1,20 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import csv
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from .errors import InputError
-from .output import replacing
+from .output import FilePath, replacing
 from .spelling import guard, spell
-
-Destination = str | os.PathLike[str]
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 _CSV = (".csv", ".tsv", ".txt", "")
 
 
-def check_destination(path: Destination) -> str:
+def check_destination(path: FilePath) -> str:
     """The suffix of a path that `write_table` can write."""
     name = Path(path).name.lower()
     packed = name.endswith((".gz", ".bz2", ".xz", ".zst"))
@@ -27,7 +24,7 @@ def check_destination(path: Destination) -> str:
     return suffix
 
 
-def write_table(frame: pd.DataFrame, path: Destination) -> None:
+def write_table(frame: pd.DataFrame, path: FilePath) -> None:
     """In the format that the name's suffix asks for."""
     suffix = check_destination(path)
     if suffix in _CSV:
@@ -42,8 +39,10 @@ def write_table(frame: pd.DataFrame, path: Destination) -> None:
                 frame.to_json(scratch, orient="records", lines=True, double_precision=15)
 
 
-def write_csv(frame: pd.DataFrame, path: Destination, separator: str = ",") -> None:
-    """UTF-8 with no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
+def write_csv(
+    frame: pd.DataFrame, path: FilePath, separator: str = ",", encoding: str = "utf-8"
+) -> None:
+    """With no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
     safe, returns, padded = frame.rename(columns=lambda header: guard(str(header))), False, False
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
@@ -56,10 +55,17 @@ def write_csv(frame: pd.DataFrame, path: Destination, separator: str = ",") -> N
     end = "\r\n" if returns else "\n"
     quoting = csv.QUOTE_NONNUMERIC if padded else csv.QUOTE_MINIMAL
     with replacing(path) as scratch:
-        safe.to_csv(scratch, sep=separator, index=False, lineterminator=end, quoting=quoting)
+        safe.to_csv(
+            scratch,
+            sep=separator,
+            index=False,
+            lineterminator=end,
+            quoting=quoting,
+            encoding=encoding,
+        )
 
 
-def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: Destination) -> None:
+def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: FilePath) -> None:
     """A sheet for each frame. Text is stored as text, so that none becomes a formula or a link."""
     import xlsxwriter
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from .errors import WhyktError
+
 
 def cache_folder(name: str) -> Path:
     """A folder for things that can be rebuilt."""
@@ -18,5 +20,11 @@ def data_folder(name: str) -> Path:
 
 def _folder(default: Path, name: str) -> Path:
     folder = Path(os.environ.get("WHYKT_HOME") or default).expanduser() / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # students' records: owner only
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # students' records: owner only
+    except OSError as error:
+        raise WhyktError(
+            f"{folder}: this folder can't be made ({error.strerror}). "
+            "Set WHYKT_HOME to a folder that whykt may write in."
+        ) from error
     return folder

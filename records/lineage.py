@@ -1,4 +1,4 @@
-"""Which files were converted from their neighbours, so that no answer is read from both."""
+"""Which files `convert` wrote, and from what, so that no answer is read from both."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from .errors import InputError
-from .output import replacing
+from .output import write_text
 from .text import unpacking
 
 LEDGER, _VERSION = ".whykt-converted.json", 1
@@ -24,19 +24,23 @@ class _Entry:
 
 
 def record(output: Path, sources: Iterable[Path], answers: bool) -> None:
-    """In a ledger beside the output, if that is also beside one of its sources."""
+    """Note a converted file in the list beside it. Nothing in its content tells it from a log."""
     output, sources = output.resolve(), [each.resolve() for each in sources]
     folder, entries = output.parent, _entries(output.parent)
-    known = entries.pop(output.name, None)
-    if any(each.parent == folder for each in sources):
+    entries.pop(output.name, None)
+    names = []
+    if any(each.parent == folder for each in sources):  # only then might both be read together
         names = [_relative(each, folder) for each in dict.fromkeys(sources)]
         _forget_origins(entries, names, output.name)
-        entries[output.name] = _Entry(_digest(output), names, answers)
-    elif not known:
-        return
+    entries[output.name] = _Entry(_digest(output), names, answers)
     outputs = {name: asdict(entry) for name, entry in entries.items()}
-    with replacing(folder / LEDGER) as scratch:
-        scratch.write_text(json.dumps({"version": _VERSION, "outputs": outputs}, indent=1))
+    write_text(json.dumps({"version": _VERSION, "outputs": outputs}, indent=1), folder / LEDGER)
+
+
+def is_conversion(path: Path, answers: bool) -> bool:
+    """Whether `convert` wrote this file of answers (or of something else), and it is unchanged."""
+    entry = _entries(path.parent).get(path.name)
+    return entry is not None and entry.answers == answers and entry.sha256 == _digest(path)
 
 
 def _forget_origins(entries: dict[str, _Entry], sources: list[str], output: str) -> None:

@@ -97,7 +97,6 @@ def fetch(name: str) -> Path:
             addresses = "".join(f"\n  {base}/{each}" for each in wanted)
             cause = f"can't be downloaded ({getattr(error, 'reason', error)})"
             raise WhyktError(f"{name}: {cause}. Put these files in {folder}:{addresses}") from error
-        (folder / file).unlink(missing_ok=True)
         with replacing(folder / file) as scratch:
             scratch.write_bytes(content)
     return folder

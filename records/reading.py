@@ -48,3 +48,8 @@ class Reading:
     notes: tuple[Note, ...] = ()
     pass_mark: float | None = None
     credits: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that were read."""
+        return [file_of(each.source) for each in self.files]

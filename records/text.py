@@ -14,7 +14,6 @@ import chardet
 from pandas.io.common import get_handle, infer_compression  # pyright: ignore[reportMissingImports]
 
 from .errors import InputError
-from .output import protect
 
 MAX_BYTES = 4 * 10**9
 _BLOCK = 2**25
@@ -82,7 +81,6 @@ def unpacking(path: Path) -> Iterator[None]:
 def read_bytes(path: Path) -> Content:
     with unpacking(path):
         check_size(path, size := path.stat().st_size)
-        protect(path)
         if size > _BLOCK and not infer_compression(path, "infer"):
             with path.open("rb") as file:  # mapped, which saves a copy
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

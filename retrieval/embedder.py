@@ -1,6 +1,7 @@
 """Sentence-transformer vectors for texts of any length."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _MANY = 1000  # texts
+# E5 models are trained with a prefix on every text. For likeness between texts it is "query: ".
+_E5 = re.compile(r"(?i)(?<![a-z0-9])e5-(small|base|large)(?![\w-]*instruct)")
 _turn = Lock()  # a tokenizer is for one thread at a time
 
 
@@ -29,6 +32,7 @@ class Embedder:
     def __init__(self, name: str = DEFAULT_EMBEDDER) -> None:
         self.folder = Path(name) if Path(name).is_dir() else None
         self.name = name if self.folder or "/" in name else f"sentence-transformers/{name}"
+        self.prefix = "query: " if _E5.search(self.name) else ""
 
     @cached_property
     def identity(self) -> str:
@@ -40,13 +44,13 @@ class Embedder:
             if self._revision() is None:
                 _ = self._model  # downloads it
             version = [self.name, self._revision()]
-        return hashlib.sha256(repr(version).encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{version!r}{self.prefix}".encode()).hexdigest()[:32]
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Unit vectors. A text longer than the window is the mean of its window-sized pieces."""
         with _turn:
             pieces = [self._pieces(text) for text in texts]
-            flat = [piece for text in pieces for piece in text]
+            flat = [self.prefix + piece for text in pieces for piece in text]
             vectors = self._model.encode(
                 flat, batch_size=16, normalize_embeddings=True, show_progress_bar=False
             )
@@ -68,7 +72,7 @@ class Embedder:
         tokens = self._model.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )["offset_mapping"]
-        window = (self._model.max_seq_length or 512) - 8  # room for markers and a split word
+        window = (self._model.max_seq_length or 512) - 8  # room for markers, a prefix, a split word
         count = max(1, -(-len(tokens) // window))
         cuts = [0, *(tokens[len(tokens) * piece // count][0] for piece in range(1, count))]
         return [text[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]

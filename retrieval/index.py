@@ -1,6 +1,7 @@
 """The persistent Chroma index of exercise vectors."""
 
 import hashlib
+import logging
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from filelock import FileLock
 
-from ..records import Exercise
+from ..records import Exercise, InputError
 from ..records.arrays import Floats
 from ..records.home import cache_folder
 from ..records.progress import progress
@@ -69,7 +70,13 @@ class ExerciseIndex:
                 with server_collection(self._name.url, name, _SPACE) as collection:
                     self._load_or_embed(collection, missing)
             else:
-                self._fetch_from_disk(missing)
+                try:
+                    self._fetch_from_disk(missing)
+                except InputError:
+                    raise
+                except Exception as error:  # the index is only a cache
+                    logging.getLogger(__name__).warning("Vectors are not being kept: %s", error)
+                    self._vectors.update(zip(missing, self.embedder.embed(missing), strict=True))
         return self._vectors
 
     def _fetch_from_disk(self, documents: list[str]) -> None:

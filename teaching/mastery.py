@@ -1,5 +1,6 @@
 """The function behind `whykt mastery`: mastery per student, concept and time."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,33 +9,47 @@ import pandas as pd
 from ..graph.settings import ModelSpec, fitted_model
 from ..models import create
 from ..records import InputError, Log, LogSource, Source, read_log
-from ..records.export import Destination, check_destination, write_table
-from ..records.output import check_writable
+from ..records.export import check_destination, write_table
+from ..records.output import FileKind, FilePath, check_outputs
 from ..records.progress import working
+from ..records.readers.files import read_tables
+from ..records.readers.options import ReadOptions
 from .class_filter import ESTIMATE, ClassFilter, milestones
 from .classwork import classwork
+
+_COLUMNS = {"student", "name", "concept", "step", "time", "answers", "score", *ESTIMATE}
+
+
+def _is_mastery_table(path: Path) -> bool:
+    """With no column or sheet that the user has added."""
+    table, *others = read_tables(path, ReadOptions())
+    return not others and {"student", "concept", "mastery"} <= set(table.headers) <= _COLUMNS
+
+
+_TABLE = FileKind("a table of mastery", _is_mastery_table)
 
 
 @working("Working out mastery")
 def mastery_table(
     log: LogSource,
-    out: Destination | None = None,
+    out: FilePath | None = None,
     exercises: Source | None = None,
     *,
     latest: bool = False,
     model: ModelSpec = "evidence",
+    force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """A row for each student and concept after each answer on it, or after each sitting.
 
     With `latest`, a row for each student and concept as it stands now. Another `model`, a name
     or a fit, always gives that, with its own mastery alone. `out` is a file to write the table to,
-    and the options are `read_log`'s.
+    `force` lets it replace any other file, and the options are `read_log`'s.
     """
     work = classwork(read_log(log, exercises, **options))
     if out is not None:
         check_destination(out)
-        check_writable(out)
+        check_outputs((out, _TABLE), force=force, inputs=work.reading.paths)
     if model == "evidence":
         tracker = ClassFilter().fit(work)
         table = tracker.state(work) if latest else _over_time(work, tracker.track(work))

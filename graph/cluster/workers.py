@@ -49,7 +49,7 @@ def _in_threads(threads: int, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         with threadpool_limits(1):  # each fit sets this limit, and would lift it for the others
             yield from pool.map(lambda job: job(), jobs)
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C waits for no fit
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 from ..errors import InputError
-from ..output import protect
 from ..text import Content, check_size, read_bytes, unpacking
 
 
@@ -68,7 +67,6 @@ class Zip(Bundle):
 
     def __init__(self, path: Path, packed: ZipFile, inside: str) -> None:
         check_size(path, sum(part.file_size for part in packed.infolist()))
-        protect(path)
         self.root, self._packed, self._prefix = path / inside, packed, inside and f"{inside}/"
         self._folders: dict[str, list[str]] = {}  # each with every file below it
         for whole in sorted(packed.namelist()):

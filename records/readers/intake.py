@@ -7,7 +7,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..exercise import Exercise
 from ..lineage import conversions
-from ..output import release
 from ..reading import FileReading, Note, file_of
 from . import catalog, strays
 from .assembly import check_count
@@ -113,8 +112,6 @@ class Intake:
             if found.named or not (other or "the file is empty" in str(error)):
                 raise
             self.notes.append(Note("set aside", str(error).rstrip(".")))  # a README, or settings
-            if f".{Path(str(found.source)).name}".endswith(f".{strays.CONFIG}"):
-                release(str(found.source))
             return []
         if not found.named and len(tables) == 1 and strays.is_output(tables[0]):
             self._pass_over(tables[0].source, "whykt's own output")
@@ -124,7 +121,6 @@ class Intake:
         return [(table, found.named and len(tables) == 1) for table in tables]
 
     def _pass_over(self, source: str, what: str) -> None:
-        release(source)
         self.notes.append(Note(source, f"set aside, as {what}"))
 
     def _is_summary(self, table: Table, names: set[str]) -> bool:

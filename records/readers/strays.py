@@ -11,7 +11,6 @@ from .table import Table
 
 KEY = ["shown_as", "id", "name"]  # of `report --hide-names`
 SHEET = ["exercise", "concepts", "text", "answer", "quiz"]  # of the report's exercises to tag
-CONFIG = "config.json"  # ends the name of the settings that lie beside results
 _ANSWER = ["student", "exercise", "correct"]
 _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 

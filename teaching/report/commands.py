@@ -1,14 +1,15 @@
 """The functions behind `whykt report`, and the report of `whykt demo`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ...graph.cluster import Workers
 from ...graph.estimate import Approval
-from ...graph.pages import write_html
 from ...graph.pipeline import Pipeline
 from ...graph.settings import Settings
 from ...graph.whole_class import ClassTracer
@@ -16,16 +17,16 @@ from ...models import Predictor
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
-from ...records.export import Destination
-from ...records.output import check_writable
+from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
+from ...records.readers.strays import KEY
 from ..class_filter import ClassFilter
 from ..classwork import classwork, is_one_test
 from ..review import review
 from ..trust import trust
 from .document import Document
-from .files import free, key_path, write_for_excel, write_sheet
-from .handouts import EVERYONE, write_handouts
-from .names import by_name, hidden
+from .files import KEY_FILE, key_path, read_key, write_for_excel, write_sheet
+from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
+from .names import aliases_in, by_name, extended_key, hidden
 from .outlook import outlooks, wordless
 
 _SETTINGS = (
@@ -41,17 +42,31 @@ _SETTINGS = (
     "language",
 )
 _DEMO_TITLE = "Demo class (simulated)"
+_HEAD = r'\s*<!doctype html>.*<meta name="generator" content="whykt"><title>'
+_REPORT = FileKind.with_signature("a class report", _HEAD)
+_DEMO_REPORT = FileKind.with_signature("the demo's report", f"{_HEAD}{re.escape(_DEMO_TITLE)}<")
+_NUMBERED_REPORT = FileKind.with_signature(
+    "a report with hidden names", f'{_HEAD}.*<meta name="students" content="numbered">'
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    html: str
+    findings: dict[str, Any]  # in JSON's types
+    document: Document
 
 
 def class_report(
     log: LogSource,
-    out: Destination,
+    out: FilePath,
     exercises: Source | None = None,
     *,
     title: str | None = None,
-    handouts: Destination | None = None,
+    handouts: FilePath | None = None,
     hide_names: bool = False,
     avoid: Sequence[str] = (),
+    force: bool = False,
     approve: Approval | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -64,10 +79,78 @@ def class_report(
     if out.suffix.lower() not in (".html", ".htm"):
         cause = "the report is a web page, so end its name in .html. Its Print button makes a PDF"
         raise InputError(f"{out}: {cause}.")
-    read, key_file = read_log(log, exercises), key_path(out) if hide_names else None
-    check_writable(out, key_file, handouts and Path(handouts) / EVERYONE)
-    shown, key = hidden(read) if hide_names else (read, None)
-    work = by_name(classwork(shown))
+    shown = read = read_log(log, exercises)
+    key_file, key, files = None, None, {}
+    outputs: list[tuple[FilePath, FileKind]] = [(out, _REPORT)]
+    if hide_names:
+        key_file = key_path(out)
+        if not (key_file.exists() or force) and _NUMBERED_REPORT.recognises(out):
+            raise InputError(
+                f"{out}: its key, {key_file}, is missing. Put it back so that the students keep "
+                "their numbers, or add --force to number them afresh."
+            )
+        key = extended_key(read_key(key_file), read)
+        shown = hidden(read, aliases_in(key, read))
+        outputs.append((key_file, KEY_FILE))
+    if handouts is not None:
+        files = handout_paths(Path(handouts), shown, key_file.name if key_file else "")
+        outputs += [(path, HANDOUT) for path in (*files.values(), Path(handouts, EVERYONE))]
+    check_outputs(*outputs, force=force, inputs=read.reading.paths)
+
+    report = _render(read, shown, chosen, title, avoid, approve, beside=out)
+    if key is not None and key_file:
+        write_for_excel(key, key_file)
+    write_text(report.html, out)
+    if handouts is not None:
+        write_handouts(Path(handouts), files, report.document.names, report.document.handouts)
+    paths = {"out": out, "handouts": handouts, "key": key_file}
+    return {name: path and str(path) for name, path in paths.items()} | report.findings
+
+
+def render_report(
+    log: LogSource,
+    *,
+    title: str | None = None,
+    hide_names: bool = False,
+    numbers: Mapping[str, int | str] | None = None,
+    **settings: Any,
+) -> Report:
+    """The report and its findings, with no file written.
+
+    With `hide_names`, `numbers` gives the number to show for each student's id.
+    """
+    shown = read = read_log(log)
+    if hide_names and numbers is None:
+        shown = hidden(read, aliases_in(extended_key(pd.DataFrame(columns=KEY), read), read))
+    elif hide_names and numbers is not None:
+        shown = hidden(read, {student: f"Student {n}" for student, n in numbers.items()})
+    return _render(read, shown, _settings(settings), title)
+
+
+def demo_report(out: FilePath | None = None, *, force: bool = False) -> dict[str, Any]:
+    """Of the simulated demo class; by default as whykt-demo.html, if no other file is."""
+    out = demo_path(out, force=force)
+    return class_report(demo_class(), out, title=_DEMO_TITLE, force=force)
+
+
+def demo_path(out: FilePath | None, *, force: bool = False) -> Path:
+    """Where the demo's report goes, once it is clear that it may be written there."""
+    out = Path(out or free_name(Path("whykt-demo.html"), _DEMO_REPORT))
+    check_outputs((out, _DEMO_REPORT), force=force)
+    return out
+
+
+def _render(
+    read: Log,
+    shown: Log,
+    chosen: Settings,
+    title: str | None,
+    avoid: Sequence[str] = (),
+    approve: Approval | None = None,
+    beside: Path | None = None,
+) -> Report:
+    """`shown` is `read`, or the same with hidden names. A sheet to tag goes `beside` that path."""
+    work, hide_names = by_name(classwork(shown)), shown is not read
     pipeline, tracker = Pipeline(chosen, work.bank), ClassFilter().fit(work)
     scored = trust(wordless(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
@@ -76,7 +159,7 @@ def class_report(
     models = _held_out(read, [real_ids[each] for each in work.students], chosen)
     ahead, stopped = outlooks(work, pipeline, tracker, models, [*found.doubted, *avoid], approve)
     document = Document(work, state, tracker.track(work), found, ahead)
-    sheet = write_sheet(read.bank, out)
+    sheet = beside and write_sheet(read.bank, beside)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
         "llm": pipeline.chat.name if pipeline.chat else None,
@@ -86,14 +169,8 @@ def class_report(
         "one_test": is_one_test(read),
     }
     html = document.html(scored, **about, sheet=sheet and sheet.name, hidden=hide_names)
-    if key is not None and key_file:
-        write_for_excel(key, key_file)
-    write_html(html, out)
-    if handouts is not None:
-        write_handouts(Path(handouts), document.handouts)
-    paths = {"out": out, "handouts": handouts, "key": key_file, "sheet": sheet}
-    return {
-        **{name: path and str(path) for name, path in paths.items()},
+    findings = {
+        "sheet": sheet and str(sheet),
         **about,
         "students": len(work.students),
         "answers": len(work),
@@ -101,12 +178,7 @@ def class_report(
         **asdict(found),
         "trust": asdict(scored),
     }
-
-
-def demo_report(out: Destination | None = None) -> dict[str, Any]:
-    """Of the simulated demo class; by default as whykt-demo.html, if no other file is."""
-    out = out or free(Path("whykt-demo.html"), f'content="whykt"><title>{_DEMO_TITLE}<')
-    return class_report(demo_class(), out, title=_DEMO_TITLE)
+    return Report(html, findings, document)
 
 
 def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:

@@ -43,10 +43,10 @@ class Document:
 
     @cached_property
     def handouts(self) -> dict[str, str]:
-        """By the student's name."""
+        """By the student's id."""
         levels, states = self.review.tells_apart, self.state.groupby("student", sort=False)
         return {
-            self.names[str(student)]: handout(
+            str(student): handout(
                 self.names[str(student)],
                 self.log.of_students([code]),
                 state,

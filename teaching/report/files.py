@@ -1,40 +1,28 @@
-"""The files beside a report. None replaces a file that whykt did not write."""
+"""The tables beside a report: the exercises to tag, and the key to hidden names."""
 
-from codecs import BOM_UTF8
-from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
 from ...records import Bank, InputError
 from ...records.export import write_csv
-from ...records.output import release, replacing
+from ...records.output import FileKind, free_name, names_like
 from ...records.read import read_exercises, read_table
 from ...records.readers.strays import KEY, SHEET, is_blank_sheet
 from ...records.spelling import join_concepts
 
-
-def names_like(path: Path) -> Iterator[Path]:
-    """`path`, and then the same with -2, -3 and so on."""
-    yield path
-    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-
-
-def free(path: Path, mark: str) -> Path:
-    """The first name like `path` that is unused, or whose file has whykt's `mark` near its top."""
-
-    def usable(each: Path) -> bool:
-        if not each.is_file():
-            return not each.exists()
-        with each.open("rb") as file:
-            return mark.encode() in file.read(1000)
-
-    return next(filter(usable, names_like(path)))
+KEY_FILE = FileKind("a key to hidden names", lambda path: read_table(path).headers[:2] == KEY[:2])
 
 
 def key_path(report: Path) -> Path:
-    return free(_beside(report, "key"), ",".join(KEY))
+    return free_name(_beside(report, "key"), KEY_FILE)
+
+
+def read_key(path: Path) -> pd.DataFrame:
+    """The rows of an earlier key as text, with any column that the teacher has added."""
+    columns = read_table(path).columns if path.exists() else []
+    key = pd.DataFrame({column.header: column.texts() for column in columns})
+    return key.reindex(columns=list(dict.fromkeys([*KEY, *key.columns])), fill_value="")
 
 
 def write_sheet(bank: Bank, report: Path) -> Path | None:
@@ -45,7 +33,6 @@ def write_sheet(bank: Bank, report: Path) -> Path | None:
     for path in names_like(_beside(report, "questions")):
         listed, blank = _earlier_sheet(path)
         if blank and listed != set(bank.codes):
-            release(path)
             rows = [(e.id, join_concepts(e.concepts), e.text, e.answer, e.quiz) for e in bank]
             write_for_excel(pd.DataFrame(rows, columns=SHEET), path)
         if blank or untagged <= listed:
@@ -54,10 +41,8 @@ def write_sheet(bank: Bank, report: Path) -> Path | None:
 
 def write_for_excel(frame: pd.DataFrame, path: Path) -> None:
     """As CSV. Excel garbles accented letters unless the file starts with a byte order mark."""
-    with replacing(path) as scratch:
-        write_csv(frame, scratch)
-        if not (content := scratch.read_bytes()).isascii():
-            scratch.write_bytes(BOM_UTF8 + content)
+    plain = frame.to_csv().isascii()
+    write_csv(frame, path, encoding="utf-8" if plain else "utf-8-sig")
 
 
 def _earlier_sheet(path: Path) -> tuple[set[str], bool]:

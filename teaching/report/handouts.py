@@ -1,20 +1,24 @@
 """A page for each student to keep. It is given nothing about any classmate."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import hashlib
+import unicodedata
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ...graph.pages import write_html
 from ...records import Exercise, Log
+from ...records.output import FileKind, write_text
 from ..classwork import credit
 from ..topics import THIN
-from .files import names_like
 from .pages import render
 
 EVERYONE = "print-all.html"
+HANDOUT = FileKind.with_signature(
+    "a handout",
+    r'<!doctype html>.*initial-scale=1">\n<title>.*</title>\n<link rel="icon" href="data:,">',
+)
 _TOPICS, _MISTAKES = 8, 4  # so that it fits one page
 
 
@@ -49,19 +53,25 @@ def handout(
     )
 
 
-def _paths(folder: Path, names: Iterable[str]) -> Iterator[Path]:
-    """A file for each name that any system allows, and no two that differ only in case."""
-    taken = set()
-    for name in names:
-        stem = "-".join(re.findall(r"\w+", name))[:50]
-        like = names_like(folder / f"handout-{stem}.html")
-        path = next(each for each in like if each.name.casefold() not in taken)
-        taken.add(path.name.casefold())
-        yield path
+def handout_paths(folder: Path, log: Log, key: str = "") -> dict[str, Path]:
+    """Each student's file, by id. Its name depends on that student alone.
+
+    The name ends in a hash of the id, since different names can be the same to a file system.
+    Where the ids are numbers for hidden names, `key` names the key that says whose they are.
+    """
+    paths = {}
+    for student in log.students:
+        name = log.names.get(student) or student
+        kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in name)
+        digest = hashlib.sha256(f"{key}\n{student}".encode()).hexdigest()[:8]
+        paths[student] = folder / f"handout-{'-'.join(kept.split())[:50]}-{digest}.html"
+    return paths
 
 
-def write_handouts(folder: Path, pages: Mapping[str, str]) -> None:
-    """A file for each student by name, and one of them all for the teacher to print."""
-    for path, (name, page) in zip(_paths(folder, pages), pages.items(), strict=True):
-        write_html(render("handouts.html", title=name, pages=[page]), path)
-    write_html(render("handouts.html", title="Handouts", pages=pages.values()), folder / EVERYONE)
+def write_handouts(
+    folder: Path, paths: Mapping[str, Path], names: Mapping[str, str], pages: Mapping[str, str]
+) -> None:
+    """A file for each student, and one of them all for the teacher to print. Keys are ids."""
+    for student, page in pages.items():
+        write_text(render("handouts.html", title=names[student], pages=[page]), paths[student])
+    write_text(render("handouts.html", title="Handouts", pages=pages.values()), folder / EVERYONE)

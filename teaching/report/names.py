@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -32,18 +32,40 @@ def by_name(log: Log) -> Log:
     return log.of_students(sorted(range(len(keys)), key=keys.__getitem__))
 
 
-def hidden(log: Log) -> tuple[Log, pd.DataFrame]:
-    """The log under numbers that only its own records could reproduce, and the key to them."""
-    count = len(log.students)
-    numbers = student_folds(log, count, int(log.digest(), 16)) + 1
-    aliases = np.array([f"Student {n:0{len(str(count))}}" for n in numbers], object)
-    names = [log.names.get(student, "") for student in log.students]
-    key = pd.DataFrame(zip(aliases, log.students, names, strict=True), columns=KEY)
-    private = {phrase for text in [*log.students, *names] for phrase in _phrases(text)}
+def extended_key(key: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """`key` with a row for each student of `log` that it lacks.
+
+    A number is never given twice, so every earlier report still decodes. Newcomers get the next
+    numbers, in an order that only the records themselves could reproduce.
+    """
+    known = aliases_in(key, log)
+    order = np.argsort(student_folds(log, len(log.students), int(log.digest(), 16)))
+    new = [student for student in log.students[order] if student not in known]
+    last = max(map(int, re.findall(r"\d+", " ".join(key["shown_as"]))), default=0)
+    width = len(str(last + len(new)))
+    rows = [
+        (f"Student {number:0{width}}", student, log.names.get(student, ""))
+        for number, student in enumerate(new, last + 1)
+    ]
+    return pd.concat([key, pd.DataFrame(rows, columns=KEY)], ignore_index=True).fillna("")
+
+
+def aliases_in(key: pd.DataFrame, log: Log) -> dict[str, str]:
+    """What `key` calls the students of `log`, by id. An id under another name is someone else."""
+    return {
+        student: alias
+        for alias, student, name in key[KEY].itertuples(index=False)
+        if not name or log.names.get(student, name) == name
+    }
+
+
+def hidden(log: Log, aliases: Mapping[str, str]) -> Log:
+    """The log with `aliases` for its students' ids, and no name in any response."""
+    private = {phrase for text in [*log.students, *log.names.values()] for phrase in _phrases(text)}
     sizes = sorted(set(map(len, private)), reverse=True)
     responses = tuple(_masked(response, private, sizes) for response in log.responses)
-    anonymous = replace(log, students=aliases, names={}, responses=responses)
-    return anonymous, key.sort_values("shown_as")
+    students = np.array([aliases[student] for student in log.students], object)
+    return replace(log, students=students, names={}, responses=responses)
 
 
 def _phrases(name: str) -> Iterator[_Phrase]:

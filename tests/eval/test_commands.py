@@ -87,7 +87,7 @@ def test_an_llm_run_opens_in_inspect_and_leaves_no_secret_behind(whykt, log_file
 def test_nothing_is_spent_on_a_dry_run_or_unasked(whykt, log_file, command, monkeypatch, tmp_path):
     monkeypatch.setattr(server_module, "is_loopback", lambda url: False)
     monkeypatch.setattr("whykt.graph.estimate._LARGE_CALLS", 100)
-    with MockServer(lambda body: "right") as server:
+    with MockServer(lambda body: completion("right", {"right": 0.7, "wrong": 0.3})) as server:
         words = [command, log_file, "--llm", f"openai:m@{server.url}", "--model", "majority"]
         words += ["--out", tmp_path / "m"] * (command == "fit")
         assert json.loads(whykt(*words, "--dry-run", "--json"))["calls"] == 300

@@ -60,8 +60,7 @@ def test_a_newer_or_damaged_store_is_left_alone_and_named(home):
 
 
 def test_erasing_a_student_takes_the_training_checkpoints(home):
-    from whykt.models.code.okt.checkpoints import checkpoint_path
-
-    (path := checkpoint_path("any")).write_bytes(b"learnt from their programs")
+    (home / "okt").mkdir(parents=True)
+    (path := home / "okt" / "any.pt").write_bytes(b"learnt from their programs")
     clean_runs(student="pupil-a")
     assert not path.exists()

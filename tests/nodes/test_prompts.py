@@ -16,7 +16,7 @@ def test_exported_prompts_can_be_edited_and_passed_back(tmp_path):
     chat = Scripted()
     Tracer(small_class(), EXERCISES, llm=chat, prompts=tmp_path, select="first").trace("pupil-a", 7)
     assert chat.prompts[1].user.startswith("Mine. #1 exercise 1")
-    with pytest.raises(InputError, match="exists already"):
+    with pytest.raises(InputError, match="--force"):
         export_prompts(tmp_path)
 
 

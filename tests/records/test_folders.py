@@ -10,7 +10,6 @@ from moodle import download, grades
 
 from whykt.records import InputError, convert, read_log
 from whykt.records.lineage import LEDGER
-from whykt.records.output import release
 
 HEADER = "student,exercise,correct\n"
 SHEET = "Name,Q1 /2,Q2 /2\nTopic,add,{}\nAnn,{},2\nBo,1,0\n"
@@ -55,8 +54,7 @@ def test_an_edited_conversion_is_neither_doubled_nor_overwritten(folder):
 def test_converting_in_a_circle_leaves_one_original(write):
     folder = write(f"{HEADER}s,q,1\n", "class/a.csv").parent
     for source, out in ("ab", "bc", "ca"):
-        release(folder / f"{out}.csv")  # as in a new process
-        convert(folder / f"{source}.csv", folder / f"{out}.csv")
+        convert(folder / f"{source}.csv", folder / f"{out}.csv", force=True)
     assert histories(read_log(folder)) == {"s": "q+"}
 
 

@@ -80,6 +80,7 @@ def test_the_other_commands(run):
     assert "Sam" not in str(embedded("quizzes/shared.html"))
     assert Path("quizzes/shared-key.csv").read_bytes().startswith(b"\xef\xbb\xbfshown_as")
     assert "Sam Åberg" in pd.read_csv("quizzes/shared-key.csv")["name"].tolist()
-    assert "Practise next" in Path("handouts/handout-Sam-Gallo.html").read_text("utf-8")
+    [handout] = Path("handouts").glob("handout-Sam-Gallo-*.html")
+    assert "Practise next" in handout.read_text("utf-8")
     assert "What to practise next for student pupil6@school.example" in printed
     assert len(read_table("quizzes/mastery.xlsx")) == 8

@@ -135,7 +135,9 @@ def test_hidden_names_are_only_in_the_key():
 def test_names_are_masked_in_responses_in_any_script(response, shown):
     ids, names = ["1", "2", "12", "ola.l@school.example"], ["王小明", "李 雷", "Li Na", "Ola Lund"]
     answers = {"student": ids, "name": names, "exercise": "q", "correct": 0, "response": response}
-    assert hidden(read_log(pd.DataFrame(answers)))[0].responses == (shown,)
+    assert hidden(
+        read_log(pd.DataFrame(answers)), dict(zip(ids, "abcd", strict=True))
+    ).responses == (shown,)
 
 
 def test_the_key_replaces_only_an_earlier_key():
@@ -162,7 +164,7 @@ def test_a_handout_tells_no_marks_from_an_exercise_not_yet_tried():
 
 
 def test_the_advised_option_can_be_pasted(whykt):
-    assert '--exercises "a&b-questions.csv"' in whykt(f"report {gradebooks('in')} --out a&b.html")
+    assert "--exercises 'a&b-questions.csv'" in whykt(f"report {gradebooks('in')} --out a&b.html")
 
 
 def test_guessing_the_commoner_outcome_scores_its_share():
@@ -173,7 +175,8 @@ def test_guessing_the_commoner_outcome_scores_its_share():
 def test_a_handout_says_nothing_of_classmates():
     class_report(gradebooks("in"), "report.html", handouts="handouts")
     for name in SURNAMES:
-        page = Path(f"handouts/handout-{name}.html").read_text("utf-8")
+        [file] = Path("handouts").glob(f"handout-{name}-*.html")
+        page = file.read_text("utf-8")
         assert [each for each in SURNAMES if each in page] == [name]
         assert "Practise next" in page
         assert not re.search(r"(?i)other students|classmate|\bclass\b(?!=)|<script", page)

@@ -1,34 +1,39 @@
 """Training's saved progress. It derives from students' code, so it is in whykt's own cache."""
 
+import logging
 import shutil
-from pathlib import Path
 from typing import Any
 
 from ....llm.cache import cache_key
+from ....records import WhyktError
 from ....records.home import cache_folder
 from ....records.output import replacing
 
 _FOLDER, _VERSION = "okt", 1
 
 
-def checkpoint_path(*identity: object) -> Path:
+def checkpoint_name(*identity: object) -> str:
     """One file for each combination of data, settings and seed."""
-    return cache_folder(_FOLDER) / f"{cache_key([_VERSION, *identity])}.pt"
+    return f"{cache_key([_VERSION, *identity])}.pt"
 
 
-def write_checkpoint(path: Path, content: dict[str, Any]) -> None:
+def write_checkpoint(name: str, content: dict[str, Any]) -> None:
+    """Training goes on if this fails, since a checkpoint only saves time."""
     import torch
 
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        torch.save(content, file)
+    try:
+        with replacing(cache_folder(_FOLDER) / name) as scratch, scratch.open("wb") as file:
+            torch.save(content, file)
+    except (WhyktError, RuntimeError) as error:  # torch's error for a full disk
+        logging.getLogger(__name__).warning("Training's progress is not saved: %s", error)
 
 
-def read_checkpoint(path: Path) -> dict[str, Any] | None:
+def read_checkpoint(name: str) -> dict[str, Any] | None:
     """None if it is missing or damaged. Nothing in the file is run as code."""
     import torch
 
     try:
-        return torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(cache_folder(_FOLDER) / name, map_location="cpu", weights_only=True)
     except Exception:  # each kind of damage has an error of its own
         return None
 

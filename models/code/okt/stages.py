@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 
-from ....llm.checkpoint import Checkpoint
+from ....llm.local.checkpoint import Checkpoint
 from ....records import InputError, Log
 from ....records.arrays import Ints
 from ....records.folds import student_folds
 from ...neural.runtime import best_device, seeded
-from .checkpoints import checkpoint_path
+from .checkpoints import checkpoint_name
 from .examples import Examples, Sketches, first_and_last, submitted
 from .generator import SLOTS, Generator
 from .networks import Network
@@ -95,7 +95,7 @@ class _Course:
     ) -> None:
         trainer = Trainer(network.to(best_device()), examples[0], examples[1], plan)
         self.identity += [*(each.digest() for each in examples), key, self.seed]
-        self.finished &= trainer.run(checkpoint_path(*self.identity), self.seconds)
+        self.finished &= trainer.run(checkpoint_name(*self.identity), self.seconds)
         self.identity.append(trainer.step)
         self.losses[stage] = trainer.losses
 

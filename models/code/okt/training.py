@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import torch
 
@@ -46,7 +45,7 @@ class Trainer:
                 groups.append({"params": [weights], "peak": rate})
         self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
-    def run(self, checkpoint: Path, seconds: float) -> bool:
+    def run(self, checkpoint: str, seconds: float) -> bool:
         """Go on from the checkpoint, if there is one. False if the CPU time ran out."""
         self._resume(checkpoint)
         deadline, saved = time.process_time() + seconds, time.monotonic()
@@ -81,14 +80,14 @@ class Trainer:
     def _validate(self) -> None:
         self.losses.append(self.validation.mean_loss(self.network, _CHECKED))
 
-    def _save(self, path: Path) -> None:
+    def _save(self, checkpoint: str) -> None:
         optimiser = self.optimiser.state_dict() if self.step < self.steps else None
         weights = {name: each.detach() for name, each in self.tuned.items()}
         content = {"step": self.step, "losses": self.losses, "optimiser": optimiser}
-        write_checkpoint(path, content | {"weights": weights})
+        write_checkpoint(checkpoint, content | {"weights": weights})
 
-    def _resume(self, path: Path) -> None:
-        if saved := read_checkpoint(path):
+    def _resume(self, checkpoint: str) -> None:
+        if saved := read_checkpoint(checkpoint):
             self.step, self.losses = saved["step"], saved["losses"]
             self.network.load_state_dict(saved["weights"], strict=False)
             if saved["optimiser"]:
