@@ -35,13 +35,13 @@ PAGE, CELLS = ROOT / "docs" / "results.md", Path(__file__).with_suffix(".json")
 LOCK = FileLock(Path(tempfile.gettempdir(), "whykt-all-models.lock"))
 TABLE = re.compile(r"(?<=<!-- models -->).*(?=<!-- /models -->)", re.DOTALL)
 MINUTES = 20  # of CPU time for one fit, where a model has the attribute `time_limit`
-TITLES = {"frcsub": "FrcSub", "dbe-kt22": "DBE-KT22", "assist09": "ASSIST09"}
+TITLES = {"frcsub": "FrcSub", "dbe-kt22": "DBE-KT22", "assist09": "ASSIST09", "statics": "Statics"}
 
 
 def split_of(folder):
     if folder.name == "frcsub":
         return Split.read(folder, None, None, seed=0)
-    if folder.name == "assist09":
+    if folder.name in ("assist09", "statics"):
         return Split.read(folder / "train.tsv", folder / "test.tsv", None, seed=0)
     beside = {"exercises": folder / "exercises.csv", "links": folder / "concept_links.csv"}
     train, test = (read_log(folder / f"{part}.csv", **beside) for part in ("train", "test"))

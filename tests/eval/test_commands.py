@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from mock_server import MockServer
+from mock_server import MockServer, completion
 
 from whykt.llm import server as server_module
 from whykt.nodes.tasks.ranking import METRICS
