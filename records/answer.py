@@ -1,6 +1,7 @@
 """One answer that a student gave, and one that they have yet to give."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from .exercise import Exercise
 from .verdicts import Verdicts
@@ -8,7 +9,10 @@ from .verdicts import Verdicts
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A past answer. `number` counts from 1 in the student's history; explanations cite it."""
+    """A past answer. `number` counts from 1 in the student's history; explanations cite it.
+
+    `columns` holds the cells of the log's other columns, by header, without the blank ones.
+    """
 
     number: int
     exercise: Exercise
@@ -18,6 +22,7 @@ class Answer:
     duration: float | None = None
     response: str | None = None
     verdicts: Verdicts | None = None  # of a program, which is the response
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ def convert(
     """
     read = read_log(log, exercises, **options)
     wanted = [
-        (out, _ANSWERS, lambda: answers_frame(read)),
+        (out, _ANSWERS, lambda: answers_frame(read, other_columns=True)),
         (exercises_out, _EXERCISES, lambda: exercises_frame(read.bank)),
         (links_out, _LINKS, lambda: links_frame(read.bank)),
     ]

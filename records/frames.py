@@ -8,14 +8,18 @@ from .arrays import Floats
 from .exercise import Bank
 from .grading import spell_tests, spell_verdicts
 from .log import Log
+from .other_columns import HEADER_PREFIX
 from .readers.repeats import find_repeats
 from .readers.table import categorical
 from .readers.times import epoch_seconds
 from .spelling import join_concepts
 
 
-def answers_frame(log: Log) -> pd.DataFrame:
-    """A row an answer, each student's in order. Optional columns that are empty are left out."""
+def answers_frame(log: Log, *, other_columns: bool = False) -> pd.DataFrame:
+    """A row an answer, each student's in order. Optional columns that are empty are left out.
+
+    With `other_columns`, those of `Answer.columns` follow, each under `columns.` and its header.
+    """
     about = exercises_frame(log.bank)
 
     def of_exercise(name: str) -> pd.Categorical | None:
@@ -43,6 +47,10 @@ def answers_frame(log: Log) -> pd.DataFrame:
     frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
     if clock in frame and _has_twins(frame, log):
         frame = frame.assign(attempt=frame.groupby(["student", "exercise"]).cumcount() + 1)
+    if other_columns and log.other_columns:
+        texts = log.other_columns.texts()
+        others = {HEADER_PREFIX + header: cells for header, cells in texts.items() if cells.any()}
+        frame = pd.concat([frame, pd.DataFrame(others, frame.index)], axis="columns")
     return frame
 
 

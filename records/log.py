@@ -14,6 +14,7 @@ from .answer import Answer
 from .arrays import Floats, Ints, Mask, offsets, ranges
 from .errors import unknown
 from .exercise import Bank
+from .other_columns import OtherColumns
 from .reading import Reading
 from .spelling import narrow
 from .verdicts import Verdicts
@@ -48,6 +49,7 @@ class Log:
     names: Mapping[str, str] = field(default_factory=dict)  # to display, by student id
     reading: Reading = field(default_factory=Reading)
     verdicts: NDArray[np.object_] | None = None  # a `Verdicts` or None a row, in a log of programs
+    other_columns: OtherColumns | None = None  # what `Answer.columns` is filled from
 
     def __len__(self) -> int:
         return len(self.exercise)
@@ -96,8 +98,14 @@ class Log:
         """A log of `rows`, cut into histories of these `lengths` (0 is allowed)."""
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         verdicts = None if self.verdicts is None else self.verdicts[rows]
-        starts = offsets(lengths)
-        return replace(self, students=students, starts=starts, verdicts=verdicts, **columns)
+        return replace(
+            self,
+            students=students,
+            starts=offsets(lengths),
+            verdicts=verdicts,
+            other_columns=self.other_columns and self.other_columns.take(rows),
+            **columns,
+        )
 
     def answers(self, student: int = 0) -> list[Answer]:
         """One student's history as objects."""
@@ -107,6 +115,7 @@ class Log:
         numbers = rows + 1 - self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
         columns = (getattr(self, name)[rows].tolist() for name in _COLUMNS)
         graded = [None] * len(rows) if self.verdicts is None else self.verdicts[rows]
+        others = self.other_columns.take(rows).cells() if self.other_columns else [{} for _ in rows]
         return [
             Answer(
                 number,
@@ -115,20 +124,29 @@ class Log:
                 *(None if value != value else value for value in (time, score, duration)),
                 response=self.responses[response] if response >= 0 else None,
                 verdicts=verdicts,
+                columns=other,
             )
-            for number, verdicts, exercise, correct, time, score, duration, response in zip(
-                numbers.tolist(), graded, *columns, strict=True
+            for number, verdicts, other, exercise, correct, time, score, duration, response in zip(
+                numbers.tolist(), graded, others, *columns, strict=True
             )
         ]
 
-    def digest(self) -> str:
-        """A hash of everything that a prediction can depend on."""
+    def digest(self, *, other_columns: bool = False) -> str:
+        """A hash of the students, their answers and the exercises. Comparison configs store it.
+
+        Args:
+            other_columns: Also hash the cells of `Answer.columns`, for work that may read them.
+        """
         content = hashlib.sha256(repr((self.students.tolist(), self.responses)).encode())
         content.update(repr((self.bank.exercises, self.clock)).encode())
         for name in ("starts", *_COLUMNS):
             content.update(pd.util.hash_array(getattr(self, name).astype(float)).tobytes())
         verdicts: list[Verdicts | None] = [] if self.verdicts is None else self.verdicts.tolist()
         content.update(repr(verdicts).encode())
+        if other_columns and self.other_columns:
+            for header, texts in sorted(self.other_columns.texts().items()):
+                if texts.any():
+                    content.update(repr((header, texts.tolist())).encode())
         return content.hexdigest()
 
     @cached_property

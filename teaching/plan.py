@@ -70,4 +70,5 @@ def _extended(history: Log, **given: float | None) -> Log:
     row = {"time": np.nan, "score": np.nan, "duration": np.nan, "response": -1}
     row |= {name: value for name, value in given.items() if value is not None}
     columns = {name: np.append(getattr(history, name), value) for name, value in row.items()}
-    return replace(history, starts=np.array([0, len(history) + 1]), **columns)
+    starts = np.array([0, len(history) + 1])
+    return replace(history, starts=starts, verdicts=None, other_columns=None, **columns)

@@ -11,11 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from ..arrays import Floats, Ints, offsets
+from ..arrays import Floats, Ints, Mask, offsets
 from ..errors import InputError
 from ..exercise import Bank
 from ..grading import read_verdicts
 from ..log import Log
+from ..other_columns import OtherColumns
 from ..reading import Note, first_few
 from .ordering import order_answers
 from .part import Part
@@ -61,7 +62,7 @@ def assemble(
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             columns = pool.map(lambda name: answers[name].array.take(rows), answers.columns)
             answers = pd.DataFrame(dict(zip(answers.columns, columns, strict=True)), copy=False)
-    answers = _without_repeats(answers, rows, parts, dated, notes)
+    answers, kept = _without_repeats(answers, rows, parts, dated, notes)
     student = answers["student"].to_numpy()
     time = "time" if "time" in answers else "order"
     codes = np.array([bank.codes[name] for name in answers["exercise"].cat.categories], np.int32)
@@ -80,6 +81,7 @@ def assemble(
         response=response,
         responses=responses,
         verdicts=_verdicts(answers),
+        other_columns=_other_columns(parts, rows, kept),
         clock=("shown" if shown else "answered") if dated else "order",
         names={student: names[student] for student in students if student in names}
         if names
@@ -89,7 +91,7 @@ def assemble(
 
 def _without_repeats(
     answers: pd.DataFrame, rows: Ints | None, parts: list[Part], dated: bool, notes: list[Note]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, Mask]:
     duplicate, per_concept = find_repeats(answers)
     edges = offsets([len(part.answers) for part in parts])
     for repeats, what in (
@@ -110,7 +112,17 @@ def _without_repeats(
             what = "took answers that another file has too for second attempts"
             fix = "If one file is a copy or a regrade, leave one out"
             notes.append(Note(first_few(sources), f"{what}. {fix}"))
-    return answers
+    return answers, ~repeats
+
+
+def _other_columns(parts: list[Part], rows: Ints | None, kept: Mask) -> OtherColumns | None:
+    """The parts' other columns, put in the order `rows` and then cut to the `kept` answers."""
+    if not any(part.other_columns for part in parts):
+        return None
+    columns = OtherColumns.concatenate(
+        [part.other_columns or OtherColumns.of_table({}, len(part.answers)) for part in parts]
+    )
+    return (columns if rows is None else columns.take(rows)).take(kept)
 
 
 def _floats(answers: pd.DataFrame, name: str, missing: Callable[[], Floats]) -> Floats:

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..exercise import Bank, Exercise
 from ..reading import Note
 from ..spelling import natural, split_concepts
-from .catalog import completed, in_quiz
+from .catalog import completed, conflict_message, in_quiz, same_detail
 from .headers import key
 from .part import Part
 from .table import distinct_pairs
@@ -25,8 +25,10 @@ def build_bank(
     """Listed exercises in their files' order, then the rest by id: the rows' order is no part."""
     logged = _logged(answers, parts)
     listed: dict[str, Exercise] = {}
-    for source, exercises in catalogs.items():
-        for each in _renamed(exercises, logged, source):
+    catalogs = {source: _renamed(each, logged, source) for source, each in catalogs.items()}
+    notes += _conflicts([*catalogs.items(), *((part.source, part.exercises) for part in parts)])
+    for exercises in catalogs.values():
+        for each in exercises:
             listed[each.id] = completed(listed[each.id], each) if each.id in listed else each
     rest = sorted(logged.keys() - listed.keys(), key=natural)
     if catalogs and rest:
@@ -35,6 +37,24 @@ def build_bank(
     exercises = [completed(each, logged.get(each.id, each)) for each in listed.values()]
     exercises += [logged[name] for name in rest]
     return Bank(exercises, _known_links(links, Bank(exercises), notes) if links else ())
+
+
+def _conflicts(tables: list[tuple[str, list[Exercise]]]) -> list[Note]:
+    """A note for each table that gives exercises other texts or keys than an earlier one does."""
+    notes, first = [], dict[tuple[str, str], tuple[str, str]]()
+    for source, exercises in tables:
+        for detail, values in (
+            ("text", {each.id: each.text for each in exercises if each.text}),
+            ("key", {each.id: each.answer for each in exercises if each.answer}),
+        ):
+            conflicts = []
+            for exercise, value in values.items():
+                kept, kept_from = first.setdefault((exercise, detail), (value, source))
+                if not same_detail(detail, value, kept):
+                    conflicts.append((exercise, value, kept, kept_from))
+            if conflicts:
+                notes.append(Note(source, conflict_message(detail, *conflicts[0]), len(conflicts)))
+    return notes
 
 
 def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:

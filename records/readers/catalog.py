@@ -15,6 +15,7 @@ from .table import Column, Columns, Table
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _LISTED_TESTS = re.compile(r"\[\s*\{")
+_QUOTED = 40  # characters of a text in a message
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
 
 
@@ -121,6 +122,26 @@ def _one_each(rows: list[Exercise], ids: Column) -> list[Exercise]:
         concepts = tuple(dict.fromkeys(first.concepts + each.concepts))
         merged[each.id] = replace(completed(first, each), concepts=concepts)
     return list(merged.values())
+
+
+def same_detail(detail: str, first: str, second: str) -> bool:
+    """Whether two texts, or two keys, agree. A blank agrees with anything, and spacing is free."""
+    if not first or not second or first.split() == second.split():
+        return True
+    return detail == "key" and marks.matches(first, second) == 1
+
+
+def conflict_message(detail: str, exercise: str, dropped: str, kept: str, kept_from: str) -> str:
+    """What to say of an exercise with two texts or keys, each quoted from where they differ."""
+    shared = next((n for n, (a, b) in enumerate(zip(dropped, kept, strict=False)) if a != b), 0)
+    start = max(shared - _QUOTED // 2, 0)
+
+    def quoted(text: str) -> str:
+        before, after = ("..." if cut else "" for cut in (start, text[start + _QUOTED :]))
+        return repr(before + text[start : start + _QUOTED] + after)
+
+    choice = f"kept {quoted(kept)} from {kept_from}, not {quoted(dropped)}"
+    return f"exercise {exercise!r} has conflicting {detail}s: {choice}"
 
 
 def completed(exercise: Exercise, other: Exercise) -> Exercise:

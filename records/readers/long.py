@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..arrays import Mask
 from ..exercise import Exercise
-from ..reading import FileReading
+from ..reading import FileReading, Note
 from ..spelling import narrow
 from . import cells, marks
-from .catalog import in_quiz
+from .catalog import conflict_message, in_quiz, same_detail
 from .headers import EMAILS, SUMMARY
 from .options import ReadOptions
 from .outcomes import read_outcomes
@@ -23,6 +23,7 @@ from .roles import cast_log, shared_number
 from .systems import MILLISECONDS, System
 from .table import Column, Columns, Table, categorical, distinct_pairs
 from .times import read_times, with_one_time
+from .unused_columns import keep_unused
 
 _LABELS = ("student", "exercise", "correct", "concepts", "response")
 
@@ -37,16 +38,22 @@ def read_long(
         for column in {found[role] for role in _LABELS if role in found}:
             column.start_encoding(pool)
     reading = table.reading(system.name, found)
-    found = _without(found, _not_answers(found), "set aside summary rows and repeated headers")
+    others = keep_unused(table, reading.unused, system, options)
+    summaries = _not_answers(found)
+    found = _without(found, summaries, "set aside summary rows and repeated headers")
+    dropped = [summaries]
     if "max" in found:
         worthless = found["max"].where(lambda text: cells.number(text) == 0)
         found = _without(found, worthless, "set aside answers that are worth no points")
+        dropped.append(worthless)
     outcomes, pass_mark = read_outcomes(found, options, keys), options.pass_mark or system.pass_mark
     verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
     unmarked = verdicts.where(np.isnan(shares))
     found["student"].table.note(verdicts.ungraded, marks.UNGRADED)
     found["student"].table.note(unmarked & ~verdicts.ungraded, marks.UNANSWERED)
     found, kept = _without(found, unmarked), ~unmarked if unmarked.any() else ...
+    for rows in (*dropped, unmarked):
+        others = others.take(~rows) if rows.any() else others
     answers: dict[str, Any] = {"student": _ids(found["student"], narrow)}
     answers["exercise"] = _ids(found["exercise"], str)
     answers["correct"] = verdicts.where(marks.passes(shares, pass_mark))[kept]
@@ -65,6 +72,7 @@ def read_long(
         names=_first(answers["student"], found.get("name")),
         exercises=exercises,
         pass_mark=pass_mark if ((shares > 0) & (shares < 1)).any() else None,
+        other_columns=others if others.headers else None,
     ), reading
 
 
@@ -120,6 +128,24 @@ def _first(owners: pd.Categorical, column: Column | None) -> dict[str, str]:
     return {owner: text for owner, text in sorted(pairs, reverse=True) if text}
 
 
+def _note_conflicts(
+    exercises: pd.Categorical, column: Column, detail: str, chosen: dict[str, str]
+) -> None:
+    """Report the exercises whose rows give another text or key than the `chosen` one."""
+    cells = column.labels()
+    conflicts = [
+        (exercise, cell)
+        for exercise, cell in distinct_pairs(exercises, cells)
+        if not same_detail(detail, cell, chosen.get(exercise, ""))
+    ]
+    if conflicts:
+        exercise, cell = conflicts[0]
+        row = np.argmax((exercises == exercise) & (cells == cell))
+        what = conflict_message(detail, exercise, cell, chosen[exercise], "another row")
+        count = len({exercise for exercise, _ in conflicts})
+        column.table.notes.append(Note(column.table.source, what, count, column.table.place(row)))
+
+
 def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
     """What the rows say of their exercises. Where quizzes share a "Q1", each gets its own."""
     if "quiz" in found:
@@ -131,6 +157,9 @@ def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
     texts, keys, quizzes, sittings = (
         _first(answers["exercise"], found.get(r)) for r in ("text", "key", "quiz", "sitting")
     )
+    for role, chosen in (("text", texts), ("key", keys)):
+        if role in found:
+            _note_conflicts(answers["exercise"], found[role], role, chosen)
     return [
         Exercise(
             name,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ..exercise import Exercise
+from ..other_columns import OtherColumns
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,4 @@ class Part:
     names: dict[str, str] = field(default_factory=dict)
     exercises: list[Exercise] = field(default_factory=list)
     pass_mark: float | None = None
+    other_columns: OtherColumns | None = None  # a row for each of `answers`

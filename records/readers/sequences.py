@@ -35,6 +35,7 @@ _PYKT = System(
         "duration": "usetimes",
     },
     separator="_",
+    consumed="selectmasks isrepeat",
 )
 
 

@@ -18,7 +18,8 @@ class System:
     """A table is this system's if it has every key in `signature`.
 
     `separator` stands between concepts (with none, a cell is one), and `no_concept` for none.
-    `prepare` adds the columns that the system lacks.
+    `prepare` adds the columns that the system lacks, and `consumed` has the keys of those that
+    mean nothing after it.
     """
 
     name: str
@@ -28,6 +29,7 @@ class System:
     no_concept: str = ""
     pass_mark: float = DEFAULT_PASS_MARK
     prepare: Callable[[Table], Table] = lambda table: table
+    consumed: str = ""
 
 
 def as_text(column: Column) -> pa.ChunkedArray:

@@ -65,7 +65,7 @@ def hidden(log: Log, aliases: Mapping[str, str]) -> Log:
     sizes = sorted(set(map(len, private)), reverse=True)
     responses = tuple(_masked(response, private, sizes) for response in log.responses)
     students = np.array([aliases[student] for student in log.students], object)
-    return replace(log, students=students, names={}, responses=responses)
+    return replace(log, students=students, names={}, responses=responses, other_columns=None)
 
 
 def _phrases(name: str) -> Iterator[_Phrase]:
