@@ -14,7 +14,7 @@ from unittest.mock import patch
 from ...records import InputError, WhyktError
 from ...records.arrays import Floats
 from ...retrieval.index import lender
-from .parcels import Parcel, pack, unpack
+from .serialization import Parcel, pack, unpack
 
 _KEPT = 32  # shared objects, besides those of the current job
 _kept = OrderedDict[str, Any]()

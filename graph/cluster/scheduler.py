@@ -16,9 +16,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ...records import Bank, InputError, Log, WhyktError
 from . import installed
+from .embeddings import Library
 from .job import Failure, WantsVectors
-from .lending import Library
-from .parcels import Parcel, by_value, own_modules, pack, unpack
+from .serialization import Parcel, by_value, own_modules, pack, unpack
 from .workers import Workers
 
 T = TypeVar("T")
