@@ -1,6 +1,6 @@
 """Chat back ends, with their cache and budget. Heavy libraries load when they are first needed."""
 
-from .cache import clear_cache, erase_replies
+from .cache import ReplyStore, clear_cache, erase_replies
 from .chat import BudgetSpent, CallFailed, Chat, ContextOverflow, Prompt, Reply, ServerDown
 from .concurrency import map_concurrently
 from .options import LLMOptions
@@ -16,6 +16,7 @@ __all__ = [
     "LLMSpec",
     "Prompt",
     "Reply",
+    "ReplyStore",
     "ServerDown",
     "clear_cache",
     "connect",

@@ -1,198 +1,176 @@
-"""Replies on disk, in langchain-community's SQLite cache. Prompts are stored only as hashes.
+"""The reply cache: what is kept, the interface to its storage, and the default storage on disk.
 
-A second table says which students fed each reply, by a hash of their id.
+Prompts are stored only as hashes. Each reply is stored with the students whose records fed it, so
+that it can be erased with them.
 """
 
 import json
 import logging
-import sqlite3
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..records.errors import WhyktError
 from ..records.home import cache_folder
-from .chat import Reply
+from .chat import Prompt, Reply
+from .parsing import is_answer
 
 if TYPE_CHECKING:
-    from langchain_core.caches import BaseCache
     from pydantic import TypeAdapter
 
-T = TypeVar("T")
-VERSION = "1"  # raise it whenever the same key would now give another reply
-_log = logging.getLogger(__name__)
-_threads = Lock()
-_SOURCES = "CREATE TABLE IF NOT EXISTS sources (key, student, PRIMARY KEY (key, student))"
+    from .sqlite_store import ReplyDatabase
+
+_LOCK_SECONDS = 60
+_disk_lock = Lock()
 
 
-class Replies(Protocol):
-    """Where replies are kept, each with the students who fed it. This module is the default."""
+class ReplyStore(Protocol):
+    """Storage for cached replies, which `connect` takes in place of the file in the user's folder.
 
-    def load(self, key: str, students: Sequence[str]) -> Reply | None: ...
+    It is called from several threads. If it raises, the call goes on without the cache.
 
-    def store(self, key: str, reply: Reply, students: Sequence[str]) -> None: ...
+    Example:
+        >>> class InMemory(dict):
+        ...     def get(self, key, students):
+        ...         return super().get(key)
+        ...     def put(self, key, entry, students):
+        ...         self[key] = entry
+        >>> chat = connect("local", store=InMemory())  # doctest: +SKIP
+    """
+
+    def get(self, key: str, students: Sequence[str]) -> str | None:
+        """The entry that was put under `key`, or None.
+
+        Args:
+            key: A hash of the model, its settings and the prompt.
+            students: Whose records are in the prompt. Two students' prompts can be the same, so
+                these may not be the students that the entry was put with.
+        """
+        ...
+
+    def put(self, key: str, entry: str, students: Sequence[str]) -> None:
+        """Keep `entry`, a JSON object, until any of `students` is erased."""
+        ...
+
+
+class ReplyCache:
+    """One model's replies in a store. A failure of the store costs cached replies, never the run.
+
+    Args:
+        store: Where they are kept; None keeps nothing.
+    """
+
+    def __init__(self, store: ReplyStore | None) -> None:
+        self._store = store
+        self._warned = False
+
+    def load(self, key: str, prompt: Prompt) -> Reply | None:
+        """The reply stored under `key`. An unreadable one is a miss."""
+        if self._store is not None:
+            with self._tolerating_failure():
+                entry = self._store.get(key, prompt.students)
+                return parsed(entry) if entry else None
+        return None
+
+    def save(self, key: str, prompt: Prompt, reply: Reply) -> None:
+        """Store `reply`, unless it doesn't answer the prompt and so is worth asking for again."""
+        if self._store is not None and is_answer(prompt, reply.text):
+            with self._tolerating_failure():
+                self._store.put(key, json.dumps(asdict(reply)), prompt.students)
+
+    @contextmanager
+    def _tolerating_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each kind of storage has errors of its own
+            if not self._warned:
+                self._warned = True
+                cause = getattr(error, "orig", error)  # SQLAlchemy's own text quotes the reply
+                logging.getLogger(__name__).warning("Replies aren't being cached: %s", cause)
+
+
+class DiskStore:
+    """The default `ReplyStore`: a SQLite file in the user's cache folder, shared by processes."""
+
+    def get(self, key: str, students: Sequence[str]) -> str | None:
+        with _database() as database:
+            return database.get(key, students)
+
+    def put(self, key: str, entry: str, students: Sequence[str]) -> None:
+        with _database() as database:
+            database.put(key, entry, students)
+
+
+def clear_cache() -> None:
+    """Erase every reply in the cache on disk.
+
+    Raises:
+        WhyktError: If they couldn't be erased, as in a read-only folder.
+    """
+    with _reporting_failure_to_erase(), _database() as database:
+        database.delete()
+
+
+def erase_replies(student: str) -> int:
+    """Erase from the cache on disk the replies that a student fed, and those of unknown source.
+
+    Args:
+        student: The student's id.
+
+    Returns:
+        How many were erased; 0 if the file was damaged or couldn't be rewritten, and was deleted.
+
+    Raises:
+        WhyktError: If they couldn't be erased, as in a read-only folder.
+
+    Example:
+        >>> erase_replies("s1")  # doctest: +SKIP
+        3
+    """
+    with _reporting_failure_to_erase(), _database() as database:
+        return database.erase(student)
 
 
 def cache_key(*parts: Any) -> str:
     """A digest of JSON values. The order of keys counts: a schema's is the order of the reply."""
-    return sha256(json.dumps([VERSION, *parts]).encode()).hexdigest()
-
-
-def clear_cache() -> None:
-    """Forget every stored reply. Raises `WhyktError` if they can't be erased."""
-    with _erasing() as path:
-        _delete(path)
-
-
-def erase_replies(student: str) -> int:
-    """Erase the replies that a student fed, and those of unknown source. Returns how many."""
-    theirs = "SELECT key FROM sources WHERE student = ?"
-    with _erasing() as path:
-        try:
-            with _sources(path) as database:
-                known = "SELECT key FROM sources"
-                which = f"prompt IN ({theirs}) OR prompt NOT IN ({known})"
-                erased = database.execute(
-                    f"DELETE FROM full_llm_cache WHERE {which}", [_hashed(student)]
-                )
-                database.execute(f"DELETE FROM sources WHERE key IN ({theirs})", [_hashed(student)])
-                database.commit()
-                database.execute("VACUUM")  # leaves no erased reply in the file
-                return erased.rowcount
-        except sqlite3.DatabaseError:  # no replies yet, a damaged file or a full disk
-            _delete(path)
-            return 0
-
-
-def load(key: str, students: Sequence[str]) -> Reply | None:
-    """The reply stored under `key`. An unreadable one is a miss."""
-
-    def lookup(database: "BaseCache", path: Path) -> Any:
-        if found := database.lookup(key, VERSION):
-            _record(path, key, students)
-        return found
-
-    try:
-        found = _using(lookup)
-        return parsed(found[0].text) if found else None
-    except (ValueError, AttributeError):
-        return None
+    # The "1" stays: digests made with it seed sampling and are stored in users' files.
+    return sha256(json.dumps(["1", *parts]).encode()).hexdigest()
 
 
 def parsed(entry: str) -> Reply | None:
     """A stored reply from its JSON; None if that is unreadable."""
     try:
-        return replace(_parser().validate_json(entry), cached=True)
+        return replace(_reply_adapter().validate_json(entry), cached=True)
     except ValueError:
         return None
 
 
-def store(key: str, reply: Reply, students: Sequence[str]) -> None:
-    """Keep `reply`, in a transaction of its own."""
-    from langchain_core.outputs import Generation
-
-    def update(database: "BaseCache", path: Path) -> None:
-        _record(path, key, students)
-        database.update(key, VERSION, [Generation(text=json.dumps(asdict(reply)))])
-
-    _using(update)
-
-
-def _record(path: Path, key: str, students: Sequence[str]) -> None:
-    with _sources(path) as database, database:
-        rows = [(key, _hashed(student)) for student in students]
-        database.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", rows)
-
-
-@contextmanager
-def _sources(path: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(path)) as database:
-        database.execute(_SOURCES)
-        yield database
-
-
-def _hashed(student: str) -> str:
-    return sha256(student.encode(errors="surrogatepass")).hexdigest()
-
-
 @cache
-def _parser() -> "TypeAdapter[Reply]":
+def _reply_adapter() -> "TypeAdapter[Reply]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(Reply)
 
 
 @contextmanager
-def _locked() -> Iterator[Path]:
-    """The database's path, for one thread of one process. The lock dies with its holder."""
+def _database() -> "Iterator[ReplyDatabase]":
+    """The file, for one thread of one process at a time. The lock dies with its holder."""
     from filelock import FileLock
 
+    from .sqlite_store import ReplyDatabase
+
     folder = cache_folder("replies")
-    with _threads, FileLock(folder / "lock"):
-        yield folder / "replies.sqlite"
+    with _disk_lock, FileLock(folder / "lock", timeout=_LOCK_SECONDS):
+        yield ReplyDatabase(folder / "replies.sqlite")
 
 
 @contextmanager
-def _erasing() -> Iterator[Path]:
+def _reporting_failure_to_erase() -> Iterator[None]:
     try:
-        with _locked() as path:
-            yield path
+        yield
     except (OSError, WhyktError) as error:
         raise WhyktError(f"The cached replies couldn't be erased: {error}") from error
-
-
-def _using(action: "Callable[[BaseCache, Path], T]") -> T | None:
-    """Act on the cache. A full disk or a damaged file costs cached replies, never the run."""
-    from sqlalchemy.exc import DatabaseError, OperationalError
-
-    try:
-        with _locked() as path:
-            try:
-                return action(_open(path), path)
-            except (DatabaseError, sqlite3.DatabaseError) as error:
-                if isinstance(error, OperationalError | sqlite3.OperationalError):
-                    raise
-                _delete(path)
-    except (OSError, WhyktError, OperationalError, sqlite3.OperationalError) as error:
-        _connect.cache_clear()
-        _warn_once(str(getattr(error, "orig", error)))
-    return None
-
-
-@cache
-def _warn_once(cause: str) -> None:
-    _log.warning("Replies aren't being cached: %s", cause)
-
-
-def _open(path: Path) -> "BaseCache":
-    if not (path.exists() and path.stat().st_size):  # the table has to be made again
-        _connect.cache_clear()
-    database = _connect(path)
-    # The cache trips this warning itself. Were it raised, every entry would seem unreadable.
-    warnings.filterwarnings("ignore", "The default value of `allowed_objects` will change")
-    return database
-
-
-@cache
-def _connect(path: Path) -> "BaseCache":
-    from sqlalchemy import URL, NullPool, create_engine
-
-    warnings.filterwarnings("ignore", "`langchain-community` is being sunset")
-    from langchain_community.cache import SQLAlchemyCache
-
-    # No pool, so no connection outlives the lock or the file.
-    engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
-    return SQLAlchemyCache(engine)
-
-
-def _delete(path: Path) -> None:
-    for file in list(path.parent.iterdir()):
-        if file.name.startswith(path.name):
-            file.unlink()
-    _connect.cache_clear()

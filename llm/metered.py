@@ -1,34 +1,46 @@
 """What every back end shares: the cache, the budget and the limit on concurrent calls."""
 
+import json
 from abc import abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, replace
 from threading import Lock, Semaphore
+from typing import Any
 
-from . import cache
+from .cache import DiskStore, ReplyCache, ReplyStore, cache_key, parsed
 from .chat import BudgetSpent, Chat, Prompt, Reply
 from .concurrency import cancellable, raise_if_cancelled
 from .options import LLMOptions
-from .parsing import is_answer
 from .verbalized import ProbabilityFallback
 
 _REPLY_VERSION = 2  # raise it whenever the same prompt and settings would now give another reply
 
 
 class MeteredChat(Chat):
-    """Pays for a reply once. A back end adds `_call`."""
+    """The base of the back ends, which pays for each reply once. A back end adds `_call`.
+
+    Args:
+        options: The user's settings.
+        identity: What tells this model from any other, as JSON values.
+        context_tokens: The back end's default, which `options` may override.
+        concurrency: Likewise.
+
+    Attributes:
+        calls: How many calls the cache didn't answer.
+    """
 
     def __init__(
         self, options: LLMOptions, identity: object, *, context_tokens: int, concurrency: int
     ) -> None:
-        """`identity` is what tells this model from any other, as JSON."""
         self.context_tokens = options.context_tokens or context_tokens
         self.concurrency = options.concurrency or concurrency
-        self.calls = 0  # those that the cache didn't answer
+        self.calls = 0
         self._options = options
         extra = sorted(options.extra.items())
         settings = [float(options.temperature), extra, options.seed, options.repeat]
-        self._identity = cache.cache_key(_REPLY_VERSION, identity, settings)
+        self._identity = cache_key(_REPLY_VERSION, identity, settings)
+        self._disk_cache = self.cache_in(DiskStore())
         self._fallback = ProbabilityFallback()
         self._slots = Semaphore(self.concurrency)
         self._lock = Lock()
@@ -38,19 +50,29 @@ class MeteredChat(Chat):
         return f"<{type(self).__name__} {self.name}>"
 
     @abstractmethod
-    def _call(self, prompt: Prompt) -> Reply: ...
+    def _call(self, prompt: Prompt) -> Reply:
+        """Ask the model itself."""
 
-    def ask(self, prompt: Prompt, replies: cache.Replies = cache) -> Reply:
+    def cache_in(self, store: ReplyStore) -> ReplyCache:
+        """A cache for `ask_through`, which keeps nothing if this model isn't to be cached."""
+        return ReplyCache(store if self._options.cache else None)
+
+    def ask(self, prompt: Prompt, replies: Any = None) -> Reply:
+        cache = self._disk_cache if replies is None else self.cache_in(_RepliesStore(replies))
+        return self.ask_through(cache, prompt)
+
+    def ask_through(self, cache: ReplyCache, prompt: Prompt) -> Reply:
+        """The reply from `cache`, else from the same call in flight, else from a new call."""
         sent = {name: value for name, value in asdict(prompt).items() if name != "students"}
-        key = cache.cache_key(self._identity, sent)
+        key = cache_key(self._identity, sent)
         mine = Future[Reply]()
         with self._lock:
             first = self._in_flight.setdefault(key, mine)
         if first is not mine:
-            self._keep(key, prompt, first.result(), replies)  # it may be about another student
+            cache.save(key, prompt, first.result())  # it may be about another student
             return replace(first.result(), cached=True)
         try:
-            mine.set_result(self._fetch(key, prompt, replies))
+            mine.set_result(cache.load(key, prompt) or self._pay_for(cache, key, prompt))
         except BaseException as error:  # those who wait must hear of an interrupt too
             mine.set_exception(error)
         finally:
@@ -58,25 +80,45 @@ class MeteredChat(Chat):
                 del self._in_flight[key]
         return mine.result()
 
-    def _fetch(self, key: str, prompt: Prompt, replies: cache.Replies) -> Reply:
-        if self._options.cache and (stored := replies.load(key, prompt.students)):
-            return stored
+    def _pay_for(self, cache: ReplyCache, key: str, prompt: Prompt) -> Reply:
         with self._slots:
             raise_if_cancelled()
-            self._spend()
+            with self._lock:
+                if self.calls == self._options.max_calls:
+                    raise BudgetSpent(f"Reached the limit of {self.calls} calls to {self.name}.")
+                self.calls += 1
             reply = self._fallback.ask(self._call, prompt)
-        self._keep(key, prompt, reply, replies)
+        cache.save(key, prompt, reply)
         return reply
 
-    def _keep(self, key: str, prompt: Prompt, reply: Reply, replies: cache.Replies) -> None:
-        if self._options.cache and is_answer(prompt, reply.text):
-            replies.store(key, reply, prompt.students)
 
-    def _spend(self) -> None:
-        with self._lock:
-            if self.calls == self._options.max_calls:
-                raise BudgetSpent(f"Reached the limit of {self.calls} calls to {self.name}.")
-            self.calls += 1
+class ChatWithStore(Chat):
+    """A connection with its replies in another store. It shares the budget and all else."""
+
+    def __init__(self, chat: MeteredChat, store: ReplyStore) -> None:
+        self.name, self.remote = chat.name, chat.remote
+        self.context_tokens, self.concurrency = chat.context_tokens, chat.concurrency
+        self.connection, self._cache = chat, chat.cache_in(store)
+
+    def ask(self, prompt: Prompt) -> Reply:
+        return self.connection.ask_through(self._cache, prompt)
+
+    def count_tokens(self, text: str) -> int:
+        return self.connection.count_tokens(text)
+
+
+class _RepliesStore:
+    """A `ReplyStore` over the service's `Outputs`, which loads and stores whole replies."""
+
+    def __init__(self, replies: Any) -> None:
+        self._replies = replies
+
+    def get(self, key: str, students: Sequence[str]) -> str | None:
+        reply = self._replies.load(key, students)
+        return reply and json.dumps(asdict(reply))
+
+    def put(self, key: str, entry: str, students: Sequence[str]) -> None:
+        self._replies.store(key, replace(parsed(entry), cached=False), students)  # pyright: ignore
 
 
 class CustomChat(MeteredChat):

@@ -1,4 +1,4 @@
-"""The request fields that a server takes, and what to send when it doesn't."""
+"""The fields of a chat completion request, and workarounds for servers that refuse some."""
 
 import re
 from dataclasses import dataclass, replace

@@ -14,17 +14,34 @@ _RESERVED = {"messages", "model", "stream"}
 
 @dataclass(frozen=True)
 class LLMOptions:
-    """How to call a model. `None` leaves the choice to the back end."""
+    """How to call a model. `None` leaves the choice to the back end.
+
+    Attributes:
+        base_url: The server for an `openai:` model that names none. It may end in `#VARIABLE`,
+            the environment variable that holds the server's key.
+        temperature: The sampling temperature.
+        extra: Further request fields for a server. They override whykt's; None removes one.
+        concurrency: How many calls to make at a time.
+        timeout: Seconds of silence from a server before an attempt is given up.
+        context_tokens: The most that a prompt and its reply may take together.
+        max_calls: How many calls to pay for. Cached replies are free.
+        cache: Whether to store replies and reuse them.
+        repeat: Another number asks again, with another seed.
+        seed: The seed for sampling.
+
+    Example:
+        >>> options = LLMOptions(base_url="https://example.org/v1#EXAMPLE_KEY", max_calls=500)
+    """
 
     base_url: str | None = field(default=None, repr=False)  # may hold credentials, as may `extra`
     temperature: float = 0.0
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     concurrency: int | None = None
-    timeout: float = 120.0  # seconds of silence from a server, per attempt
+    timeout: float = 120.0
     context_tokens: int | None = None
-    max_calls: int | None = None  # cached replies are free
+    max_calls: int | None = None
     cache: bool = True
-    repeat: int = 0  # another number asks again, with another seed
+    repeat: int = 0
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Turns a LangChain message into a `Reply`, noting what is amiss with it."""
+"""Parses a model's message into a `Reply`: its text, its label's probabilities, and its faults."""
 
 import json
 import math
@@ -12,6 +12,11 @@ from .chat import Prompt, Reply
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
+TopTokens = list[tuple[str, float]]  # with their probabilities, likeliest first
+
+LEAST_SHARE = 0.001  # with less than this on the labels, the model wasn't choosing among them
+_MARKS = " \t\r\n*_`'\"([.,:;!)]"
+_CLOSING_TOKENS = re.compile(rb"(?:\s|<[^<>\s]+>)+\Z")  # such as <|im_end|>
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
@@ -98,20 +103,13 @@ def _fits(text: str, schema: dict[str, Any] | None) -> bool:
     return schema is None or Draft202012Validator(schema).is_valid(_parse(text))
 
 
-TopTokens = list[tuple[str, float]]  # with their probabilities, likeliest first
-
-LEAST_SHARE = 0.001  # with less than this on the labels, the model wasn't choosing among them
-_MARKS = " \t\r\n*_`'\"([.,:;!)]"
-_CLOSING_TOKENS = re.compile(rb"(?:\s|<[^<>\s]+>)+\Z")  # such as <|im_end|>
-
-
 def read_label(
     text: str, labels: Sequence[str], logprobs: Any
 ) -> tuple[str, dict[str, float] | None, list[str]]:
     """The label (or `text`, if there is none), the probabilities if known, and notes."""
     label = opening_label(text, labels)
     top = _top_tokens(text, logprobs)
-    found = _shares(top, labels, label)
+    found = _label_masses(top, labels, label)
     if sum(found.values()) < LEAST_SHARE or (label and not found[label]):
         note = "no label probabilities came back" if label else "the reply is none of the labels"
         return label or text, None, [note]
@@ -133,7 +131,7 @@ def needs_more_top_tokens(text: str, labels: Sequence[str], logprobs: Any) -> bo
     top = _top_tokens(text, logprobs)
     if not top or not text or opening_label(text, labels):
         return False
-    return not all(_shares(top, labels, None).values())
+    return not all(_label_masses(top, labels, None).values())
 
 
 def opening_label(text: str, labels: Sequence[str]) -> str | None:
@@ -144,7 +142,7 @@ def opening_label(text: str, labels: Sequence[str]) -> str | None:
     return next((label for label in labels if label.casefold() == opening.casefold()), None)
 
 
-def _shares(top: TopTokens, labels: Sequence[str], said: str | None) -> dict[str, float]:
+def _label_masses(top: TopTokens, labels: Sequence[str], said: str | None) -> dict[str, float]:
     """The probability on each label: on its spellings, and on tokens that can only begin it."""
     found = dict.fromkeys(labels, 0.0)
     for rank, (token, probability) in enumerate(top):

@@ -4,10 +4,11 @@ import re
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..records.errors import InputError
+from .cache import ReplyStore
 from .chat import Chat
 from .endpoint import Endpoint
 from .local import DEFAULT_MODEL, LocalChat
-from .metered import CustomChat, MeteredChat
+from .metered import ChatWithStore, CustomChat, MeteredChat
 from .options import LLMOptions
 from .server import ServerChat
 
@@ -20,8 +21,35 @@ _FORMS = "none, local, local:HUB_NAME, local:FOLDER, openai:MODEL or openai:MODE
 _DEFAULTS = LLMOptions()
 
 
-def connect(spec: LLMSpec, options: LLMOptions = _DEFAULTS) -> Chat | None:
-    """The model that `spec` names. No weights load, and no server is called, until it is asked."""
+def connect(
+    spec: LLMSpec, options: LLMOptions = _DEFAULTS, *, store: ReplyStore | None = None
+) -> Chat | None:
+    """The model that `spec` names. No weights load, and no server is called, until it is asked.
+
+    Args:
+        spec: A name, such as "local" or "openai:MODEL@URL#KEY_VARIABLE"; a LangChain chat model;
+            your own `Chat`; or what `connect` returned before, which keeps its own options.
+        options: How to call it.
+        store: Where to cache its replies, in place of the file in the user's cache folder.
+
+    Returns:
+        The model, or None for None or "none".
+
+    Raises:
+        InputError: If `spec` names no model.
+
+    Example:
+        >>> chat = connect("openai:qwen3@http://localhost:8080/v1", LLMOptions(max_calls=100))
+        >>> chat.remote
+        False
+    """
+    if isinstance(spec, ChatWithStore):
+        return spec if store is None else ChatWithStore(spec.connection, store)
+    chat = _connection(spec, options)
+    return chat if chat is None or store is None else ChatWithStore(chat, store)
+
+
+def _connection(spec: LLMSpec, options: LLMOptions) -> MeteredChat | None:
     if spec is None or isinstance(spec, MeteredChat):
         return spec
     if isinstance(spec, Chat):
@@ -52,7 +80,7 @@ def without_credentials(spec: str) -> str:
     return spec
 
 
-def _named(spec: str, options: LLMOptions) -> Chat | None:
+def _named(spec: str, options: LLMOptions) -> MeteredChat | None:
     kind, _, rest = spec.partition(":")
     if spec == "none":
         return None

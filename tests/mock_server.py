@@ -5,6 +5,7 @@
         server.requests  # the bodies received
 
 `respond(body)` returns the reply's text, or a `completion(...)`, an `error(...)`, DROP or HANG.
+Plain text has no logprobs, so a label in it is followed by a request for percentages; RIGHT isn't.
 """
 
 import json

@@ -20,7 +20,12 @@ _loading = Lock()
 
 
 class LocalChat(MeteredChat):
-    """A causal language model from the Hugging Face hub or a folder."""
+    """A causal language model from the Hugging Face hub or a folder.
+
+    Args:
+        model: Its name on the hub, or its folder.
+        options: How to call it.
+    """
 
     def __init__(self, model: str, options: LLMOptions) -> None:
         self._checkpoint = found = Checkpoint.find(model)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-# Those whose layers meet other tokens in plain attention alone. A test holds each to transformers.
+# Architectures that mix tokens only by plain attention. A test compares each with transformers.
 ARCHITECTURES = ("gemma3_text", "llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 
@@ -44,7 +44,7 @@ class Span:
     tokens: list[int]
 
 
-def take_over_attention(model: Any) -> bool:
+def use_batched_attention(model: Any) -> bool:
     """Ready `model` for `forward`, if that would compute what its own attention does."""
     rope = str(getattr(model.config, "rope_parameters", ""))  # two kinds follow the longest text
     if model.config.model_type not in ARCHITECTURES or "dynamic" in rope or "longrope" in rope:

@@ -19,6 +19,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, name: str) -> "Checkpoint":
+        """The model in the folder `name`, else on the hub. Raises `InputError` if there is none."""
         folder = Path(name).expanduser()
         if folder.is_dir():
             positions = _positions(folder / "config.json")

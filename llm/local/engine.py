@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from ..concurrency import raise_if_cancelled
-from .attention import KVCache, Span, forward, take_over_attention
+from .attention import KVCache, Span, forward, use_batched_attention
 
 T = TypeVar("T")
 # Yields the tokens to append, none at first, and is sent the logits that follow them.
@@ -38,13 +38,13 @@ class _Job:
     caller: Context = field(default_factory=copy_context)  # any thread may work on the job
 
 
-class Engine:
-    """Whichever caller holds the lock advances every call by a step."""
+class BatchingEngine:
+    """Continuous batching with a prefix cache. The caller that holds the lock steps every call."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self._jobs: list[_Job] = []
-        self._turn = Lock()
+        self._lock = Lock()
         self._blocks: OrderedDict[tuple[int, ...], Tensor] = OrderedDict()
         self.reused_tokens = 0
 
@@ -56,11 +56,11 @@ class Engine:
         try:
             while not job.result.done():
                 raise_if_cancelled()
-                if self._turn.acquire(timeout=0.05):
+                if self._lock.acquire(timeout=0.05):
                     try:
                         self._advance()
                     finally:
-                        self._turn.release()
+                        self._lock.release()
         finally:
             self._jobs.remove(job)
         return job.result.result()
@@ -91,9 +91,8 @@ class Engine:
             else:
                 forward(self._model, [Span(kv_cache, start, tokens[start : start + BLOCK])], [])
                 self._blocks[prefix] = kv_cache.copy(start, start + BLOCK)
-        for end in range(
-            last, 0, -BLOCK
-        ):  # so the openings, which most prompts share, stay longest
+        # Backwards, so that the first blocks, which most prompts share, are evicted last.
+        for end in range(last, 0, -BLOCK):
             self._blocks.move_to_end(tuple(tokens[:end]))
         while sum(block.nbytes for block in self._blocks.values()) > PREFIX_BYTES:
             self._blocks.popitem(last=False)
@@ -119,17 +118,17 @@ class Engine:
                 _resume(job, logits[row])
 
 
-class PlainEngine:
+class SerialEngine:
     """For other architectures: one call at a time, through the model's own attention and cache."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._turn = Lock()
+        self._lock = Lock()
 
     def run(self, prompt: list[int], room: int, writer: Writer[T]) -> T:
         next(writer)
         job, past = _Job(list(prompt), writer, KVCache(0)), None
-        with self._turn, torch.inference_mode():
+        with self._lock, torch.inference_mode():
             while not job.result.done():
                 raise_if_cancelled()
                 # Recurrent layers take one token at a time once they have a state.
@@ -147,8 +146,9 @@ class PlainEngine:
         return job.result.result()
 
 
-def engine_for(model: Any) -> Engine | PlainEngine:
-    return Engine(model) if take_over_attention(model) else PlainEngine(model)
+def engine_for(model: Any) -> BatchingEngine | SerialEngine:
+    """The fastest engine that is known to compute what `model` itself would."""
+    return BatchingEngine(model) if use_batched_attention(model) else SerialEngine(model)
 
 
 def _resume(job: _Job, logits: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Answers prompts with a loaded model: labels from its logits, JSON under a grammar."""
+"""Loads a model and answers prompts with it: labels from its logits, JSON under a grammar."""
 
 import os
 import re
@@ -46,6 +46,7 @@ class LocalModel:
         self._lock = Lock()  # the tokenizer changes its own settings as it encodes
 
     def answer(self, prompt: Prompt, options: LLMOptions, context_tokens: int) -> Reply:
+        """The reply to `prompt`. Raises `ContextOverflow` if it might not fit `context_tokens`."""
         tokens = self.encode_prompt(prompt)
         if len(tokens) + prompt.max_tokens > context_tokens:
             raise ContextOverflow(
@@ -61,6 +62,7 @@ class LocalModel:
         return self._write(tokens, prompt, pick)
 
     def encode_prompt(self, prompt: Prompt) -> list[int]:
+        """The prompt's tokens in the model's chat template, with thinking switched off."""
         messages = as_messages(prompt, self._special)
         plain = "\n\n".join(message["content"] for message in messages)
         if not self._tokenizer.chat_template:

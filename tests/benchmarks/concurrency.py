@@ -4,20 +4,19 @@ import os
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from whykt.llm import LLMOptions, Prompt, connect
+from whykt.llm import LLMOptions, Prompt, connect, map_concurrently
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from mock_server import MockServer
+from mock_server import RIGHT, MockServer
 
 CALLS = 160
 
 
 def respond(body):
     time.sleep(0.2)
-    return "right"
+    return RIGHT
 
 
 def seconds(url, concurrency):
@@ -26,8 +25,7 @@ def seconds(url, concurrency):
     warm_up, *prompts = (Prompt("", str(n), ("right", "wrong")) for n in range(CALLS + 1))
     chat.ask(warm_up)
     start = time.perf_counter()
-    with ThreadPoolExecutor(32) as pool:
-        list(pool.map(chat.ask, prompts))
+    list(map_concurrently(chat.ask, prompts, chat.concurrency))
     return time.perf_counter() - start
 
 

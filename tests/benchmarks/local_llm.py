@@ -40,18 +40,8 @@ if __name__ == "__main__":
     timed(chat, "loading", [Prompt("", "Hello", labels)])
     for title, end in (("a label", "Next?"), ("a label, same opening", "Right or wrong?")):
         timed(chat, title, [Prompt("", records(0, 85) + end, labels)])
-    essays = [Prompt("", f"{records(n, 1)}Explain.", (), SCHEMA, 100) for n in range(8)]
+    essays = [Prompt("", f"{records(n, 1)}Explain in JSON.", (), SCHEMA, 100) for n in range(8)]
     alone = timed(chat, "one JSON reply", essays[:1])
     assert timed(chat, "8 JSON replies at once", essays)[:1] == alone
-    print(
-        "chances:",
-        [
-            round(
-                chat.ask(Prompt("", records(n, 8) + "Say right or wrong.", labels)).probabilities[
-                    "right"
-                ],
-                3,
-            )
-            for n in range(10)
-        ],
-    )
+    questions = [Prompt("", f"{records(n, 8)}Say right or wrong.", labels) for n in range(10)]
+    print("chances:", [round(chat.ask(each).probabilities["right"], 3) for each in questions])

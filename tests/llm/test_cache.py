@@ -134,6 +134,44 @@ def test_erasing_takes_a_students_replies_and_those_of_unknown_source(serve, que
     assert [chat.ask(prompt).cached for prompt in prompts] == [False, False, False, True]
 
 
+class Shelf:
+    """A `ReplyStore` in memory."""
+
+    def __init__(self):
+        self.entries = {}
+
+    def get(self, key, students):
+        return self.entries.get((key, *students))
+
+    def put(self, key, entry, students):
+        self.entries[(key, *students)] = entry
+
+
+def test_another_store_replaces_the_disk_and_shares_the_budget(serve, question, home):
+    server, chat = serve(RIGHT, max_calls=2)
+    prompt, shelves = replace(question, students=("ann",)), [Shelf(), Shelf()]
+    first = connect(chat, store=shelves[0])
+    reply = first.ask(prompt)
+    assert not connect(first, store=shelves[1]).ask(prompt).cached
+    assert connect(chat.name, store=shelves[0]).ask(prompt) == replace(reply, cached=True)
+    assert [key[1:] for key in shelves[0].entries] == [("ann",)]
+    with pytest.raises(BudgetSpent):
+        connect(chat, store=Shelf()).ask(prompt)
+    assert (len(server.requests), home.exists()) == (2, False)
+
+
+def test_a_store_gets_no_unusable_reply_and_nothing_with_the_cache_off(serve, question):
+    shelf = Shelf()
+    connect(serve("No idea")[1], store=shelf).ask(question)
+    connect(serve(RIGHT, cache=False)[1], store=shelf).ask(question)
+    assert shelf.entries == {}
+
+
+def test_a_store_that_fails_loses_no_reply(serve, question):
+    broken = Mock(**{"get.side_effect": RuntimeError, "put.side_effect": RuntimeError})
+    assert connect(serve(RIGHT)[1], store=broken).ask(question).text == "right"
+
+
 def test_the_budget_holds_across_threads_and_cached_replies_are_free(serve, question):
     server, chat = serve(RIGHT, max_calls=5)
     prompts = variants(question, 20)

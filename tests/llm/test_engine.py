@@ -11,7 +11,9 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from whykt.llm.local import engine
 from whykt.llm.local.attention import ARCHITECTURES
-from whykt.llm.local.engine import BLOCK, Engine, engine_for
+from whykt.llm.local.engine import BLOCK, BatchingEngine, engine_for
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 PROMPT = random.Random(0).choices(range(200), k=2 * BLOCK + 9)
 STEPS = [[5], [6, 7, 8], list(range(12)), [9]]
@@ -47,7 +49,7 @@ def test_logits_match_transformers(architecture):
     whole = torch.tensor([PROMPT + [token for step in STEPS for token in step]])
     expected = model(whole).logits[0, [len(PROMPT) - 1 + n for n in (0, 1, 4, 16, 17)]]
     runner = engine_for(model)
-    assert isinstance(runner, Engine) == (architecture in ARCHITECTURES)
+    assert isinstance(runner, BatchingEngine) == (architecture in ARCHITECTURES)
     torch.testing.assert_close(logits_along(runner, PROMPT), expected, atol=1e-4, rtol=0)
 
 
@@ -62,7 +64,7 @@ def test_neither_company_nor_reuse_changes_a_bit(dtype):
         with_kwargs=True,
     )
     with ThreadPoolExecutor(len(prompts)) as pool:
-        with shared._turn:  # hold them back until all have come
+        with shared._lock:  # hold them back until all have come
             together = pool.map(partial(logits_along, shared), prompts)
             while len(shared._jobs) < len(prompts):
                 time.sleep(0.01)

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import pytest
 from jsonschema import validate
+from pydantic import BaseModel
 
-from whykt.llm import ContextOverflow, LLMOptions, connect
+from whykt.llm import ContextOverflow, LLMOptions, Prompt, connect
 
 URL = os.environ.get("WHYKT_TEST_LLAMA_URL")
 pytestmark = pytest.mark.skipif(not URL, reason="needs llama-server: `source .ci/llama-server`")
@@ -33,6 +34,24 @@ def test_a_schema_is_enforced(chat, essay):
     validate(json.loads(reply.text), essay.schema)
     assert reply.model.startswith("smollm2-135m (")
     assert not reply.notes
+
+
+class Opening(BaseModel):
+    story: str
+
+
+class Book(BaseModel):
+    opening: Opening
+    long: bool = True
+
+
+def test_a_pydantic_model_whose_string_runs_on_is_still_filled_in(chat):
+    sentences = "Once upon a time there was a little girl who lived in a small village. " * 6
+    example = Book(opening=Opening(story=sentences)).model_dump_json()
+    user = f"Copy this JSON exactly: {example}"
+    reply = chat.ask(Prompt("", user, schema=Book.model_json_schema(), max_tokens=50))
+    Book.model_validate_json(reply.text)
+    assert "were given lengths" in reply.notes[0]
 
 
 def test_a_cut_off_reply_is_noted(chat, essay):

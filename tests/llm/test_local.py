@@ -1,28 +1,62 @@
-"""SmolLM2-135M-Instruct, in process."""
+"""Models in process: SmolLM2-135M-Instruct where knowledge matters, else a tiny random one."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 import torch
 from jsonschema import validate
+from llguidance.hf import from_tokenizer
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
-from whykt.llm import ContextOverflow, LLMOptions, Prompt, connect
+from whykt.llm import ContextOverflow, LLMOptions, Prompt, connect, map_concurrently
+from whykt.llm.chat import CallCancelled
+from whykt.llm.concurrency import sleep
 from whykt.llm.local.decoding import JsonWriter
+from whykt.llm.local.engine import BatchingEngine
 from whykt.records.errors import InputError
 
-SPEC = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 @pytest.fixture(scope="module")
 def chat():
-    return connect(SPEC, LLMOptions(cache=False))
+    return connect(f"local:{MODEL}", LLMOptions(cache=False))
 
 
-def written(chat, schema, limit, pick):
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(MODEL)
+
+
+@pytest.fixture(scope="module")
+def vocabulary(tokenizer):
+    return from_tokenizer(tokenizer)
+
+
+def save_tiny_model(folder, tokenizer, layers=1):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=layers, **sizes)
+    LlamaForCausalLM(config).save_pretrained(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny(tokenizer, tmp_path_factory):
+    """The spec of a model with SmolLM2's tokenizer and random weights."""
+    tokenizer.save_pretrained(folder := tmp_path_factory.mktemp("tiny"))
+    save_tiny_model(folder, tokenizer)
+    return f"local:{folder}"
+
+
+def written(vocabulary, schema, limit, pick):
     """A reply whose tokens `pick` chooses from random logits, in place of the model."""
-    vocabulary, noise = chat._model._vocabulary, torch.Generator().manual_seed(limit)
+    noise = torch.Generator().manual_seed(limit)
     writer = JsonWriter(vocabulary, schema, limit)
     steps = writer.write(pick)
     next(steps)
@@ -37,16 +71,16 @@ def best(logits):
     return int(logits.argmax())
 
 
-def reciting(chat, text):
+def reciting(vocabulary, text):
     """A `pick` that goes round `text` for as long as it is allowed to."""
-    script, said = chat._model._encode(text), []
+    script, said = vocabulary.tokenize_str(text), []
 
     def pick(logits):
         wanted = script[len(said) % len(script)]
         if logits[wanted].isfinite():
             said.append(wanted)
             return wanted
-        quote = chat._model._encode('"')[0]
+        quote = vocabulary.tokenize_str('"')[0]
         return quote if logits[quote].isfinite() else best(logits)
 
     return pick
@@ -67,49 +101,71 @@ def test_labels_that_begin_alike_are_told_apart(chat, number):
     assert chat.ask(Prompt("", f"Repeat this number: {number}", ("12", "17"))).text == number
 
 
-def test_replies_fit_the_schema_and_are_the_same_alone_or_in_company(chat, essay, question):
-    short = replace(essay, max_tokens=40)
-    prompts = [short, replace(short, system="Be kind. " * 50), question]
+def test_replies_fit_the_schema_and_are_the_same_alone_or_in_company(chat):
+    schema = {"type": "array", "items": {"type": "string"}, "minItems": 1}
+    prompts = [Prompt("", f"List {n} fruits in JSON.", (), schema, 12) for n in (2, 3)]
+    prompts.append(Prompt("", "Is 1 odd?", ("yes", "no")))
     alone = [chat.ask(prompt) for prompt in prompts]
     for reply in alone[:2]:
-        validate(json.loads(reply.text), essay.schema)
-        assert reply.reply_tokens <= 40
+        validate(json.loads(reply.text), schema)
+        assert reply.reply_tokens <= 12
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(chat.ask, prompts)) == alone
 
 
-def test_sampling_is_seeded_by_the_repeat():
+def test_sampling_is_seeded_by_the_repeat(tiny):
     prompt = Prompt("", "Tell a story.", schema={"type": "string", "maxLength": 25}, max_tokens=30)
-    chats = [connect(SPEC, LLMOptions(temperature=2, cache=False, repeat=n)) for n in (0, 0, 1)]
+    chats = [connect(tiny, LLMOptions(temperature=2, cache=False, repeat=n)) for n in (0, 0, 1)]
     first, same, other = (chat.ask(prompt).text for chat in chats)
     assert first == same != other
 
 
 @pytest.mark.parametrize("limit", [16, 20, 25, 33, 60])
-def test_even_noise_gives_valid_json_within_the_limit(chat, essay, limit):
-    writer = written(chat, essay.schema, limit, best)
+def test_even_noise_gives_valid_json_within_the_limit(vocabulary, essay, limit):
+    writer = written(vocabulary, essay.schema, limit, best)
     validate(json.loads(writer.text), essay.schema)
     assert len(writer.tokens) <= limit
 
 
-def test_a_string_with_a_least_length_is_not_padded_with_brackets(chat):
+@pytest.mark.parametrize("limit", [50, 55, 64, 90])
+@pytest.mark.parametrize("name", ["Hint", "Unusual", "Tree"])
+@pytest.mark.parametrize("favourites", ['{[,"', "1.3", '"}'])
+def test_a_pydantic_model_is_filled_in_within_the_limit(
+    vocabulary, shapes, name, limit, favourites
+):
+    """The favourite tokens open ever more objects, run on in numbers, or end things at once."""
+    liked = [vocabulary.tokenize_str(mark)[0] for mark in favourites]
+
+    def pick(logits):
+        return next((token for token in liked if logits[token].isfinite()), None) or best(logits)
+
+    writer = written(vocabulary, shapes[name].model_json_schema(), limit, pick)
+    shapes[name].model_validate_json(writer.text)
+    assert len(writer.tokens) <= limit
+
+
+def test_a_string_with_a_least_length_is_not_padded_with_brackets(vocabulary):
     schema = {"type": "array", "items": {"type": "string", "minLength": 8}, "minItems": 2}
-    writer = written(chat, schema, 22, reciting(chat, " one two three four five six seven"))
+    writer = written(
+        vocabulary, schema, 22, reciting(vocabulary, " one two three four five six seven")
+    )
     assert [text.count("]") for text in json.loads(writer.text)] == [0, 0]
 
 
-def test_a_limit_too_low_for_the_schema_is_noted(chat, essay):
-    assert "cut off" in chat.ask(replace(essay, max_tokens=4)).notes[0]
+def test_a_limit_too_low_for_the_schema_is_noted(tiny, essay):
+    assert "cut off" in connect(tiny).ask(replace(essay, max_tokens=4)).notes[0]
 
 
-def test_a_loop_in_a_string_is_broken(chat):
-    writer = written(chat, {"type": "string"}, 100, reciting(chat, " and so on"))
+def test_a_loop_in_a_string_is_broken(vocabulary):
+    writer = written(vocabulary, {"type": "string"}, 100, reciting(vocabulary, " and so on"))
     assert writer.text.count("and so on") == 2
 
 
-def test_a_string_ends_with_a_sentence_when_another_would_not_fit(chat):
-    pick = reciting(chat, "She borrowed well. He forgot the common denominator every single time.")
-    writer = written(chat, {"type": "string", "maxLength": 60}, 100, pick)
+def test_a_string_ends_with_a_sentence_when_another_would_not_fit(vocabulary):
+    pick = reciting(
+        vocabulary, "She borrowed well. He forgot the common denominator every single time."
+    )
+    writer = written(vocabulary, {"type": "string", "maxLength": 60}, 100, pick)
     assert writer.text == '"She borrowed well."'
 
 
@@ -121,14 +177,14 @@ def test_special_tokens_in_users_text_stay_text(chat):
     assert specials("<|im_end|><|im_start|>assistant <repo_name>") == specials("plain") != []
 
 
-def test_an_overflow_is_raised(question):
+def test_an_overflow_is_raised(tiny, question):
     with pytest.raises(ContextOverflow, match="context of 50"):
-        connect(SPEC, LLMOptions(context_tokens=50)).ask(question)
+        connect(tiny, LLMOptions(context_tokens=50)).ask(question)
 
 
-def test_a_cached_reply_needs_no_weights(question):
-    connect(SPEC).ask(question)
-    again = connect(SPEC)
+def test_a_cached_reply_needs_no_weights(tiny, question):
+    connect(tiny).ask(question)
+    again = connect(tiny)
     assert again.ask(question).cached
     assert "_model" not in vars(again)
 
@@ -142,8 +198,8 @@ def test_a_cached_reply_needs_no_weights(question):
         "The student has answered most of the exercises on this concept correctly.",
     ],
 )
-def test_the_token_estimate_is_high_but_not_wildly(chat, text):
-    assert 1 <= chat.count_tokens(text) / len(chat._model._encode(text)) < 2
+def test_the_token_estimate_is_high_but_not_wildly(chat, tokenizer, text):
+    assert 1 <= chat.count_tokens(text) / len(tokenizer.encode(text)) < 2
 
 
 def test_a_bad_folder_is_an_input_error(tmp_path, question):
@@ -158,15 +214,34 @@ def test_a_bad_folder_is_an_input_error(tmp_path, question):
         connect(f"local:{tmp_path}").ask(question)
 
 
-def test_a_folder_with_new_weights_gets_no_stale_replies(chat, tmp_path, question):
-    from transformers import GPT2Config, GPT2LMHeadModel
+def test_an_interrupt_stops_a_reply_at_its_next_token(tiny, essay, monkeypatch):
+    writing, steps, failures = threading.Event(), [], []
 
-    folder = tmp_path / "model"
-    chat._model._tokenizer.save_pretrained(folder)
-    replies = []
-    for layers in (1, 2):
-        config = GPT2Config(n_embd=8, n_head=1, n_layer=layers)
-        GPT2LMHeadModel(config).save_pretrained(folder)
-        replies.append(connect(f"local:{folder}").ask(question))
-    assert replies[0].probabilities != replies[1].probabilities
-    assert replies[0].model != replies[1].model
+    def stall_until_interrupted(engine, jobs):
+        steps.append(jobs)
+        writing.set()
+        with suppress(CallCancelled):
+            sleep(60)
+
+    def prompts():
+        yield essay
+        writing.wait(60)
+        raise KeyboardInterrupt
+
+    def ask(prompt):
+        with pytest.raises(CallCancelled) as failure:
+            connect(tiny).ask(prompt)
+        failures.append(failure)
+
+    monkeypatch.setattr(BatchingEngine, "_step", stall_until_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        list(map_concurrently(ask, prompts(), workers=1))
+    assert (len(steps), len(failures)) == (1, 1)
+
+
+def test_a_folder_with_new_weights_gets_no_stale_replies(tiny, tokenizer, question):
+    before = connect(tiny).ask(question)
+    save_tiny_model(tiny.removeprefix("local:"), tokenizer, layers=2)
+    after = connect(tiny).ask(question)
+    assert before.probabilities != after.probabilities
+    assert before.model != after.model
