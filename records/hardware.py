@@ -9,5 +9,5 @@ def hardware() -> tuple[str, torch.dtype]:
         return "cuda", torch.bfloat16 if native else torch.float32
     if torch.backends.mps.is_available():
         return "mps", torch.float32
-    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return "cpu", torch.bfloat16 if native else torch.float32

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .errors import InputError
 from .output import write_text
-from .text import unpacking
+from .text import as_input_errors
 
 LEDGER, _VERSION = ".whykt-converted.json", 1
 _STALE = "converted from an earlier {}. If it holds other answers, rename it"
@@ -101,5 +101,5 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _digest(path: Path) -> str:
-    with unpacking(path), path.open("rb") as file:
+    with as_input_errors(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -113,7 +113,8 @@ def _download(address: str) -> bytes:
     try:
         with urlopen(address, timeout=30) as reply:
             name = PurePosixPath(address).name
-            with tqdm(desc=name, total=reply.length, unit="B", unit_scale=True) as bar:
+            size = int(reply.headers.get("Content-Length", 0))
+            with tqdm(desc=name, total=size, unit="B", unit_scale=True) as bar:
                 while len(content) <= MAX_BYTES and (block := reply.read(2**16)):
                     content += block
                     bar.update(len(block))

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 from ..errors import InputError
-from ..text import Content, check_size, read_bytes, unpacking
+from ..text import as_input_errors, check_size, read_bytes
 
 
 class Bundle(ABC):
@@ -19,7 +19,7 @@ class Bundle(ABC):
         """The files in a folder, sorted, and with `deep` those in its folders too."""
 
     @abstractmethod
-    def read(self, name: str) -> Content:
+    def read(self, name: str) -> bytes:
         """A file that `names` gave."""
 
     def find(self, *wanted: str) -> str | None:
@@ -52,7 +52,7 @@ class Folder(Bundle):
                 break
         return sorted(filter(is_plain, found))
 
-    def read(self, name: str) -> Content:
+    def read(self, name: str) -> bytes:
         path = self.root / name
         if not (path.is_file() and path.resolve().is_relative_to(self.root.resolve())):
             raise InputError(f"{path}: not a file within {self.root}. Replace a link by a copy.")
@@ -79,6 +79,6 @@ class Zip(Bundle):
         below = self._folders.get(folder, [])
         return [name for name in below if deep or name.rpartition("/")[0] == folder]
 
-    def read(self, name: str) -> Content:
-        with unpacking(self.root / name):
+    def read(self, name: str) -> bytes:
+        with as_input_errors(self.root / name):
             return self._packed.read(self._prefix + name)

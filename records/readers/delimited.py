@@ -20,7 +20,6 @@ from .table import Table
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BATCH = 50_000
-_SCAN = 2**18  # bytes searched at a time: a mapped file's own `find` is several times slower
 _ARROW: Any = pyarrow.csv
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
@@ -77,8 +76,7 @@ def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | N
         )
     except pa.ArrowInvalid:
         return None
-    blocks = (content[at : at + _SCAN] for at in range(len(header), len(content), _SCAN))
-    if any(b'"' in block for block in blocks):  # a cell may span lines, or never be closed
+    if content.find(b'"', len(header)) >= 0:  # a cell may span lines, or never be closed
         ends = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
         last = content[content.rfind(b"\n", 0, len(content) - 1) + 1 :]
         if ends + 1 != line + read.num_rows or last.count(b'"') % 2:

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..progress import progress
 from ..reading import Note
 from ..spelling import guard
-from ..text import decoded, unpacking
+from ..text import as_input_errors, as_text_file, detect_encoding
 from . import events
 from .arrow import to_arrow
 from .bundle import Bundle, Folder, Zip, is_plain
@@ -63,7 +63,7 @@ def _opened(path: Path) -> Iterator[Bundle]:
     if main := _main(path):
         yield Folder(main.parent)
         return
-    with unpacking(path):
+    with as_input_errors(path):
         packed = ZipFile(path)
     with packed:
         first, *others = _mains(packed)
@@ -157,12 +157,11 @@ class _DataSet:
         return "\n".join(texts) if texts else None
 
     def _text(self, name: str) -> str | None:
-        content = bytes(self.bundle.read(name))
+        content = self.bundle.read(name)
         if b"\0" in content:
             return None
-        with suppress(UnicodeDecodeError):
-            return content.decode()
-        return content.decode(self.options.encoding or "cp1252", "replace")
+        encoding = self.options.encoding or detect_encoding(content, ("utf-8", "cp1252"))
+        return content.decode(encoding, "replace")
 
     def _cells(self, name: str, left: str, right: str) -> Iterable[tuple[str, list[str]]]:
         """Each text of one column, with the other's cells beside it exactly as written."""
@@ -176,7 +175,7 @@ class _DataSet:
         return found.items()
 
     def _table(self, name: str, *headers: str) -> Table:
-        file = decoded(self.bundle.root / name, self.bundle.read(name), self.options.encoding)
+        file = as_text_file(self.bundle.root / name, self.bundle.read(name), self.options.encoding)
         return text_table(file, self.options, headers)
 
 

@@ -149,4 +149,5 @@ def _parse(texts: pd.Series, order: str) -> Floats:
 def _seconds(texts: pd.Series, form: str) -> Floats:
     with warnings.catch_warnings(action="ignore"):
         dates = pd.to_datetime(texts, format=form, utc=True, errors="coerce").dt.as_unit("us")
-    return np.where(dates.isna(), np.nan, dates.array.asi8 / 1e6)  # pyright: ignore
+    microseconds = dates.dt.tz_localize(None).to_numpy().astype(np.int64)
+    return np.where(dates.isna(), np.nan, microseconds / 1e6)

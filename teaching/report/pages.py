@@ -5,9 +5,10 @@ import gzip
 import hashlib
 import json
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
+
+from plotly.offline import get_plotlyjs
 
 from ...graph.pages import templates_in
 from ..reasons import share
@@ -43,7 +44,7 @@ def _zipped(content: bytes) -> str:
 def scripts() -> dict[str, str]:
     """The page's script, the chart library, and the hashes that let these two alone run."""
     own = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS).encode()
-    library = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8").encode()
+    library = get_plotlyjs().encode()
     digests = (base64.b64encode(hashlib.sha256(each).digest()).decode() for each in (own, library))
     return {
         "script": own.decode(),

@@ -27,6 +27,8 @@ def shapes(rows: int) -> Iterator[tuple[str, dict]]:
     yield "whole numbers, no time", ids
     timed = ids | {"concepts": exercise % 200, "time": seconds}
     yield "epoch times, by student", timed
+    others = {f"other {n}": random.integers(10 ** (n + 1), size=rows) for n in range(6)}
+    yield "the same, six other columns", timed | others
     shuffle = random.permutation(rows)
     yield "epoch times, shuffled", {name: column[shuffle] for name, column in timed.items()}
     worded = {

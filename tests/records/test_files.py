@@ -60,12 +60,17 @@ def test_encodings(write, encoding, name):
 
 
 def test_letters_beyond_the_part_that_shows_the_encoding(write, monkeypatch):
-    monkeypatch.setattr(text, "_SAMPLE", 2**16)
-    monkeypatch.setattr(text, "_BLOCK", 2**16)  # so that the file is mapped, as a large one is
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", 2**16)
     rows = "student,exercise,correct\n" + "u1@example.com,ex-1,1\n" * 4000 + 'José,"q",1\n'
     assert read_log(write(rows)).students[-1] == "José"
     with pytest.raises(InputError, match=r"line 4002: not utf-8 text.*--encoding cp1252"):
         read_log(write(rows, encoding="cp1252"))
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_that_the_sample_cuts_is_still_utf8(write, monkeypatch, shift):
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", 100 + shift)
+    assert read_log(write(LOG.replace("José", "李" * 50))).students[0] == "李" * 50
 
 
 def test_a_named_encoding(write):
@@ -83,6 +88,7 @@ def test_a_named_encoding(write):
         "a.csv.xz",
         "a.csv.zst",
         "a.zip",
+        "a.tar.gz",
         "a.jsonl.gz",
         "a.json",
         "a.parquet",
