@@ -1,74 +1,87 @@
-"""The application: its routes and its description."""
+"""The FastAPI application: its routes, its replies to errors, and its OpenAPI description."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
+from fastapi import Depends, FastAPI, Request
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
-from sqlalchemy import literal, select
+from starlette.routing import compile_path
 
-from .problems import EXPECTED, problem, wrong_method
-from .response_schemas import Problem
+from .errors import EXPECTED_ERRORS, error_response
+from .response_schemas import ErrorResponse
 from .routes import answers, courses, students
-from .routes.parameters import DEFAULT_COURSE, Course, refuse_unknown_parameters
-from .security import STATIC, Guard
+from .routes.parameters import refuse_unknown_parameters
+from .security import STATIC_PATH, SecurityMiddleware
 from .service import Service
 
-_ROUTES = (
-    answers.add_answers,
-    students.add_tracing,
-    answers.add_exercises,
-    courses.add_report,
-    courses.add_model,
-    students.add_privacy,
+# In this order, the docs page's examples run from top to bottom.
+_ROUTERS = (
+    answers.answers_router,
+    answers.exercises_router,
+    students.tracing_router,
+    courses.router,
+    students.privacy_router,
 )
-_PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
-_PROBLEMS: Any = {
-    "4XX": {"content": _PROBLEM, "description": "Refused, and nothing was changed."},
-    "503": {"content": _PROBLEM, "description": "It can't be done now. Try again."},
+_ERROR_CONTENT = {"application/json": {"schema": ErrorResponse.model_json_schema()}}
+_ERROR_RESPONSES: Any = {
+    "4XX": {"content": _ERROR_CONTENT, "description": "Refused, and nothing was changed."},
+    "503": {"content": _ERROR_CONTENT, "description": "It can't be done now. Try again."},
 }
 # A request's address holds a student's id, so no variable may switch on FastAPI's telemetry.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
-def application(service: Service, token: str | None) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        service.stop_jobs()
-        service.database.close()
+def build_app(service: Service, token: str | None) -> FastAPI:
+    """The application for a service.
 
+    Args:
+        service: It is kept as `app.state.service`, and closed when the application stops.
+        token: What callers must send. With None, only requests to a loopback name are served.
+    """
     app = FastAPIOffline(
         title="whykt",
         summary="What a student knows, how they will do, and why: after every answer.",
         version=version("whykt"),
         redoc_url=None,
-        static_url=STATIC,
+        static_url=STATIC_PATH,
         swagger_ui_parameters={"validatorUrl": None},
-        responses=_PROBLEMS,
+        responses=_ERROR_RESPONSES,
         generate_unique_id_function=lambda route: route.name,
-        dependencies=[Depends(refuse_unknown_parameters)],
-        lifespan=lifespan,
+        lifespan=_lifespan,
         telemetry=_NO_TELEMETRY,
     )
-    for add in _ROUTES:
-        add(app, service)
-
-    @app.get("/health", tags=["Class"], openapi_extra={"security": []})
-    def get_health(course: Course = DEFAULT_COURSE) -> dict[str, bool]:
-        """Whether the database answers."""
-        return {"ok": bool(service.database.read(select(literal(1))))}
-
-    app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
-    for kind in EXPECTED:
-        app.add_exception_handler(kind, lambda _, error: problem(error))
-    app.add_exception_handler(405, wrong_method)
-    app.add_middleware(Guard, token=token)
-    app.state.service, described = service, app.openapi()
+    app.state.service = service
+    for router in _ROUTERS:
+        app.include_router(router, dependencies=[Depends(refuse_unknown_parameters)])
+    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    for kind in EXPECTED_ERRORS:
+        app.add_exception_handler(kind, lambda _, error: error_response(error))
+    app.add_exception_handler(405, _wrong_method)
+    app.add_middleware(SecurityMiddleware, token=token)
+    description = app.openapi()
     if token:
-        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        described["security"] = [{"token": []}]
+        scheme = {"type": "http", "scheme": "bearer"}
+        description["components"]["securitySchemes"] = {"token": scheme}
+        description["security"] = [{"token": []}]
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.service.close()
+
+
+async def _wrong_method(request: Request, _: Exception) -> JSONResponse:
+    """Starlette would name the methods of only the first route with this path."""
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    methods = ["get"]  # that of the docs page and its files
+    for template, operations in request.app.openapi()["paths"].items():
+        pattern, *_rest = compile_path(template)
+        if pattern.match(path):
+            methods = sorted(operations)
+    allowed = ", ".join(methods).upper()
+    return JSONResponse({"detail": f"This path takes {allowed}."}, 405, {"Allow": allowed})

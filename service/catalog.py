@@ -1,16 +1,24 @@
-"""A course's exercises."""
+"""A course's exercises, as they are held in memory."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..records import Bank, Exercise
-from ..records.spelling import natural, split_concepts
+import numpy as np
+
+from ..records import Bank, Exercise, Log
+from ..records.cell_text import natural, split_concepts
 
 
-class Item(NamedTuple):
-    """An exercise as it is stored."""
+class StoredExercise(NamedTuple):
+    """An exercise as the database has it. Concepts are names with `;` between them.
+
+    Attributes:
+        place: Its position in the course's list; None if only answers have named it.
+        concepts: Those that `/exercises` gave it. They outrank `logged`.
+        logged: The concepts that answers gave it; None until it is first answered.
+    """
 
     exercise: str
     place: int | None = None
@@ -22,53 +30,72 @@ class Item(NamedTuple):
     sitting: bool = False
     retired: bool = False
 
-    def read(self) -> Exercise:
+    def as_exercise(self) -> Exercise:
+        """The exercise as models see it."""
         concepts = split_concepts(self.concepts or self.logged or "")
         return Exercise(self.exercise, concepts, self.text, self.answer, self.quiz, self.sitting)
 
 
 @dataclass(frozen=True, eq=False)
-class Catalog:
-    """Unlike a `Bank`, it takes in another exercise at little cost."""
+class ExerciseCatalog:
+    """The exercises of a course. Unlike a `Bank`, it takes in another one at little cost.
 
-    items: Mapping[str, Item] = field(default_factory=dict)
+    Attributes:
+        stored: The database's rows, by id.
+        exercises: The same, as models see them.
+        concepts: Every concept that an exercise has, or has had.
+    """
+
+    stored: Mapping[str, StoredExercise] = field(default_factory=dict)
     exercises: Mapping[str, Exercise] = field(default_factory=dict)
-    tags: frozenset[str] = frozenset()
+    concepts: frozenset[str] = frozenset()
 
     @cached_property
     def bank(self) -> Bank:
-        """As in a log: the listed exercises in their order, then the rest by id."""
-        listed = [item for item in self.items.values() if item.place is not None]
-        names = [item.exercise for item in sorted(listed, key=lambda item: item.place or 0)]
-        names += sorted(self.items.keys() - names, key=natural)
-        return Bank(map(self.exercises.__getitem__, names))
+        """In the order of a file's: the listed exercises as listed, and then the rest by id."""
+        places = {name: row.place for name, row in self.stored.items() if row.place is not None}
+        names = sorted(places, key=places.__getitem__)
+        names += sorted(self.stored.keys() - places.keys(), key=natural)
+        return Bank(self.exercises[name] for name in names)
 
     @cached_property
     def retired(self) -> list[str]:
-        return [item.exercise for item in self.items.values() if item.retired]
+        """The ids of the exercises that are no longer recommended."""
+        return [name for name, row in self.stored.items() if row.retired]
 
-    def updated(self, items: Iterable[Item]) -> tuple["Catalog", bool]:
-        """With these items; and whether that changes any exercise that was here before."""
-        if not (new := {item.exercise: item for item in items}):
+    def unconfirmed(self, log: Log) -> list[str]:
+        """The ids that may be mistakes: not listed, and answered by at most one student of `log`.
+
+        If all exercises are like that, as with a course's first student, none is singled out.
+        """
+        student_counts = np.bincount(log.exercise[~log.again], minlength=len(log.bank))
+        names = [
+            exercise.id
+            for exercise, count in zip(log.bank, student_counts, strict=True)
+            if count < 2 and self.stored[exercise.id].place is None
+        ]
+        return names if len(names) < len(log.bank) else []
+
+    def updated(self, rows: Iterable[StoredExercise]) -> tuple["ExerciseCatalog", bool]:
+        """A catalog with these rows, and whether they change any exercise that was here before."""
+        stored = {row.exercise: row for row in rows}
+        if not stored:
             return self, False
-        read = {name: item.read() for name, item in new.items()}
-        tags = {tag for each in read.values() for tag in each.concepts} - self.tags
-        catalog = Catalog({**self.items, **new}, {**self.exercises, **read}, self.tags | tags)
-        touched = filter(self.exercises.__contains__, (*new, *tags))
-        return catalog, any(catalog.apart(name) != self.apart(name) for name in touched)
+        exercises = {name: row.as_exercise() for name, row in stored.items()}
+        concepts = {name for each in exercises.values() for name in each.concepts} - self.concepts
+        catalog = ExerciseCatalog(
+            {**self.stored, **stored}, {**self.exercises, **exercises}, self.concepts | concepts
+        )
+        affected = (name for name in (*stored, *concepts) if name in self.exercises)
+        return catalog, any(catalog.standalone(name) != self.standalone(name) for name in affected)
 
-    def apart(self, name: str) -> Exercise:
-        """For use outside the bank, in which an untagged exercise's concept gives way to a tag."""
+    def standalone(self, name: str) -> Exercise:
+        """An exercise that has the same concepts in any bank as in the course's whole bank.
+
+        An untagged exercise is its own concept, and a bank renames that concept if another
+        exercise has a tag of the same name.
+        """
         exercise = self.exercises[name]
-        if exercise.concepts or name not in self.tags:
+        if exercise.concepts or name not in self.concepts:
             return exercise
         return replace(exercise, concepts=(self.bank.concepts_of(exercise)[0].name,))
-
-    def rows(self) -> list[dict[str, Any]]:
-        """As a table of exercises."""
-        return [
-            {"exercise": each.id}
-            | {name: getattr(each, name) for name in ("concepts", "text", "answer", "quiz")}
-            | {"sitting": each.sitting, "retired": self.items[each.id].retired}
-            for each in self.bank
-        ]

@@ -1,89 +1,114 @@
-"""A course's whole class, which explanations and recommendations draw on."""
+"""Whole classes in memory, which explanations and recommendations draw on."""
 
 import time
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from threading import Lock
-from typing import Any
 
 import numpy as np
-from sqlalchemy import func, select
 
 from ..graph import Tracer
 from ..models import KnowledgeFilter
 from ..records import Log
 from ..retrieval import Cohort
+from ..teaching.class_analysis import doubted_keys
 from ..teaching.classwork import classwork, is_one_test
 from ..teaching.recommender import Recommendation, Recommender
-from ..teaching.review import doubted_keys
-from .answer_store import read_histories
-from .catalog import Catalog
-from .course import Course
-from .course_store import Courses
+from .answer_store import class_version, read_histories
+from .course_store import CourseState, CourseStore
 from .database import Database
-from .errors import Missing
+from .errors import NotFoundError
 from .history import as_log
-from .recent import Recent
-from .tables import students
 
-ALWAYS_CURRENT = 20_000  # answers; a larger class is read again only when it is `REFRESH` old
-REFRESH = 60  # seconds
-_MOST_HELD = 16  # classes
+MOST_CLASSES = 16  # held in memory
+ALWAYS_CURRENT = 20_000  # answers; a larger class is read again only once it is `MAX_AGE` old
+MAX_AGE = 60  # seconds
 
 
 @dataclass(frozen=True, eq=False)
-class Classroom:
-    """The methods take the student's own log apart, since that is always current."""
+class ClassSnapshot:
+    """A course's answers at one moment.
 
-    course: Course
+    It may be a little old, so the methods take a student's own log apart from it.
+
+    Attributes:
+        course: The course, whose bank is that of `log`.
+        version: The `class_version` from just before the answers were read.
+        read_at: When that was, on the monotonic clock.
+    """
+
+    course: CourseState
     log: Log
-    posted: int
+    version: tuple[int, int]
     read_at: float
 
     def others(self, student: str) -> Cohort:
+        """The class without this student."""
         found = np.flatnonzero(self.log.students == student)
         return self._cohort.without(int(found[0]) if len(found) else -1)
 
-    def filter(self, student: str) -> KnowledgeFilter:
-        """The model's own or, as in a trace, one that is fitted on the rest of the class."""
-        if own := self.course.model.knowledge_filter():
-            return own
+    def knowledge_filter(self, student: str) -> KnowledgeFilter:
+        """The model's own filter or, as in a trace, one that is fitted on the rest of the class."""
+        if models_own := self.course.model.knowledge_filter():
+            return models_own
         if student not in self.log.students:
             return KnowledgeFilter().fit(self.log)
         return self._tracer.next_case(student, self.log.bank[0].id).context.filter
 
     def recommend(
-        self, own: Log, count: int, revisit: bool = False, **names: list[str] | None
+        self,
+        own: Log,
+        count: int,
+        *,
+        concepts: Sequence[str] | None = None,
+        candidates: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+        revisit: bool = False,
     ) -> list[Recommendation]:
-        """`names` are `concepts`, `candidates` and `exclude`. No retired exercise is offered."""
+        """The next exercises for the one student of `own`, with the options of `Recommender`.
+
+        A retired exercise is never offered. An unconfirmed one is offered only to a student who
+        has answered it, or if it is among `candidates`.
+        """
         recommender = copy(self._recommender)
-        bank = recommender.log.bank
-        for option, given in names.items():  # a recommender takes an unknown name for a file's
-            known = bank.concept_codes if option == "concepts" else bank.codes
-            for name in set(given or ()) - known.keys():
-                raise Missing(f"{option}: there is no {name!r} in course {self.course.name!r}.")
-        scope: dict[str, Any] = dict(names)
-        wanted = {*(names.get("candidates") or ()), *(bank[code].id for code in own.exercise)}
-        unconfirmed = [name for name in self._unconfirmed if name not in wanted]
-        scope["exclude"] = [*(names.get("exclude") or ()), *self.course.catalog.retired]
-        scope["exclude"] += unconfirmed
+        bank, catalog = recommender.log.bank, self.course.catalog
+        # A recommender would take an unknown name for that of a file.
+        for option, names, known in (
+            ("concepts", concepts, bank.concept_codes),
+            ("candidates", candidates, bank.codes),
+            ("exclude", exclude, bank.codes),
+        ):
+            if unknown := [name for name in names or () if name not in known]:
+                raise NotFoundError(
+                    f"{option}: there is no {unknown[0]!r} in course {self.course.name!r}."
+                )
+        wanted = {*(candidates or ()), *(bank[code].id for code in np.unique(own.exercise))}
+        left_out = [*(exclude or ()), *catalog.retired, *(self._unconfirmed - wanted)]
         own = replace(own, bank=bank)
         recommender.log = replace(classwork(own), bank=bank) if len(own) else own
         # The class's latest time would let one row say how long everyone else has been idle.
-        recommender.now = float(own.time.max()) if own.clock != "order" else np.nan
-        return recommender.recommend(own.students[0], count, revisit=revisit, **scope)
+        recommender.now = np.nan if own.clock == "order" else float(own.time.max())
+        return recommender.recommend(
+            own.students[0],
+            count,
+            concepts=concepts,
+            candidates=candidates,
+            exclude=left_out,
+            revisit=revisit,
+        )
 
-    def under(self, course: Course) -> "Classroom":
+    def with_course(self, course: CourseState) -> "ClassSnapshot":
         """The same answers, with a later revision's exercises and model."""
         bank = course.catalog.bank
-        codes = np.array([bank.codes[each.id] for each in self.log.bank], np.int32)
+        codes = np.array([bank.codes[exercise.id] for exercise in self.log.bank], np.int32)
         log = replace(self.log, bank=bank, exercise=codes[self.log.exercise])
         return replace(self, course=course, log=log)
 
     @cached_property
-    def _unconfirmed(self) -> list[str]:
-        return unconfirmed_exercises(self.log, self.course.catalog)
+    def _unconfirmed(self) -> set[str]:
+        return set(self.course.catalog.unconfirmed(self.log))
 
     @cached_property
     def _cohort(self) -> Cohort:
@@ -96,67 +121,68 @@ class Classroom:
 
     @cached_property
     def _recommender(self) -> Recommender:
-        if not len(self.log.bank):
-            raise Missing(f"Course {self.course.name!r} has no exercises. Post some to /exercises.")
         log = self.log
-        if is_one_test(log):  # a guess that any student's next answer would overturn
+        if not len(log.bank):
+            raise NotFoundError(
+                f"Course {self.course.name!r} has no exercises. Post some to /exercises."
+            )
+        if is_one_test(log):
+            # Any student's next answer would overturn that guess. Numbered answers rule it out.
             log = replace(log, time=log.position.astype(float))
         work = classwork(log)
         return Recommender(work, self.course.model, avoid=doubted_keys(work) if len(work) else ())
 
 
-def unconfirmed_exercises(log: Log, catalog: Catalog) -> list[str]:
-    """The exercises whose id may be a mistake: not listed, and answered by at most one student.
+@dataclass
+class _ClassSlot:
+    snapshot: ClassSnapshot | None = None
+    lock: Lock = field(default_factory=Lock)
 
-    If all exercises are like that, as with a course's first student, none is singled out.
+
+class ClassCache:
+    """The classes that were used last.
+
+    Args:
+        database: Where the answers are.
+        courses: The courses of the same database.
     """
-    students = np.bincount(log.exercise[~log.again], minlength=len(log.bank))
-    names = [
-        exercise.id
-        for exercise, count in zip(log.bank, students, strict=True)
-        if count < 2 and catalog.items[exercise.id].place is None
-    ]
-    return names if len(names) < len(log.bank) else []
 
+    def __init__(self, database: Database, courses: CourseStore) -> None:
+        self._database = database
+        self._courses = courses
+        self._slot = lru_cache(MOST_CLASSES)(lambda name: _ClassSlot())
 
-class Classrooms:
-    def __init__(self, database: Database, courses: Courses) -> None:
-        self._database, self._courses = database, courses
-        self._held = Recent[str, Classroom](_MOST_HELD)
-        self._locks = [Lock() for _ in range(64)]  # so that a large class holds up few others
-
-    def of(self, name: str) -> Classroom:
-        """Its course is current, and it holds no erased student."""
-        with self._locks[hash(name) % len(self._locks)]:
-            course, held = self._courses.current(name), self._held.get(name)
-            if not held or self._is_stale(held, course):
-                held = self.read(name)
-            elif (held.course.catalog, held.course.fit) != (course.catalog, course.fit):
-                held = held.under(course)
-            self._held[name] = held
+    def snapshot(self, name: str) -> ClassSnapshot:
+        """A course's class. Its exercises and model are current, and it has no erased student."""
+        slot = self._slot(name)
+        with slot.lock:
+            course, held = self._courses.current(name), slot.snapshot
+            if held is None or self._is_stale(held, course):
+                held = self._read(name)
+            elif held.course.catalog is not course.catalog or held.course.fit != course.fit:
+                held = held.with_course(course)
+            slot.snapshot = held
             return held
 
-    def read(self, name: str) -> Classroom:
-        """From the database, as it is now."""
-        while True:
-            before, posted = self._courses.current(name), self._posted(name)
-            rows, course = read_histories(self._database, name), self._courses.current(name)
-            if course.erasures == before.erasures:
-                log = as_log(name, rows, course.catalog.bank)
-                posted = posted if course is before else -1
-                return Classroom(course, log, posted, time.monotonic())
-
     def forget(self, name: str) -> None:
-        with self._locks[hash(name) % len(self._locks)]:
-            self._held.drop(name)
+        """Drop the class of the course with this name."""
+        slot = self._slot(name)
+        with slot.lock:
+            slot.snapshot = None
 
-    def _is_stale(self, held: Classroom, course: Course) -> bool:
+    def _read(self, name: str) -> ClassSnapshot:
+        while True:
+            erasures = self._courses.current(name).erasures
+            version = class_version(self._database, name)
+            histories = read_histories(self._database, name)
+            course = self._courses.current(name)  # read last, so that it has all their exercises
+            if course.erasures == erasures:
+                log = as_log(name, histories, course.catalog.bank)
+                return ClassSnapshot(course, log, version, time.monotonic())
+
+    def _is_stale(self, held: ClassSnapshot, course: CourseState) -> bool:
         if held.course.erasures != course.erasures:
             return True
         if len(held.log) > ALWAYS_CURRENT:
-            return time.monotonic() - held.read_at > REFRESH
-        return (held.course.revision, held.posted) != (course.revision, self._posted(course.name))
-
-    def _posted(self, name: str) -> int:
-        total = select(func.sum(students.c.posted)).where(students.c.course == name)
-        return self._database.read(total)[0][0] or 0
+            return time.monotonic() - held.read_at > MAX_AGE
+        return held.version != class_version(self._database, course.name)

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from filelock import FileLock
 from sqlalchemy import (
     URL,
-    ClauseElement,
     Connection,
     Engine,
     Executable,
@@ -24,8 +23,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from ..records import InputError
 from ..records.extras import require_extra
 from ..records.home import data_folder
-from .errors import Busy
-from .prepared import quickly
+from .errors import BusyError, first_line
 from .tables import metadata
 
 Location = str | os.PathLike[str] | None
@@ -34,67 +32,77 @@ T = TypeVar("T")
 
 _BATCH = 5000  # values in one query
 _CONNECTIONS = 8  # for reading, and as many for writing
-_PATIENCE = 60  # seconds to wait for another writer
-_MIGRATING = 0x7768796B74  # the number of PostgreSQL's advisory lock
+_LOCK_TIMEOUT = 60  # seconds to wait for another writer
+_MIGRATION_LOCK = 0x7768796B74  # the number of PostgreSQL's advisory lock
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 
 
 class Database:
-    """An SQLite file, by default in the user's data folder, or a `postgresql://` URL."""
+    """An open database, migrated to the current tables.
+
+    Args:
+        location: An SQLite file or a `postgresql://` URL; by default a file in the data folder.
+
+    Attributes:
+        url: The location, with any password.
+        name: The location for messages, with no password.
+
+    Raises:
+        InputError: It can't be opened, or a newer whykt wrote it.
+    """
 
     def __init__(self, location: Location = None) -> None:
-        self.url = _url(location)
+        self.url = database_url(location)
         self._sqlite = self.url.get_backend_name() == "sqlite"
-        bare = self.url.set(query={}).render_as_string(hide_password=True)
-        self.name = str(self.url.database) if self._sqlite else bare.replace("+psycopg", "")
+        without_password = self.url.set(query={}).render_as_string(hide_password=True)
+        self.name = (
+            str(self.url.database) if self._sqlite else without_password.replace("+psycopg", "")
+        )
         self._reader = self._engine(isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
         self._writer = self._engine()
-        # SQLite's own wait for a writer is by polling.
-        self._turn = Lock() if self._sqlite else nullcontext()
+        # SQLite waits for another writer by polling, so this process's threads queue here instead.
+        self._write_lock = Lock() if self._sqlite else nullcontext()
         try:
             self._migrate()
         except (DBAPIError, OSError) as error:
             self.close()
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise InputError(f"{self.name}: the database can't be opened ({cause}).") from None
+            cause = f"the database can't be opened ({first_line(error)})"
+            raise InputError(f"{self.name}: {cause}.") from None
 
     def read(self, query: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
+        """All rows of one query, which runs in no transaction."""
         with self._reader.connect() as connection:
             return connection.execute(query, values).all()
-
-    def read_quickly(self, query: ClauseElement, values: Mapping[str, Any]) -> list[Any]:
-        with self._reader.connect() as connection:
-            return quickly(connection, query, values)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction, on disk once the block ends. Its first statement must be a write."""
-        with self._turn, self._writer.begin() as connection:
+        with self._write_lock, self._writer.begin() as connection:
             yield connection
 
     def scrub(self) -> None:
         """Clear out deleted rows, and the samples of them in PostgreSQL's statistics."""
-        with self._turn, self._reader.connect() as connection:
+        with self._write_lock, self._reader.connect() as connection:
             if not self._sqlite:  # not FULL, which would lock every course out
                 connection.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(metadata.tables)}")
                 return
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise Busy("The rows are deleted, but a reader holds the log. Ask again.")
+                raise BusyError("The rows are deleted, but a reader holds the log. Ask again.")
 
     def close(self) -> None:
+        """Close every connection."""
         self._reader.dispose()
         self._writer.dispose()
 
     def _engine(self, **options: Any) -> Engine:
-        sqlite = {"timeout": _PATIENCE, "isolation_level": "IMMEDIATE"}
+        sqlite = {"timeout": _LOCK_TIMEOUT, "isolation_level": "IMMEDIATE"}
         engine = create_engine(
             self.url,
             connect_args=sqlite if self._sqlite else {"connect_timeout": 10},
-            paramstyle="named" if self._sqlite else "pyformat",
             pool_size=_CONNECTIONS,
             max_overflow=0,
-            pool_timeout=_PATIENCE,
+            pool_timeout=_LOCK_TIMEOUT,
             pool_use_lifo=True,
             hide_parameters=True,  # errors would print students' records
             **options,
@@ -111,15 +119,15 @@ class Database:
         config, folder = Config(), Path(__file__).with_name("migrations")
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
         try:
-            with self._alone() as config.attributes["connection"]:
+            with self._exclusive_transaction() as config.attributes["connection"]:
                 upgrade(config, "head")
         except CommandError:
             self.close()
             raise InputError(f"{self.name}: written by a newer whykt. Upgrade whykt.") from None
 
     @contextmanager
-    def _alone(self) -> Iterator[Connection]:
-        """A transaction that servers which start together take in turn."""
+    def _exclusive_transaction(self) -> Iterator[Connection]:
+        """A transaction that excludes those of other servers that are starting."""
         if self._sqlite:
             if not Path(self.name).exists():
                 Path(self.name).touch(0o600)
@@ -129,7 +137,7 @@ class Database:
                 yield connection
         else:
             with self._writer.begin() as connection:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATING})")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 yield connection
 
 
@@ -143,8 +151,8 @@ def _set_pragmas(connection: Any, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _url(location: Location) -> URL:
-    """No message repeats the location, which may hold a password."""
+def database_url(location: Location) -> URL:
+    """The location as a URL. No message repeats it, since it may hold a password."""
     text = os.fspath(location or data_folder("service") / "service.sqlite")
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)

@@ -1,4 +1,4 @@
-"""The values in a request, each read as the same cell of a log would be."""
+"""The types of a request's values. Each is read as the same cell of a log would be."""
 
 import json
 import math
@@ -10,11 +10,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
+from ..records.cell_text import join_concepts, narrow, spell, split_concepts, tidy
 from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
 from ..records.readers.times import EPOCH, epoch_seconds
-from ..records.spelling import join_concepts, narrow, spell, split_concepts, tidy
-from .times import is_future
+from .history import is_future
 
 LONGEST_ID, LONGEST_TEXT, MOST_CONCEPTS = 256, 20_000, 100
 _LARGEST = 1e19  # nanoseconds since 1970 stay below it
@@ -32,7 +32,7 @@ def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
 
 
 def _response(value: Any) -> str:
-    """True or false, or the options that were ticked, too."""
+    """A response may also be true or false, or a list of the options that were ticked."""
     if isinstance(value, list):
         if len(value) > LONGEST_TEXT:
             raise ValueError(f"is over the limit of {LONGEST_TEXT:,} characters")
@@ -51,7 +51,7 @@ def _id(value: Any) -> str:
 
 
 def _concepts(value: Any) -> str:
-    """As a cell, with `;` between the names."""
+    """The names as one cell, with `;` between them."""
     if isinstance(value, str) and _text(value).startswith("["):
         with suppress(ValueError, RecursionError):  # a list that a database held as text
             value = json.loads(value)
@@ -96,7 +96,7 @@ def _duration(value: Any) -> float:
 def _time(value: Any) -> float:
     if is_future(time := _seconds_or_number(value)):
         day = datetime.fromtimestamp(time, UTC).date()
-        raise ValueError(f"is in the future, on {day}. Keep numbers that only sort below 3e8")
+        raise ValueError(f"is in the future, on {day}. Keep numbers that only sort under 3e8")
     return time
 
 
@@ -117,10 +117,11 @@ def _seconds_or_number(value: Any) -> float:
 
 
 def _optional(read: Callable[[Any], Any], blank: Any = None) -> PlainValidator:
+    """A value that may be null or empty, and is then `blank`."""
     return PlainValidator(lambda value: blank if value is None or value == "" else read(value))
 
 
-def _measure(read: Callable[[Any], float]) -> PlainValidator:
+def _optional_number(read: Callable[[Any], float]) -> PlainValidator:
     """A number that may be blank, or a word for that such as NA."""
     return _optional(lambda cell: None if isinstance(cell, str) and is_blank(cell) else read(cell))
 
@@ -130,25 +131,27 @@ def _schema(*types: str, **rules: Any) -> WithJsonSchema:
 
 
 _NAME = {"type": ["string", "number"], "maxLength": LONGEST_ID}
-_FILLED = {"minLength": 1, "pattern": r"[^\s\x00\x1c-\x1f\x85\u200b\ufeff]"}
+_NOT_BLANK = {"minLength": 1, "pattern": r"[^\s\x00\x1c-\x1f\x85\u200b\ufeff]"}
 _SHARE = {"minimum": 0, "maximum": 1}
 _CELL = ("string", "number", "null")
 
-Id = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED)]
-QueryId = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _FILLED | {"type": "string"})]
-StudentId = Annotated[Id, AfterValidator(narrow)]
-Text = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
-Label = Annotated[str, _optional(_label, ""), _schema(*_CELL, maxLength=LONGEST_ID)]
-Response = Annotated[
+IdField = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _NOT_BLANK)]
+QueryId = Annotated[
+    str, PlainValidator(_id), WithJsonSchema(_NAME | _NOT_BLANK | {"type": "string"})
+]
+StudentIdField = Annotated[IdField, AfterValidator(narrow)]
+TextField = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
+LabelField = Annotated[str, _optional(_label, ""), _schema(*_CELL, maxLength=LONGEST_ID)]
+ResponseField = Annotated[
     str, _optional(_response, ""), _schema("array", "boolean", *_CELL, maxLength=LONGEST_TEXT)
 ]
-Flag = Annotated[bool, _optional(_flag, False), _schema("boolean", *_CELL)]
-Concepts = Annotated[
+FlagField = Annotated[bool, _optional(_flag, False), _schema("boolean", *_CELL)]
+ConceptsField = Annotated[
     str,
     _optional(_concepts, ""),
     _schema("array", *_CELL, items=_NAME, maxItems=MOST_CONCEPTS, maxLength=LONGEST_TEXT),
 ]
-Mark = Annotated[float | None, _measure(_mark), _schema("boolean", *_CELL, **_SHARE)]
-Score = Annotated[float | None, _measure(_score), _schema(*_CELL, **_SHARE)]
-Duration = Annotated[float | None, _measure(_duration), _schema(*_CELL, minimum=0)]
-Time = Annotated[float | None, _measure(_time), _schema(*_CELL)]
+MarkField = Annotated[float | None, _optional_number(_mark), _schema("boolean", *_CELL, **_SHARE)]
+ScoreField = Annotated[float | None, _optional_number(_score), _schema(*_CELL, **_SHARE)]
+DurationField = Annotated[float | None, _optional_number(_duration), _schema(*_CELL, minimum=0)]
+TimeField = Annotated[float | None, _optional_number(_time), _schema(*_CELL)]

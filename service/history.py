@@ -7,20 +7,69 @@ row changes another's history.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from enum import IntEnum
+from time import time as wall_clock
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
 from ..records.arrays import Mask, offsets
+from ..records.cell_text import join_concepts
 from ..records.readers.repeats import find_repeats
-from ..records.spelling import join_concepts
-from .request_schemas import Entry
-from .times import TimeKind, kind_of, usable_time
+from ..records.readers.times import EPOCH
+
+FIRST_DATE, LAST_DATE = EPOCH  # the epoch seconds that a file's reader takes for dates
+_CLOCK_TOLERANCE = 86_400  # seconds; it covers a local time that was sent as UTC
+
+
+class StoredAnswer(NamedTuple):
+    """An answer as the database has it. Stored idempotency records hash it in this order."""
+
+    exercise: str
+    correct: int
+    concepts: str
+    time: float | None
+    score: float | None
+    duration: float | None
+    response: str
+    attempt: str
+
 
 # The stored answers that are not void, by student id, each student's in order of arrival.
-Histories = dict[str, list[Entry]]
+Histories = dict[str, list[StoredAnswer]]
+
+
+class TimeKind(IntEnum):
+    """A student's kind is the highest among their answers."""
+
+    NONE = 0  # also the time 0, which is what many programs send for a missing one
+    NUMBER = 1  # it only sorts
+    DATE = 2
+
+
+def latest_date() -> float:
+    """The latest time, in epoch seconds, at which an answer can have been given."""
+    return wall_clock() + _CLOCK_TOLERANCE
+
+
+def is_future(value: float) -> bool:
+    """Whether a time is a date that has not come yet."""
+    return latest_date() < value <= LAST_DATE
+
+
+def kind_of(value: float | None) -> TimeKind:
+    """The kind of one time. A future date, which an earlier whykt may have stored, is no time."""
+    if not value or is_future(value):
+        return TimeKind.NONE
+    return TimeKind.DATE if FIRST_DATE <= value <= LAST_DATE else TimeKind.NUMBER
+
+
+def usable_time(value: float | None, student_kind: TimeKind) -> float | None:
+    """An answer's time, or None if it is not of the kind that its student's times are."""
+    kind = TimeKind.NUMBER if value == 0 else kind_of(value)
+    return value if kind == student_kind != TimeKind.NONE else None
 
 
 def as_log(course: str, histories: Histories, bank: Bank) -> Log:
@@ -63,23 +112,23 @@ def as_file_rows(histories: Histories, bank: Bank) -> list[dict[str, Any]]:
     """Rows that a file's reader will read as `as_log` does.
 
     A file has one kind of time, so the students who lack the course's best kind are given without
-    times, already in order and without repeats. Each row has the concepts of its exercise.
+    times, already in order and without repeats. A row with concepts gets those of its exercise.
     """
-    kinds = {student: student_kind(entries) for student, entries in histories.items()}
+    kinds = {student: student_kind(answers) for student, answers in histories.items()}
     best_kind = max(kinds.values(), default=TimeKind.NONE)
     timed = {student for student, kind in kinds.items() if kind == best_kind != TimeKind.NONE}
-    others = {student: entries for student, entries in histories.items() if student not in timed}
+    others = {student: answers for student, answers in histories.items() if student not in timed}
     histories = histories | _in_order(others)
     concepts = {exercise.id: join_concepts(exercise.concepts) for exercise in bank}
     return [
-        entry._asdict()
+        answer._asdict()
         | {
             "student": student,
-            "concepts": concepts[entry.exercise],
-            "time": usable_time(entry.time, best_kind) if student in timed else None,
+            "concepts": concepts[answer.exercise] if answer.concepts else "",
+            "time": usable_time(answer.time, best_kind) if student in timed else None,
         }
-        for student, entries in histories.items()
-        for entry in entries
+        for student, answers in histories.items()
+        for answer in answers
     ]
 
 
@@ -99,19 +148,19 @@ def empty_log(bank: Bank) -> Log:
     )
 
 
-def student_kind(entries: Sequence[Entry]) -> TimeKind:
+def student_kind(answers: Sequence[StoredAnswer]) -> TimeKind:
     """The kind of time that a student's history is ordered by."""
-    return max((kind_of(entry.time) for entry in entries), default=TimeKind.NONE)
+    return max((kind_of(answer.time) for answer in answers), default=TimeKind.NONE)
 
 
 def _in_order(histories: Histories) -> Histories:
     """The same histories, each in order and without repeats."""
     ordered: Histories = {student: [] for student in histories}
-    rows = [(student, entry) for student, entries in histories.items() for entry in entries]
+    rows = [(student, answer) for student, answers in histories.items() for answer in answers]
     if rows:
         for position in _counted_answers(histories).index:
-            student, entry = rows[position]
-            ordered[student].append(entry)
+            student, answer = rows[position]
+            ordered[student].append(answer)
     return ordered
 
 
@@ -121,22 +170,22 @@ def _counted_answers(histories: Histories) -> pd.DataFrame:
     The columns are those of a stored answer, with `student` as a code, that student's `kind` of
     time, and `guessed` for an answer that took its time from a neighbour.
     """
-    entries = [entry for own in histories.values() for entry in own]
+    answers = [answer for own in histories.values() for answer in own]
     lengths = [len(own) for own in histories.values()]
     kinds = [student_kind(own) for own in histories.values()]
     student = np.repeat(np.arange(len(histories)), lengths)
     times = pd.Series(
         [
-            usable_time(entry.time, kind)
+            usable_time(answer.time, kind)
             for own, kind in zip(histories.values(), kinds, strict=True)
-            for entry in own
+            for answer in own
         ],
         dtype=float,
     )
     guessed = times.isna()
     if guessed.any():
         times = times.groupby(student).ffill().groupby(student).bfill()
-    cells = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+    cells = dict(zip(StoredAnswer._fields, zip(*answers, strict=True), strict=True))
     columns: dict[str, Any] = {"student": student, "time": times, "guessed": guessed}
     columns["kind"] = np.repeat(kinds, lengths)
     for name in ("correct", "score", "duration"):
@@ -166,39 +215,39 @@ class HistoryEnd:
         time: The time that the last answer to arrive has, or takes from the one before it.
     """
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, answers: Sequence[StoredAnswer]) -> None:
         self.time: float | None = None
-        self._kind = student_kind(entries)
+        self._kind = student_kind(answers)
         self._latest_time = -np.inf
         self._exercises_at_latest_time: set[str] = set()
         self._repeated_at_latest_time = False
         self._last_exercise = ""
         self._concepts_of_last_exercise: set[str] = set()
-        for entry in entries:
-            self.append(entry)
+        for answer in answers:
+            self.append(answer)
 
-    def append(self, entry: Entry) -> bool:
+    def append(self, answer: StoredAnswer) -> bool:
         """Take in the next answer to arrive.
 
         Returns:
             False if the history must be read again: the answer may sort earlier, repeat another,
             or be the student's first with a better kind of time.
         """
-        if kind_of(entry.time) > self._kind:
+        if kind_of(answer.time) > self._kind:
             return False
         if self._kind == TimeKind.NONE:
-            return self._append_untimed(entry)
-        return self._append_timed(entry)
+            return self._append_untimed(answer)
+        return self._append_timed(answer)
 
-    def _append_untimed(self, entry: Entry) -> bool:
+    def _append_untimed(self, answer: StoredAnswer) -> bool:
         """Consecutive rows of one exercise that differ in their concepts may be one answer."""
-        if entry.exercise != self._last_exercise:
-            self._last_exercise, self._concepts_of_last_exercise = entry.exercise, set()
-        self._concepts_of_last_exercise.add(entry.concepts)
+        if answer.exercise != self._last_exercise:
+            self._last_exercise, self._concepts_of_last_exercise = answer.exercise, set()
+        self._concepts_of_last_exercise.add(answer.concepts)
         return len(self._concepts_of_last_exercise) == 1
 
-    def _append_timed(self, entry: Entry) -> bool:
-        time = usable_time(entry.time, self._kind)
+    def _append_timed(self, answer: StoredAnswer) -> bool:
+        time = usable_time(answer.time, self._kind)
         if time is None:
             return self.time is not None and self.time >= self._latest_time
         self.time = time
@@ -207,6 +256,6 @@ class HistoryEnd:
         if time > self._latest_time:
             self._latest_time = time
             self._exercises_at_latest_time, self._repeated_at_latest_time = set(), False
-        self._repeated_at_latest_time |= entry.exercise in self._exercises_at_latest_time
-        self._exercises_at_latest_time.add(entry.exercise)
+        self._repeated_at_latest_time |= answer.exercise in self._exercises_at_latest_time
+        self._exercises_at_latest_time.add(answer.exercise)
         return not self._repeated_at_latest_time

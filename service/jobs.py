@@ -17,12 +17,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from .. import models
 from ..records import InputError, WhyktError
 from .answer_store import read_histories, student_numbers
-from .class_cache import unconfirmed_exercises
 from .course_store import model_file, read_catalog
 from .database import Database
-from .errors import Busy, Conflict
+from .errors import STORAGE_ERRORS, BusyError, ConflictError, log_storage_error
 from .history import as_log
-from .problems import STORAGE_ERRORS, storage_failure
 
 MOST_JOBS = 8  # of one kind, running or waiting
 _FAILED, _REFUSED = 3, 4  # a worker's exit codes, with a message in place of the result
@@ -67,7 +65,7 @@ class JobQueue(Generic[Result]):
             options: The job's own arguments, as JSON values.
 
         Raises:
-            Busy: Too many other jobs are waiting.
+            BusyError: Too many other jobs are waiting.
         """
         key = (course, json.dumps(options))
         with self._lock:
@@ -79,7 +77,7 @@ class JobQueue(Generic[Result]):
                 if job.key == key and (job.version == version or not has_started):
                     return job.future
             if len(self._jobs) >= MOST_JOBS:
-                raise Busy(f"The limit is {MOST_JOBS} {self._kind}s running or waiting.")
+                raise BusyError(f"The limit is {MOST_JOBS} {self._kind}s running or waiting.")
             request = {"kind": self._kind, "url": self._url, "course": course, "options": options}
             future = self._executor.submit(lambda: finish(self._run(request)))
             self._jobs.append(_QueuedJob(key, version, future))
@@ -98,7 +96,7 @@ class JobQueue(Generic[Result]):
         if exit_code == 0:
             return output
         if exit_code == _REFUSED:
-            raise Conflict(output.decode())
+            raise ConflictError(output.decode())
         if exit_code == _FAILED:
             raise WhyktError(output.decode())
         if self._stopped:
@@ -142,7 +140,7 @@ def perform(kind: str, url: str, course: str, options: dict[str, Any]) -> tuple[
     except WhyktError as error:
         return _FAILED, str(error).encode()
     except STORAGE_ERRORS as error:
-        return _FAILED, storage_failure(error).encode()
+        return _FAILED, log_storage_error(error).encode()
 
 
 def _refit(database: Database, course: str, model: str, seed: int, embedder: str) -> bytes:
@@ -169,7 +167,7 @@ def _report(database: Database, course: str, hide_names: bool, seed: int) -> byt
     log = as_log(course, histories, catalog.bank)
     aliases = {student: f"Student {number}" for student, number in (numbers or {}).items()}
     shown = hidden(log, aliases) if hide_names else log
-    avoid = [*catalog.retired, *unconfirmed_exercises(log, catalog)]
+    avoid = [*catalog.retired, *catalog.unconfirmed(log)]
     report = _render(log, shown, _settings({"seed": seed}), f"Class report: {course}", avoid)
     findings = {name: value for name, value in report.findings.items() if name != "sheet"}
     return json.dumps({"html": report.html, "json": json.dumps(findings, sort_keys=True)}).encode()

@@ -1,42 +1,30 @@
 """The rows that a platform sends, in whykt's columns."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from ..records.readers.marks import passes
 from ..records.readers.options import DEFAULT_PASS_MARK
 from .fields import (
-    Concepts,
-    Duration,
-    Flag,
-    Id,
-    Label,
-    Mark,
-    Response,
-    Score,
-    StudentId,
-    Text,
-    Time,
+    ConceptsField,
+    DurationField,
+    FlagField,
+    IdField,
+    LabelField,
+    MarkField,
+    ResponseField,
+    ScoreField,
+    StudentIdField,
+    TextField,
+    TimeField,
 )
+from .history import StoredAnswer
 
 MOST_ROWS = 50_000  # in one request
 
 
-class Entry(NamedTuple):
-    """An answer as it is stored."""
-
-    exercise: str
-    correct: int
-    concepts: str
-    time: float | None
-    score: float | None
-    duration: float | None
-    response: str
-    attempt: str
-
-
-class _Closed(BaseModel):
+class _StrictRow(BaseModel):
     """An unknown column is refused: a `timestamp` that was ignored would lose the order."""
 
     model_config = ConfigDict(extra="forbid")
@@ -44,7 +32,7 @@ class _Closed(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_column(cls, row: Any) -> Any:
-        """It stops at the first, where pydantic would describe each of them."""
+        """Stop at the first. pydantic would describe every one, which can take seconds."""
         known = cls.model_fields
         for name in row if isinstance(row, dict) else ():
             if name not in known:
@@ -56,40 +44,39 @@ class _Closed(BaseModel):
         return {name: getattr(self, name) for name in self.model_fields_set}
 
 
-class _Details(_Closed):
-    correct: Mark = Field(None, description="1 or 0, true or false, or a share of full marks.")
-    score: Score = Field(None, description="From 0 to 1. With no `correct`, 0.5 or more is right.")
-    time: Time = Field(None, description="ISO 8601, an epoch time, or a number that sorts.")
-    duration: Duration = Field(None, description="Seconds.")
-    response: Response = ""
+class _AnswerColumns(_StrictRow):
+    correct: MarkField = Field(None, description="1 or 0, true or false, or a share of full marks.")
+    score: ScoreField = Field(
+        None, description="From 0 to 1. With no `correct`, 0.5 or more is right."
+    )
+    time: TimeField = Field(None, description="ISO 8601, an epoch time, or a number that sorts.")
+    duration: DurationField = Field(None, description="Seconds.")
+    response: ResponseField = ""
 
     def outcome(self) -> tuple[int, float | None]:
-        """`correct` outranks the score beside it, and a share in it is a score."""
+        """1 or 0 for right or wrong, and the score if there is one.
+
+        `correct` outranks the `score` beside it, and a share of the marks in it is a score.
+        """
         share: Any = self.score if self.correct is None else self.correct
         partial = share if 0 < share < 1 else None
         score = partial if self.score is None else self.score
         return int(passes(share, DEFAULT_PASS_MARK)), score
 
 
-class _InQuiz(_Closed):
-    quiz: Label = Field("", description="The quiz that the exercise is in.")
-    sitting: Flag = Field(False, description="That quiz is answered in one go.")
+class _QuizColumns(_StrictRow):
+    quiz: LabelField = Field("", description="The quiz that the exercise is in.")
+    sitting: FlagField = Field(False, description="That quiz is answered in one go.")
 
 
-class AnswerRow(_InQuiz, _Details):
+class AnswerRow(_QuizColumns, _AnswerColumns):
     """One row of a log. It needs `correct` or `score`."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"student": "ann", "exercise": "q1", "correct": 1, "concepts": ["Adding"]}]
-        }
-    )
-
-    student: StudentId
-    exercise: Id
-    concepts: Concepts = Field("", description="A list, or names with `;` between them.")
-    attempt: Label = Field("", description="Tells apart two like answers at one time.")
-    name: Label = Field("", description="The student's. It is not stored.")
+    student: StudentIdField
+    exercise: IdField
+    concepts: ConceptsField = Field("", description="A list, or names with `;` between them.")
+    attempt: LabelField = Field("", description="Tells apart two like answers at one time.")
+    name: LabelField = Field("", description="The student's. It is not stored.")
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:
@@ -97,13 +84,22 @@ class AnswerRow(_InQuiz, _Details):
             raise ValueError("needs `correct` or `score`")
         return self
 
-    def entry(self) -> Entry:
+    def as_stored(self) -> StoredAnswer:
+        """The columns that are stored with the answer."""
         correct, score = self.outcome()
-        details = (self.time, score, self.duration, self.response, self.attempt)
-        return Entry(self.exercise, correct, self.concepts, *details)
+        return StoredAnswer(
+            exercise=self.exercise,
+            correct=correct,
+            concepts=self.concepts,
+            time=self.time,
+            score=score,
+            duration=self.duration,
+            response=self.response,
+            attempt=self.attempt,
+        )
 
 
-class Amendment(_Details):
+class AnswerChanges(_AnswerColumns):
     """The columns to change. `correct` or `score` replaces both, and null clears the others."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"correct": 0}]})
@@ -124,15 +120,15 @@ class Amendment(_Details):
         return self
 
 
-class ExerciseRow(_InQuiz):
+class ExerciseRow(_QuizColumns):
     """One row of a table of exercises. A column that is left out keeps its value."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"exercise": "q1", "concepts": ["Adding"]}]}
     )
 
-    exercise: Id
-    concepts: Concepts = Field("", description="These outrank the concepts that answers give.")
-    text: Text = ""
-    answer: Text = ""
+    exercise: IdField
+    concepts: ConceptsField = Field("", description="These outrank the concepts that answers give.")
+    text: TextField = ""
+    answer: TextField = ""
     retired: StrictBool = Field(False, description="Never recommended. Its answers still count.")

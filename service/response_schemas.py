@@ -1,15 +1,19 @@
-"""The shapes of replies, for the OpenAPI description."""
+"""The shapes of the service's replies."""
 
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 
-class Problem(BaseModel):
+class ErrorResponse(BaseModel):
+    """Why a request failed."""
+
     detail: str = Field(description="The cause.")
 
 
-class Prediction(BaseModel):
+class PredictionResponse(BaseModel):
+    """How a student will do on an exercise."""
+
     student: str
     exercise: str
     probability: float = Field(description="The chance of a right answer.", ge=0, le=1)
@@ -18,14 +22,18 @@ class Prediction(BaseModel):
     fit: str | None = Field(description="The refit that gave it; null for the starting model.")
 
 
-class Stored(BaseModel):
+class PostResponse(BaseModel):
+    """The answers that were stored."""
+
     ids: list[str] = Field(description="One for each row, to amend or void it by.")
     repeated: bool = Field(description="The key had been used, so nothing was added.")
     notes: list[str] = Field([], description="Only if a row's tag doesn't count yet.")
-    prediction: Prediction | None = Field(None, description="Only with `next`.")
+    prediction: PredictionResponse | None = Field(None, description="Only with `next`.")
 
 
-class StoredAnswer(BaseModel):
+class AnswerResponse(BaseModel):
+    """An answer as it is stored."""
+
     id: str
     student: str
     exercise: str
@@ -39,7 +47,9 @@ class StoredAnswer(BaseModel):
     void: bool
 
 
-class StoredExercise(BaseModel):
+class ExerciseResponse(BaseModel):
+    """An exercise as it is used."""
+
     exercise: str
     concepts: list[str]
     text: str
@@ -49,7 +59,9 @@ class StoredExercise(BaseModel):
     retired: bool
 
 
-class ConceptState(BaseModel):
+class ConceptResponse(BaseModel):
+    """What a student knows of one concept."""
+
     concept: str
     level: Literal["good", "fair", "fail", "unknown"]
     mastery: float = Field(description="The chance of a right answer to a typical exercise.")
@@ -57,13 +69,17 @@ class ConceptState(BaseModel):
     answers: int
 
 
-class Mastery(BaseModel):
+class MasteryResponse(BaseModel):
+    """What a student knows of each concept that they have met."""
+
     student: str
     answers: int
-    knowledge_state: list[ConceptState]
+    knowledge_state: list[ConceptResponse]
 
 
-class Recommendation(BaseModel):
+class RecommendedExercise(BaseModel):
+    """An exercise to practise, and why."""
+
     exercise: str
     concepts: list[str]
     text: str
@@ -76,35 +92,45 @@ class Recommendation(BaseModel):
     full_marks: bool
 
 
-class Advice(BaseModel):
+class RecommendationsResponse(BaseModel):
+    """A student's next exercises, best first."""
+
     student: str
     model: str
-    recommendations: list[Recommendation]
+    recommendations: list[RecommendedExercise]
 
 
-class Run(BaseModel):
+class RunResponse(BaseModel):
+    """A stored trace."""
+
     id: str
     time: str
     result: dict[str, Any] = Field(description="As `whykt trace --json` prints it.")
     steps: list[dict[str, Any]] = Field(description="What each node read, asked and gave.")
 
 
-class Export(BaseModel):
+class ExportResponse(BaseModel):
+    """All that is stored about a student."""
+
     course: str
     student: str
     number: int | None = Field(description="Theirs in reports with hidden names, once one is made.")
-    answers: list[StoredAnswer]
-    traces: list[Run]
+    answers: list[AnswerResponse]
+    traces: list[RunResponse]
     replies: list[dict[str, Any]] = Field(description="The cached replies of the LLM.")
 
 
-class Erased(BaseModel):
+class ErasureResponse(BaseModel):
+    """How many of each thing were erased."""
+
     answers: int
     traces: int
     replies: int
 
 
-class Model(BaseModel):
+class ModelResponse(BaseModel):
+    """The model that a course uses."""
+
     model: str
     fit: str | None = Field(description="The id of the refit; null for the starting model.")
     students: int | None = Field(description="How many the refit learnt from.")

@@ -1,100 +1,105 @@
 """Who may ask, and how much. It is checked before any route sees a request."""
 
 import hmac
-from functools import lru_cache
 from urllib.parse import urlsplit
 
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..records.hosts import is_loopback_host
-from .errors import Refusal
-from .problems import problem
+from .errors import RequestError, error_response
 
 LARGEST_BODY = 16 * 2**20  # bytes
-STATIC = "/static"
-_PUBLIC = ("/", "/docs", "/openapi.json", "/health")  # none of them holds any record
-_POLICY = (
-    b"default-src 'self' data: blob: 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-)
-_HEADERS = [
-    (b"cache-control", b"no-store"),
-    (b"x-content-type-options", b"nosniff"),
-    (b"content-security-policy", _POLICY),
-]
+STATIC_PATH = "/static"  # the docs page's files
+
+_PUBLIC_PATHS = ("/", "/docs", "/openapi.json", "/health")  # none of them holds any record
+_RESPONSE_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": (
+        "default-src 'self' data: blob: 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+    ),
+}
 _TOO_LARGE = f"The body is over the limit of {LARGEST_BODY // 2**20} MB. Send it in parts."
 
-Headers = dict[bytes, bytes]
 
+class SecurityMiddleware:
+    """Refuses other origins, unknown callers, and bodies that are too large or not JSON.
 
-class Guard:
+    FastAPI's own limit on bodies replies in plain text, and doesn't say what the limit is.
+
+    Args:
+        app: The application behind it.
+        token: What callers must send. With None, only requests to a loopback name are served.
+    """
+
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, (token or "").encode()
+        self._app = app
+        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        headers, path = dict(scope["headers"]), scope["path"]
+        headers, path = Headers(scope=scope), scope["path"]
         try:
-            if not (path in _PUBLIC or path.startswith(f"{STATIC}/")):
+            if path not in _PUBLIC_PATHS and not path.startswith(f"{STATIC_PATH}/"):
                 _check_origin(headers)
-                self._check_caller(headers)
-            body = await _body(headers, receive)
-        except Refusal as refusal:
-            return await problem(refusal)(scope, receive, marked)
-        waiting = [{"type": "http.request", "body": body}]
+                _check_caller(headers, self._token)
+            unread = [{"type": "http.request", "body": await _read_body(headers, receive)}]
+        except RequestError as error:
+            return await error_response(error)(scope, receive, send_with_headers)
 
-        async def replayed() -> Message:
-            return waiting.pop() if waiting else await receive()
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
 
-        await self._app(scope, replayed, marked)
-
-    def _check_caller(self, headers: Headers) -> None:
-        """With no token, a host name other than loopback's is a page that has rebound its own."""
-        if self._token:
-            scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-            if not (
-                hmac.compare_digest(given.strip(), self._token) and scheme.lower() == b"bearer"
-            ):
-                raise Refusal("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
-        elif not _is_local(headers.get(b"host", b"")):
-            raise Refusal("With no token, the Host must be localhost or a loopback address.", 403)
+        await self._app(scope, receive_again, send_with_headers)
 
 
-@lru_cache(maxsize=8)
-def _is_local(host: bytes) -> bool:
+def _check_origin(headers: Headers) -> None:
+    """Browsers set `Origin` and `Sec-Fetch-Site`, and no page can change them."""
+    origin, site = headers.get("origin"), headers.get("sec-fetch-site")
+    is_foreign = origin is not None and origin.partition("://")[2] != headers.get("host")
+    if is_foreign or site not in (None, "same-origin", "none"):
+        raise RequestError("A page on another origin can't use this service.", 403)
+
+
+def _check_caller(headers: Headers, token: str | None) -> None:
+    if token:
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        is_token = hmac.compare_digest(given.strip().encode(), token.encode())
+        if not is_token or scheme.lower() != "bearer":
+            raise RequestError("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
+    elif not _is_loopback(headers.get("host", "")):  # it stops DNS rebinding
+        raise RequestError("With no token, the Host must be localhost or a loopback address.", 403)
+
+
+def _is_loopback(host: str) -> bool:
     try:
-        return is_loopback_host(urlsplit(f"//{host.decode()}").hostname or "")
+        return is_loopback_host(urlsplit(f"//{host}").hostname or "")
     except ValueError:
         return False
 
 
-def _check_origin(headers: Headers) -> None:
-    """Browsers set both of these, and no page can change them."""
-    origin, site = headers.get(b"origin"), headers.get(b"sec-fetch-site")
-    foreign = origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
-    if foreign or site not in (None, b"same-origin", b"none"):
-        raise Refusal("A page on another origin can't use this service.", 403)
-
-
-async def _body(headers: Headers, receive: Receive) -> bytes:
-    """The whole of it, counted as it comes, since it may state no length."""
-    if int(headers.get(b"content-length", 0)) > LARGEST_BODY:
-        raise Refusal(_TOO_LARGE, 413)
-    body, more = bytearray(), True
-    while more:
-        if (message := await receive())["type"] != "http.request":
-            raise Refusal("The request was cut off.")
+async def _read_body(headers: Headers, receive: Receive) -> bytes:
+    """The whole body, measured as it comes, since it may state no length."""
+    if int(headers.get("content-length", 0)) > LARGEST_BODY:
+        raise RequestError(_TOO_LARGE, 413)
+    body, more_body = bytearray(), True
+    while more_body:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise RequestError("The request was cut off.")
         body += message.get("body", b"")
-        more = message.get("more_body", False)
+        more_body = message.get("more_body", False)
         if len(body) > LARGEST_BODY:
-            raise Refusal(_TOO_LARGE, 413)
-    kind = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
-    if body and kind != b"application/json":
-        raise Refusal("Send the body as JSON, with `Content-Type: application/json`.", 415)
+            raise RequestError(_TOO_LARGE, 413)
+    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+    if body and media_type != "application/json":
+        raise RequestError("Send the body as JSON, with `Content-Type: application/json`.", 415)
     return bytes(body)

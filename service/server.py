@@ -1,4 +1,4 @@
-"""The functions behind `whykt serve`."""
+"""Starting the service: as an ASGI application, or as the server behind `whykt serve`."""
 
 import gc
 import os
@@ -25,16 +25,28 @@ _KEEP_ALIVE = 75  # seconds
 def create_app(
     database: File | None = None, *, token_file: File | None = None, **settings: Any
 ) -> "FastAPI":
-    """The service as an ASGI application. `settings` are those of `Settings`.
+    """The service as an ASGI application, for a server of your own.
 
-    The database is by default `WHYKT_DATABASE`, and the token `WHYKT_TOKEN`.
+    Args:
+        database: An SQLite file or a `postgresql://` URL. By default it is `WHYKT_DATABASE`, or
+            else a file in the user's data folder.
+        token_file: Holds the token that callers must send. By default that is `WHYKT_TOKEN`.
+        settings: Those of a trace, such as `model` and `llm`, except `shots` and `task`.
+
+    Raises:
+        InputError: A setting, the token or the database can't be used.
+
+    Example:
+        ```python
+        app = create_app("school.sqlite", model="model.whykt")  # uvicorn my_module:app
+        ```
     """
     require_extra("serve", "The service")
-    from .app import application
+    from .app import build_app
     from .service import Service
 
-    token = _token(token_file)
-    return application(Service(database or os.environ.get("WHYKT_DATABASE"), **settings), token)
+    token = _read_token(token_file)
+    return build_app(Service(database or os.environ.get("WHYKT_DATABASE"), **settings), token)
 
 
 def serve(
@@ -46,11 +58,28 @@ def serve(
     ready: Callable[[str, str], object] | None = None,
     **settings: Any,
 ) -> None:
-    """Serve until interrupted. `ready` is given the address and the database's name."""
+    """Run the service until it is interrupted.
+
+    Args:
+        database: As for `create_app`.
+        host: The address to listen on. Any but a loopback one needs a token.
+        port: The port, or 0 for any that is free.
+        token_file: As for `create_app`.
+        ready: Called with the service's address and the database's name, once it is listening.
+        settings: As for `create_app`.
+
+    Raises:
+        InputError: As for `create_app`, or the address can't be used.
+
+    Example:
+        ```python
+        serve("school.sqlite", port=8080, llm="local")
+        ```
+    """
     require_extra("serve", "The service")
     import uvicorn
 
-    if not is_loopback_host(host) and not _token(token_file):
+    if not is_loopback_host(host) and not _read_token(token_file):
         raise InputError(
             f"Serving on {host!r} needs a token, since other machines could reach it. "
             "Set WHYKT_TOKEN, or give --token-file."
@@ -64,7 +93,7 @@ def serve(
             await super().shutdown(sockets)
 
     gc.freeze()  # or each full collection would walk every library, and stall a request
-    with _listening(host, port) as listener:
+    with _listen(host, port) as listener:
         if ready:
             address = f"[{host}]" if ":" in host else host
             ready(f"http://{address}:{listener.getsockname()[1]}", app.state.service.database.name)
@@ -79,7 +108,7 @@ def serve(
         StoppingServer(config).run([listener])
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -90,14 +119,15 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _token(file: File | None) -> str | None:
+def _read_token(file: File | None) -> str | None:
     try:
         token = Path(file).read_text("utf-8-sig", "replace") if file else os.getenv("WHYKT_TOKEN")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}.") from None
-    if not (file or token):
+    if not file and not token:
         return None
-    if not _TOKEN.fullmatch(token := (token or "").strip()):
+    token = (token or "").strip()
+    if not _TOKEN.fullmatch(token):
         raise InputError(
             f"{file or 'WHYKT_TOKEN'}: a token is 16 or more ASCII characters with no space. "
             "`openssl rand -hex 24` makes one."

@@ -6,29 +6,23 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import func, select
-
 from .. import models
 from ..graph import Pipeline, Settings
 from ..models.live import Follower, follow
 from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
 from ..records import Bank, Exercise, InputError, Log, Target
-from .answer_store import Head, Ledger, read_histories
-from .class_cache import Classroom, Classrooms
-from .course_store import Courses, read_catalog
+from .answer_store import AnswerStore, StudentVersion, class_version, read_histories
+from .class_cache import ClassCache, ClassSnapshot
+from .course_store import CourseStore, CourseUpdate, read_catalog
 from .database import Database, Location
-from .errors import Conflict, Missing, Refusal
-from .explaining import Event, Explainer
+from .errors import STORAGE_ERRORS, ConflictError, NotFoundError, RequestError, first_line
+from .explaining import Explainer, TraceEvent
 from .history import as_file_rows, as_log, empty_log
-from .idempotency import erase_receipts
 from .jobs import JobQueue
-from .problems import STORAGE_ERRORS, storage_failure
 from .request_schemas import AnswerRow, ExerciseRow
-from .revision import Revision
-from .student_cache import Followed, Following, warm_up
-from .tables import answers, courses, numbers, students
-from .trace_store import Outputs, erase_outputs
+from .student_cache import CachedStudent, StudentCache, warm_up
+from .trace_store import TraceStore
 
 Json = dict[str, Any]
 
@@ -36,7 +30,15 @@ _ANY_BANK = Bank([Exercise("1", text="Settings are checked before there is any e
 
 
 class Service:
-    """`settings` are those of `Settings`, but for `shots`: a prediction uses every answer."""
+    """The service on one database. `course` is a course's name, and `student` a student's id.
+
+    Results are JSON values, in the shapes of `response_schemas`. A method raises `RequestError` for
+    a request that is refused.
+
+    Args:
+        database: An SQLite file or a `postgresql://` URL; by default a file in the data folder.
+        settings: Those of a trace, except `shots` and `task`.
+    """
 
     def __init__(self, database: Location = None, **settings: Any) -> None:
         self.settings = Settings.of(settings)
@@ -45,179 +47,210 @@ class Service:
                 "The service predicts right or wrong, from all of a student's answers."
             )
         pipeline = Pipeline(self.settings, _ANY_BANK)
-        start = pipeline.fitted or models.create(str(self.settings.model)).fit(empty_log(Bank([])))
-        start.embedder = self.settings.embedder
-        self.explainer = Explainer(replace(self.settings, model=start, llm=pipeline.chat))
+        model = pipeline.fitted or models.create(str(self.settings.model)).fit(empty_log(Bank([])))
+        model.embedder = self.settings.embedder
+        self._model_to_refit = model.name if pipeline.fitted else str(self.settings.model)
+        self._explainer = Explainer(replace(self.settings, model=model, llm=pipeline.chat))
         self.database = Database(database)
-        self.courses = Courses(self.database, start)
+        self.courses = CourseStore(self.database, model)
+        self.answers = AnswerStore(self.database, self.courses)
+        self.students = StudentCache(self.answers, self.courses)
+        self.classes = ClassCache(self.database, self.courses)
         self._refits = JobQueue[None]("refit", self.database)
         self._reports = JobQueue[dict[str, str]]("report", self.database)
-        self.ledger = Ledger(self.database, self.courses)
-        self.following = Following(self.ledger, self.courses)
-        self.classrooms = Classrooms(self.database, self.courses)
-        self._refit_as = start.name if pipeline.fitted else str(self.settings.model)
 
     def warm_up(self) -> None:
-        """So that the first answer needn't wait."""
+        """Load what the first answer would wait for, and check that the database can be read."""
         try:
-            warm_up(self.courses.known("").model)
+            course = self.courses.current("")
         except STORAGE_ERRORS as error:
-            self.database.close()
-            raise InputError(f"{self.database.name}: {storage_failure(error)}") from None
+            self.close()
+            cause = f"the database can't be read ({first_line(error)})"
+            raise InputError(f"{self.database.name}: {cause}.") from None
+        warm_up(course.model)
 
     def stop_jobs(self) -> None:
-        """End the refits and reports that are running or waiting."""
+        """End the refits and reports that are running or waiting, and take no more."""
         self._refits.stop()
         self._reports.stop()
 
-    def log_rows(self, course: str) -> list[Json]:
+    def close(self) -> None:
+        """Stop the jobs, and close the database's connections."""
+        self.stop_jobs()
+        self.database.close()
+
+    def post_exercises(self, course: str, rows: Sequence[ExerciseRow]) -> None:
+        """Add exercises, or change the columns that the rows give."""
+        with self.database.writing() as connection:
+            CourseUpdate(connection, course).list_exercises(rows)
+
+    def exercise_rows(self, course: str) -> list[Json]:
+        """The course's exercises, as the rows of a file for `--exercises`."""
+        catalog = self.courses.current(course).catalog
+        return [
+            catalog.stored[exercise.id]._asdict() | {"concepts": exercise.concepts}
+            for exercise in catalog.bank
+        ]
+
+    def post_answers(
+        self, course: str, rows: Sequence[AnswerRow], key: str | None, next_exercise: str | None
+    ) -> Json:
+        """Store answers, all or none.
+
+        Args:
+            course: The course's name.
+            rows: The answers.
+            key: An idempotency key, under which the rows count only once.
+            next_exercise: An exercise to predict for the rows' one student.
+        """
+        if next_exercise is not None:
+            self._check_next_exercise(course, rows, next_exercise)
+        posted = self.answers.post(course, rows, key)
+        reply: Json = {"ids": posted.ids, "repeated": bool(rows) and not posted.versions}
+        if posted.notes:
+            reply["notes"] = posted.notes
+        if next_exercise is None:
+            return reply
+        student = rows[0].student
+        if reply["repeated"]:
+            return reply | {"prediction": self.predict(course, student, next_exercise)}
+        latest = [row.as_stored() for row in rows]
+        with self.students.student(course, posted.versions[student], latest) as cached:
+            return reply | {"prediction": _prediction(cached, student, next_exercise)}
+
+    def answer_rows(self, course: str) -> list[Json]:
+        """The course's answers, as the rows of a log that reads as the service reads them."""
         histories = read_histories(self.database, course)
         return as_file_rows(histories, read_catalog(self.database, course).bank)
 
-    def list_exercises(self, course: str, rows: Sequence[ExerciseRow]) -> None:
-        with self.database.writing() as connection:
-            Revision(connection, course).list_exercises(rows)
-
-    def post(
-        self, course: str, rows: Sequence[AnswerRow], key: str | None, following: str | None
-    ) -> Json:
-        """Store answers, and predict the exercise `following` them if one is named."""
-        if following is not None:
-            self._check_following(course, rows, following)
-        posted = self.ledger.post(course, rows, key)
-        reply: Json = {"ids": posted.ids, "repeated": bool(rows) and not posted.heads}
-        if posted.notes:
-            reply["notes"] = posted.notes
-        if following is None:
-            self.following.tell(course, posted)
-            return reply
-        student = rows[0].student
-        head = posted.heads.get(student) or self.ledger.head(course, student)
-        with self.following.student(course, head, posted.entries.get(student)) as followed:
-            return reply | {"prediction": _prediction(followed, student, following)}
-
     def predict(self, course: str, student: str, exercise: str) -> Json:
-        with self.following.student(course, self.ledger.head(course, student)) as followed:
-            return _prediction(followed, student, exercise)
+        """The model's chance of a right answer. The student may be new."""
+        with self.students.student(course, self.answers.version(course, student)) as cached:
+            return _prediction(cached, student, exercise)
 
     def mastery(self, course: str, student: str) -> Json:
-        head = self._head(course, student)
-        if self.courses.current(course, head.revision).model.knowledge_filter():
-            with self.following.student(course, head) as followed:
-                return _mastery(followed.follower, student)
-        room, own = self._seated(course, student, head)
-        return _mastery(follow(room.course.model, own, room.filter(student)), student)
+        """The knowledge state, for each concept that the student has met."""
+        version = self._known_student(course, student)
+        if self.courses.current(course, version.revision).model.knowledge_filter():
+            with self.students.student(course, version) as cached:
+                return _mastery(cached.follower, student)
+        snapshot, own = self._class_and_own_log(course, student, version)
+        follower = follow(snapshot.course.model, own, snapshot.knowledge_filter(student))
+        return _mastery(follower, student)
 
     def recommend(self, course: str, student: str, **options: Any) -> Json:
-        room, own = self._seated(course, student, self.ledger.head(course, student))
-        found = [each.to_dict() for each in room.recommend(own, **options)]
-        return {"student": student, "model": room.course.model.name, "recommendations": found}
+        """The next exercises, with the `options` of `ClassSnapshot.recommend`."""
+        version = self.answers.version(course, student)
+        snapshot, own = self._class_and_own_log(course, student, version)
+        found = [each.to_dict() for each in snapshot.recommend(own, **options)]
+        return {"student": student, "model": snapshot.course.model.name, "recommendations": found}
 
-    def explain(self, course: str, student: str, exercise: str | None) -> Iterator[Event]:
-        """By default of the exercise that is recommended first."""
-        head = self._head(course, student)
-        room, own = self._seated(course, student, head)
-        target = Target(room.course.exercise(exercise or room.recommend(own, 1)[0].exercise.id))
-        return self.explainer.explain(room, own, target, Outputs(self.database, course, head.key))
+    def explain(self, course: str, student: str, exercise: str | None) -> Iterator[TraceEvent]:
+        """Start a trace of `exercise`, or by default of the one that is recommended first."""
+        version = self._known_student(course, student)
+        snapshot, own = self._class_and_own_log(course, student, version)
+        exercise = exercise or snapshot.recommend(own, 1)[0].exercise.id
+        target = Target(snapshot.course.exercise(exercise))
+        store = TraceStore(self.database, course, version.key)
+        return self._explainer.explain(snapshot, own, target, store)
 
     def export(self, course: str, student: str) -> Json:
-        key = self._head(course, student).key
-        kept = Outputs(self.database, course, key)
-        number = select(numbers.c.number).where(numbers.c.key == key)
+        """All that is stored about a student."""
+        key = self._known_student(course, student).key
+        store = TraceStore(self.database, course, key)
         return {
             "course": course,
             "student": student,
-            "number": next((row.number for row in self.database.read(number)), None),
-            "answers": self.ledger.of_student(key),
-            "traces": kept.all("trace"),
-            "replies": kept.all("reply"),
+            "number": self.answers.number(key),
+            "answers": self.answers.export(key),
+            "traces": store.export("trace"),
+            "replies": store.export("reply"),
         }
 
     def erase(self, course: str, student: str) -> Json:
-        """It can be repeated, which finishes one that was cut short."""
-        times, kinds = [], []
-        if head := self.ledger.head(course, student):
-            with self.database.writing() as connection:
-                revision, this = Revision(connection, course), students.c.key == head.key
-                connection.execute(select(students.c.key).where(this).with_for_update())
-                times = connection.scalars(select(answers.c.time).join(students).where(this)).all()
-                kinds = erase_outputs(connection, head.key)
-                erase_receipts(connection, head.key)
-                connection.execute(students.delete().where(this))
-                revision.note_erasure()
-            self.following.forget(head.key)
-            self.classrooms.forget(course)
+        """Erase a student, and count what went. A repeat finishes an erasure that was cut short."""
+        version = self.answers.version(course, student)
+        if version is None:
+            self.database.scrub()
+            raise NotFoundError(f"There is no student {student!r} in course {course!r} to erase.")
+        erased = self.answers.erase(course, version.key)
+        self.students.forget(version.key)
+        self.classes.forget(course)
         self.database.scrub()
-        if not head:
-            raise Missing(f"There is no student {student!r} in course {course!r} to erase.")
-        return {
-            "answers": len(times),
-            "traces": kinds.count("trace"),
-            "replies": kinds.count("reply"),
-        }
+        return {"answers": erased["answer"], "traces": erased["trace"], "replies": erased["reply"]}
+
+    def describe_model(self, course: str) -> Json:
+        """Which model the course uses, and how many students and answers it learnt from."""
+        state = self.courses.current(course)
+        counts = {name: state.model.meta.get(name) for name in ("students", "answers")}
+        return {"model": state.model.name, "fit": state.fit, **counts}
 
     def refit(self, course: str) -> Future[None]:
-        """The old model serves until the new one is stored."""
+        """Start a refit on the course's answers. The old model serves until it is stored."""
 
         def store(file: bytes) -> None:
-            warm_up(self.courses.opened(file))
+            warm_up(self.courses.load_model(file))
             self.use_model(course, file)
 
-        options = {"seed": self.settings.seed, "embedder": self.settings.embedder}
-        version = self._answered_version(course)
-        return self._refits.submit(course, version, store, model=self._refit_as, **options)
+        return self._refits.submit(
+            course,
+            self._version_for_job(course),
+            store,
+            model=self._model_to_refit,
+            seed=self.settings.seed,
+            embedder=self.settings.embedder,
+        )
 
     def use_model(self, course: str, file: bytes | None) -> None:
-        """With no file, the model that the service started from."""
+        """Serve the model in this file's content, or with None the starting model."""
         with self.database.writing() as connection:
-            Revision(connection, course).use_model(file)
+            CourseUpdate(connection, course).use_model(file)
 
     def report(self, course: str, hide_names: bool) -> Future[dict[str, str]]:
-        options = {"hide_names": hide_names, "seed": self.settings.seed}
-        return self._reports.submit(course, self._answered_version(course), json.loads, **options)
+        """Start the class report. The result has its text in the formats "html" and "json"."""
+        version, seed = self._version_for_job(course), self.settings.seed
+        return self._reports.submit(course, version, json.loads, hide_names=hide_names, seed=seed)
 
-    def _head(self, course: str, student: str) -> Head:
-        if not (head := self.ledger.head(course, student)):
-            raise Missing(f"No student {student!r} has answered in course {course!r}.")
-        return head
+    def _known_student(self, course: str, student: str) -> StudentVersion:
+        if version := self.answers.version(course, student):
+            return version
+        raise NotFoundError(f"No student {student!r} has answered in course {course!r}.")
 
-    def _seated(self, course: str, student: str, head: Head | None) -> tuple[Classroom, Log]:
-        entries = self.ledger.entries(head) if head else []
-        room = self.classrooms.of(course)
-        return room, as_log(course, {student: entries}, room.log.bank)
+    def _class_and_own_log(
+        self, course: str, student: str, version: StudentVersion | None
+    ) -> tuple[ClassSnapshot, Log]:
+        history = self.answers.history(version) if version else []
+        snapshot = self.classes.snapshot(course)  # read last, so that it has all their exercises
+        return snapshot, as_log(course, {student: history}, snapshot.log.bank)
 
-    def _check_following(self, course: str, rows: Sequence[AnswerRow], exercise: str) -> None:
+    def _check_next_exercise(self, course: str, rows: Sequence[AnswerRow], exercise: str) -> None:
+        """Refuse, before anything is stored, a prediction that couldn't be made."""
         if len({row.student for row in rows}) != 1:
-            raise Refusal("With `next`, all answers must be one student's. Nothing was stored.")
-        known = self.courses.known(course).catalog.items
-        if exercise not in known and all(row.exercise != exercise for row in rows):
+            raise RequestError(
+                "With `next`, all answers must be one student's. Nothing was stored."
+            )
+        is_known = exercise in self.courses.cached(course).catalog.exercises
+        if not is_known and all(row.exercise != exercise for row in rows):
             self.courses.current(course).exercise(exercise)
 
-    def _answered_version(self, course: str) -> tuple[int, int]:
-        counted = select(answers.c.key).join(students).where(students.c.course == course)
-        if not self.database.read(counted.where(~answers.c.void).limit(1)):
-            raise Conflict(f"Course {course!r} has no answers yet.")
-        revision = select(courses.c.revision).where(courses.c.course == course).scalar_subquery()
-        version = select(revision, func.sum(students.c.posted)).where(students.c.course == course)
-        return tuple(self.database.read(version)[0])
+    def _version_for_job(self, course: str) -> tuple[int, int]:
+        if not self.answers.has_answers(course):
+            raise ConflictError(f"Course {course!r} has no answers yet.")
+        return class_version(self.database, course)
 
 
 def _mastery(follower: Follower, student: str) -> Json:
-    state = [
-        {name: row[name] for name in ("concept", "level", "mastery")}
-        | {"interval": [row["low"], row["high"]], "answers": row["answers"]}
-        for row in follower.state()
-    ]
+    state = [row | {"interval": (row["low"], row["high"])} for row in follower.state()]
     return {"student": student, "answers": len(follower), "knowledge_state": state}
 
 
-def _prediction(followed: Followed, student: str, exercise: str) -> Json:
-    probability = followed.prediction(exercise)
+def _prediction(cached: CachedStudent, student: str, exercise: str) -> Json:
+    probability = cached.predict(exercise)
     return {
         "student": student,
         "exercise": exercise,
         "probability": probability,
         "verdict": outcome(probability >= 0.5),
-        "answers": len(followed.follower),
-        "fit": followed.course.fit,
+        "answers": len(cached.follower),
+        "fit": cached.course.fit,
     }

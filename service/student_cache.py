@@ -1,115 +1,142 @@
-"""The students who are followed in memory. Each use checks one against the database."""
+"""Students' running states in memory, so that a prediction needn't read a whole history."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
 from threading import Lock
-from typing import NamedTuple
 
 from ..models import Predictor
-from ..models.live import Follower, follow
+from ..models.live import follow
 from ..records import Bank, Exercise
-from .answer_store import Head, Ledger, Posted
-from .course import Course
-from .course_store import Courses
-from .history import HistoryEnd, as_log, empty_log
-from .recent import Recent
-from .request_schemas import Entry
+from .answer_store import AnswerStore, StudentVersion
+from .course_store import CourseState, CourseStore
+from .history import HistoryEnd, StoredAnswer, as_log, empty_log
 
-MOST_FOLLOWED = 5000  # students
-_MOST_ADDED = 50  # answers; more are quicker to read in one go
+MOST_STUDENTS = 5000  # held in memory
+_MOST_APPENDED = 50  # answers; with more, reading the whole history is quicker
+_NO_ANSWERS = StudentVersion(key="", posted=0, edits=0, revision=0)
 
 
-class Followed(NamedTuple):
-    """A student's follower, with what it was made from."""
+class CachedStudent:
+    """One student's state under their course's model.
 
-    follower: Follower
-    course: Course
-    head: Head
-    tail: HistoryEnd
+    Args:
+        course: The course, at the revision of `version` or later.
+        version: Where the student's records stood when `history` was read.
+        history: Their answers, in order of arrival.
 
-    def took(self, entries: list[Entry]) -> bool:
-        """Add answers. If one doesn't simply come last, the follower is of no more use."""
-        for entry in entries:
-            if not self.tail.append(entry):
-                return False
-            details = {"time": self.tail.time, "score": entry.score, "duration": entry.duration}
-            exercise, response = self.course.catalog.apart(entry.exercise), entry.response or None
-            self.follower.add(exercise, bool(entry.correct), response=response, **details)
+    Attributes:
+        follower: The model's running state, which gives predictions and mastery.
+    """
+
+    def __init__(
+        self, course: CourseState, version: StudentVersion, history: list[StoredAnswer]
+    ) -> None:
+        self.course = course
+        self.version = version
+        # A bank of only their exercises, which no new exercise puts out of date.
+        answered = dict.fromkeys(answer.exercise for answer in history)
+        bank = Bank(map(course.catalog.standalone, answered))
+        self.follower = follow(course.model, as_log(course.name, {version.key: history}, bank))
+        self._end = HistoryEnd(history)
+
+    def predict(self, exercise: str) -> float:
+        """The chance of a right answer. Raises `NotFoundError` for an unknown exercise."""
+        known = self.course.exercise(exercise)
+        return self.follower.predict(self.course.catalog.standalone(known.id))
+
+    def append(self, answer: StoredAnswer) -> bool:
+        """Take in a new answer. False if it doesn't simply come last, which spoils this state."""
+        if not self._end.append(answer):
+            return False
+        self.follower.add(
+            self.course.catalog.standalone(answer.exercise),
+            bool(answer.correct),
+            time=self._end.time,
+            score=answer.score,
+            duration=answer.duration,
+            response=answer.response or None,
+        )
         return True
 
-    def prediction(self, exercise: str) -> float:
-        return self.follower.predict(self.course.catalog.apart(self.course.exercise(exercise).id))
+
+@dataclass
+class _StudentSlot:
+    student: CachedStudent | None = None
+    lock: Lock = field(default_factory=Lock)
 
 
-class _Seat:
-    def __init__(self) -> None:
-        self.lock = Lock()
-        self.followed: Followed | None = None
+class StudentCache:
+    """The students who were asked about last. Each use checks one against the database.
 
+    Args:
+        answers: Where their histories are.
+        courses: Their courses.
+    """
 
-class Following:
-    def __init__(self, ledger: Ledger, courses: Courses) -> None:
-        self._ledger, self._courses = ledger, courses
-        self._seats = Recent[str, _Seat](MOST_FOLLOWED)
+    def __init__(self, answers: AnswerStore, courses: CourseStore) -> None:
+        self._answers = answers
+        self._courses = courses
+        self._slot = lru_cache(MOST_STUDENTS)(lambda key: _StudentSlot())
 
     @contextmanager
     def student(
-        self, course: str, head: Head | None, added: list[Entry] | None = None
-    ) -> Iterator[Followed]:
-        """The student as of `head` or later, for one thread. With no head, a newcomer.
+        self, course: str, version: StudentVersion | None, latest: Sequence[StoredAnswer] = ()
+    ) -> Iterator[CachedStudent]:
+        """A student's state as of `version` or later, for this thread alone.
 
-        `added` are the answers that end at `head`, if they are at hand.
+        Args:
+            course: The course's name.
+            version: The student's version, just read; None for one who has never answered.
+            latest: The answers that end at `version`, if they are at hand. They spare a query.
         """
-        if head is None:
-            yield _anew(self._courses.current(course), Head("", 0, 0, 0), [])
+        if version is None:
+            yield CachedStudent(self._courses.current(course), _NO_ANSWERS, [])
             return
-        if not (seat := self._seats.get(head.key)):
-            self._seats[head.key] = seat = _Seat()
-        with seat.lock:
-            old, seat.followed = seat.followed, None  # none is kept if this fails half-way
-            now = self._courses.current(course, head.revision)
-            new = old and self._caught_up(old, now, head, added)
-            seat.followed = new or _anew(now, head, self._ledger.entries(head))
-            yield seat.followed
-
-    def tell(self, course: str, posted: Posted) -> None:
-        """Pass new answers to those who are followed, which spares reading them back."""
-        for student, head in posted.heads.items() if len(posted.ids) <= _MOST_ADDED else ():
-            if seat := self._seats.get(head.key):
-                with seat.lock:
-                    old, added = seat.followed, posted.entries[student]
-                    if old and old.head == head._replace(posted=head.posted - len(added)):
-                        seat.followed = None
-                        seat.followed = old._replace(head=head) if old.took(added) else None
+        slot = self._slot(version.key)
+        with slot.lock:
+            student, slot.student = slot.student, None  # so that a failure keeps no half update
+            state = self._courses.current(course, version.revision)
+            if student is None or not self._catch_up(student, state, version, latest):
+                student = CachedStudent(state, version, self._answers.history(version))
+            slot.student = student
+            yield student
 
     def forget(self, key: str) -> None:
-        self._seats.drop(key)
+        """Drop the state of the student with this key."""
+        slot = self._slot(key)
+        with slot.lock:
+            slot.student = None
 
-    def _caught_up(
-        self, old: Followed, course: Course, head: Head, added: list[Entry] | None
-    ) -> Followed | None:
-        behind = head.posted - old.head.posted
-        if old.course.era is not course.era or old.head.edits < head.edits or behind > _MOST_ADDED:
-            return None
-        if behind <= 0:
-            return old._replace(course=course, head=old.head._replace(revision=course.revision))
-        if not added or len(added) < behind:
-            added = self._ledger.entries(head, old.head.posted)
-        new = old._replace(course=course, head=head)
-        return new if new.took(added[-behind:]) else None
+    def _catch_up(
+        self,
+        student: CachedStudent,
+        course: CourseState,
+        version: StudentVersion,
+        latest: Sequence[StoredAnswer],
+    ) -> bool:
+        """Bring a cached student up to date. False if their history must be read again."""
+        missing = version.posted - student.version.posted
+        if (
+            student.course.generation is not course.generation
+            or student.version.edits < version.edits
+            or missing > _MOST_APPENDED
+        ):
+            return False
+        student.course = course
+        if missing <= 0:
+            return True
+        if len(latest) < missing:
+            latest = self._answers.history(version, after=student.version.posted)
+        student.version = version
+        return all(student.append(answer) for answer in latest[-missing:])
 
 
 def warm_up(model: Predictor) -> None:
-    """Load the model's compiled code, and its embedder if it rates new exercises by their text."""
-    follower, exercise = follow(model, empty_log(Bank([]))), Exercise("")
-    follower.add(exercise, True)
+    """Load a model's compiled code, and its embedder if it rates new exercises by their text."""
+    follower = follow(model, empty_log(Bank([])))
+    follower.add(Exercise(""), True)
     follower.predict(Exercise("", text=secrets.token_hex(4)))  # a text that is in no index
     follower.state()
-
-
-def _anew(course: Course, head: Head, entries: list[Entry]) -> Followed:
-    """With a bank of only the student's exercises, which no new exercise puts out of date."""
-    bank = Bank(map(course.catalog.apart, dict.fromkeys(entry.exercise for entry in entries)))
-    follower = follow(course.model, as_log(course.name, {head.key: entries}, bank))
-    return Followed(follower, course, head, HistoryEnd(entries))

@@ -63,14 +63,14 @@ students = Table(
 )
 
 
-def _student() -> Column[str]:
+def _student_key() -> Column[str]:
     return Column("key", Text, ForeignKey(students.c.key, ondelete="CASCADE"), primary_key=True)
 
 
 answers = Table(
     "whykt_answers",
     metadata,
-    _student(),
+    _student_key(),
     Column("arrival", Integer, primary_key=True),  # from 1, for each student
     Column("exercise", Text, nullable=False),
     Column("correct", Integer, nullable=False),
@@ -86,7 +86,9 @@ answers = Table(
 )
 
 # The numbers that students have in reports with hidden names. None is ever changed or given again.
-numbers = Table("whykt_numbers", metadata, _student(), Column("number", Integer, nullable=False))
+numbers = Table(
+    "whykt_numbers", metadata, _student_key(), Column("number", Integer, nullable=False)
+)
 
 # Tags that only one student's rows have given to an exercise that was already answered.
 proposed_tags = Table(
@@ -96,6 +98,7 @@ proposed_tags = Table(
     Column("key", Text, ForeignKey(students.c.key, ondelete="CASCADE"), nullable=False, index=True),
 )
 
+# One row for each post that came with an idempotency key.
 receipts = Table(
     "whykt_receipts",
     metadata,
@@ -104,6 +107,7 @@ receipts = Table(
     Column("answers", Text, nullable=False),  # their ids, with spaces between
 )
 
+# Stored traces and cached LLM replies.
 outputs = Table(
     "whykt_outputs",
     metadata,
@@ -118,7 +122,7 @@ outputs = Table(
 sources = Table(
     "whykt_sources",
     metadata,
-    _student(),
+    _student_key(),
     Column(
         "output",
         Text,

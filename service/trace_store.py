@@ -1,107 +1,136 @@
 """Stored traces and cached LLM replies, each with the students who fed it.
 
 They are kept in the database and not in the user's folders, so that an erasure by one server
-holds for the servers on every machine.
+holds for the servers on every machine. The tables call both kinds outputs.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, Row, select, text
 from sqlalchemy.exc import IntegrityError
 
 from ..llm import Chat, Prompt, Reply
 from ..llm.cache import cache_key, parsed
 from ..llm.metered import MeteredChat
 from .database import Database
-from .errors import Missing
-from .problems import STORAGE_ERRORS, storage_failure
+from .errors import STORAGE_ERRORS, NotFoundError, log_storage_error
 from .tables import outputs, sources, students
 
-_PUT = text(
-    "INSERT INTO whykt_outputs (output, key, kind, time, body) "
-    "VALUES (:output, :key, :kind, :time, :body) "
-    "ON CONFLICT (output) DO UPDATE SET body = excluded.body"
-)
-_FED = text("INSERT INTO whykt_sources (key, output) VALUES (:key, :output) ON CONFLICT DO NOTHING")
+OutputKind = Literal["trace", "reply"]
+
+_SAVE_OUTPUT = text("""
+    INSERT INTO whykt_outputs (output, key, kind, time, body)
+    VALUES (:output, :key, :kind, :time, :body)
+    ON CONFLICT (output) DO UPDATE SET body = excluded.body
+""")
+_SAVE_SOURCE = text("""
+    INSERT INTO whykt_sources (key, output) VALUES (:key, :output) ON CONFLICT DO NOTHING
+""")
 
 
-class Outputs:
-    """Those about the student with this `key`."""
+class TraceStore:
+    """The traces and LLM replies about one student.
+
+    Args:
+        database: Where they are kept.
+        course: The course's name.
+        key: The student's key.
+    """
 
     def __init__(self, database: Database, course: str, key: str) -> None:
-        self._database, self._course, self._key = database, course, key
+        self._database = database
+        self._course = course
+        self._key = key
 
-    def keep(self, kind: str, output: str, body: Any, fed_by: Sequence[str]) -> bool:
-        """Nothing is kept if one of the students has been erased meanwhile."""
+    def save(self, kind: OutputKind, output_id: str, body: Any, fed_by: Sequence[str]) -> bool:
+        """Store an output, so that the erasure of any student who fed it deletes it.
+
+        Args:
+            kind: What it is.
+            output_id: Its id. An output with the same id is replaced.
+            body: JSON values.
+            fed_by: The ids of the students whose records it rests on.
+
+        Returns:
+            Whether it was stored. It isn't if one of those students has been erased meanwhile, or
+            if the database fails, which is no reason to withhold it from the caller.
+        """
+        named = (students.c.course == self._course) & students.c.student.in_(fed_by)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        row = {"output": output_id, "key": self._key, "kind": kind, "time": now}
         try:
-            return self._keep(kind, output, body, fed_by)
+            keys = {found.key for found in self._database.read(select(students.c.key).where(named))}
+            if len(keys) < len(set(fed_by)):
+                return False
+            with self._database.writing() as connection:
+                connection.execute(_SAVE_OUTPUT, row | {"body": json.dumps(body)})
+                links = [{"key": key, "output": output_id} for key in keys | {self._key}]
+                connection.execute(_SAVE_SOURCE, links)
         except IntegrityError:
             return False
-        except STORAGE_ERRORS as error:  # the caller still gets what was worked out
-            storage_failure(error)
+        except STORAGE_ERRORS as error:
+            log_storage_error(error)
             return False
-
-    def _keep(self, kind: str, output: str, body: Any, fed_by: Sequence[str]) -> bool:
-        named = (students.c.course == self._course) & students.c.student.in_(fed_by)
-        keys = [row.key for row in self._database.read(select(students.c.key).where(named))]
-        if len(keys) < len(set(fed_by)):
-            return False
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        row = {"output": output, "key": self._key, "kind": kind, "time": now}
-        with self._database.writing() as connection:
-            connection.execute(_PUT, row | {"body": json.dumps(body)})
-            connection.execute(_FED, [{"key": key, "output": output} for key in {self._key, *keys}])
         return True
 
-    def all(self, kind: str) -> list[dict[str, Any]]:
+    def export(self, kind: OutputKind) -> list[dict[str, Any]]:
+        """All of the student's outputs of this kind, oldest first, each with `id` and `time`."""
         theirs = select(outputs).where(outputs.c.key == self._key, outputs.c.kind == kind)
-        return list(map(_opened, self._database.read(theirs.order_by(outputs.c.time))))
+        return [_exported(row) for row in self._database.read(theirs.order_by(outputs.c.time))]
 
     def load(self, key: str, students: Sequence[str]) -> Reply | None:
-        found = select(outputs.c.body).where(outputs.c.output == self._reply_id(key, students))
-        return next((parsed(row.body) for row in self._database.read(found)), None)
+        """The cached reply with this key, to a prompt that these students fed."""
+        body = select(outputs.c.body).where(outputs.c.output == self._reply_id(key, students))
+        rows = self._database.read(body)
+        return parsed(rows[0].body) if rows else None
 
     def store(self, key: str, reply: Reply, students: Sequence[str]) -> None:
-        self.keep("reply", self._reply_id(key, students), asdict(reply), students)
+        """Cache a reply for `load`."""
+        self.save("reply", self._reply_id(key, students), asdict(reply), students)
 
     def _reply_id(self, key: str, students: Sequence[str]) -> str:
         return cache_key(self._key, key, students)
 
 
-class Remembering(Chat):
-    """A chat model whose cache is a student's `Outputs`."""
+class DatabaseCachedChat(Chat):
+    """A chat model whose replies are cached in the database.
 
-    def __init__(self, chat: Chat, replies: Outputs) -> None:
+    Args:
+        chat: The connected model, which all students share.
+        replies: The store of the student whom the prompts are about.
+    """
+
+    def __init__(self, chat: Chat, replies: TraceStore) -> None:
         self.name, self.remote = chat.name, chat.remote
         self.context_tokens, self.concurrency = chat.context_tokens, chat.concurrency
         self._chat, self._replies = chat, replies
 
     def ask(self, prompt: Prompt) -> Reply:
-        chat = self._chat
-        return (
-            chat.ask(prompt, self._replies) if isinstance(chat, MeteredChat) else chat.ask(prompt)
-        )
+        if isinstance(self._chat, MeteredChat):
+            return self._chat.ask(prompt, self._replies)
+        return self._chat.ask(prompt)
 
     def count_tokens(self, text: str) -> int:
         return self._chat.count_tokens(text)
 
 
 def load_trace(database: Database, course: str, run: str) -> dict[str, Any]:
-    this = (outputs.c.output == run) & (outputs.c.kind == "trace") & (students.c.course == course)
-    for row in database.read(select(outputs).join(students).where(this)):
-        return _opened(row)
-    raise Missing(f"No trace {run!r} in course {course!r}.")
+    """The stored trace with this id. Raises `NotFoundError` if the course has none."""
+    wanted = (outputs.c.output == run) & (outputs.c.kind == "trace") & (students.c.course == course)
+    if rows := database.read(select(outputs).join(students).where(wanted)):
+        return _exported(rows[0])
+    raise NotFoundError(f"No trace {run!r} in course {course!r}.")
 
 
-def erase_outputs(connection: Connection, key: str) -> list[str]:
-    """All that a student fed. Returns the kind of each."""
+def erase_outputs(connection: Connection, key: str) -> list[OutputKind]:
+    """Delete all that the student with this key fed, and return the kind of each."""
     fed = outputs.c.output.in_(select(sources.c.output).where(sources.c.key == key))
     return list(connection.scalars(outputs.delete().where(fed).returning(outputs.c.kind)))
 
 
-def _opened(row: Any) -> dict[str, Any]:
+def _exported(row: Row) -> dict[str, Any]:
     return {"id": row.output, "time": row.time, **json.loads(row.body)}

@@ -1,70 +1,89 @@
-"""Answers and exercises."""
+"""The routes that store a course's records: its answers and its exercises."""
 
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Header, Path, Query
+from fastapi import APIRouter, Body, Header, Path, Query
 
 from ..fields import LONGEST_ID, QueryId
-from ..request_schemas import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
-from ..response_schemas import Stored, StoredAnswer, StoredExercise
-from ..service import Service
-from .parameters import DEFAULT_COURSE, Course
+from ..request_schemas import MOST_ROWS, AnswerChanges, AnswerRow, ExerciseRow
+from ..response_schemas import AnswerResponse, ExerciseResponse, PostResponse
+from .parameters import DEFAULT_COURSE, CourseParameter, ServiceParameter
 
+answers_router = APIRouter(tags=["Answers"])
+exercises_router = APIRouter(tags=["Exercises"])
+
+# Two answers, so that one is left for the other examples once the first is voided.
 _EXAMPLE = [
     {"student": "ann", "exercise": "q1", "correct": 1, "concepts": ["Adding"]},
     {"student": "ann", "exercise": "q2", "correct": 0, "concepts": ["Fractions"]},
 ]
-
-_Rows = Body(max_length=MOST_ROWS, fail_fast=True)
-# Two answers, so that one is left for the other examples once the first is voided.
-_AnswerRows = Body(max_length=MOST_ROWS, fail_fast=True, examples=[_EXAMPLE])
+_AnswerRows = Annotated[
+    list[AnswerRow], Body(max_length=MOST_ROWS, fail_fast=True, examples=[_EXAMPLE])
+]
+_ExerciseRows = Annotated[list[ExerciseRow], Body(max_length=MOST_ROWS, fail_fast=True)]
 _AnswerId = Annotated[
     str,
     Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$", description="An id from the reply of POST /answers."),
 ]
-_Key = Header(min_length=1, max_length=LONGEST_ID, description="A repeat with it counts once.")
-_Next = Query(alias="next", description="Also predict this exercise, for the rows' one student.")
+_IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=LONGEST_ID, description="A repeat with it counts once."),
+]
+_NextExercise = Annotated[
+    QueryId | None,
+    Query(alias="next", description="Also predict this exercise, for the rows' one student."),
+]
 
 
-def add_answers(app: FastAPI, service: Service) -> None:
-    @app.post(
-        "/answers", tags=["Answers"], response_model=Stored, response_model_exclude_unset=True
-    )
-    def post_answers(
-        rows: Annotated[list[AnswerRow], _AnswerRows],
-        course: Course = DEFAULT_COURSE,
-        following: Annotated[QueryId | None, _Next] = None,
-        idempotency_key: Annotated[str | None, _Key] = None,
-    ) -> Any:
-        """Store rows of a log, all or none. An exercise that is new is created."""
-        return service.post(course, rows, idempotency_key, following)
-
-    @app.get("/answers", tags=["Answers"], response_model=list[dict[str, Any]])
-    def get_log(course: Course = DEFAULT_COURSE) -> Any:
-        """The answers that count, as a log that every whykt command reads."""
-        return service.log_rows(course)
-
-    @app.patch("/answers/{answer}", tags=["Answers"], response_model=StoredAnswer)
-    def amend_answer(answer: _AnswerId, new: Amendment, course: Course = DEFAULT_COURSE) -> Any:
-        """Change some of an answer's columns."""
-        return service.ledger.amend(course, answer, new.changes())
-
-    @app.delete("/answers/{answer}", tags=["Answers"], response_model=StoredAnswer)
-    def void_answer(answer: _AnswerId, course: Course = DEFAULT_COURSE) -> Any:
-        """Set an answer aside. It stays in the student's export, and can be restored."""
-        return service.ledger.amend(course, answer, {"void": True})
+@answers_router.post("/answers", response_model=PostResponse, response_model_exclude_unset=True)
+def post_answers(
+    service: ServiceParameter,
+    rows: _AnswerRows,
+    course: CourseParameter = DEFAULT_COURSE,
+    next_exercise: _NextExercise = None,
+    idempotency_key: _IdempotencyKey = None,
+) -> Any:
+    """Store rows of a log, all or none. An exercise that is new is created."""
+    return service.post_answers(course, rows, idempotency_key, next_exercise)
 
 
-def add_exercises(app: FastAPI, service: Service) -> None:
-    @app.post("/exercises", tags=["Exercises"])
-    def post_exercises(
-        rows: Annotated[list[ExerciseRow], _Rows], course: Course = DEFAULT_COURSE
-    ) -> dict[str, int]:
-        """Add exercises, or retag, reword or retire those that exist."""
-        service.list_exercises(course, rows)
-        return {"exercises": len({row.exercise for row in rows})}
+@answers_router.get("/answers")
+def get_log(
+    service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE
+) -> list[dict[str, Any]]:
+    """The answers that count, as a log that every whykt command reads."""
+    return service.answer_rows(course)
 
-    @app.get("/exercises", tags=["Exercises"], response_model=list[StoredExercise])
-    def get_exercises(course: Course = DEFAULT_COURSE) -> Any:
-        """The course's exercises, as a table for `--exercises`."""
-        return service.courses.current(course).catalog.rows()
+
+@answers_router.patch("/answers/{answer}", response_model=AnswerResponse)
+def amend_answer(
+    service: ServiceParameter,
+    answer: _AnswerId,
+    new: AnswerChanges,
+    course: CourseParameter = DEFAULT_COURSE,
+) -> Any:
+    """Change some of an answer's columns."""
+    return service.answers.amend(course, answer, new.changes())
+
+
+@answers_router.delete("/answers/{answer}", response_model=AnswerResponse)
+def void_answer(
+    service: ServiceParameter, answer: _AnswerId, course: CourseParameter = DEFAULT_COURSE
+) -> Any:
+    """Set an answer aside. It stays in the student's export, and can be restored."""
+    return service.answers.amend(course, answer, {"void": True})
+
+
+@exercises_router.post("/exercises")
+def post_exercises(
+    service: ServiceParameter, rows: _ExerciseRows, course: CourseParameter = DEFAULT_COURSE
+) -> dict[str, int]:
+    """Add exercises, or retag, reword or retire those that exist."""
+    service.post_exercises(course, rows)
+    return {"exercises": len({row.exercise for row in rows})}
+
+
+@exercises_router.get("/exercises", response_model=list[ExerciseResponse])
+def get_exercises(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
+    """The course's exercises, as a table for `--exercises`."""
+    return service.exercise_rows(course)

@@ -1,58 +1,69 @@
-"""A course as a whole: its report and its model."""
+"""The routes about a course as a whole: its report and its model."""
 
 from asyncio import wrap_future
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import literal, select
 
 from ..course_store import model_file
-from ..response_schemas import Model
-from ..service import Service
-from .parameters import DEFAULT_COURSE, Course
+from ..response_schemas import ModelResponse
+from .parameters import DEFAULT_COURSE, CourseParameter, ServiceParameter
+
+router = APIRouter(tags=["Class"])
 
 _MEDIA_TYPES = {"html": "text/html", "json": "application/json"}
 
 
-class _ModelFile(Response):
+class _ModelFileResponse(Response):
     media_type = "application/octet-stream"
 
 
-def add_report(app: FastAPI, service: Service) -> None:
-    either: Any = {200: {"content": {"text/html": {}}}}
+# The routes that wait for a job are asynchronous, so that they hold none of the server's threads.
+@router.get("/report", responses={200: {"content": {"text/html": {}}}})
+async def get_report(
+    service: ServiceParameter,
+    output_format: Annotated[Literal["html", "json"], Query(alias="format")] = "html",
+    hide_names: bool = False,
+    course: CourseParameter = DEFAULT_COURSE,
+) -> Response:
+    """The page of `whykt report`, or its findings as JSON."""
+    job = await run_in_threadpool(service.report, course, hide_names)
+    report = await wrap_future(job)
+    return Response(report[output_format], media_type=_MEDIA_TYPES[output_format])
 
-    @app.get("/report", tags=["Class"], responses=either)
-    async def get_report(
-        form: Annotated[Literal["html", "json"], Query(alias="format")] = "html",
-        hide_names: bool = False,
-        course: Course = DEFAULT_COURSE,
-    ) -> Response:
-        """The page of `whykt report`, or its findings as JSON."""
-        report = await wrap_future(await run_in_threadpool(service.report, course, hide_names))
-        return Response(report[form], media_type=_MEDIA_TYPES[form])
+
+@router.get("/model", response_model=ModelResponse)
+def get_model(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
+    """Which model the course uses."""
+    return service.describe_model(course)
 
 
-def add_model(app: FastAPI, service: Service) -> None:
-    @app.get("/model", tags=["Class"])
-    def get_model(course: Course = DEFAULT_COURSE) -> Model:
-        """Which model the course uses."""
-        now = service.courses.current(course)
-        counts = {name: now.model.meta.get(name) for name in ("students", "answers")}
-        return Model(model=now.model.name, fit=now.fit, **counts)
+@router.get("/model/file", response_class=_ModelFileResponse)
+def get_model_file(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Response:
+    """The model as a file for `--model`."""
+    return _ModelFileResponse(model_file(service.courses.current(course).model))
 
-    @app.get("/model/file", tags=["Class"], response_class=_ModelFile)
-    def get_model_file(course: Course = DEFAULT_COURSE) -> Response:
-        """The model as a file for `--model`."""
-        return _ModelFile(model_file(service.courses.current(course).model))
 
-    @app.post("/fit", tags=["Class"])
-    async def refit(course: Course = DEFAULT_COURSE) -> Model:
-        """Fit the model on the course's answers. The old one serves until this replies."""
-        await wrap_future(await run_in_threadpool(service.refit, course))
-        return await run_in_threadpool(get_model, course)
+@router.post("/fit", response_model=ModelResponse)
+async def refit(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
+    """Fit the model on the course's answers. The old one serves until this replies."""
+    job = await run_in_threadpool(service.refit, course)
+    await wrap_future(job)
+    return await run_in_threadpool(service.describe_model, course)
 
-    @app.delete("/fit", tags=["Class"])
-    def drop_fit(course: Course = DEFAULT_COURSE) -> Model:
-        """Go back to the model that the service started from."""
-        service.use_model(course, None)
-        return get_model(course)
+
+@router.delete("/fit", response_model=ModelResponse)
+def drop_fit(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
+    """Go back to the model that the service started from."""
+    service.use_model(course, None)
+    return service.describe_model(course)
+
+
+@router.get("/health", openapi_extra={"security": []})
+def get_health(
+    service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE
+) -> dict[str, bool]:
+    """Whether the database answers. That is the same for every course."""
+    return {"ok": bool(service.database.read(select(literal(1))))}

@@ -2,28 +2,38 @@
 
 from typing import Annotated
 
-from fastapi import Query, Request
+from fastapi import Depends, Query, Request
 from pydantic import AfterValidator
 
-from ...records.spelling import narrow
-from ..errors import Refusal
+from ...records.cell_text import narrow
+from ..errors import RequestError
 from ..fields import QueryId
+from ..service import Service
 
 DEFAULT_COURSE = "default"
 
-Course = Annotated[QueryId, Query(description="Each course has its own ids and statistics.")]
-Student = Annotated[
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+ServiceParameter = Annotated[Service, Depends(_service)]
+CourseParameter = Annotated[
+    QueryId, Query(description="Each course has its own ids and statistics.")
+]
+StudentParameter = Annotated[
     QueryId, AfterValidator(narrow), Query(openapi_examples={"ann": {"value": "ann"}})
 ]
-Exercise = Annotated[QueryId, Query(openapi_examples={"q1": {"value": "q1"}})]
+ExerciseParameter = Annotated[QueryId, Query(openapi_examples={"q1": {"value": "q1"}})]
 
 
 async def refuse_unknown_parameters(request: Request) -> None:
     """FastAPI ignores them, so `cuorse=7b` would read or write the default course."""
-    operations = request.app.openapi()["paths"].get(request.scope["route"].path, {})
-    parameters = operations.get(request.method.lower(), {}).get("parameters", ())
+    operations = request.app.openapi()["paths"][request.scope["route"].path]
+    parameters = operations[request.method.lower()].get("parameters", ())
     known = [each["name"] for each in parameters if each["in"] == "query"]
     for name in request.query_params:
         if name not in known:
-            takes = ", ".join(known) or "none"
-            raise Refusal(f"There is no parameter {name[:60]!r}. This route takes: {takes}.")
+            raise RequestError(
+                f"There is no parameter {name[:60]!r}. This route takes: {', '.join(known)}."
+            )

@@ -11,7 +11,7 @@ from served import get, ok, post, row
 
 from whykt.records import WhyktError
 from whykt.service import jobs
-from whykt.service.errors import Busy
+from whykt.service.errors import BusyError
 
 
 def embedded(page):
@@ -91,7 +91,7 @@ def test_a_reload_shares_the_running_report_unless_the_class_has_changed(api, mo
         post(api, [row()], course="a")
         asked.append(service.report("a", False))
     asked.append(service.report("b", False))
-    with pytest.raises(Busy):
+    with pytest.raises(BusyError):
         service.report("c", False)
     release.set()
     assert [each.result(60)["html"] for each in asked] == ["1", "1", "2", "2", "3"]

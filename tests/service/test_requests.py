@@ -10,7 +10,7 @@ from whykt.models.wording import Wording
 from whykt.records import Exercise
 from whykt.retrieval.embedder import Embedder
 from whykt.service import explaining
-from whykt.service.request_schemas import MOST_ROWS, Amendment, AnswerRow, ExerciseRow
+from whykt.service.request_schemas import MOST_ROWS, AnswerChanges, AnswerRow, ExerciseRow
 
 
 def test_cells_are_read_as_in_a_log(api):
@@ -152,7 +152,7 @@ def test_every_route_refuses_an_unknown_parameter(api):
     assert len(get(api, "/answers")) == 1
 
 
-@pytest.mark.parametrize("model", [AnswerRow, Amendment, ExerciseRow])
+@pytest.mark.parametrize("model", [AnswerRow, AnswerChanges, ExerciseRow])
 def test_only_the_first_unknown_column_is_described(model):
     with pytest.raises(ValidationError) as refusal:
         model.model_validate(dict.fromkeys(map(str, range(1000))))
@@ -162,7 +162,7 @@ def test_only_the_first_unknown_column_is_described(model):
 def test_explanations_with_an_llm_are_limited(start, monkeypatch):
     from scripted import Scripted
 
-    monkeypatch.setattr(explaining, "A_MINUTE", 2)
+    monkeypatch.setattr(explaining, "MOST_A_MINUTE", 2)
     api = start(llm=Scripted())
     post(api, [row()])
     replies = [api.get("/trace?student=ann") for _ in range(3)]

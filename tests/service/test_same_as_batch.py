@@ -12,7 +12,7 @@ from served import assert_same_state, explained, get, ok, post, row
 from whykt import models
 from whykt.graph import Tracer, trace
 from whykt.records import read_log
-from whykt.records.converting import convert
+from whykt.records.conversion import convert
 from whykt.records.frames import answers_frame
 from whykt.records.simulate import simulate
 from whykt.service import class_cache, student_cache
@@ -117,8 +117,8 @@ def test_amending_voiding_and_retagging_reach_a_followed_student(start, model_fi
 def test_answers_in_order_are_added_without_reading_the_history(api, monkeypatch):
     post(api, simulated(2), course="timed")
     post(api, [row("s1")], course="untimed")
-    reads, anew = [], student_cache._anew
-    monkeypatch.setattr(student_cache, "_anew", lambda *given: reads.append(1) or anew(*given))
+    reads, read = [], student_cache.as_log
+    monkeypatch.setattr(student_cache, "as_log", lambda *given: reads.append(1) or read(*given))
     for n in range(5):  # each exercise is new, too
         post(api, [row("s1", f"new {n}", time=1.75e9 + n // 2)], course="timed", next="e1")
         post(api, [row("s1", f"new {n}")], course="untimed")
@@ -159,7 +159,7 @@ def test_a_large_class_is_read_seldom_but_the_student_is_current(api, monkeypatc
     assert (observed()["others"], observed()["shots"][-1]["exercise"]) == (None, "brand new")
     offered = get(api, "/recommendations", student="s1", candidates="brand new")
     assert offered["recommendations"][0]["revisit"]
-    monkeypatch.setattr(class_cache, "REFRESH", 0)
+    monkeypatch.setattr(class_cache, "MAX_AGE", 0)
     assert observed()["others"] == [1, 1]
 
 
@@ -227,6 +227,6 @@ def test_cells_in_other_forms_mean_what_they_do_in_a_file(api, tmp_path):
         rows = [row(exercise=f"e{n}") | {column: cell} for n, cell in enumerate(cells)]
         post(api, rows, course=course)
         (sent := tmp_path / f"{course}.json").write_text(json.dumps(rows))
-        logs = api.app.state.service.classrooms.read(str(course)).log, read_log(sent)
+        logs = api.app.state.service.classes.snapshot(str(course)).log, read_log(sent)
         ours, theirs = (sorted(answers_frame(log).to_csv(index=False).split()) for log in logs)
         assert ours == theirs

@@ -9,8 +9,8 @@ from served import explained, get, ok, post, row
 from sqlalchemy import MetaData, create_engine, event, text
 
 from whykt.records import InputError
-from whykt.service import create_app, database
-from whykt.service.database import Database
+from whykt.service import create_app
+from whykt.service.database import Database, database_url
 from whykt.service.tables import metadata
 
 KEY = "0123456789abcdef"
@@ -38,7 +38,7 @@ def test_the_migrations_give_the_tables_and_a_newer_database_is_left_alone(locat
 
 
 def test_a_database_of_the_first_revision_is_migrated_whole(start, location):
-    engine, config, tables = create_engine(database._url(location)), Config(), MetaData()
+    engine, config, tables = create_engine(database_url(location)), Config(), MetaData()
     config.set_main_option("script_location", "whykt.service:migrations")
     with engine.begin() as connection:
         config.attributes["connection"] = connection

@@ -125,7 +125,7 @@ def test_students_without_dates_are_exported_in_order_and_without_repeats(api):
     columns = ("student", "exercise", "time", "concepts")
     assert [tuple(map(each.get, columns)) for each in get(api, "/answers")] == [
         ("ann", "b", START, ""),
-        ("bob", "a", None, "c1;c2"),
+        ("bob", "a", None, ""),
         ("bob", "b", None, ""),
         ("cy", "a", None, "c1;c2"),
     ]
