@@ -9,10 +9,10 @@ import pandas as pd
 
 from ..nodes.findings import outcome
 from ..records import InputError
+from ..records.cell_text import spell, tidy
 from ..records.errors import unknown, whole_number
 from ..records.read import read_table
 from ..records.readers.cells import number
-from ..records.spelling import spell, tidy
 from .bench import Bench
 from .cells import Cell
 from .config import CONFIG, PREDICTIONS, FilePath, arguments_of, config_beside, read_config

@@ -1,13 +1,13 @@
 """Logs, exercises and concepts, and the readers that make them."""
 
 from .answer import Answer, Target
-from .converting import convert
+from .conversion import convert
 from .errors import InputError, WhyktError
 from .exercise import Bank, Concept, Exercise, TestCase
 from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
-from .reading import Reading
+from .read_summary import Reading
 from .verdicts import Verdicts
 
 __all__ = [

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from .cell_text import guard, spell
 from .errors import InputError
 from .output import FilePath, replacing
-from .spelling import guard, spell
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 _CSV = (".csv", ".tsv", ".txt", "")

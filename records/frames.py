@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .arrays import Floats
+from .cell_text import join_concepts
 from .exercise import Bank
 from .grading import spell_tests, spell_verdicts
 from .log import Log
@@ -12,7 +13,6 @@ from .other_columns import HEADER_PREFIX
 from .readers.repeats import find_repeats
 from .readers.table import categorical
 from .readers.times import epoch_seconds
-from .spelling import join_concepts
 
 
 def answers_frame(log: Log, *, other_columns: bool = False) -> pd.DataFrame:

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from .cell_text import spell
 from .exercise import TestCase
-from .spelling import spell
 from .verdicts import PASSED, Verdicts
 
 NOT_COMPILED = "compile error"

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .answer import Answer
 from .arrays import Floats, Ints, Mask, offsets, ranges
+from .cell_text import narrow
 from .errors import unknown
 from .exercise import Bank
 from .other_columns import OtherColumns
-from .reading import Reading
-from .spelling import narrow
+from .read_summary import Reading
 from .verdicts import Verdicts
 
 # What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .arrays import Ints, offsets
-from .spelling import spell, tidy, unguard
+from .cell_text import spell, tidy, unguard
 
 # `convert` writes this before each header, so that none is read back as one of whykt's columns.
 HEADER_PREFIX = "columns."

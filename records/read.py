@@ -11,16 +11,16 @@ import pandas as pd
 from .errors import InputError
 from .exercise import Exercise
 from .log import Log
-from .readers import catalog
-from .readers.answers import read_answers
+from .read_summary import Reading
+from .readers import exercise_tables
 from .readers.assembly import assemble, stack
-from .readers.banking import build_bank
+from .readers.classify_tables import Intake
+from .readers.exercise_bank import build_bank
 from .readers.files import read_tables
-from .readers.intake import Intake
 from .readers.options import ReadOptions
+from .readers.pipeline import read_answers
 from .readers.sources import DEMOS, Source, as_list, find_files
 from .readers.table import Table
-from .reading import Reading
 
 LogSource = Log | Source | Sequence[Source]
 
@@ -54,9 +54,9 @@ def read_log(
         return source
     intake = Intake(ReadOptions(**options))
     if exercises is not None:
-        intake.add_exercises(_side_table(exercises, intake.options, catalog.is_exercises))
+        intake.add_exercises(_side_table(exercises, intake.options, exercise_tables.is_exercises))
     if links is not None:
-        intake.add_links(_side_table(links, intake.options, catalog.is_links))
+        intake.add_links(_side_table(links, intake.options, exercise_tables.is_links))
     sources = as_list(source)
     found = find_files(sources, intake.notes)
     parts = read_answers(intake.sort(found), intake)
@@ -83,7 +83,9 @@ def _demo_named(source: LogSource) -> Log | None:
 
 def read_exercises(source: Source) -> list[Exercise]:
     """The exercises in a table of them, or in a Q-matrix."""
-    return catalog.read_catalog(_side_table(source, ReadOptions(), catalog.is_exercises))[0]
+    return exercise_tables.read_catalog(
+        _side_table(source, ReadOptions(), exercise_tables.is_exercises)
+    )[0]
 
 
 def read_table(source: Source) -> Table:

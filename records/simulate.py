@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import expit
 
 from .arrays import Floats, Ints, ranges
+from .cell_text import join_concepts
 from .errors import InputError
 from .exercise import Bank, Exercise
-from .spelling import join_concepts
 
 GUESS, SLIP = 0.15, 0.05
 _LEARNING = 0.5  # log-odds gained per unit of log(1 + earlier practice of the concept)

@@ -8,10 +8,10 @@ from ..graph import Tracer
 from ..graph.settings import ModelSpec
 from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
+from .class_analysis import doubted_keys
 from .classwork import classwork, is_one_test
 from .plan import Planner
 from .recommender import Moment, Recommendation, Recommender, checked_count
-from .review import doubted_keys
 from .scope import Names
 
 _COUNT = 5

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..records import Bank, Log
 from ..records.arrays import Floats, Ints
-from ..records.spelling import natural
+from ..records.cell_text import natural
 
 _LONGEST_TEST = 30  # exercises
 

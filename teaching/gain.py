@@ -12,7 +12,7 @@ from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints, Mask
 from .curriculum import Curriculum
-from .standing import Standing
+from .practice_state import Standing
 
 FILTER_WEIGHT = 1.5  # the filter's mastery counts as this many recent answers
 MOST_FORGOTTEN, STABLE_DAYS = 0.3, 14.0

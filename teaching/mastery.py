@@ -14,8 +14,8 @@ from ..records.output import FileKind, FilePath, check_outputs
 from ..records.progress import working
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
-from .class_filter import ESTIMATE, ClassFilter, milestones
 from .classwork import classwork
+from .mastery_filter import ESTIMATE, ClassFilter, milestones
 
 _COLUMNS = {"student", "name", "concept", "step", "time", "answers", "score", *ESTIMATE}
 

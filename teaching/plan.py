@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..records import InputError, Log
+from .practice_state import Standing
 from .recommender import Choice, Moment, Recommendation, Recommender, checked_count, seconds
 from .scope import Names
-from .standing import Standing
 
 
 class Planner:

@@ -6,7 +6,7 @@ from ..nodes.findings import outcome
 from ..nodes.wording import cited, listed
 from ..records.arrays import Ints
 from .gain import HORIZON, Gains, Terms, doubt_in
-from .standing import Standing
+from .practice_state import Standing
 
 _SECURE = 0.85  # the grasp from which practice only keeps a concept up
 _SUITED = (0.4, 0.75)  # chances of a right answer

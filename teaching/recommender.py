@@ -12,9 +12,9 @@ from ..models import KnowledgeFilter, Predictor
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..records.arrays import Mask
 from .gain import Gains, Terms
+from .practice_state import Standing
 from .reasons import Reason
 from .scope import Names, Scope, Scopes
-from .standing import Standing
 
 Moment = str | date | float  # an ISO date or time, or epoch seconds
 COVERED = 0.7  # what is left of a concept's worth for each exercise on it higher in the list

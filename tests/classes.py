@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit
 
 from whykt.records import read_log
-from whykt.teaching.class_filter import ClassFilter
+from whykt.teaching.class_analysis import review
 from whykt.teaching.classwork import classwork
-from whykt.teaching.review import review
+from whykt.teaching.mastery_filter import ClassFilter
 
 
 def simulated(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...models.code.program import Program
 from ...models.code.stages import compiled, ran
 from ...records import Answer
-from ...records.spelling import natural
+from ...records.cell_text import natural
 from ...records.verdicts import PASSED
 from ..wording import listed, percent
 

@@ -11,7 +11,7 @@ import pyarrow.compute
 from numpy.typing import NDArray
 
 from ..arrays import Ints
-from ..spelling import holds_objects, spell
+from ..cell_text import holds_objects, spell
 
 compute: Any = pyarrow.compute  # its functions are made at import, out of a type checker's sight
 

@@ -17,7 +17,7 @@ from ..exercise import Bank
 from ..grading import read_verdicts
 from ..log import Log
 from ..other_columns import OtherColumns
-from ..reading import Note, first_few
+from ..read_summary import Note, first_few
 from .ordering import order_answers
 from .part import Part
 from .repeats import find_repeats, overlapping

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from ..spelling import join_concepts, tidy
+from ..cell_text import join_concepts, tidy
 from .arrow import is_text, try_cast
 from .table import Column
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from ..cell_text import join_concepts, natural
 from ..grading import NOT_COMPILED
-from ..spelling import join_concepts, natural
 from . import marks
 from .arrow import compute, to_arrow
 from .table import Table

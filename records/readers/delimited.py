@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
-from ..reading import Note
+from ..read_summary import Note
 from ..text import TextFile
 from .headers import HEAD_ROWS, find_header
 from .table import Table

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..cell_text import spell, tidy, unguard
 from ..errors import InputError
-from ..reading import Note
-from ..spelling import spell, tidy, unguard
+from ..read_summary import Note
 from ..text import TextFile, check_size, open_text, read_bytes
 from .arrow import blank, to_arrow
 from .delimited import fill, note_titles, read_delimited

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats
+from ..cell_text import split_concepts
 from ..exercise import Exercise
-from ..reading import FileReading, Note
-from ..spelling import split_concepts
-from . import marks, moodle, people, questions
+from ..read_summary import FileReading, Note
+from . import marks, moodle, questions
 from .headers import LOG
-from .margins import Margins, cut_margins, finished_attempts, quiz_column
 from .options import ReadOptions
 from .questions import CANVAS, GRADEBOOK, MOODLE, Question
+from .students import Person, identity, read_people
+from .summary_rows import Margins, cut_margins, finished_attempts, quiz_column
 from .table import Table
 from .times import Times, read_times, with_one_time
 
@@ -32,7 +33,7 @@ class Gradebook:
 
     table: Table
     system: str
-    people: list[people.Person]
+    people: list[Person]
     exercises: list[Exercise]
     share: Floats
     score: Floats
@@ -49,7 +50,7 @@ def is_gradebook(table: Table, options: ReadOptions) -> bool:
     numbered = sum(map(questions.is_numbered, table.headers))
     if numbered >= 2 or questions.system_of(table) != GRADEBOOK:
         return True
-    found = people.identity(table, GRADEBOOK, options.columns)
+    found = identity(table, GRADEBOOK, options.columns)
     if not found or table.has(LOG["correct"]) or "correct" in options.columns:
         return False
     candidates = questions.find_questions(table, GRADEBOOK, found.values())
@@ -81,11 +82,11 @@ def read_gradebook(
 def _read(
     table: Table, system: str, margins: Margins, options: ReadOptions, keys: Mapping[str, str]
 ) -> tuple[Gradebook, FileReading]:
-    who = people.identity(table, system, options.columns)
+    who = identity(table, system, options.columns)
     details = table.cast(_DETAILS, {r: h for r, h in options.columns.items() if r in _DETAILS})
     candidates = questions.find_questions(table, system, [*who.values(), *details.values()])
     asked = _marked([_keyed(q, margins, keys, options) for q in candidates], table, margins)
-    persons = people.read_people(table, who)
+    persons = read_people(table, who)
     if system == GRADEBOOK:
         _check_wide(table, persons, candidates)
     share, score = _marks(asked, table, system)
@@ -150,7 +151,7 @@ def _marked(candidates: list[Question], table: Table, margins: Margins) -> list[
     return asked
 
 
-def _check_wide(table: Table, persons: list[people.Person], candidates: list[Question]) -> None:
+def _check_wide(table: Table, persons: list[Person], candidates: list[Question]) -> None:
     """A log with a row an answer, under unknown headers, must not pass for a gradebook."""
     students = len({(person.keys, person.name) for person in persons})
     if students == len(persons) or any(map(questions.is_numbered, table.headers)):

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import progress
-from ..reading import Note
+from ..read_summary import Note
 from .arrow import to_arrow
 from .headers import NUMBERED
 from .marks import is_mark, is_unmarked

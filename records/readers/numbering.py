@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from ..exercise import Exercise
-from ..reading import Note
-from .catalog import in_quiz
+from ..read_summary import Note
+from .exercise_tables import in_quiz
 from .part import Part
 
 _FIRST = re.compile(r"(?i)(q|question)\W*0?1")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..reading import Note
+from ..read_summary import Note
 from .part import Part
 from .sorting import sort_rows
 

@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
+from ..cell_text import guard
 from ..errors import InputError
 from ..progress import progress
-from ..reading import Note
-from ..spelling import guard
+from ..read_summary import Note
 from ..text import as_input_errors, as_text_file, detect_encoding
-from . import events
+from . import progsnap_events
 from .arrow import to_arrow
-from .bundle import Bundle, Folder, Zip, is_plain
+from .file_tree import Bundle, Folder, Zip, is_plain
 from .files import text_table
 from .headers import EXERCISES, key
 from .options import ReadOptions
@@ -84,8 +84,8 @@ class _DataSet:
         for header in ("SubjectID", "EventType"):
             if not table.has(key(header)):
                 raise table.missing(header)
-        table = events.submissions(table)
-        if not self._is_ordered() and not table.has(events.ROLES["time"]):
+        table = progsnap_events.submissions(table)
+        if not self._is_ordered() and not table.has(progsnap_events.ROLES["time"]):
             table = table.select([column for column in table.columns if column.key != "order"])
         if table.has("code") or not (states := table.find("codestateid")):
             return table

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Mask
-from ..reading import Note, file_of, first_few
-from . import marks, moodle, people
-from .catalog import in_quiz
+from ..read_summary import Note, file_of, first_few
+from . import marks, moodle
+from .exercise_tables import in_quiz
 from .gradebook import Gradebook
 from .options import DEFAULT_PASS_MARK, ReadOptions
 from .part import Part
 from .questions import CANVAS, GRADEBOOK
+from .students import join
 from .table import categorical
 
 
@@ -47,7 +48,7 @@ class _Sheet:
 
 def quiz_parts(books: list[Gradebook], options: ReadOptions) -> list[Part]:
     """A part for each gradebook."""
-    ids = people.join([(book.table, book.people) for book in books])
+    ids = join([(book.table, book.people) for book in books])
     sheets = [
         _Sheet(book, students, str(number), np.isfinite(book.share).sum(axis=1) > 0)
         for number, (book, students) in enumerate(zip(books, ids, strict=True))

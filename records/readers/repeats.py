@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Ints, Mask
-from ..spelling import split_concepts
+from ..cell_text import split_concepts
 
 _BOOKKEEPING = ["concepts", "swapped", "untimed"]
 _SAMPLE = 200_000  # answers in which overlapping files are sought

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from . import three_line
 from .arrow import compute, is_text, to_arrow
+from .formats import GENERIC, System
 from .headers import LOG
-from .systems import GENERIC, System
 from .table import Table
 
 _PAPER = System(

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..cell_text import natural
+from ..datasets import DATA_SETS, fetch
 from ..errors import InputError
-from ..published import DATA_SETS, fetch
-from ..reading import Note
-from ..spelling import natural
+from ..read_summary import Note
 from .files import SUFFIXES, unpacked
 from .progsnap import is_progsnap
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..arrays import Ints, Mask
+from ..cell_text import spell, tidy, unguard
 from ..errors import InputError
-from ..reading import FileReading, Note
-from ..spelling import spell, tidy, unguard
+from ..read_summary import FileReading, Note
 from .arrow import blank, compute, encode, is_text
 from .headers import Roles, key
 

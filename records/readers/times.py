@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from ..reading import Note
+from ..read_summary import Note
 from .arrow import blank, try_cast
 from .cells import is_blank, number, numbers, plain_numbers
+from .formats import joined
 from .headers import LOG
 from .marks import is_verdict
-from .systems import joined
 from .table import Column, Table
 
 EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128

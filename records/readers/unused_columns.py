@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from ..other_columns import HEADER_PREFIX, OtherColumns, StoredColumn
 from .arrow import compute, encode, is_text
+from .formats import System
 from .headers import FIRST_NAMES, LAST_NAMES, LOG, key
 from .options import ReadOptions
-from .systems import System
 from .table import Column, Table
 
 _IDENTITY_KEYS = frozenset(f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} id".split())

@@ -19,15 +19,15 @@ from ...records.demo import demo_class
 from ...records.errors import unknown
 from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ...records.readers.strays import KEY
-from ..class_filter import ClassFilter
+from ..calibration import trust
+from ..class_analysis import review
 from ..classwork import classwork, is_one_test
-from ..review import review
-from ..trust import trust
-from .document import Document
-from .files import KEY_FILE, key_path, read_key, write_for_excel, write_sheet
+from ..mastery_filter import ClassFilter
+from .class_page import Document
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
 from .names import aliases_in, by_name, extended_key, hidden
-from .outlook import outlooks, wordless
+from .next_steps import outlooks, wordless
+from .tag_sheet import KEY_FILE, key_path, read_key, write_for_excel, write_sheet
 
 _SETTINGS = (
     "model",

@@ -11,8 +11,8 @@ import pandas as pd
 from ...records import Exercise, Log
 from ...records.output import FileKind, write_text
 from ..classwork import credit
-from ..topics import THIN
-from .pages import render
+from ..topic_analysis import THIN
+from .templating import render
 
 EVERYONE = "print-all.html"
 HANDOUT = FileKind.with_signature(

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...records import Log
+from ...records.cell_text import natural
 from ...records.folds import student_folds
 from ...records.readers.strays import KEY
-from ...records.spelling import natural
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")

@@ -8,8 +8,8 @@ import pandas as pd
 from ..models.knowledge import GOOD
 from ..models.vocabulary import tags_of
 from ..records.arrays import Mask
-from .chance import FEWEST_STUDENTS, STRICT, USUAL, Chance, likely_low, t_deviates
 from .classwork import attempts, means
+from .significance import FEWEST_STUDENTS, STRICT, USUAL, Chance, likely_low, t_deviates
 
 RETEACH = 0.6  # a class's score
 THIN = 3  # fewer answers than this are thin evidence

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from . import cpack, events
+from . import cpack, progsnap_events
 from .arrow import blank, compute, to_arrow
 from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, key
 from .options import DEFAULT_PASS_MARK
@@ -172,7 +172,13 @@ _SYSTEMS = (
         prepare=_one_student,
     ),
     System("C-Pack-IPAs", cpack.SUBMISSIONS, cpack.ROLES, prepare=cpack.submissions),
-    System("ProgSnap2", events.SIGNATURE, events.ROLES, pass_mark=1, prepare=events.submissions),
+    System(
+        "ProgSnap2",
+        progsnap_events.SIGNATURE,
+        progsnap_events.ROLES,
+        pass_mark=1,
+        prepare=progsnap_events.submissions,
+    ),
 )
 MILLISECONDS = ("msfirstresponse", "durationms", "elapsedtime", "usetimes")
 

@@ -18,7 +18,7 @@ from ...nodes.tasks import RightOrWrong
 from ...records import Bank, Log, Queries, Target
 from ...records.progress import progress
 from ...retrieval import Cohort
-from ..class_filter import ClassFilter
+from ..mastery_filter import ClassFilter
 from ..recommender import Recommendation, Recommender
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
-from ..records.spelling import natural
-from .chance import FEWEST_STUDENTS, USUAL, Chance, surely_low, t_deviates
+from ..records.cell_text import natural
 from .classwork import means
+from .significance import FEWEST_STUDENTS, USUAL, Chance, surely_low, t_deviates
 
 _WEEK, _FIRST_MONDAY = 7 * 86_400, 4 * 86_400
 _TURNOUT = 0.2  # a period counts if it has this share of the students of the fullest

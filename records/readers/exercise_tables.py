@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..cell_text import split_concepts
 from ..exercise import Exercise, TestCase
 from ..grading import read_tests
-from ..reading import FileReading
-from ..spelling import split_concepts
+from ..read_summary import FileReading
 from . import cells, cpack, grids, marks
 from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
 from .table import Column, Columns, Table

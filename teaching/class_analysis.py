@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ..records import Log
-from .chance import STRICT, Chance
-from .change import Change, change
-from .exercises import ExerciseResult, exercise_results
-from .flags import LOW, Shift, Stuck, shifts, stuck
-from .topics import Group, TopicResult, Topics
+from .item_analysis import ExerciseResult, exercise_results
+from .period_change import Change, change
+from .significance import STRICT, Chance
+from .student_flags import LOW, Shift, Stuck, shifts, stuck
+from .topic_analysis import Group, TopicResult, Topics
 
 
 @dataclass(frozen=True)

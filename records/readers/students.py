@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cell_text import narrow
 from ..errors import InputError
-from ..reading import Note
-from ..spelling import narrow
+from ..read_summary import Note
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles
 from .questions import CANVAS, MOODLE, labels_rows

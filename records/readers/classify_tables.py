@@ -7,10 +7,11 @@ from pathlib import Path
 from ..errors import InputError
 from ..exercise import Exercise
 from ..lineage import conversions
-from ..reading import FileReading, Note, file_of
-from . import catalog, strays
+from ..read_summary import FileReading, Note, file_of
+from . import exercise_tables, strays
 from .assembly import check_count
 from .files import read_tables
+from .formats import GENERIC, system_of
 from .gradebook import is_gradebook
 from .headers import LOG, key
 from .options import ReadOptions
@@ -18,7 +19,6 @@ from .progsnap import is_progsnap, read_progsnap
 from .questions import is_numbered
 from .sequences import sequence_system
 from .sources import Found
-from .systems import GENERIC, system_of
 from .table import Table
 
 _ROLES = frozenset(["", *" ".join(LOG.values()).split()])
@@ -40,11 +40,11 @@ class Intake:
         return {e.id: e.answer for listed in self.catalogs.values() for e in listed if e.answer}
 
     def add_exercises(self, table: Table) -> None:
-        self.catalogs[table.source], reading = catalog.read_catalog(table)
+        self.catalogs[table.source], reading = exercise_tables.read_catalog(table)
         self._record(table, reading)
 
     def add_links(self, table: Table) -> None:
-        self.links[table.source], reading = catalog.read_links(table)
+        self.links[table.source], reading = exercise_tables.read_links(table)
         self._record(table, reading)
 
     def sort(self, found: list[Found]) -> list[Table]:
@@ -81,9 +81,9 @@ class Intake:
         logs, links, exercises = [], set(self.links), set(self.catalogs)
         names = {key(table.name) for table, _ in tables if not is_numbered(table.name)} - _ROLES
         for table, named in strays.latest_sheet_first(tables):
-            if catalog.is_links(table):
+            if exercise_tables.is_links(table):
                 given, add = links, self.add_links
-            elif catalog.is_exercises(table) and not self._has_student(table):
+            elif exercise_tables.is_exercises(table) and not self._has_student(table):
                 given, add = exercises, self.add_exercises
             elif not named and self._is_summary(table, names):
                 self.skip(table, "its columns are named after the other tables, as a summary's")

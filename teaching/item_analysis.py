@@ -8,8 +8,8 @@ from scipy.special import bdtrc
 
 from ..models.vocabulary import tags_of
 from ..records.arrays import Floats, Ints, Mask
-from .chance import USUAL, Chance, surely_low, t_deviates
 from .classwork import means, occasions
+from .significance import USUAL, Chance, surely_low, t_deviates
 
 FEWEST = 10  # students, for a discrimination
 _FEWEST_FOR_GAIN = 30

@@ -3,16 +3,16 @@
 from collections import defaultdict
 
 from ..errors import InputError
-from ..reading import Note
+from ..read_summary import Note
 from .assembly import check_count
+from .classify_tables import Intake
+from .formats import GENERIC, system_of
 from .gradebook import Gradebook, is_gradebook, read_gradebook
-from .intake import Intake
-from .long import read_long
+from .long_format import read_long
 from .numbering import separate_quizzes
 from .part import Part
 from .quizzes import quiz_parts
 from .sequences import sequence_system
-from .systems import GENERIC, system_of
 from .table import Table
 
 

@@ -10,18 +10,18 @@ import pandas as pd
 
 from ...records import Log
 from ...records.progress import progress
-from ..chance import FEWEST_STUDENTS
-from ..change import day
+from ..calibration import Trust
+from ..class_analysis import Review
 from ..classwork import credit, last_positions, means, occasions
-from ..exercises import ExerciseResult
-from ..review import Review
-from ..topics import THIN
-from ..trust import Trust
+from ..item_analysis import ExerciseResult
+from ..period_change import day
+from ..significance import FEWEST_STUDENTS
+from ..topic_analysis import THIN
 from .handouts import handout
 from .names import labels
-from .outlook import Outlook
-from .pages import packed, render, scripts
-from .students import StudentPages, whole
+from .next_steps import Outlook
+from .student_pages import StudentPages, whole
+from .templating import packed, render, scripts
 
 _LEVELS = ["good", "fair", "fail"]
 _MOST_TOPICS, _MOST_EXERCISES, _MOST_ROWS = 100, 60, 500  # in the two maps, and in the table

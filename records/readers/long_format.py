@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Mask
+from ..cell_text import narrow
 from ..exercise import Exercise
-from ..reading import FileReading, Note
-from ..spelling import narrow
+from ..read_summary import FileReading, Note
 from . import cells, marks
-from .catalog import conflict_message, in_quiz, same_detail
+from .column_roles import cast_log, shared_number
+from .exercise_tables import conflict_message, in_quiz, same_detail
+from .formats import MILLISECONDS, System
 from .headers import EMAILS, SUMMARY
 from .options import ReadOptions
 from .outcomes import read_outcomes
 from .part import Part
 from .programs import read_programs
-from .roles import cast_log, shared_number
-from .systems import MILLISECONDS, System
 from .table import Column, Columns, Table, categorical, distinct_pairs
 from .times import read_times, with_one_time
 from .unused_columns import keep_unused

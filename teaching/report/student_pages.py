@@ -14,9 +14,9 @@ from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
 from ...records.arrays import Floats, Ints
-from ..class_filter import milestones
 from ..classwork import credit, occasions
-from .outlook import Outlook
+from ..mastery_filter import milestones
+from .next_steps import Outlook
 
 
 def whole(shares: Floats | pd.Series) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..grading import spell_verdicts, verdict
-from ..reading import Note
+from ..read_summary import Note
 from ..verdicts import Verdicts
 from .arrow import blank, to_arrow
 from .cells import is_blank, number

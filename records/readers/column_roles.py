@@ -4,11 +4,11 @@ from collections import Counter
 
 import pandas as pd
 
-from ..reading import Note
+from ..read_summary import Note
+from .formats import System
 from .headers import LOG, NAMES, NUMBERED, STUDENTS, TESTS
 from .options import ReadOptions
 from .programs import with_programs
-from .systems import System
 from .table import Column, Columns, Table, distinct_pairs
 
 _NAMED = f"{NAMES} {STUDENTS}".split()

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..cell_text import natural, split_concepts
 from ..errors import InputError
 from ..exercise import Bank, Exercise
-from ..reading import Note
-from ..spelling import natural, split_concepts
-from .catalog import completed, conflict_message, in_quiz, same_detail
+from ..read_summary import Note
+from .exercise_tables import completed, conflict_message, in_quiz, same_detail
 from .headers import key
 from .part import Part
 from .table import distinct_pairs

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..records.arrays import Ints
-from .chance import STRICT, USUAL, Chance, likely_low, surely_low
 from .classwork import occasions
-from .topics import Topics
+from .significance import STRICT, USUAL, Chance, likely_low, surely_low
+from .topic_analysis import Topics
 
 LOW, VERY_LOW, GAP = 0.6, 0.4, 0.2  # scores, and the least distance that is worth a flag
 _FEWEST, _FEWEST_TO_COMPARE = 6, 4  # answers

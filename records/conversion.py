@@ -12,7 +12,7 @@ from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
 from .output import FileKind, FilePath, check_outputs
 from .read import LogSource, Source, read_log, read_table
-from .reading import file_of
+from .read_summary import file_of
 
 _ANSWERS = FileKind("an unedited log", lambda path: lineage.is_conversion(path, answers=True))
 _EXERCISES = FileKind(

@@ -9,7 +9,7 @@ import pytest
 from log_views import histories
 
 from whykt.records import WhyktError, read_log
-from whykt.records.published import DATA_SETS, DataSet, blob_id
+from whykt.records.datasets import DATA_SETS, DataSet, blob_id
 
 FILES = {
     "x_train.csv": b"user_id,item_id,correct\na,q,1\n",

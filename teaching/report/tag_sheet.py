@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from ...records import Bank, InputError
+from ...records.cell_text import join_concepts
 from ...records.export import write_csv
 from ...records.output import FileKind, free_name, names_like
 from ...records.read import read_exercises, read_table
 from ...records.readers.strays import KEY, SHEET, is_blank_sheet
-from ...records.spelling import join_concepts
 
 KEY_FILE = FileKind("a key to hidden names", lambda path: read_table(path).headers[:2] == KEY[:2])
 

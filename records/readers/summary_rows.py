@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Mask
-from . import people
 from .cells import number
 from .headers import LOG, SUMMARY, TESTS, key
 from .marks import is_mark
 from .options import ReadOptions
 from .questions import GRADEBOOK, is_numbered, states_maximum
+from .students import identity
 from .table import Column, Table
 
 _MAXIMA = re.compile(
@@ -35,7 +35,7 @@ class Margins:
 
 
 def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table, Margins]:
-    who = list(people.identity(table, system, options.columns).values())
+    who = list(identity(table, system, options.columns).values())
     if not who or not len(table):
         return table, Margins()
     # A student named Key or Mean has a first name or an id beside it.
@@ -78,7 +78,7 @@ def quiz_column(table: Table, options: ReadOptions) -> Column | None:
     quiz, test = table.find(key(named) if named else LOG["quiz"]), table.find(TESTS)
     if quiz or not test or any(map(is_mark, test.distinct[1])):
         return quiz
-    who = people.identity(table, GRADEBOOK, options.columns).values()
+    who = identity(table, GRADEBOOK, options.columns).values()
     rows = list(zip(*(column.texts() for column in who), strict=True))
     return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
 
