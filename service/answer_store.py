@@ -26,8 +26,9 @@ _COUNT_NEW_ANSWERS = text("""
     INSERT INTO whykt_students (key, course, student, posted, edits)
     VALUES (:key, :course, :student, :count, 0)
     ON CONFLICT (course, student) DO UPDATE SET posted = whykt_students.posted + :count
-    RETURNING key, posted, edits, (SELECT revision FROM whykt_courses WHERE course = :course)
+    RETURNING key, posted, edits
 """)
+_REVISION = select(courses.c.revision).where(courses.c.course == bindparam("course"))
 _INSERT_ANSWER = answers.insert()
 _IN_COURSE = students.c.course == bindparam("course")
 _STUDENT_VERSION = (
@@ -193,9 +194,8 @@ class AnswerStore:
 
 def class_version(database: Database, course: str) -> tuple[int, int]:
     """A value that changes with any of a course's records: its revision and its count of posts."""
-    revision = select(courses.c.revision).where(courses.c.course == course).scalar_subquery()
-    posted = select(revision, func.sum(students.c.posted)).where(students.c.course == course)
-    [(revision_now, posted_now)] = database.read(posted)
+    posted = select(_REVISION.scalar_subquery(), func.sum(students.c.posted)).where(_IN_COURSE)
+    [(revision_now, posted_now)] = database.read(posted, {"course": course})
     return revision_now or 0, posted_now or 0
 
 
@@ -232,14 +232,15 @@ def _count_new_answers(
     connection: Connection, course: str, counts: Counter[str], revision: int | None
 ) -> dict[str, StudentVersion]:
     """Lock or create each student, and return their versions with the new answers counted."""
-    versions = {}
+    counted = {}
     for student, count in sorted(counts.items()):
         values = {"key": secrets.token_hex(8), "course": course, "student": student, "count": count}
-        version = StudentVersion._make(connection.execute(_COUNT_NEW_ANSWERS, values).one())
-        if revision is not None and version.revision != revision:
-            raise _StaleCourseError
-        versions[student] = version
-    return versions
+        counted[student] = connection.execute(_COUNT_NEW_ANSWERS, values).one()
+    # Only now, since a post that held one of these students may have changed the course.
+    revision_now = connection.execute(_REVISION, {"course": course}).scalar_one()
+    if revision is not None and revision_now != revision:
+        raise _StaleCourseError
+    return {student: StudentVersion._make((*row, revision_now)) for student, row in counted.items()}
 
 
 def _places(owners: Sequence[str], versions: dict[str, StudentVersion]) -> list[dict[str, Any]]:

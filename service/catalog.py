@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..records import Bank, Exercise, Log
-from ..records.cell_text import natural, split_concepts
+from ..records.cell_text import natural_key, split_concepts
 
 
 class StoredExercise(NamedTuple):
@@ -55,7 +55,7 @@ class ExerciseCatalog:
         """In the order of a file's: the listed exercises as listed, and then the rest by id."""
         places = {name: row.place for name, row in self.stored.items() if row.place is not None}
         names = sorted(places, key=places.__getitem__)
-        names += sorted(self.stored.keys() - places.keys(), key=natural)
+        names += sorted(self.stored.keys() - places.keys(), key=natural_key)
         return Bank(self.exercises[name] for name in names)
 
     @cached_property

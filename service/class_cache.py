@@ -13,7 +13,7 @@ from ..graph import Tracer
 from ..models import KnowledgeFilter
 from ..records import Log
 from ..retrieval import Cohort
-from ..teaching.class_analysis import doubted_keys
+from ..teaching.class_analysis import suspect_keys
 from ..teaching.classwork import classwork, is_one_test
 from ..teaching.recommender import Recommendation, Recommender
 from .answer_store import class_version, read_histories
@@ -130,7 +130,7 @@ class ClassSnapshot:
             # Any student's next answer would overturn that guess. Numbered answers rule it out.
             log = replace(log, time=log.position.astype(float))
         work = classwork(log)
-        return Recommender(work, self.course.model, avoid=doubted_keys(work) if len(work) else ())
+        return Recommender(work, self.course.model, avoid=suspect_keys(work) if len(work) else ())
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
-from ..records.cell_text import join_concepts, narrow, spell, split_concepts, tidy
+from ..records.cell_text import join_concepts, normalise, split_concepts, to_half_width, to_text
 from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
 from ..records.readers.times import EPOCH, epoch_seconds
@@ -23,12 +23,12 @@ _LARGEST = 1e19  # nanoseconds since 1970 stay below it
 def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
     if type(value) not in (str, int, float) or (type(value) is float and not math.isfinite(value)):
         raise ValueError("must be text or a number")
-    text = str(value) if isinstance(value, int) else spell(value)
+    text = str(value) if isinstance(value, int) else to_text(value)
     if len(text) > longest:
         raise ValueError(f"is over the limit of {longest:,} characters")
     if text.encode(errors="ignore").decode() != text:
         raise ValueError("has half of a Unicode surrogate pair")
-    return tidy(text)
+    return normalise(text)
 
 
 def _response(value: Any) -> str:
@@ -37,7 +37,7 @@ def _response(value: Any) -> str:
         if len(value) > LONGEST_TEXT:
             raise ValueError(f"is over the limit of {LONGEST_TEXT:,} characters")
         value = join_concepts(map(_text, value))
-    return _text(spell(value) if isinstance(value, bool) else value)
+    return _text(to_text(value) if isinstance(value, bool) else value)
 
 
 def _label(value: Any) -> str:
@@ -83,7 +83,7 @@ def _mark(value: Any) -> float:
 
 
 def _flag(value: Any) -> bool:
-    if not is_verdict(text := spell(value) if isinstance(value, bool) else _label(value)):
+    if not is_verdict(text := to_text(value) if isinstance(value, bool) else _label(value)):
         raise ValueError("must be 1 or 0, or true or false")
     return is_yes(text)
 
@@ -139,7 +139,7 @@ IdField = Annotated[str, PlainValidator(_id), WithJsonSchema(_NAME | _NOT_BLANK)
 QueryId = Annotated[
     str, PlainValidator(_id), WithJsonSchema(_NAME | _NOT_BLANK | {"type": "string"})
 ]
-StudentIdField = Annotated[IdField, AfterValidator(narrow)]
+StudentIdField = Annotated[IdField, AfterValidator(to_half_width)]
 TextField = Annotated[str, _optional(_text, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)]
 LabelField = Annotated[str, _optional(_label, ""), _schema(*_CELL, maxLength=LONGEST_ID)]
 ResponseField = Annotated[

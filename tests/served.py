@@ -70,6 +70,14 @@ class Server:
         self._log.close()
 
 
+def wait_until(condition):
+    for _ in range(15_000):
+        if found := condition():
+            return found
+        sleep(0.02)
+    raise AssertionError("It did not happen.")
+
+
 def ok(reply):
     assert reply.status_code == 200, reply.text
     return reply.json()

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator
 
-from ...records.cell_text import narrow
+from ...records.cell_text import to_half_width
 from ..errors import RequestError
 from ..fields import QueryId
 from ..service import Service
@@ -22,7 +22,7 @@ CourseParameter = Annotated[
     QueryId, Query(description="Each course has its own ids and statistics.")
 ]
 StudentParameter = Annotated[
-    QueryId, AfterValidator(narrow), Query(openapi_examples={"ann": {"value": "ann"}})
+    QueryId, AfterValidator(to_half_width), Query(openapi_examples={"ann": {"value": "ann"}})
 ]
 ExerciseParameter = Annotated[QueryId, Query(openapi_examples={"q1": {"value": "q1"}})]
 

@@ -5,7 +5,6 @@ import random
 import re
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -16,7 +15,7 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 from mock_server import MockServer
-from served import Server, assert_same_state, fresh_database, get, ok, post, row
+from served import Server, assert_same_state, fresh_database, get, ok, post, row, wait_until
 
 from whykt.records.simulate import simulate
 
@@ -114,14 +113,6 @@ def read_if_there(path):
 
 def is_running(pid):
     return bool(re.search(r"State:\s+[^ZX\s]", read_if_there(Path(f"/proc/{pid}/status"))))
-
-
-def wait_until(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.02)
-    raise AssertionError("It did not happen.")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the children through /proc")

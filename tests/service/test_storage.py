@@ -1,11 +1,14 @@
 """Migrations, and a database or a home folder that fails."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.command import upgrade
 from alembic.config import Config
 from alembic.migration import MigrationContext
-from served import explained, get, ok, post, row
+from served import explained, get, ok, post, row, wait_until
 from sqlalchemy import MetaData, create_engine, event, text
 
 from whykt.records import InputError
@@ -71,6 +74,27 @@ def test_lost_connections_cost_one_503_and_no_answer(api, location):
     writes = [api.post("/answers", json=[row()]).status_code for _ in range(2)]
     assert reads == writes == [503, 200]
     assert get(api, "/mastery", student="ann")["answers"] == 3
+
+
+@pytest.mark.parametrize("kind", ["postgres"], indirect=True)
+def test_a_post_that_waited_for_another_sees_the_exercise_which_that_one_created(api):
+    database, holding = api.app.state.service.database, threading.Event()
+    waiting = text(
+        "SELECT 1 FROM pg_stat_activity "
+        "WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    )
+
+    def hold_the_student(_):
+        holding.set()
+        wait_until(lambda: database.read(waiting))
+
+    post(api, [row()], next="e1")
+    event.listen(database._writer, "commit", hold_the_student, once=True)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(post, api, [row(exercise="new")])
+        assert holding.wait(60)
+        assert post(api, [row()], next="e1")["prediction"]["answers"] == 3
+        first.result()
 
 
 @pytest.mark.parametrize(
