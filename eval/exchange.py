@@ -14,7 +14,7 @@ from ..records.frames import answers_frame
 from ..records.output import FileKind, FilePath
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
-from ..records.readers.table import Column
+from ..records.readers.table import InputColumn
 from .design import Design
 from .forecast import Forecast
 from .split import Split
@@ -101,7 +101,7 @@ def _keyed(frame: pd.DataFrame, keys: list[str], targets: Targets | None = None)
 
 
 def _check_matches(
-    columns: dict[str, Column], found: np.ndarray, targets: Targets, numbered: bool
+    columns: dict[str, InputColumn], found: np.ndarray, targets: Targets, numbered: bool
 ) -> None:
     rows = np.arange(len(columns["student"].table))
     if not numbered:
@@ -113,7 +113,7 @@ def _check_matches(
         columns["correct"].reject(np.isin(rows, found[differs]), "is not that answer's outcome")
 
 
-def _probabilities(column: Column) -> np.ndarray:
+def _probabilities(column: InputColumn) -> np.ndarray:
     p = numbers(column)
     column.reject((p < 0) | (p > 1), "is not from 0 to 1")
     return p

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..nodes.findings import outcome
 from ..records import InputError
-from ..records.cell_text import spell, tidy
+from ..records.cell_text import normalise, to_text
 from ..records.errors import unknown, whole_number
 from ..records.read import read_table
 from ..records.readers.cells import number
@@ -136,7 +136,7 @@ def _check_listed(forecast: Forecast, index: int, row: int, path: Path) -> None:
         if isinstance(value, float | np.floating):
             same &= np.isclose(column.map(number, float), value, rtol=0, atol=_ROUNDING)
         else:
-            same &= column.where(tidy(spell(value)).__eq__)
+            same &= column.where(normalise(to_text(value)).__eq__)
     if not same.any():
         raise InputError(
             f"{path}: it doesn't hold the prediction that these settings now give. The file, a "

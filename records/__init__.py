@@ -7,7 +7,7 @@ from .exercise import Bank, Concept, Exercise, TestCase
 from .log import Log
 from .queries import Queries
 from .read import LogSource, Source, read_log
-from .read_summary import Reading
+from .read_summary import ReadSummary
 from .verdicts import Verdicts
 
 __all__ = [
@@ -19,7 +19,7 @@ __all__ = [
     "Log",
     "LogSource",
     "Queries",
-    "Reading",
+    "ReadSummary",
     "Source",
     "Target",
     "TestCase",

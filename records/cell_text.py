@@ -19,20 +19,20 @@ _FULL_WIDTH = {ord(each) + 0xFEE0: each for each in string.digits + string.ascii
 _DIGITS = re.compile(r"([0-9]{1,30})")
 
 
-def spell(value: Any) -> str:
+def to_text(value: Any) -> str:
     """Any value as text. A whole float loses the `.0` that pandas and Excel gave it."""
     if isinstance(value, str):
         return value
     if holds_objects(value):
         return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, default=str)
     if isinstance(value, list | tuple | np.ndarray):
-        return join_concepts(map(spell, value))
+        return join_concepts(map(to_text, value))
     if isinstance(value, set | frozenset):
-        return spell(sorted(map(spell, value)))
+        return to_text(sorted(map(to_text, value)))
     if pd.isna(value):
         return ""
     if isinstance(value, timedelta):
-        return spell(value.total_seconds())
+        return to_text(value.total_seconds())
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.isoformat() if isinstance(value, date) else str(value)
@@ -44,12 +44,12 @@ def holds_objects(value: Any) -> bool:
     return isinstance(next(iter(value), None) if listed else value, dict)
 
 
-def tidy(text: str) -> str:
+def normalise(text: str) -> str:
     """Without padding, and with each accented letter in one form."""
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
-def narrow(text: str) -> str:
+def to_half_width(text: str) -> str:
     """With full-width digits and Latin letters, as an input method types them, as ASCII ones."""
     return text if text.isascii() else text.translate(_FULL_WIDTH)
 
@@ -67,16 +67,16 @@ def join_concepts(names: Iterable[str]) -> str:
     return f"{cell};" if cell.startswith("[") and cell.endswith("]") else cell  # or it is a list
 
 
-def guard(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
 
 
-def unguard(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def natural(name: str) -> tuple[list[Any], str]:
+def natural_key(name: str) -> tuple[list[Any], str]:
     """A sort key that puts Q2 before Q10."""
     pieces: list[Any] = _DIGITS.split(name)
     pieces[1::2] = map(int, pieces[1::2])

@@ -50,8 +50,8 @@ def convert(
         write_table(frame(), path)
         answers = kind is _ANSWERS
         files = (file_of(each.source) for each in read.reading.files if each.answers or not answers)
-        lineage.record(path, filter(Path.exists, files), answers)
-    return account(read) | {"written": [str(path) for path, _, _ in outputs]}
+        lineage.record_conversion(path, filter(Path.exists, files), answers)
+    return describe(read) | {"written": [str(path) for path, _, _ in outputs]}
 
 
 def _is_side_table(path: Path, first_column: str) -> bool:
@@ -59,7 +59,7 @@ def _is_side_table(path: Path, first_column: str) -> bool:
     return converted and read_table(path).headers[0] == first_column
 
 
-def account(log: Log) -> dict[str, Any]:
+def describe(log: Log) -> dict[str, Any]:
     """What a log holds and how it was read, in JSON's types."""
     return {
         "students": len(log.students),

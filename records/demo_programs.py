@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from .exercise import Bank, Exercise, TestCase
 from .frames import exercises_frame
-from .grading import spell_verdicts
+from .grading import write_verdicts
 from .log import Log
 from .read import read_log
 from .verdicts import PASSED, Verdicts
@@ -18,7 +18,7 @@ _ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
-class _Problem:
+class _DemoProblem:
     """`program` has a gap, which `right` fills, or a bug, beside the tests that it passes (+)."""
 
     id: str
@@ -49,34 +49,34 @@ class _Problem:
 
 _BRANCH = 'if GAP:\n    print("yes")\nelse:\n    print("no")'
 _PROBLEMS = (
-    _Problem(
+    _DemoProblem(
         "adult", "conditions", 'Print "yes" if it is 18 or more, and else "no".',
         {"30": "yes", "18": "yes", "7": "no"},
         _BRANCH, "N >= 18", {"N > 18": "+-+", "N <= 18": "-+-"},
     ),
-    _Problem(
+    _DemoProblem(
         "even", "conditions", 'Print "yes" if it is even, and else "no".',
         {"4": "yes", "0": "yes", "9": "no"},
         _BRANCH, "N % 2 == 0", {"N / 2 == 0": "-++", "N % 2 == 1": "---"},
     ),
-    _Problem(
+    _DemoProblem(
         "teen", "conditions", 'Print "yes" if it is from 13 to 19, and else "no".',
         {"15": "yes", "13": "yes", "19": "yes", "40": "no"},
         _BRANCH, "13 <= N <= 19", {"13 < N < 19": "+--+", "N >= 13 or N <= 19": "+++-"},
     ),
-    _Problem(
+    _DemoProblem(
         "sum", "loops", "Print the sum of the numbers from 1 up to it.",
         {"0": "0", "1": "1", "4": "10"},
         "total = 0\nfor i in GAP:\n    total += i\nprint(total)",
         "range(1, N + 1)", {"range(1, N)": "+--", "[N]": "++-"},
     ),
-    _Problem(
+    _DemoProblem(
         "factorial", "loops", "Print the product of the numbers from 1 up to it.",
         {"1": "1", "3": "6", "5": "120"},
         "product = 1\nfor i in GAP:\n    product *= i\nprint(product)",
         "range(1, N + 1)", {"range(1, N)": "+--", "range(N + 1)": "---"},
     ),
-    _Problem(
+    _DemoProblem(
         "digits", "loops", "Print how many digits it has.",
         {"7": "1", "10": "2", "345": "3", "1000": "4"},
         "count = 1\nwhile GAP:\n    N //= 10\n    count += 1\nprint(count)",
@@ -99,7 +99,7 @@ def demo_programming_class(students: int = 30, seed: int = 0) -> Log:
                 bug = None if knows else list(problem.bugs)[habit ^ (random.random() < 0.15)]
                 typo = random.random() < expit(-2.2 - ability)
                 code, verdicts = problem.attempt(str(name), bug, typo)
-                rows.append((f"s{student}", problem.id, code, spell_verdicts(verdicts)))
+                rows.append((f"s{student}", problem.id, code, write_verdicts(verdicts)))
                 if verdicts.share == 1:
                     break
     answers = pd.DataFrame(rows, columns=["student", "exercise", "response", "tests"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .cell_text import guard, spell
+from .cell_text import escape_formula, to_text
 from .errors import InputError
 from .output import FilePath, replacing
 
@@ -43,11 +43,17 @@ def write_csv(
     frame: pd.DataFrame, path: FilePath, separator: str = ",", encoding: str = "utf-8"
 ) -> None:
     """With no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
-    safe, returns, padded = frame.rename(columns=lambda header: guard(str(header))), False, False
+    safe, returns, padded = (
+        frame.rename(columns=lambda header: escape_formula(str(header))),
+        False,
+        False,
+    )
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
-            codes, distinct = pd.factorize(column.map(spell) if column.dtype == object else column)
-            texts = [guard(spell(value)) for value in distinct]
+            codes, distinct = pd.factorize(
+                column.map(to_text) if column.dtype == object else column
+            )
+            texts = [escape_formula(to_text(value)) for value in distinct]
             safe.isetitem(position, pd.array([*texts, ""], dtype=object)[codes])
             returns |= any("\r" in text for text in texts)
             padded |= any(text.startswith(" ") for text in texts)
@@ -79,7 +85,7 @@ def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: FilePath) -> None:
             for column, (header, values) in enumerate(frame.items()):
                 numeric = values.dtype.kind in "iuf"
                 for row, value in enumerate([header, *values]):
-                    text = spell(value)
+                    text = to_text(value)
                     if len(text) > _XLSX_CHARACTERS:
                         cause = f"row {row + 1}: {header} is too long for a cell. Write a .csv"
                         raise InputError(f"{path}, {cause}.")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from .arrays import Floats
 from .cell_text import join_concepts
 from .exercise import Bank
-from .grading import spell_tests, spell_verdicts
+from .grading import write_tests, write_verdicts
 from .log import Log
 from .other_columns import HEADER_PREFIX
 from .readers.repeats import find_repeats
@@ -34,18 +34,18 @@ def answers_frame(log: Log, *, other_columns: bool = False) -> pd.DataFrame:
         "exercise": of_exercise("exercise"),
         "correct": log.correct,
         "concepts": of_exercise("concepts"),
-        clock: _whole(log.time) if ordinal else _dates(log.time),
+        clock: _integers_if_whole(log.time) if ordinal else _iso_dates(log.time),
         "score": log.score,
-        "duration": _whole(log.duration),
+        "duration": _integers_if_whole(log.duration),
         "response": categorical(log.response + 1, ["", *log.responses]) if log.responses else None,
-        "tests": None if log.verdicts is None else _tests(log.verdicts),
+        "tests": None if log.verdicts is None else _verdict_cells(log.verdicts),
         "name": categorical(log.student, names) if any(names) else None,
         "quiz": of_exercise("quiz"),
         "sitting": about["sitting"].to_numpy()[log.exercise] if "sitting" in about else None,
     }
     frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
     frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
-    if clock in frame and _has_twins(frame, log):
+    if clock in frame and _has_identical_attempts(frame, log):
         frame = frame.assign(attempt=frame.groupby(["student", "exercise"]).cumcount() + 1)
     if other_columns and log.other_columns:
         texts = log.other_columns.texts()
@@ -54,23 +54,23 @@ def answers_frame(log: Log, *, other_columns: bool = False) -> pd.DataFrame:
     return frame
 
 
-def _has_twins(frame: pd.DataFrame, log: Log) -> bool:
+def _has_identical_attempts(frame: pd.DataFrame, log: Log) -> bool:
     """Whether some attempts differ in nothing that is written, and would be read as duplicates."""
     return bool(find_repeats(frame.assign(time=log.time))[0].any())
 
 
-def _tests(verdicts: NDArray[np.object_]) -> pd.Categorical:
+def _verdict_cells(verdicts: NDArray[np.object_]) -> pd.Categorical:
     codes, distinct = pd.factorize(verdicts)
-    return categorical(codes + 1, ["", *map(spell_verdicts, distinct)])
+    return categorical(codes + 1, ["", *map(write_verdicts, distinct)])
 
 
-def _whole(values: Floats) -> Floats | pd.api.extensions.ExtensionArray:
+def _integers_if_whole(values: Floats) -> Floats | pd.api.extensions.ExtensionArray:
     """As integers where they all are."""
     whole = (np.isnan(values) | ((values == np.rint(values)) & (abs(values) < 2**53))).all()
     return pd.Series(values).astype("Int64").array if whole else values
 
 
-def _dates(seconds: Floats) -> pd.Categorical:
+def _iso_dates(seconds: Floats) -> pd.Categorical:
     """ISO 8601 in UTC, with fractions of a second only if there are any."""
     codes, distinct = pd.factorize(seconds)
     moments = np.rint(distinct * 1e6).astype("datetime64[us]")
@@ -87,7 +87,7 @@ def exercises_frame(bank: Bank) -> pd.DataFrame:
         "answer": [each.answer for each in bank],
         "quiz": [each.quiz for each in bank],
         "sitting": [int(each.sitting) for each in bank],
-        "tests": [spell_tests(each.tests) for each in bank],
+        "tests": [write_tests(each.tests) for each in bank],
     }
     return pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)})
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .cell_text import spell
+from .cell_text import to_text
 from .exercise import TestCase
 from .verdicts import PASSED, Verdicts
 
@@ -12,7 +12,7 @@ _PASSES = frozenset([PASSED, "pass", "accepted", "ac", "ok", "success", "correct
 _FAILS = frozenset(["false", "0", ""])
 
 
-def verdict(words: str) -> str:
+def normalise_verdict(words: str) -> str:
     """`PASSED` for any grader's way of saying so, and else the grader's own words."""
     plain = words.strip().casefold()
     return PASSED if plain in _PASSES else "failed" if plain in _FAILS else words
@@ -27,14 +27,16 @@ def read_verdicts(cell: str) -> Verdicts | None:
     """None if the cell is blank or can't be read."""
     if cell.casefold() == NOT_COMPILED:
         return Verdicts(compiled=False)
-    tests = _parsed(cell)
+    tests = _parse_json(cell)
     if not _is_flat(tests):
         return None
     given = ((name, words) for name, words in tests.items() if words is not None)
-    return Verdicts(tests=tuple((_text(name), verdict(_text(words))) for name, words in given))
+    return Verdicts(
+        tests=tuple((_text(name), normalise_verdict(_text(words))) for name, words in given)
+    )
 
 
-def spell_verdicts(verdicts: Verdicts | None) -> str:
+def write_verdicts(verdicts: Verdicts | None) -> str:
     if verdicts is None:
         return ""
     return json.dumps(dict(verdicts.tests)) if verdicts.compiled else NOT_COMPILED
@@ -42,7 +44,7 @@ def spell_verdicts(verdicts: Verdicts | None) -> str:
 
 def read_tests(cell: str) -> tuple[TestCase, ...] | None:
     """None if the cell can't be read. A test without a name goes by its number."""
-    tests = _parsed(cell or "[]")
+    tests = _parse_json(cell or "[]")
     if not (isinstance(tests, list) and all(map(_is_flat, tests))):
         return None
     return tuple(
@@ -55,12 +57,12 @@ def read_tests(cell: str) -> tuple[TestCase, ...] | None:
     )
 
 
-def spell_tests(tests: tuple[TestCase, ...]) -> str:
+def write_tests(tests: tuple[TestCase, ...]) -> str:
     cases = [{"name": test.name, "input": test.input, "output": test.output} for test in tests]
     return json.dumps(cases) if cases else ""
 
 
-def _parsed(cell: str) -> Any:
+def _parse_json(cell: str) -> Any:
     try:
         return json.loads(cell)
     except (ValueError, RecursionError):
@@ -72,4 +74,4 @@ def _is_flat(value: Any) -> bool:
 
 
 def _text(value: Any) -> str:
-    return spell(value).encode(errors="replace").decode()
+    return to_text(value).encode(errors="replace").decode()

@@ -12,38 +12,38 @@ from .errors import InputError
 from .output import write_text
 from .text import as_input_errors
 
-LEDGER, _VERSION = ".whykt-converted.json", 1
+MANIFEST, _VERSION = ".whykt-converted.json", 1
 _STALE = "converted from an earlier {}. If it holds other answers, rename it"
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _ManifestEntry:
     sha256: str
     sources: list[str]  # relative to the ledger's folder
     answers: bool  # rather than exercises or links
 
 
-def record(output: Path, sources: Iterable[Path], answers: bool) -> None:
+def record_conversion(output: Path, sources: Iterable[Path], answers: bool) -> None:
     """Note a converted file in the list beside it. Nothing in its content tells it from a log."""
     output, sources = output.resolve(), [each.resolve() for each in sources]
-    folder, entries = output.parent, _entries(output.parent)
+    folder, entries = output.parent, _read_manifest(output.parent)
     entries.pop(output.name, None)
     names = []
     if any(each.parent == folder for each in sources):  # only then might both be read together
         names = [_relative(each, folder) for each in dict.fromkeys(sources)]
         _forget_origins(entries, names, output.name)
-    entries[output.name] = _Entry(_digest(output), names, answers)
+    entries[output.name] = _ManifestEntry(_digest(output), names, answers)
     outputs = {name: asdict(entry) for name, entry in entries.items()}
-    write_text(json.dumps({"version": _VERSION, "outputs": outputs}, indent=1), folder / LEDGER)
+    write_text(json.dumps({"version": _VERSION, "outputs": outputs}, indent=1), folder / MANIFEST)
 
 
 def is_conversion(path: Path, answers: bool) -> bool:
     """Whether `convert` wrote this file of answers (or of something else), and it is unchanged."""
-    entry = _entries(path.parent).get(path.name)
+    entry = _read_manifest(path.parent).get(path.name)
     return entry is not None and entry.answers == answers and entry.sha256 == _digest(path)
 
 
-def _forget_origins(entries: dict[str, _Entry], sources: list[str], output: str) -> None:
+def _forget_origins(entries: dict[str, _ManifestEntry], sources: list[str], output: str) -> None:
     """A file whose own source is overwritten from it is now the original."""
     for name in sources:
         if entry := entries.pop(name, None):
@@ -51,9 +51,9 @@ def _forget_origins(entries: dict[str, _Entry], sources: list[str], output: str)
             entries |= {} if output in entry.sources else {name: entry}
 
 
-def conversions(files: Iterable[Path], inputs: Collection[Path]) -> dict[Path, str]:
+def redundant_conversions(files: Iterable[Path], inputs: Collection[Path]) -> dict[Path, str]:
     """The files that add nothing to the resolved `inputs`, each with what it is."""
-    entries, found = lru_cache(_entries), {}
+    entries, found = lru_cache(_read_manifest), {}
     for file in files:
         path = file.resolve()
         entry = entries(path.parent).get(path.name)
@@ -64,7 +64,7 @@ def conversions(files: Iterable[Path], inputs: Collection[Path]) -> dict[Path, s
     return found
 
 
-def _is_redundant(file: Path, entry: _Entry, inputs: Collection[Path]) -> bool:
+def _is_redundant(file: Path, entry: _ManifestEntry, inputs: Collection[Path]) -> bool:
     """Answers that repeat some inputs, and may hold more, are refused."""
     folder = file.resolve().parent
     present = [name for name in entry.sources if (folder / name).resolve() in inputs]
@@ -82,13 +82,13 @@ def _is_redundant(file: Path, entry: _Entry, inputs: Collection[Path]) -> bool:
     )
 
 
-def _entries(folder: Path) -> dict[str, _Entry]:
-    if not (ledger := folder / LEDGER).is_file():
+def _read_manifest(folder: Path) -> dict[str, _ManifestEntry]:
+    if not (ledger := folder / MANIFEST).is_file():
         return {}
     try:
         stored = json.loads(ledger.read_bytes())
         if stored["version"] == _VERSION:
-            return {name: _Entry(**entry) for name, entry in stored["outputs"].items()}
+            return {name: _ManifestEntry(**entry) for name, entry in stored["outputs"].items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         pass
     fix = "Delete it, and move the files that whykt convert wrote out of the folder"

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .answer import Answer
 from .arrays import Floats, Ints, Mask, offsets, ranges
-from .cell_text import narrow
+from .cell_text import to_half_width
 from .errors import unknown
 from .exercise import Bank
 from .other_columns import OtherColumns
-from .read_summary import Reading
+from .read_summary import ReadSummary
 from .verdicts import Verdicts
 
 # What the `time` column holds. "order": numbers that only sort, or nothing. "answered" and
@@ -47,7 +47,7 @@ class Log:
     clock: Clock = "order"
     source: str = "the log"
     names: Mapping[str, str] = field(default_factory=dict)  # to display, by student id
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadSummary = field(default_factory=ReadSummary)
     verdicts: NDArray[np.object_] | None = None  # a `Verdicts` or None a row, in a log of programs
     other_columns: OtherColumns | None = None  # what `Answer.columns` is filled from
 
@@ -78,7 +78,7 @@ class Log:
         return pd.Index(self.student.astype(np.int64) * len(self.bank) + self.exercise).duplicated()
 
     def student_code(self, student: str) -> int:
-        student = student if student in self._student_codes else narrow(str(student))
+        student = student if student in self._student_codes else to_half_width(str(student))
         if student not in self._student_codes:
             raise unknown("student", student, self.students, self.source)
         return self._student_codes[student]

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .arrays import Ints, offsets
-from .cell_text import spell, tidy, unguard
+from .cell_text import normalise, to_text, unescape_formula
 
 # `convert` writes this before each header, so that none is read back as one of whykt's columns.
 HEADER_PREFIX = "columns."
@@ -29,13 +29,17 @@ class StoredColumn:
 
     values: pa.Array | pa.ChunkedArray
     codes: Ints | None = None
-    guarded: bool = False
+    escaped: bool = False
 
     def texts(self, rows: Ints) -> NDArray[np.object_]:
         """The text of these rows, which is empty for a blank cell."""
         codes, positions = self._distinct(rows)
-        texts = [tidy(spell(self.values[position].as_py())) for position in positions.tolist()]
-        return np.array(list(map(unguard, texts)) if self.guarded else texts, object)[codes]
+        texts = [
+            normalise(to_text(self.values[position].as_py())) for position in positions.tolist()
+        ]
+        return np.array(list(map(unescape_formula, texts)) if self.escaped else texts, object)[
+            codes
+        ]
 
     def copy_of(self, rows: Ints) -> "StoredColumn":
         """A column that holds these rows and no other cell."""

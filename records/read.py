@@ -11,16 +11,16 @@ import pandas as pd
 from .errors import InputError
 from .exercise import Exercise
 from .log import Log
-from .read_summary import Reading
+from .read_summary import ReadSummary
 from .readers import exercise_tables
-from .readers.assembly import assemble, stack
-from .readers.classify_tables import Intake
+from .readers.assembly import assemble, concatenate
+from .readers.classify_tables import TableClassifier
 from .readers.exercise_bank import build_bank
 from .readers.files import read_tables
 from .readers.options import ReadOptions
 from .readers.pipeline import read_answers
 from .readers.sources import DEMOS, Source, as_list, find_files
-from .readers.table import Table
+from .readers.table import InputTable
 
 LogSource = Log | Source | Sequence[Source]
 
@@ -37,7 +37,7 @@ def read_log(
 
     `exercises` is a table of exercises or a Q-matrix, and `links` one of links between concepts.
     `shown` says that times are when each exercise appeared, so a prediction may use its own.
-    The log's `reading` says how the input was read. The options:
+    The log's `summary` says how the input was read. The options:
 
     - `columns`: the header for any of whykt's columns, as in `{"student": "Pupil no."}`.
     - `ignore`: headers of columns to leave out.
@@ -52,24 +52,26 @@ def read_log(
                 f"{source.source} is read already, so it takes no options for reading."
             )
         return source
-    intake = Intake(ReadOptions(**options))
+    classifier = TableClassifier(ReadOptions(**options))
     if exercises is not None:
-        intake.add_exercises(_side_table(exercises, intake.options, exercise_tables.is_exercises))
+        classifier.add_exercises(
+            _side_table(exercises, classifier.options, exercise_tables.is_exercises)
+        )
     if links is not None:
-        intake.add_links(_side_table(links, intake.options, exercise_tables.is_links))
+        classifier.add_links(_side_table(links, classifier.options, exercise_tables.is_links))
     sources = as_list(source)
-    found = find_files(sources, intake.notes)
-    parts = read_answers(intake.sort(found), intake)
-    answers = stack(parts)
-    bank = build_bank(answers, parts, intake.catalogs, intake.links, intake.notes)
-    log = assemble(answers, parts, bank, shown, intake.notes)
-    reading = Reading(
-        tuple(intake.files),
-        tuple(intake.notes),
+    found = find_files(sources, classifier.notes)
+    parts = read_answers(classifier.classify(found), classifier)
+    answers = concatenate(parts)
+    bank = build_bank(answers, parts, classifier.exercise_lists, classifier.links, classifier.notes)
+    log = assemble(answers, parts, bank, shown, classifier.notes)
+    summary = ReadSummary(
+        tuple(classifier.files),
+        tuple(classifier.notes),
         pass_mark=next((part.pass_mark for part in parts if part.pass_mark), None),
         credits=tuple(dict.fromkeys(each.credit for each in found if each.credit)),
     )
-    return replace(log, source=_describe(sources), reading=reading)
+    return replace(log, source=_describe(sources), reading=summary)
 
 
 def _demo_named(source: LogSource) -> Log | None:
@@ -83,18 +85,20 @@ def _demo_named(source: LogSource) -> Log | None:
 
 def read_exercises(source: Source) -> list[Exercise]:
     """The exercises in a table of them, or in a Q-matrix."""
-    return exercise_tables.read_catalog(
+    return exercise_tables.read_exercise_table(
         _side_table(source, ReadOptions(), exercise_tables.is_exercises)
     )[0]
 
 
-def read_table(source: Source) -> Table:
+def read_table(source: Source) -> InputTable:
     """Any other table of the user's, such as another tool's predictions."""
     source = source if isinstance(source, pd.DataFrame) else Path(source)
     return read_tables(source, ReadOptions())[0]
 
 
-def _side_table(source: Source, options: ReadOptions, fits: Callable[[Table], bool]) -> Table:
+def _side_table(
+    source: Source, options: ReadOptions, fits: Callable[[InputTable], bool]
+) -> InputTable:
     """The table of a file, or the first sheet of a workbook that fits."""
     if isinstance(source, pd.DataFrame):
         (table,) = read_tables(source, options)

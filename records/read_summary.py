@@ -15,7 +15,7 @@ def file_of(source: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Note:
+class ReadNote:
     """Something set aside or assumed. `count` rows or answers are concerned, first at `place`."""
 
     source: str
@@ -30,7 +30,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class FileReading:
+class FileSummary:
     """One file or sheet. `columns` maps whykt's columns to the headers that they came from."""
 
     source: str
@@ -41,11 +41,11 @@ class FileReading:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSummary:
     """`pass_mark` is the share of full marks that counted as right, where one was needed."""
 
-    files: tuple[FileReading, ...] = ()
-    notes: tuple[Note, ...] = ()
+    files: tuple[FileSummary, ...] = ()
+    notes: tuple[ReadNote, ...] = ()
     pass_mark: float | None = None
     credits: tuple[str, ...] = ()
 

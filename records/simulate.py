@@ -32,7 +32,9 @@ def simulate(
     if min(students, answers, count, concepts) < 1:
         raise InputError("a simulation needs at least one student, answer, exercise and concept.")
     random = np.random.default_rng(seed)
-    bank = Bank(_made_up(count, concepts, random) if isinstance(exercises, int) else exercises)
+    bank = Bank(
+        _random_exercises(count, concepts, random) if isinstance(exercises, int) else exercises
+    )
     run_starts = random.integers(count, size=(students, -(-answers // _RUN), 1))
     exercise = ((run_starts + np.arange(_RUN)) % count).reshape(students, -1)[:, :answers].ravel()
     student = np.repeat(np.arange(students), answers)
@@ -50,7 +52,7 @@ def simulate(
     )
 
 
-def _made_up(count: int, concepts: int, random: np.random.Generator) -> list[Exercise]:
+def _random_exercises(count: int, concepts: int, random: np.random.Generator) -> list[Exercise]:
     """Neighbours share a concept, and about a third of the exercises have a second one."""
     first = np.arange(count) * concepts // count
     second = np.where(random.random(count) < 1 / 3, random.integers(concepts, size=count), first)

@@ -8,7 +8,7 @@ from ..graph import Tracer
 from ..graph.settings import ModelSpec
 from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
-from .class_analysis import doubted_keys
+from .class_analysis import suspect_keys
 from .classwork import classwork, is_one_test
 from .plan import Planner
 from .recommender import Moment, Recommendation, Recommender, checked_count
@@ -54,17 +54,17 @@ def recommend(
         raise InputError("give either --count or --plan.")
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
     read = read_log(log, exercises, links=links)
-    log, student = classwork(read), _identified(read, str(student))
+    log, student = classwork(read), _student_id(read, str(student))
     fitted = Tracer(log, store=False, model=model).model_for(student)
-    doubted = doubted_keys(log)
-    recommender = Recommender(log, fitted, now, doubted)
+    suspect = suspect_keys(log)
+    recommender = Recommender(log, fitted, now, suspect)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:
         found = Planner(recommender, student, **scope).plan(count)
     else:
         found = recommender.recommend(student, count, revisit=revisit, **scope)
-    notes = list(_on_records(read, recommender))
-    if left_out := [name for name in doubted if all(name != each.exercise.id for each in found)]:
+    notes = list(_caveats(read, recommender))
+    if left_out := [name for name in suspect if all(name != each.exercise.id for each in found)]:
         notes.append(f"Left out, as the key may be wrong: {listed(left_out)}.")
     if not (plan or revisit) and found[0].revisit:
         notes.insert(0, "No exercise on offer is new to this student, so these are to revisit.")
@@ -73,7 +73,7 @@ def recommend(
     return Advice(student, bool(plan), fitted.name, found, notes)
 
 
-def _identified(log: Log, student: str) -> str:
+def _student_id(log: Log, student: str) -> str:
     named = [each for each, name in log.names.items() if name == student]
     if student in log.students or not named:
         return student
@@ -82,7 +82,7 @@ def _identified(log: Log, student: str) -> str:
     return named[0]
 
 
-def _on_records(log: Log, recommender: Recommender) -> Iterator[str]:
+def _caveats(log: Log, recommender: Recommender) -> Iterator[str]:
     """What the records leave the advice unable to do, or make it assume."""
     order = recommender.gains.curriculum
     if log.reading.pass_mark and (log.score % 1 > 0).any():

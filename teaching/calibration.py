@@ -8,12 +8,12 @@ import numpy as np
 from ..eval import evaluate
 from ..records import Log
 
-_BANDS = 5
-_FEWEST_IN_A_BAND = 20
+_BINS = 5
+_MIN_ANSWERS_IN_BIN = 20
 
 
 @dataclass(frozen=True)
-class Band:
+class CalibrationBin:
     """The answers given a chance from `low` to `high`: the mean chance, and the share right."""
 
     low: float
@@ -24,7 +24,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Trust:
+class HeldOutAccuracy:
     """`usual_accuracy` is that of always predicting the commoner outcome."""
 
     answers: int
@@ -34,23 +34,27 @@ class Trust:
     auc: float | None
     exercise_mean_auc: float | None  # from each exercise's difficulty alone
     calibration_error: float
-    bands: list[Band]
+    bands: list[CalibrationBin]
     too_small: bool
 
 
-def trust(log: Log, **options: Any) -> Trust:
+def held_out_accuracy(log: Log, **options: Any) -> HeldOutAccuracy:
     """From `evaluate`, whose options these are, on folds of students."""
     result = evaluate(log, **options)
     p, correct = result.forecast.values, result.forecast.targets.correct
-    band = np.minimum(p * _BANDS, _BANDS - 1).astype(int)
+    bin_of_answer = np.minimum(p * _BINS, _BINS - 1).astype(int)
     bands = [
-        Band(
-            n / _BANDS, (n + 1) / _BANDS, int(count), p[band == n].mean(), correct[band == n].mean()
+        CalibrationBin(
+            n / _BINS,
+            (n + 1) / _BINS,
+            int(count),
+            p[bin_of_answer == n].mean(),
+            correct[bin_of_answer == n].mean(),
         )
-        for n, count in enumerate(np.bincount(band))
-        if count >= _FEWEST_IN_A_BAND
+        for n, count in enumerate(np.bincount(bin_of_answer))
+        if count >= _MIN_ANSWERS_IN_BIN
     ]
-    return Trust(
+    return HeldOutAccuracy(
         answers=result["answers"],
         accuracy=result["accuracy"],
         accuracy_interval=result["intervals"]["accuracy"],

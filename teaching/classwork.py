@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..records import Bank, Log
 from ..records.arrays import Floats, Ints
-from ..records.cell_text import natural
+from ..records.cell_text import natural_key
 
 _LONGEST_TEST = 30  # exercises
 
@@ -24,7 +24,7 @@ def classwork(log: Log) -> Log:
         for each in log.bank
     )
     log = replace(log, bank=Bank(exercises, log.bank.links))
-    ids = pd.Index(sorted(log.bank.codes, key=natural))
+    ids = pd.Index(sorted(log.bank.codes, key=natural_key))
     rank = ids.get_indexer(pd.Index(list(log.bank.codes)))
     return reordered(log, np.lexsort((rank[log.exercise], occasions(log))))
 
@@ -75,7 +75,7 @@ def last_positions(codes: Ints, size: int) -> Ints:
     return last
 
 
-def means(group: Ints, values: Floats, size: int) -> Floats:
+def group_means(group: Ints, values: Floats, size: int) -> Floats:
     """The mean of the values in each group; NaN for an empty one."""
     with np.errstate(invalid="ignore"):
         return np.bincount(group, values, size) / np.bincount(group, minlength=size)

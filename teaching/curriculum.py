@@ -12,7 +12,7 @@ from .classwork import occasions
 
 # A link in a circle is kept if this many students met its concepts in its order, and if they
 # are this share of those who met the two on different occasions.
-_FEWEST, _AGREEMENT = 5, 0.9
+_MIN_STUDENTS, _MIN_AGREEMENT = 5, 0.9
 
 
 class Curriculum:
@@ -25,16 +25,16 @@ class Curriculum:
     def __init__(self, log: Log) -> None:
         codes, self._size = log.bank.concept_codes, len(log.bank.concepts)
         pairs = {(codes[a], codes[b]) for a, b in log.bank.links if a in codes and b in codes}
-        links, meetings = np.array(sorted(pairs), np.int64).reshape(-1, 2), _meetings(log)
+        links, encounters = np.array(sorted(pairs), np.int64).reshape(-1, 2), _first_encounters(log)
         inferred = self._circular(links)
         kept = ~inferred
         if inferred.any():
-            kept[inferred] = _followed(meetings, links[inferred])
+            kept[inferred] = _met_in_order(encounters, links[inferred])
             kept[kept] = ~self._circular(links[kept])
         self.before, self.after = links[kept].T
         self.inferred, self.dropped = inferred[kept], int((~kept).sum())
         self._backwards = self._graph(links[kept]).T.tocsr()
-        usual = meetings.groupby(level="concept").median().reindex(range(self._size))
+        usual = encounters.groupby(level="concept").median().reindex(range(self._size))
         self._place = usual.fillna(usual.max() + 1).fillna(0).to_numpy()
 
     def leading_to(self, concepts: Ints) -> Mask:
@@ -55,7 +55,7 @@ class Curriculum:
         return sparse.csr_array((np.ones(len(links)), ends), (self._size, self._size))
 
 
-def _meetings(log: Log) -> pd.Series:
+def _first_encounters(log: Log) -> pd.Series:
     """By concept and student: how many other concepts they had met before it."""
     row, concept = tags_of(log.bank, log.exercise)
     pairs = pd.DataFrame(
@@ -65,10 +65,10 @@ def _meetings(log: Log) -> pd.Series:
     return first.groupby(level="student").rank(method="min") - 1
 
 
-def _followed(meetings: pd.Series, links: Ints) -> Mask:
+def _met_in_order(encounters: pd.Series, links: Ints) -> Mask:
     """Whether the class met each link's concepts in its order."""
-    place = {code: part.droplevel("concept") for code, part in meetings.groupby(level="concept")}
+    place = {code: part.droplevel("concept") for code, part in encounters.groupby(level="concept")}
     nobody = pd.Series(dtype=float)
     gaps = [place.get(after, nobody) - place.get(before, nobody) for before, after in links]
     along, against = np.array([((gap > 0).sum(), (gap < 0).sum()) for gap in gaps]).T
-    return (along >= _FEWEST) & (along >= _AGREEMENT * (along + against))
+    return (along >= _MIN_STUDENTS) & (along >= _MIN_AGREEMENT * (along + against))

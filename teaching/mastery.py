@@ -15,9 +15,9 @@ from ..records.progress import working
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
 from .classwork import classwork
-from .mastery_filter import ESTIMATE, ClassFilter, milestones
+from .mastery_filter import ESTIMATE_COLUMNS, ClassMasteryFilter, occasion_estimates
 
-_COLUMNS = {"student", "name", "concept", "step", "time", "answers", "score", *ESTIMATE}
+_COLUMNS = {"student", "name", "concept", "step", "time", "answers", "score", *ESTIMATE_COLUMNS}
 
 
 def _is_mastery_table(path: Path) -> bool:
@@ -51,7 +51,7 @@ def mastery_table(
         check_destination(out)
         check_outputs((out, _TABLE), force=force, inputs=work.reading.paths)
     if model == "evidence":
-        tracker = ClassFilter().fit(work)
+        tracker = ClassMasteryFilter().fit(work)
         table = tracker.state(work) if latest else _over_time(work, tracker.track(work))
     else:
         table = _by_model(work, model)
@@ -73,7 +73,7 @@ def _by_model(log: Log, spec: ModelSpec) -> pd.DataFrame:
 
 
 def _over_time(log: Log, track: pd.DataFrame) -> pd.DataFrame:
-    points = milestones(log, track)
+    points = occasion_estimates(log, track)
     row = points["row"].to_numpy()
     student, dated = log.student[row], log.clock != "order"
     table = pd.DataFrame(
@@ -83,6 +83,6 @@ def _over_time(log: Log, track: pd.DataFrame) -> pd.DataFrame:
             "step": log.position[row] + 1,
             "time": pd.to_datetime(log.time[row], unit="s", utc=True) if dated else log.time[row],
         }
-    ).join(points[ESTIMATE].astype({"level": "str"}))
+    ).join(points[ESTIMATE_COLUMNS].astype({"level": "str"}))
     concept = points["concept"].map(log.bank.concept_codes)
     return table.iloc[np.lexsort((concept, row))].reset_index(drop=True)

@@ -11,12 +11,12 @@ from ..models import KnowledgeFilter
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Ints
-from .classwork import credit, means, occasions, reordered
+from .classwork import credit, group_means, occasions, reordered
 
-ESTIMATE = ["mastery", "low", "high", "level"]
+ESTIMATE_COLUMNS = ["mastery", "low", "high", "level"]
 
 
-class ClassFilter(KnowledgeFilter):
+class ClassMasteryFilter(KnowledgeFilter):
     """The mastery filter, going by score, and seeing no learning within a sitting."""
 
     def fit(self, cohort: Log) -> Self:
@@ -25,7 +25,7 @@ class ClassFilter(KnowledgeFilter):
         codes = np.array([bank.codes[name] for name in fitted.vocabulary.exercises])
         ease, (owner, tags) = fitted.ease(bank, codes), tags_of(bank, codes)
         slots = fitted.vocabulary.lookup(bank).concept_slot[tags]
-        concept = np.nan_to_num(means(slots, ease[owner] - fitted.base, len(fitted.concept)))
+        concept = np.nan_to_num(group_means(slots, ease[owner] - fitted.base, len(fitted.concept)))
         centred = replace(fitted, concept=concept)
         own = np.append(ease - centred.typical(bank, codes), 0)
         self.difficulty = replace(centred, exercise=own)
@@ -33,7 +33,9 @@ class ClassFilter(KnowledgeFilter):
 
     def state(self, log: Log) -> pd.DataFrame:
         """`score` is the mean over the student's answers on the concept."""
-        table = super().state(_by_score(reordered(log, self._trendless(log, occasions(log)))))
+        table = super().state(
+            _by_score(reordered(log, self._interleaved_order(log, occasions(log))))
+        )
         row, concept = tags_of(log.bank, log.exercise)
         pair = log.student[row].astype(np.int64) * len(log.bank.concepts) + concept
         earned = np.bincount(np.unique(pair, return_inverse=True)[1], credit(log)[row])
@@ -44,14 +46,16 @@ class ClassFilter(KnowledgeFilter):
     def track(self, log: Log) -> pd.DataFrame:
         """Every answer of a sitting is read against where the whole sitting left the student."""
         occasion = occasions(log)
-        order = self._trendless(log, occasion)
+        order = self._interleaved_order(log, occasion)
         table = super().track(_by_score(reordered(log, order)))
         table["row"] = row = order[table["row"].to_numpy()]
         table["occasion"] = occasion[row]
         together = np.bincount(occasion)[occasion[row]] > 1
         if not together.any():
             return table
-        table[ESTIMATE] = table.groupby(["occasion", "concept"])[ESTIMATE].transform("last")
+        table[ESTIMATE_COLUMNS] = table.groupby(["occasion", "concept"])[
+            ESTIMATE_COLUMNS
+        ].transform("last")
         typical = pd.Series(logit(table["mastery"].to_numpy())).groupby(row).transform("mean")
         slots = self.difficulty.vocabulary.slots(log.bank, log.exercise[row])
         expected = expit(typical.to_numpy() + self.difficulty.exercise[slots])
@@ -59,7 +63,7 @@ class ClassFilter(KnowledgeFilter):
         table["expected"] = np.where(together, expected, table["expected"])
         return table.sort_values("row", kind="stable", ignore_index=True)
 
-    def _trendless(self, log: Log, occasion: Ints) -> Ints:
+    def _interleaved_order(self, log: Log, occasion: Ints) -> Ints:
         """An order of rows that spreads each sitting's high and low scores evenly over it."""
         if not (np.diff(occasion) == 0).any():
             return np.arange(len(log))
@@ -77,7 +81,7 @@ def _by_score(log: Log) -> Log:
     return replace(log, correct=credit(log))
 
 
-def milestones(log: Log, track: pd.DataFrame) -> pd.DataFrame:
-    """Of `ClassFilter.track`, each concept's last row on each occasion, at that occasion's end."""
+def occasion_estimates(log: Log, track: pd.DataFrame) -> pd.DataFrame:
+    """Of `ClassMasteryFilter.track`, each concept's last row on each occasion, at that occasion's end."""
     points = track.drop_duplicates(["occasion", "concept"], keep="last").reset_index(drop=True)
     return points.assign(row=np.searchsorted(occasions(log), points["occasion"], "right") - 1)

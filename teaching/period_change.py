@@ -8,17 +8,17 @@ import pandas as pd
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints
-from ..records.cell_text import natural
-from .classwork import means
-from .significance import FEWEST_STUDENTS, USUAL, Chance, surely_low, t_deviates
+from ..records.cell_text import natural_key
+from .classwork import group_means
+from .significance import ALPHA, MIN_STUDENTS, ClassResiduals, low_by_bonferroni, t_test_z_scores
 
 _WEEK, _FIRST_MONDAY = 7 * 86_400, 4 * 86_400
-_TURNOUT = 0.2  # a period counts if it has this share of the students of the fullest
-_NOTABLE = 0.1
+_MIN_TURNOUT = 0.2  # a period counts if it has this share of the students of the fullest
+_MIN_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScoreChange:
     """The mean score of the `students` who worked in both periods. `clear` is beyond chance."""
 
     topic: str | None
@@ -29,35 +29,35 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Change:
+class PeriodChange:
     """`absent` students worked in the earlier period but not in the later."""
 
     unit: str  # quiz or week
     earlier: str
     later: str
-    overall: Comparison | None
-    topics: list[Comparison]
+    overall: ScoreChange | None
+    topics: list[ScoreChange]
     absent: list[str]
     stragglers: bool  # whether a few students have worked since
 
 
-def change(chance: Chance) -> Change | None:
+def period_change(residuals: ClassResiduals) -> PeriodChange | None:
     """Between the last two quizzes, or else weeks; None if there are not two of either."""
-    log = chance.log
+    log = residuals.log
     for unit, periods in (("quiz", _quizzes), ("week", _weeks)):
         period, names = periods(log)
         held = period >= 0
-        pairs = np.unique(period[held].astype(np.int64) * len(log) + chance.student[held])
+        pairs = np.unique(period[held].astype(np.int64) * len(log) + residuals.student[held])
         turnout = np.bincount(pairs // len(log), minlength=1)
-        if len(counted := np.flatnonzero(turnout > _TURNOUT * turnout.max())) < 2:
+        if len(counted := np.flatnonzero(turnout > _MIN_TURNOUT * turnout.max())) < 2:
             continue
         before, after = (np.flatnonzero(period == each) for each in counted[-2:])
-        absent = log.students[np.setdiff1d(chance.student[before], chance.student[after])]
-        overall, *topics = _compare(chance, before, after)
-        shared = [each for each in topics if each and each.students >= FEWEST_STUDENTS]
+        absent = log.students[np.setdiff1d(residuals.student[before], residuals.student[after])]
+        overall, *topics = _compare(residuals, before, after)
+        shared = [each for each in topics if each and each.students >= MIN_STUDENTS]
         shared.sort(key=lambda each: (not each.clear, -abs(round(each.after - each.before, 9))))
         earlier, later = (names[each] for each in counted[-2:])
-        return Change(unit, earlier, later, overall, shared, list(absent), later != names[-1])
+        return PeriodChange(unit, earlier, later, overall, shared, list(absent), later != names[-1])
     return None
 
 
@@ -65,41 +65,43 @@ def _quizzes(log: Log) -> tuple[Ints, list[str]]:
     """Each row's quiz, counted from the earliest; -1 for none."""
     quiz = pd.Series(np.array([each.quiz or None for each in log.bank], object)[log.exercise])
     when = pd.Series(log.position if log.clock == "order" else log.time).groupby(quiz).median()
-    names = sorted(map(str, when.index), key=lambda name: (when.fillna(0)[name], natural(name)))
+    names = sorted(map(str, when.index), key=lambda name: (when.fillna(0)[name], natural_key(name)))
     return pd.Index(names, dtype=object).get_indexer(pd.Index(quiz)), names
 
 
 def _weeks(log: Log) -> tuple[Ints, list[str]]:
     week = (log.time - _FIRST_MONDAY) // _WEEK * (np.nan if log.clock == "order" else 1)
     period, weeks = pd.factorize(week, sort=True)
-    return period, [f"the week of {day(n * _WEEK + _FIRST_MONDAY)}" for n in weeks.tolist()]
+    return period, [f"the week of {format_day(n * _WEEK + _FIRST_MONDAY)}" for n in weeks.tolist()]
 
 
-def day(seconds: float) -> str:
+def format_day(seconds: float) -> str:
     """As in 2 Jun 2021, in UTC."""
     return np.datetime64(int(seconds), "s").item().strftime("%d %b %Y").lstrip("0")
 
 
-def _compare(chance: Chance, before: Ints, after: Ints) -> list[Comparison | None]:
+def _compare(residuals: ClassResiduals, before: Ints, after: Ints) -> list[ScoreChange | None]:
     """Over all answers, and then on each topic."""
-    names = [None, *(concept.name for concept in chance.log.bank.concepts)]
-    old, new = _scores(chance, before).align(_scores(chance, after), join="inner")
+    names = [None, *(concept.name for concept in residuals.log.bank.concepts)]
+    old, new = _scores(residuals, before).align(_scores(residuals, after), join="inner")
     topic, size = old.index.get_level_values(0).to_numpy(), len(names)
     count = np.bincount(topic, minlength=size)
-    was, now = (means(topic, scores.to_numpy(), size) for scores in (old, new))
-    squares: Floats = means(
+    was, now = (group_means(topic, scores.to_numpy(), size) for scores in (old, new))
+    squares: Floats = group_means(
         topic, (new.to_numpy() - old.to_numpy() - (now - was)[topic]) ** 2, size
     )
-    deviates = -np.abs(t_deviates(now - was, squares, count))
-    clear = surely_low(deviates, count >= FEWEST_STUDENTS, USUAL / 2) & (abs(now - was) >= _NOTABLE)
+    z_scores = -np.abs(t_test_z_scores(now - was, squares, count))
+    clear = low_by_bonferroni(z_scores, count >= MIN_STUDENTS, ALPHA / 2) & (
+        abs(now - was) >= _MIN_CHANGE
+    )
     return [
-        Comparison(name, was[t], now[t], int(count[t]), bool(clear[t])) if count[t] else None
+        ScoreChange(name, was[t], now[t], int(count[t]), bool(clear[t])) if count[t] else None
         for t, name in enumerate(names)
     ]
 
 
-def _scores(chance: Chance, rows: Ints) -> pd.Series:
+def _scores(residuals: ClassResiduals, rows: Ints) -> pd.Series:
     """By topic, counted from 1 with 0 for all of them, and by student."""
-    owner, concept = tags_of(chance.log.bank, chance.log.exercise[rows])
+    owner, concept = tags_of(residuals.log.bank, residuals.log.exercise[rows])
     row, topic = np.append(rows, rows[owner]), np.append(np.zeros(len(rows), int), concept + 1)
-    return pd.Series(chance.score[row]).groupby([topic, chance.student[row]]).mean()
+    return pd.Series(residuals.score[row]).groupby([topic, residuals.student[row]]).mean()

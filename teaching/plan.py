@@ -5,8 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..records import InputError, Log
-from .practice_state import Standing
-from .recommender import Choice, Moment, Recommendation, Recommender, checked_count, seconds
+from .practice_state import PracticeState
+from .recommender import (
+    Moment,
+    RankedExercise,
+    Recommendation,
+    Recommender,
+    checked_count,
+    epoch_seconds_of,
+)
 from .scope import Names
 
 
@@ -29,21 +36,21 @@ class Planner:
         self.scope = recommender.scopes.of(concepts, candidates, exclude)
         if student is None:
             nothing = recommender.log.regroup(np.arange(0), [0], np.array([""], object))
-            self.standing = Standing.of(nothing, recommender.difficulty, self._now)
+            self.state = PracticeState.of(nothing, recommender.difficulty, self._now)
         else:
-            self.standing = recommender.standing(student)
+            self.state = recommender.state(student)
 
     def plan(self, count: int) -> list[Recommendation]:
         """`count` different exercises, or all there are. Each assumes that those before go well."""
         recommender, left = self._recommender, self.scope.allowed.copy()
-        hoped, choices = self.standing, list[Choice]()
+        assumed, choices = self.state, list[RankedExercise]()
         for _ in range(min(checked_count(count), left.sum())):
             if choices:
-                hoped = self._after(hoped, choices[-1].exercise, correct=1)
-            terms = recommender.gains.terms(hoped, self.scope.wanted)
+                assumed = self._after(assumed, choices[-1].exercise, correct=1)
+            terms = recommender.gains.terms(assumed, self.scope.wanted)
             choices.append(recommender.best(terms, left))
             left[choices[-1].exercise] = False
-        return recommender.explained(choices, self.standing, self.scope)
+        return recommender.explained(choices, self.state, self.scope)
 
     def answer(
         self,
@@ -58,12 +65,12 @@ class Planner:
             raise InputError("An answer is right or wrong, and its score is from 0 to 1.")
         code, given = log.exercise_code(str(exercise)), {"correct": int(correct), "score": score}
         if time is not None:
-            self._now = given["time"] = seconds(time, log)
-        self.standing = self._after(self.standing, code, **given)
+            self._now = given["time"] = epoch_seconds_of(time, log)
+        self.state = self._after(self.state, code, **given)
 
-    def _after(self, standing: Standing, exercise: int, **given: float | None) -> Standing:
-        history = _extended(standing.history, exercise=exercise, **given)
-        return Standing.of(history, self._recommender.difficulty, self._now)
+    def _after(self, state: PracticeState, exercise: int, **given: float | None) -> PracticeState:
+        history = _extended(state.history, exercise=exercise, **given)
+        return PracticeState.of(history, self._recommender.difficulty, self._now)
 
 
 def _extended(history: Log, **given: float | None) -> Log:

@@ -13,11 +13,11 @@ from ..records.arrays import Floats, Ints, Mask
 from .classwork import credit, last_positions, occasions, reordered
 
 _DAY = 86_400
-RECENCY = 0.5  # an answer's weight in a concept's form, against the next occasion's
+RECENCY_DECAY = 0.5  # an answer's weight in a concept's form, against the next occasion's
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class PracticeState:
     """Nothing here depends on the order of the exercises within a sitting."""
 
     history: Log
@@ -28,9 +28,9 @@ class Standing:
     # By concept.
     log_odds: Floats  # of mastery
     answers: Ints
-    earned: Floats  # the sum of credit
-    lately_given: Floats  # answers, each weighed by its recency
-    lately_earned: Floats
+    total_credit: Floats  # the sum of credit
+    recent_answers: Floats  # answers, each weighed by its recency
+    recent_credit: Floats
     idle_days: Floats  # NaN with no answer, or no real time
     # By exercise.
     latest: Ints  # the row of the latest attempt, or -1
@@ -42,12 +42,12 @@ class Standing:
         return np.append(self.credit, 0)[self.latest] == 1
 
     @classmethod
-    def of(cls, history: Log, difficulty: Difficulty, now: float) -> "Standing":
+    def of(cls, history: Log, difficulty: Difficulty, now: float) -> "PracticeState":
         """From a log of one student. `now` is in epoch seconds, or NaN."""
         size, occasion = len(history.bank.concepts), occasions(history)
         score = credit(history)
         row, concept = tags_of(history.bank, history.exercise)
-        weight = RECENCY ** _later_occasions(concept, occasion[row])
+        weight = RECENCY_DECAY ** _later_occasions(concept, occasion[row])
         last_time = np.append(history.time[row], np.nan)[last_positions(concept, size)]
         latest = last_positions(history.exercise, len(history.bank))
         alone = np.bincount(occasion)[occasion] == 1
@@ -59,9 +59,9 @@ class Standing:
             concept,
             log_odds=_log_odds(history, occasion, difficulty),
             answers=np.bincount(concept, minlength=size),
-            earned=np.bincount(concept, score[row], size).astype(float),
-            lately_given=np.bincount(concept, weight, size).astype(float),
-            lately_earned=np.bincount(concept, weight * score[row], size).astype(float),
+            total_credit=np.bincount(concept, score[row], size).astype(float),
+            recent_answers=np.bincount(concept, weight, size).astype(float),
+            recent_credit=np.bincount(concept, weight * score[row], size).astype(float),
             idle_days=np.maximum(now - last_time, 0) / _DAY,
             latest=latest,
             since=np.append(since, np.inf)[latest],

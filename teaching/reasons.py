@@ -5,33 +5,39 @@ import numpy as np
 from ..nodes.findings import outcome
 from ..nodes.wording import cited, listed
 from ..records.arrays import Ints
-from .gain import HORIZON, Gains, Terms, doubt_in
-from .practice_state import Standing
+from .gain import HORIZON, GainModel, GainTerms, uncertainty_in
+from .practice_state import PracticeState
 
 _SECURE = 0.85  # the grasp from which practice only keeps a concept up
-_SUITED = (0.4, 0.75)  # chances of a right answer
+_SUITABLE = (0.4, 0.75)  # chances of a right answer
 _NOTABLE = 0.15  # a term is named when it moves the gain by this share
-_NAMED = 2  # further concepts
+_MAX_NAMED = 2  # further concepts
 
 
-class Reason:
-    """`terms` may assume earlier steps of a plan. `standing` is the real record, which is cited."""
+class ReasonWriter:
+    """`terms` may assume earlier steps of a plan. `state` is the real record, which is cited."""
 
-    def __init__(self, exercise: int, terms: Terms, standing: Standing, gains: Gains) -> None:
-        self._exercise, self._terms, self._standing = exercise, terms, standing
-        self._order, self._concepts = gains.curriculum, standing.history.bank.concepts
+    def __init__(
+        self, exercise: int, terms: GainTerms, state: PracticeState, gains: GainModel
+    ) -> None:
+        self._exercise, self._terms, self._state = exercise, terms, state
+        self._order, self._concepts = gains.curriculum, state.history.bank.concepts
         own = gains.concepts_of(exercise)
-        self._lead, *self._others = own[np.argsort(-terms.worth[own], kind="stable")].tolist()
-        self._rows = standing.row[standing.concept == self._lead]
-        self.concept = self._concepts[self._lead].name
+        self._main_concept, *self._others = own[
+            np.argsort(-terms.value[own], kind="stable")
+        ].tolist()
+        self._rows = state.row[state.concept == self._main_concept]
+        self.concept = self._concepts[self._main_concept].name
         self.purpose = self._purpose()
 
     def text(self, probability: float, goals: Ints) -> str:
         sentences = [
-            self._on_concept() if self._concepts[self._lead].tagged else self._on_exercise(),
+            self._on_concept()
+            if self._concepts[self._main_concept].tagged
+            else self._on_exercise(),
             self._next_up(),
             self._also(),
-            self._unlocks(always=len(goals) > 0 and self._lead not in goals),
+            self._dependents(always=len(goals) > 0 and self._main_concept not in goals),
             self._blocked(),
             self._difficulty(probability),
         ]
@@ -39,17 +45,17 @@ class Reason:
 
     def _purpose(self) -> str:
         """Named for the largest part of the need."""
-        terms, lead = self._terms, self._lead
-        gap, doubt = 1 - terms.grasp[lead], terms.doubt[lead]
-        if doubt < doubt_in(self._standing)[lead]:
+        terms, main_concept = self._terms, self._main_concept
+        gap, uncertainty = 1 - terms.recent_mastery[main_concept], terms.uncertainty[main_concept]
+        if uncertainty < uncertainty_in(self._state)[main_concept]:
             return "continue"
         if not len(self._rows):
             return "start"
-        if terms.lost[lead] > max(gap, doubt):
+        if terms.mastery_lost[main_concept] > max(gap, uncertainty):
             return "refresh"
-        if doubt <= gap <= 1 - _SECURE:
+        if uncertainty <= gap <= 1 - _SECURE:
             return "keep up"
-        return "strengthen" if (self._standing.credit[self._rows] < 1).any() else "confirm"
+        return "strengthen" if (self._state.credit[self._rows] < 1).any() else "confirm"
 
     def _on_concept(self) -> str:
         aim = f"To {self.purpose} {self.concept}{self._idle()}: {self._record()}."
@@ -63,18 +69,21 @@ class Reason:
         return f"{aims.get(self.purpose, 'Only for revision')}: {self._attempt()}.{earlier}"
 
     def _idle(self) -> str:
-        terms, lead = self._terms, self._lead
-        days, rest = self._standing.idle_days[lead], 1 - terms.grasp[lead] + terms.doubt[lead]
-        if not (days >= 2 and terms.lost[lead] > _NOTABLE * rest):
+        terms, main_concept = self._terms, self._main_concept
+        days, rest = (
+            self._state.idle_days[main_concept],
+            1 - terms.recent_mastery[main_concept] + terms.uncertainty[main_concept],
+        )
+        if not (days >= 2 and terms.mastery_lost[main_concept] > _NOTABLE * rest):
             return ""
         return f", after {int(days):,} days without practice"
 
     def _record(self) -> str:
-        rows, credit = self._rows, self._standing.credit[self._rows]
+        rows, credit = self._rows, self._state.credit[self._rows]
         if not len(rows):
             return "no answer on it yet"
         if (credit % 1).any():
-            total, short = f"an average score of {share(credit.mean())}", "marks lost"
+            total, short = f"an average score of {format_score(credit.mean())}", "marks lost"
         else:
             total, short = f"{credit.sum():.0f} of {len(rows)} right", "wrong"
         if (credit == 1).all():
@@ -82,37 +91,45 @@ class Reason:
         return f"{total} ({short} at {cited((rows[credit < 1] + 1).tolist())})"
 
     def _attempt(self) -> str:
-        if (row := self._standing.latest[self._exercise]) < 0:
+        if (row := self._state.latest[self._exercise]) < 0:
             return ""
-        credit = float(self._standing.credit[row])
-        if np.isnan(self._standing.history.score[row]):
+        credit = float(self._state.credit[row])
+        if np.isnan(self._state.history.score[row]):
             return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
-        return f"the last attempt (#{row + 1}) scored {share(credit)}"
+        return f"the last attempt (#{row + 1}) scored {format_score(credit)}"
 
     def _next_up(self) -> str:
         held_back = self._terms.ahead > _NOTABLE * HORIZON
-        due = self.purpose == "start" and held_back.any() and not self._terms.ahead[self._lead]
+        due = (
+            self.purpose == "start"
+            and held_back.any()
+            and not self._terms.ahead[self._main_concept]
+        )
         return "It is due at this point of the course." if due else ""
 
     def _also(self) -> str:
-        worth = self._terms.worth
-        others = [other for other in self._others if worth[other] > _NOTABLE * worth[self._lead]]
+        value = self._terms.value
+        others = [
+            other for other in self._others if value[other] > _NOTABLE * value[self._main_concept]
+        ]
         return f"It also practises {self._some(others)}." if others else ""
 
-    def _unlocks(self, always: bool) -> str:
-        unlocked = np.where(self._order.before == self._lead, self._terms.unlocked, 0)
-        if unlocked.sum() <= (0 if always else _NOTABLE):
+    def _dependents(self, always: bool) -> str:
+        dependent_need = np.where(
+            self._order.before == self._main_concept, self._terms.dependent_need, 0
+        )
+        if dependent_need.sum() <= (0 if always else _NOTABLE):
             return ""
-        links = np.argsort(-unlocked, kind="stable")[: np.count_nonzero(unlocked)]
+        links = np.argsort(-dependent_need, kind="stable")[: np.count_nonzero(dependent_need)]
         later = self._some(self._order.after[links].tolist())
         return f"{self.concept} {self._precedes(links)} {later}."
 
     def _blocked(self) -> str:
-        links = np.flatnonzero(self._order.after == self._lead)
-        footing = self._terms.footing[self._order.before[links]]
-        if footing.min(initial=1) > 1 - _NOTABLE:
+        links = np.flatnonzero(self._order.after == self._main_concept)
+        readiness = self._terms.readiness[self._order.before[links]]
+        if readiness.min(initial=1) > 1 - _NOTABLE:
             return ""
-        weakest = links[footing.argmin()]
+        weakest = links[readiness.argmin()]
         name = self._concepts[self._order.before[weakest]].name
         return f"{name} {self._precedes(weakest)} {self.concept}, and may need work too."
 
@@ -121,19 +138,19 @@ class Reason:
 
     def _difficulty(self, probability: float) -> str:
         """Only what the ranking's chance and the probability on show agree on."""
-        if self._standing.full_marks[self._exercise]:
+        if self._state.full_marks[self._exercise]:
             return ""
-        low, high = sorted([self._terms.chance[self._exercise], probability])
-        if high < _SUITED[0]:
+        low, high = sorted([self._terms.probability[self._exercise], probability])
+        if high < _SUITABLE[0]:
             return "Expect it to be hard."
-        suited = _SUITED[0] <= low and high <= _SUITED[1]
+        suited = _SUITABLE[0] <= low and high <= _SUITABLE[1]
         return "It should be neither too easy nor too hard." if suited else ""
 
     def _some(self, concepts: list[int]) -> str:
-        names, more = [self._concepts[code].name for code in concepts], len(concepts) - _NAMED
-        return listed([*names[:_NAMED], f"{more} more"] if more > 1 else names)
+        names, more = [self._concepts[code].name for code in concepts], len(concepts) - _MAX_NAMED
+        return listed([*names[:_MAX_NAMED], f"{more} more"] if more > 1 else names)
 
 
-def share(score: float) -> str:
+def format_score(score: float) -> str:
     """Never rounded up to full marks."""
     return f"{min(score, 0.99) if score < 1 else 1:.0%}"

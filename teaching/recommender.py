@@ -11,13 +11,15 @@ import pandas as pd
 from ..models import KnowledgeFilter, Predictor
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..records.arrays import Mask
-from .gain import Gains, Terms
-from .practice_state import Standing
-from .reasons import Reason
-from .scope import Names, Scope, Scopes
+from .gain import GainModel, GainTerms
+from .practice_state import PracticeState
+from .reasons import ReasonWriter
+from .scope import Names, PracticeScope, ScopeResolver
 
 Moment = str | date | float  # an ISO date or time, or epoch seconds
-COVERED = 0.7  # what is left of a concept's worth for each exercise on it higher in the list
+REPEAT_DISCOUNT = (
+    0.7  # what is left of a concept's worth for each exercise on it higher in the list
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,12 @@ class Recommendation:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class RankedExercise:
     """An exercise's code, its gain, and the terms that it was chosen on."""
 
     exercise: int
     gain: float
-    terms: Terms
+    terms: GainTerms
 
 
 class Recommender:
@@ -64,11 +66,11 @@ class Recommender:
         avoid: Iterable[str] = (),
     ) -> None:
         self.log, self.model = log, model
-        self.now = _latest_time(log) if now is None else seconds(now, log)
+        self.now = _latest_time(log) if now is None else epoch_seconds_of(now, log)
         tracker = (model and model.knowledge_filter()) or KnowledgeFilter().fit(log)
         self.difficulty = tracker.difficulty
-        self.gains = Gains(log, self.difficulty)
-        self.scopes = Scopes(log, self.gains, avoid)
+        self.gains = GainModel(log, self.difficulty)
+        self.scopes = ScopeResolver(log, self.gains, avoid)
 
     def recommend(
         self,
@@ -82,51 +84,51 @@ class Recommender:
     ) -> list[Recommendation]:
         """The best `count` exercises. Unless `revisit`: new ones, lost marks, then the rest."""
         scope = self.scopes.of(concepts, candidates, exclude)
-        standing = self.standing(student)
-        terms, left = self.gains.terms(standing, scope.wanted), scope.allowed.copy()
-        choices: list[Choice] = []
-        turn = np.zeros(len(left)) if revisit else 1 * (standing.latest >= 0) + standing.full_marks
+        state = self.state(student)
+        terms, left = self.gains.terms(state, scope.wanted), scope.allowed.copy()
+        choices: list[RankedExercise] = []
+        priority = np.zeros(len(left)) if revisit else 1 * (state.latest >= 0) + state.full_marks
         for _ in range(min(checked_count(count), left.sum())):
-            choices.append(self.best(terms, left & (turn == turn[left].min())))
+            choices.append(self.best(terms, left & (priority == priority[left].min())))
             left[choices[-1].exercise] = False
-            worth = terms.worth.copy()
-            worth[self.gains.concepts_of(choices[-1].exercise)] *= COVERED
-            terms = replace(terms, worth=worth)
-        return self.explained(choices, standing, scope)
+            value = terms.value.copy()
+            value[self.gains.concepts_of(choices[-1].exercise)] *= REPEAT_DISCOUNT
+            terms = replace(terms, value=value)
+        return self.explained(choices, state, scope)
 
-    def standing(self, student: str | int) -> Standing:
+    def state(self, student: str | int) -> PracticeState:
         history = self.log.of_students([self.log.student_code(str(student))])
-        return Standing.of(history, self.difficulty, self.now)
+        return PracticeState.of(history, self.difficulty, self.now)
 
-    def best(self, terms: Terms, among: Mask) -> Choice:
+    def best(self, terms: GainTerms, among: Mask) -> RankedExercise:
         gain = np.where(among, self.gains.gain(terms), -1)
-        return Choice(int(gain.argmax()), float(gain.max()), terms)
+        return RankedExercise(int(gain.argmax()), float(gain.max()), terms)
 
     def explained(
-        self, choices: Sequence[Choice], standing: Standing, scope: Scope
+        self, choices: Sequence[RankedExercise], state: PracticeState, scope: PracticeScope
     ) -> list[Recommendation]:
         codes, found = [choice.exercise for choice in choices], []
-        for choice, chance in zip(choices, self._probabilities(standing, codes), strict=True):
-            reason = Reason(choice.exercise, choice.terms, standing, self.gains)
+        for choice, probability in zip(choices, self._probabilities(state, codes), strict=True):
+            reason = ReasonWriter(choice.exercise, choice.terms, state, self.gains)
             found.append(
                 Recommendation(
                     self.log.bank[choice.exercise],
                     choice.gain,
-                    chance,
-                    reason.text(chance, scope.goals),
+                    probability,
+                    reason.text(probability, scope.goals),
                     reason.concept,
                     reason.purpose,
-                    revisit=bool(standing.latest[choice.exercise] >= 0),
-                    full_marks=bool(standing.full_marks[choice.exercise]),
+                    revisit=bool(state.latest[choice.exercise] >= 0),
+                    full_marks=bool(state.full_marks[choice.exercise]),
                 )
             )
         return found
 
-    def _probabilities(self, standing: Standing, exercises: list[int]) -> list[float]:
+    def _probabilities(self, state: PracticeState, exercises: list[int]) -> list[float]:
         if self.model is None:
-            return self.gains.chance(standing)[exercises].tolist()
+            return self.gains.probability(state)[exercises].tolist()
         targets = (Target(self.log.bank[code]) for code in exercises)
-        return self.model.predict(Queries.after(standing.history, *targets)).tolist()
+        return self.model.predict(Queries.after(state.history, *targets)).tolist()
 
 
 def checked_count(count: int) -> int:
@@ -135,7 +137,7 @@ def checked_count(count: int) -> int:
     return count
 
 
-def seconds(moment: Moment, log: Log) -> float:
+def epoch_seconds_of(moment: Moment, log: Log) -> float:
     """Epoch seconds on the log's clock. A time with no zone is in UTC, as in a log."""
     if log.clock == "order":
         raise InputError(f"{log.source}: the answers have no real times, so a time has no use.")

@@ -14,7 +14,7 @@ from ..records.arrays import Ints, Mask
 from ..records.errors import unknown
 from ..records.read import read_exercises
 from ..records.text import open_text
-from .gain import Gains
+from .gain import GainModel
 
 # Names in a list or with commas between them, a file with one a line, or a table of exercises.
 Names = Source | Iterable[Source | int]
@@ -22,21 +22,23 @@ _Known = Mapping[str, Sequence[int]]
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
+class PracticeScope:
     goals: Ints  # the concepts asked for, if any
     wanted: Mask  # by concept: the goals and all that they build on, or else every one
     allowed: Mask  # by exercise
 
 
-class Scopes:
+class ScopeResolver:
     """Reads users' names for exercises and concepts. A quiz's name stands for all of its own."""
 
-    def __init__(self, log: Log, gains: Gains, avoid: Iterable[str]) -> None:
+    def __init__(self, log: Log, gains: GainModel, avoid: Iterable[str]) -> None:
         self._log, self._gains = log, gains
-        self._sound = np.ones(len(log.bank), bool)
-        self._sound[[log.exercise_code(name) for name in avoid]] = False
+        self._not_avoided = np.ones(len(log.bank), bool)
+        self._not_avoided[[log.exercise_code(name) for name in avoid]] = False
 
-    def of(self, concepts: Names | None, candidates: Names | None, exclude: Names | None) -> Scope:
+    def of(
+        self, concepts: Names | None, candidates: Names | None, exclude: Names | None
+    ) -> PracticeScope:
         bank = self._log.bank
         goals, wanted = np.zeros(0, int), np.ones(len(bank.concepts), bool)
         if concepts is not None:
@@ -50,13 +52,13 @@ class Scopes:
             allowed[self._codes(exclude, "exercise", self._exercises)] = False
         if not allowed.any():
             raise InputError("The concepts, candidates and exclusions leave no exercise to choose.")
-        sound = allowed & self._sound
-        return Scope(goals, wanted, sound if sound.any() else allowed)
+        preferred = allowed & self._not_avoided
+        return PracticeScope(goals, wanted, preferred if preferred.any() else allowed)
 
     def _codes(self, names: Names, kind: str, known: _Known) -> Ints:
         codes: list[int] = []
         for item in [names] if isinstance(names, str | os.PathLike | pd.DataFrame) else names:
-            for name, place in _spelt_out(item, known):
+            for name, place in _listed_names(item, known):
                 if name not in known:
                     raise unknown(kind, name, known, place or self._log.source)
                 codes += known[name]
@@ -81,19 +83,19 @@ class Scopes:
         return quizzes | {name: [code] for name, code in codes.items()}
 
 
-def _spelt_out(item: Source | int, known: _Known) -> Iterator[tuple[str, str]]:
+def _listed_names(item: Source | int, known: _Known) -> Iterator[tuple[str, str]]:
     """Each name, with its place if that is in a file. A known name is never split or opened."""
     if isinstance(item, pd.DataFrame):
         yield from ((exercise.id, "the DataFrame") for exercise in read_exercises(item))
     elif isinstance(item, os.PathLike) or (str(item) not in known and os.path.isfile(str(item))):  # noqa: PTH113
-        yield from _in_file(Path(str(item)), known)
+        yield from _names_in_file(Path(str(item)), known)
     elif str(item) in known:
         yield str(item), ""
     else:
         yield from ((name.strip(), "") for name in str(item).split(","))
 
 
-def _in_file(path: Path, known: _Known) -> Iterator[tuple[str, str]]:
+def _names_in_file(path: Path, known: _Known) -> Iterator[tuple[str, str]]:
     file = open_text(path)
     if path.suffix == ".txt" or file.head.strip().splitlines()[0].strip() in known:
         lines = enumerate(map(str.strip, file.text.splitlines()), 1)

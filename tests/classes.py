@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit
 
 from whykt.records import read_log
-from whykt.teaching.class_analysis import review
+from whykt.teaching.class_analysis import analyse_class
 from whykt.teaching.classwork import classwork
-from whykt.teaching.mastery_filter import ClassFilter
+from whykt.teaching.mastery_filter import ClassMasteryFilter
 
 
 def simulated(
@@ -79,7 +79,7 @@ def wrong_key(frame):
 
 def reviewed(source):
     work = classwork(read_log(source))
-    return review(work, ClassFilter().fit(work).state(work))
+    return analyse_class(work, ClassMasteryFilter().fit(work).state(work))
 
 
 def labels(found):

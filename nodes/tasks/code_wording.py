@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...models.code.program import Program
 from ...models.code.stages import compiled, ran
 from ...records import Answer
-from ...records.cell_text import natural
+from ...records.cell_text import natural_key
 from ...records.verdicts import PASSED
 from ..wording import listed, percent
 
@@ -53,7 +53,7 @@ def result(answer: Answer) -> str:
 
 
 def named_tests(names: Sequence[str]) -> str:
-    names = sorted(names[:_NAMED], key=natural) + list(names[_NAMED:])
+    names = sorted(names[:_NAMED], key=natural_key) + list(names[_NAMED:])
     more = [f"{len(names) - _NAMED} more"] * (len(names) > _NAMED)
     return f"{'test' if len(names) == 1 else 'tests'} {listed([*names[:_NAMED], *more])}"
 

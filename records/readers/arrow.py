@@ -11,7 +11,7 @@ import pyarrow.compute
 from numpy.typing import NDArray
 
 from ..arrays import Ints
-from ..cell_text import holds_objects, spell
+from ..cell_text import holds_objects, to_text
 
 compute: Any = pyarrow.compute  # its functions are made at import, out of a type checker's sight
 
@@ -19,13 +19,13 @@ compute: Any = pyarrow.compute  # its functions are made at import, out of a typ
 def to_arrow(values: Sequence[Any] | pd.Series | pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of one plain type. Values of mixed types become text, or lists of text."""
     if not isinstance(values, pa.ChunkedArray) and any(map(holds_objects, islice(values, 100))):
-        values = list(map(spell, values))  # as a struct, each row would have every row's keys
+        values = list(map(to_text, values))  # as a struct, each row would have every row's keys
     try:
         array: Any = (
             values if isinstance(values, pa.ChunkedArray) else pa.array(values, from_pandas=True)
         )
     except (pa.ArrowException, OverflowError, UnicodeError):
-        array = _spelt(list(values))
+        array = _as_text_array(list(values))
     if pa.types.is_dictionary(array.type):
         array = array.cast(array.type.value_type)
     if pa.types.is_null(array.type):
@@ -33,16 +33,16 @@ def to_arrow(values: Sequence[Any] | pd.Series | pa.ChunkedArray) -> pa.ChunkedA
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def _spelt(values: list[Any]) -> pa.Array:
+def _as_text_array(values: list[Any]) -> pa.Array:
     def text(value: Any) -> bytes:
-        return spell(value).encode(errors="replace")
+        return to_text(value).encode(errors="replace")
 
     if all(isinstance(value, list) for value in values):
         return pa.array([list(map(text, value)) for value in values], pa.list_(pa.string()))
     return pa.array(map(text, values), pa.string())
 
 
-def encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+def dictionary_encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Each row's code, and the distinct values in order of first appearance."""
     chunks = compute.dictionary_encode(column, null_encoding="encode").chunks
     if not chunks:
@@ -56,7 +56,7 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
-def blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+def blank_cells(column: pa.ChunkedArray) -> NDArray[np.bool_]:
     if not is_text(column):
         return column.is_null(nan_is_null=True).to_numpy()
     empty = compute.or_(

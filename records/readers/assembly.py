@@ -17,10 +17,10 @@ from ..exercise import Bank
 from ..grading import read_verdicts
 from ..log import Log
 from ..other_columns import OtherColumns
-from ..read_summary import Note, first_few
+from ..read_summary import ReadNote, first_few
 from .ordering import order_answers
-from .part import Part
-from .repeats import find_repeats, overlapping
+from .part import TableAnswers
+from .repeats import find_repeats, overlapping_files
 from .table import categorical
 
 MAX_ANSWERS = 100_000_000
@@ -33,7 +33,7 @@ def check_count(count: int, source: str) -> None:
         )
 
 
-def stack(parts: list[Part]) -> pd.DataFrame:
+def concatenate(parts: list[TableAnswers]) -> pd.DataFrame:
     """All answers, with blanks for the columns that a part lacks."""
     frames = [part.answers for part in parts]
     if len(frames) == 1:
@@ -53,7 +53,7 @@ def stack(parts: list[Part]) -> pd.DataFrame:
 
 
 def assemble(
-    answers: pd.DataFrame, parts: list[Part], bank: Bank, shown: bool, notes: list[Note]
+    answers: pd.DataFrame, parts: list[TableAnswers], bank: Bank, shown: bool, notes: list[ReadNote]
 ) -> Log:
     students = answers["student"].cat.categories.to_numpy(object)
     answers = answers.assign(student=answers["student"].cat.codes)
@@ -90,7 +90,11 @@ def assemble(
 
 
 def _without_repeats(
-    answers: pd.DataFrame, rows: Ints | None, parts: list[Part], dated: bool, notes: list[Note]
+    answers: pd.DataFrame,
+    rows: Ints | None,
+    parts: list[TableAnswers],
+    dated: bool,
+    notes: list[ReadNote],
 ) -> tuple[pd.DataFrame, Mask]:
     duplicate, per_concept = find_repeats(answers)
     edges = offsets([len(part.answers) for part in parts])
@@ -101,21 +105,21 @@ def _without_repeats(
         places = np.flatnonzero(repeats) if rows is None else np.sort(rows[repeats])
         counts = np.diff(np.searchsorted(places, edges)).tolist()
         notes += [
-            Note(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
+            ReadNote(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
         ]
     repeats = duplicate | per_concept
     answers = answers[~repeats] if repeats.any() else answers
     if len(parts) > 1:
         file = np.repeat(np.arange(len(parts)), np.diff(edges))
         file = (file if rows is None else file[rows])[~repeats]
-        if sources := [parts[n].source for n in overlapping(answers, file, dated)]:
+        if sources := [parts[n].source for n in overlapping_files(answers, file, dated)]:
             what = "took answers that another file has too for second attempts"
             fix = "If one file is a copy or a regrade, leave one out"
-            notes.append(Note(first_few(sources), f"{what}. {fix}"))
+            notes.append(ReadNote(first_few(sources), f"{what}. {fix}"))
     return answers, ~repeats
 
 
-def _other_columns(parts: list[Part], rows: Ints | None, kept: Mask) -> OtherColumns | None:
+def _other_columns(parts: list[TableAnswers], rows: Ints | None, kept: Mask) -> OtherColumns | None:
     """The parts' other columns, put in the order `rows` and then cut to the `kept` answers."""
     if not any(part.other_columns for part in parts):
         return None

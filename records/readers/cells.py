@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from ..cell_text import join_concepts, tidy
+from ..cell_text import join_concepts, normalise
 from .arrow import is_text, try_cast
-from .table import Column
+from .table import InputColumn
 
 BLANKS = frozenset(["", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "nan", "null", "none"])
 _FLOAT_ID = re.compile(r"(\d+\.0)?")
@@ -27,7 +27,7 @@ _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})[,\s]*)*\]")  # as pandas or JS
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
-def plain(text: str) -> str:
+def casefolded(text: str) -> str:
     """In lower case, with full-width digits and the like as ordinary ones."""
     return unicodedata.normalize("NFKC", text).casefold()
 
@@ -36,22 +36,22 @@ def is_blank(text: str) -> bool:
     return text.casefold() in BLANKS
 
 
-def _unfloat(column: Column) -> Callable[[str], str]:
+def _float_suffix_remover(column: InputColumn) -> Callable[[str], str]:
     """Ids that are all like 7.0 were whole numbers until they passed through pandas."""
     floats = all(map(_FLOAT_ID.fullmatch, column.distinct[1]))
     return (lambda text: text[:-2]) if floats else str
 
 
-def ids(column: Column, fold: Callable[[str], str] = str) -> pd.Categorical:
+def ids(column: InputColumn, fold: Callable[[str], str] = str) -> pd.Categorical:
     cause = "is an id that a spreadsheet has rounded. Export the column again, as text"
     column.reject(column.where(_ROUNDED_ID.fullmatch), cause)
-    unfloat = _unfloat(column)
+    unfloat = _float_suffix_remover(column)
     return column.labels(lambda text: fold(unfloat(text)))
 
 
-def concepts(column: Column, separator: str = ";", none: str = "") -> pd.Categorical:
+def concepts(column: InputColumn, separator: str = ";", none: str = "") -> pd.Categorical:
     """Cells in whykt's spelling. With no `separator` a cell is one name; `none` is no name."""
-    unfloat = _unfloat(column)
+    unfloat = _float_suffix_remover(column)
     listed = all(map(_LIST.fullmatch, filter(None, column.distinct[1])))
 
     def respell(text: str) -> str:
@@ -68,20 +68,22 @@ def concepts(column: Column, separator: str = ";", none: str = "") -> pd.Categor
 def _unquoted(item: str) -> str:
     with suppress(ValueError):
         return (
-            tidy(json.loads(item, parse_float=str, parse_int=str)).encode(errors="replace").decode()
+            normalise(json.loads(item, parse_float=str, parse_int=str))
+            .encode(errors="replace")
+            .decode()
         )
     return re.sub(r"\\([\\'])", r"\1", item.removeprefix("'").removesuffix("'"))
 
 
 def number(text: str) -> float:
     """With a decimal point or comma. NaN for anything else, and for 1,234, which could be both."""
-    text = plain(text)
+    text = casefolded(text)
     if not _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
         return math.nan
     return float(text.replace(",", "."))
 
 
-def plain_numbers(column: Column) -> Floats | None:
+def plain_numbers(column: InputColumn) -> Floats | None:
     """The quick reading of a column that holds only numbers and blanks."""
     kind = column.data.type
     if not (is_text(column.data) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
@@ -93,7 +95,7 @@ def plain_numbers(column: Column) -> Floats | None:
     return None if cast is None else cast.to_numpy()
 
 
-def numbers(column: Column, read: Callable[[str], float] = number) -> Floats:
+def numbers(column: InputColumn, read: Callable[[str], float] = number) -> Floats:
     """NaN where blank."""
     values = plain_numbers(column)
     if values is None:

@@ -6,81 +6,89 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..exercise import Exercise
-from ..lineage import conversions
-from ..read_summary import FileReading, Note, file_of
+from ..lineage import redundant_conversions
+from ..read_summary import FileSummary, ReadNote, file_of
 from . import exercise_tables, strays
 from .assembly import check_count
 from .files import read_tables
-from .formats import GENERIC, system_of
+from .formats import GENERIC, format_of
 from .gradebook import is_gradebook
-from .headers import LOG, key
+from .headers import LOG, header_key
 from .options import ReadOptions
 from .progsnap import is_progsnap, read_progsnap
 from .questions import is_numbered
-from .sequences import sequence_system
-from .sources import Found
-from .table import Table
+from .sequences import sequence_format
+from .sources import InputFile
+from .table import InputTable
 
-_ROLES = frozenset(["", *" ".join(LOG.values()).split()])
+_ROLE_KEYS = frozenset(["", *" ".join(LOG.values()).split()])
 
 
 @dataclass
-class Intake:
+class TableClassifier:
     """What has been read so far."""
 
     options: ReadOptions
-    notes: list[Note] = field(default_factory=list)
-    files: list[FileReading] = field(default_factory=list)
-    catalogs: dict[str, list[Exercise]] = field(default_factory=dict)
+    notes: list[ReadNote] = field(default_factory=list)
+    files: list[FileSummary] = field(default_factory=list)
+    exercise_lists: dict[str, list[Exercise]] = field(default_factory=dict)
     links: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
 
     @cached_property
     def keys(self) -> dict[str, str]:
         """Each exercise's answer key, once the tables are sorted."""
-        return {e.id: e.answer for listed in self.catalogs.values() for e in listed if e.answer}
+        return {
+            e.id: e.answer for listed in self.exercise_lists.values() for e in listed if e.answer
+        }
 
-    def add_exercises(self, table: Table) -> None:
-        self.catalogs[table.source], reading = exercise_tables.read_catalog(table)
-        self._record(table, reading)
+    def add_exercises(self, table: InputTable) -> None:
+        self.exercise_lists[table.source], summary = exercise_tables.read_exercise_table(table)
+        self._record(table, summary)
 
-    def add_links(self, table: Table) -> None:
-        self.links[table.source], reading = exercise_tables.read_links(table)
-        self._record(table, reading)
+    def add_links(self, table: InputTable) -> None:
+        self.links[table.source], summary = exercise_tables.read_links(table)
+        self._record(table, summary)
 
-    def sort(self, found: list[Found]) -> list[Table]:
+    def classify(self, found: list[InputFile]) -> list[InputTable]:
         """Return the tables of answers. Exercises and links count unless the user gave others."""
         found = self._without_conversions(found)
-        tables = self._without_strays([pair for each in found for pair in self._tables(each)])
-        logs = self._take_out_others(tables) if len(tables) > 1 else []
+        tables = self._without_other_downloads(
+            [pair for each in found for pair in self._tables(each)]
+        )
+        logs = self._take_out_side_tables(tables) if len(tables) > 1 else []
         # Failing that, reading one as answers gives the message that says what it lacks.
         logs = logs or [table for table, _ in tables[:1]]
         self._check_named(logs)
         return logs
 
-    def _without_conversions(self, found: list[Found]) -> list[Found]:
+    def _without_conversions(self, found: list[InputFile]) -> list[InputFile]:
         files = [each.source for each in found if isinstance(each.source, Path)]
         given = [file_of(each.source) for each in self.files]
-        copies = conversions(files, {path.resolve() for path in (*files, *given)})
+        copies = redundant_conversions(files, {path.resolve() for path in (*files, *given)})
         for path, what in copies.items():
-            self._pass_over(str(path), what)
+            self._set_aside(str(path), what)
         return [f for f in found if not (isinstance(f.source, Path) and f.source in copies)]
 
-    def _without_strays(self, tables: list[tuple[Table, bool]]) -> list[tuple[Table, bool]]:
+    def _without_other_downloads(
+        self, tables: list[tuple[InputTable, bool]]
+    ) -> list[tuple[InputTable, bool]]:
         """Beside Moodle's quizzes lie its other downloads, which would pass for gradebooks."""
         if not any(strays.is_moodle_quiz(table) for table, _ in tables):
             return tables
         kept = []
         for table, named in tables:
-            if named or not strays.is_no_quiz(table, self.options):
+            if named or not strays.is_other_moodle_download(table, self.options):
                 kept.append((table, named))
             else:
                 self.skip(table, "it has no marks for each question")
         return kept
 
-    def _take_out_others(self, tables: list[tuple[Table, bool]]) -> list[Table]:
-        logs, links, exercises = [], set(self.links), set(self.catalogs)
-        names = {key(table.name) for table, _ in tables if not is_numbered(table.name)} - _ROLES
-        for table, named in strays.latest_sheet_first(tables):
+    def _take_out_side_tables(self, tables: list[tuple[InputTable, bool]]) -> list[InputTable]:
+        logs, links, exercises = [], set(self.links), set(self.exercise_lists)
+        names = {
+            header_key(table.name) for table, _ in tables if not is_numbered(table.name)
+        } - _ROLE_KEYS
+        for table, named in strays.latest_tag_sheet_first(tables):
             if exercise_tables.is_links(table):
                 given, add = links, self.add_links
             elif exercise_tables.is_exercises(table) and not self._has_student(table):
@@ -100,7 +108,7 @@ class Intake:
                 self.skip(table, f"{', '.join(given)} takes its place")
         return logs
 
-    def _tables(self, found: Found) -> list[tuple[Table, bool]]:
+    def _tables(self, found: InputFile) -> list[tuple[InputTable, bool]]:
         """Each with whether the user named that very table."""
         if isinstance(found.source, Path) and is_progsnap(found.source):
             answers, *exercises = read_progsnap(found.source, self.options)
@@ -111,43 +119,45 @@ class Intake:
             other = str(found.source).lower().endswith((".txt", ".json"))
             if found.named or not (other or "the file is empty" in str(error)):
                 raise
-            self.notes.append(Note("set aside", str(error).rstrip(".")))  # a README, or settings
+            self.notes.append(
+                ReadNote("set aside", str(error).rstrip("."))
+            )  # a README, or settings
             return []
-        if not found.named and len(tables) == 1 and strays.is_output(tables[0]):
-            self._pass_over(tables[0].source, "whykt's own output")
+        if not found.named and len(tables) == 1 and strays.is_whykt_output(tables[0]):
+            self._set_aside(tables[0].source, "whykt's own output")
             return []
         for table in tables:
             check_count(len(table), table.source)
         return [(table, found.named and len(tables) == 1) for table in tables]
 
-    def _pass_over(self, source: str, what: str) -> None:
-        self.notes.append(Note(source, f"set aside, as {what}"))
+    def _set_aside(self, source: str, what: str) -> None:
+        self.notes.append(ReadNote(source, f"set aside, as {what}"))
 
-    def _is_summary(self, table: Table, names: set[str]) -> bool:
+    def _is_summary(self, table: InputTable, names: set[str]) -> bool:
         return len(names.intersection(table.keys)) > 1 and not table.has(LOG["exercise"])
 
-    def _has_student(self, table: Table) -> bool:
-        named = key(self.options.columns.get("student", "?"))
-        return named in filter(None, table.keys) or system_of(table) is not GENERIC
+    def _has_student(self, table: InputTable) -> bool:
+        named = header_key(self.options.columns.get("student", "?"))
+        return named in filter(None, table.keys) or format_of(table) is not GENERIC
 
-    def _holds_answers(self, table: Table) -> bool:
-        if sequence_system(table) or system_of(table) is not GENERIC:
+    def _holds_answers(self, table: InputTable) -> bool:
+        if sequence_format(table) or format_of(table) is not GENERIC:
             return True
-        found = table.cast(LOG, self.options.columns).keys()
+        found = table.find_columns(LOG, self.options.columns).keys()
         outcomes = bool(found & {"correct", "score", "response"})
         about = "exercise" in found or found >= {"student", "concepts", "correct"}
         return (about and outcomes) or is_gradebook(table, self.options)
 
-    def _check_named(self, tables: list[Table]) -> None:
+    def _check_named(self, tables: list[InputTable]) -> None:
         if not tables:
             raise InputError(f"no table could be read: {self.notes[-1].what}.")
         for header in self.options.columns.values():
-            if not any(table.has(key(header)) for table in tables):
+            if not any(table.has(header_key(header)) for table in tables):
                 raise tables[0].missing(header, " Check --columns.")
 
-    def _record(self, table: Table, reading: FileReading) -> None:
-        self.files.append(replace(reading, answers=False))
+    def _record(self, table: InputTable, summary: FileSummary) -> None:
+        self.files.append(replace(summary, answers=False))
         self.notes += table.notes
 
-    def skip(self, table: Table, why: str) -> None:
-        self.notes.append(Note(table.source, f"set aside: {why}"))
+    def skip(self, table: InputTable, why: str) -> None:
+        self.notes.append(ReadNote(table.source, f"set aside: {why}"))

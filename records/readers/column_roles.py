@@ -4,12 +4,12 @@ from collections import Counter
 
 import pandas as pd
 
-from ..read_summary import Note
-from .formats import System
-from .headers import LOG, NAMES, NUMBERED, STUDENTS, TESTS
+from ..read_summary import ReadNote
+from .formats import LogFormat
+from .headers import ASSESSMENTS, LOG, NAMES, NUMBERED, STUDENTS
 from .options import ReadOptions
-from .programs import with_programs
-from .table import Column, Columns, Table, distinct_pairs
+from .programs import _with_programs
+from .table import InputColumn, InputTable, RoleColumns, distinct_pairs
 
 _NAMED = f"{NAMES} {STUDENTS}".split()
 _GRADED_IN_PLACE = {
@@ -18,15 +18,17 @@ _GRADED_IN_PLACE = {
 }
 
 
-def cast_log(table: Table, system: System, options: ReadOptions) -> Columns:
-    found = table.cast(system.roles, options.columns)
-    if system.roles is LOG:
-        found = _by_context(table, found, options)
-    found = with_programs(found, table.columns, named="tests" in options.columns)
+def find_log_columns(table: InputTable, log_format: LogFormat, options: ReadOptions) -> RoleColumns:
+    found = table.find_columns(log_format.roles, options.columns)
+    if log_format.roles is LOG:
+        found = _resolve_ambiguous(table, found, options)
+    found = _with_programs(found, table.columns, named="tests" in options.columns)
     if "exercise" not in found and "concepts" in found:
         found["exercise"] = found["concepts"]
         what = f"no column names exercises, so each value of {found['concepts'].header!r} is one"
-        table.notes.append(Note(table.source, f"{what}. To change that: --columns exercise=HEADER"))
+        table.notes.append(
+            ReadNote(table.source, f"{what}. To change that: --columns exercise=HEADER")
+        )
     outcome = next((role for role in ("correct", "score", "response") if role in found), "correct")
     for role in ("student", "exercise", outcome):
         if role not in found:
@@ -34,16 +36,20 @@ def cast_log(table: Table, system: System, options: ReadOptions) -> Columns:
     return found
 
 
-def _by_context(table: Table, found: Columns, options: ReadOptions) -> Columns:
+def _resolve_ambiguous(table: InputTable, found: RoleColumns, options: ReadOptions) -> RoleColumns:
     """Settle the headers whose meaning depends on the columns beside them."""
     found, score = dict(found), found.get("score")
     scaled = "max" in found or options.max_score or "score" in options.columns
     if score and score.key == "grade" and "correct" in found and not scaled:
         del found["score"]  # as likely the school year
     if "correct" not in found and "score" not in found:
-        graded = table.cast(_GRADED_IN_PLACE, options.columns)
+        graded = table.find_columns(_GRADED_IN_PLACE, options.columns)
         found |= graded if "key" in graded else {}
-    if "quiz" not in found and "exercise" in found and (test := table.find(TESTS, found.values())):
+    if (
+        "quiz" not in found
+        and "exercise" in found
+        and (test := table.find(ASSESSMENTS, found.values()))
+    ):
         _note_shared(found["exercise"], test)
     student, row_id = found.get("student"), table.find("id", found.values())
     if student and row_id and student.key in _NAMED and "student" not in options.columns:
@@ -51,12 +57,12 @@ def _by_context(table: Table, found: Columns, options: ReadOptions) -> Columns:
     return found
 
 
-def _note_shared(exercise: Column, test: Column) -> None:
+def _note_shared(exercise: InputColumn, test: InputColumn) -> None:
     """A column called Test may name quizzes, or as well a pretest, or a split of the data."""
     if name := shared_number(distinct_pairs(exercise.labels(), test.labels())):
         what = f"took {name!r} for the same exercise under each {test.header}"
         fix = f"If it is not, give --columns quiz={test.header}"
-        test.table.notes.append(Note(test.table.source, f"{what}. {fix}"))
+        test.table.notes.append(ReadNote(test.table.source, f"{what}. {fix}"))
 
 
 def shared_number(pairs: list[tuple[str, str]]) -> str:
@@ -65,7 +71,7 @@ def shared_number(pairs: list[tuple[str, str]]) -> str:
     return next((name for name, count in counts.items() if count > 1), "")
 
 
-def _check_namesakes(name: Column, ids: Column) -> None:
+def _check_namesakes(name: InputColumn, ids: InputColumn) -> None:
     """An `id` that repeats within one name is a student's, or else a submission's."""
     owners = pd.Series([owner for owner, _ in distinct_pairs(name.labels(), ids.labels())])
     if len(owners) == len(ids.distinct[1]) < len(ids.data) and owners.duplicated().any():

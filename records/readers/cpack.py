@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from ..cell_text import join_concepts, natural
+from ..cell_text import join_concepts, natural_key
 from ..grading import NOT_COMPILED
 from . import marks
 from .arrow import compute, to_arrow
-from .table import Table
+from .table import InputTable
 
 SUBMISSIONS = "studentid year problemid attempt compileerror tests code"
 ROLES = {
@@ -23,23 +23,23 @@ ROLES = {
 _HEADING = re.compile(r"#+ *(?:Lab ?\d+ *- *)?([^\r\n]+)")
 
 
-def submissions(table: Table) -> Table:
+def submissions(table: InputTable) -> InputTable:
     """There are no times, so the order is year, lab, exercise and attempt."""
-    found = table.cast({name: name for name in SUBMISSIONS.split()})
+    found = table.find_columns({name: name for name in SUBMISSIONS.split()})
     broken = pa.array(found["compileerror"].where(marks.is_yes))
     tests = compute.if_else(broken, NOT_COMPILED, to_arrow(found["tests"].texts()))
     labs = found["problemid"].map(lambda name: name.rpartition("/")[0]).tolist()
     data = [tests if column is found["tests"] else column.data for column in table.columns]
     table = replace(table, data=data).added("lab", to_arrow(labs))
-    keys = [found[name].map(natural) for name in ("year", "problemid", "attempt")]
+    keys = [found[name].map(natural_key) for name in ("year", "problemid", "attempt")]
     students = found["studentid"].distinct[0].tolist()
     places = list(zip(students, *keys, strict=True))
     return table.reordered(sorted(range(len(table)), key=places.__getitem__))
 
 
-def problems(table: Table) -> Table:
+def problems(table: InputTable) -> InputTable:
     """A problem's text is its title and prompt, and its concept is its lab's heading."""
-    found = table.cast({"title": "title", "intro": "labintro", "prompt": "prompt"})
+    found = table.find_columns({"title": "title", "intro": "labintro", "prompt": "prompt"})
     if len(found) < 3:
         return table
     pairs = zip(found["title"].texts(), found["prompt"].texts(), strict=True)

@@ -12,20 +12,20 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
-from ..read_summary import Note
+from ..read_summary import ReadNote
 from ..text import TextFile
 from .headers import HEAD_ROWS, find_header
-from .table import Table
+from .table import InputTable
 
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BATCH = 50_000
 _ARROW: Any = pyarrow.csv
 
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+NumberedRow = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
-def read_delimited(file: TextFile, source: str, name: str, named: Collection[str]) -> Table:
+def read_delimited(file: TextFile, source: str, name: str, named: Collection[str]) -> InputTable:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a student's whole history
     heads = {mark: list(islice(_rows(file.head, mark), HEAD_ROWS)) for mark in _SEPARATORS}
     found = {mark: find_header([row for _, row in head], named) for mark, head in heads.items()}
@@ -33,21 +33,21 @@ def read_delimited(file: TextFile, source: str, name: str, named: Collection[str
     top = found[separator][0]
     line, headers = heads[separator][top]
     commas = separator == ";" and re.search(r"\d,\d", file.head) is not None
-    table = Table(source, name, headers, [], range(0), guarded=True, decimal_commas=commas)
+    table = InputTable(source, name, headers, [], range(0), escaped=True, decimal_commas=commas)
     note_titles(table, heads[separator][:top])
-    if plain := _plain(table, file, separator, line):
+    if plain := _read_with_arrow(table, file, separator, line):
         return plain
-    return fill(table, islice(_rows(file.text, separator, source), top + 1, None))
+    return with_rows(table, islice(_rows(file.text, separator, source), top + 1, None))
 
 
-def note_titles(table: Table, above: Sequence[Row]) -> None:
+def note_titles(table: InputTable, above: Sequence[NumberedRow]) -> None:
     titles = [line for line, cells in above if any(map(str.strip, cells))]
     if titles:
         what = "set aside rows above the header"
-        table.notes.append(Note(table.source, what, len(titles), f"{table.unit} {titles[0]}"))
+        table.notes.append(ReadNote(table.source, what, len(titles), f"{table.unit} {titles[0]}"))
 
 
-def _rows(text: str, separator: str, source: str = "") -> Iterator[Row]:
+def _rows(text: str, separator: str, source: str = "") -> Iterator[NumberedRow]:
     """Given a `source` to blame, broken quoting is an error."""
     lines = (match[0] for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(source))
@@ -61,7 +61,9 @@ def _rows(text: str, separator: str, source: str = "") -> Iterator[Row]:
         raise InputError(f"{source}, line {line}: {cause}.") from error
 
 
-def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | None:
+def _read_with_arrow(
+    table: InputTable, file: TextFile, separator: str, line: int
+) -> InputTable | None:
     """Arrow's fast reading, which holds where each line is one full row."""
     content, names = file.utf8, [str(number) for number in range(len(table.headers))]
     header = next(islice(_LINE.finditer(file.head), line - 1, None))[0]
@@ -84,7 +86,7 @@ def _plain(table: Table, file: TextFile, separator: str, line: int) -> Table | N
     return replace(table, data=read.columns, lines=range(line + 1, line + 1 + read.num_rows))
 
 
-def fill(table: Table, rows: Iterator[Row]) -> Table:
+def with_rows(table: InputTable, rows: Iterator[NumberedRow]) -> InputTable:
     """The table with these rows. Short ones are padded; a cell past the header is an error."""
     width, lines = len(table.headers), []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]

@@ -5,41 +5,45 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..cell_text import natural, split_concepts
+from ..cell_text import natural_key, split_concepts
 from ..errors import InputError
 from ..exercise import Bank, Exercise
-from ..read_summary import Note
-from .exercise_tables import completed, conflict_message, in_quiz, same_detail
-from .headers import key
-from .part import Part
+from ..read_summary import ReadNote
+from .exercise_tables import conflict_message, fill_in, quiz_question_id, same_detail
+from .headers import header_key
+from .part import TableAnswers
 from .table import distinct_pairs
 
 
 def build_bank(
     answers: pd.DataFrame,
-    parts: list[Part],
-    catalogs: dict[str, list[Exercise]],
+    parts: list[TableAnswers],
+    exercise_lists: dict[str, list[Exercise]],
     links: dict[str, list[tuple[str, str]]],
-    notes: list[Note],
+    notes: list[ReadNote],
 ) -> Bank:
     """Listed exercises in their files' order, then the rest by id: the rows' order is no part."""
-    logged = _logged(answers, parts)
+    logged = _exercises_in_log(answers, parts)
     listed: dict[str, Exercise] = {}
-    catalogs = {source: _renamed(each, logged, source) for source, each in catalogs.items()}
-    notes += _conflicts([*catalogs.items(), *((part.source, part.exercises) for part in parts)])
-    for exercises in catalogs.values():
+    exercise_lists = {
+        source: _with_log_ids(each, logged, source) for source, each in exercise_lists.items()
+    }
+    notes += _conflicts(
+        [*exercise_lists.items(), *((part.source, part.exercises) for part in parts)]
+    )
+    for exercises in exercise_lists.values():
         for each in exercises:
-            listed[each.id] = completed(listed[each.id], each) if each.id in listed else each
-    rest = sorted(logged.keys() - listed.keys(), key=natural)
-    if catalogs and rest:
+            listed[each.id] = fill_in(listed[each.id], each) if each.id in listed else each
+    rest = sorted(logged.keys() - listed.keys(), key=natural_key)
+    if exercise_lists and rest:
         what = f"lacks exercises of the log, such as {rest[0]!r}"
-        notes.append(Note(", ".join(catalogs), what, len(rest)))
-    exercises = [completed(each, logged.get(each.id, each)) for each in listed.values()]
+        notes.append(ReadNote(", ".join(exercise_lists), what, len(rest)))
+    exercises = [fill_in(each, logged.get(each.id, each)) for each in listed.values()]
     exercises += [logged[name] for name in rest]
     return Bank(exercises, _known_links(links, Bank(exercises), notes) if links else ())
 
 
-def _conflicts(tables: list[tuple[str, list[Exercise]]]) -> list[Note]:
+def _conflicts(tables: list[tuple[str, list[Exercise]]]) -> list[ReadNote]:
     """A note for each table that gives exercises other texts or keys than an earlier one does."""
     notes, first = [], dict[tuple[str, str], tuple[str, str]]()
     for source, exercises in tables:
@@ -53,11 +57,13 @@ def _conflicts(tables: list[tuple[str, list[Exercise]]]) -> list[Note]:
                 if not same_detail(detail, value, kept):
                     conflicts.append((exercise, value, kept, kept_from))
             if conflicts:
-                notes.append(Note(source, conflict_message(detail, *conflicts[0]), len(conflicts)))
+                notes.append(
+                    ReadNote(source, conflict_message(detail, *conflicts[0]), len(conflicts))
+                )
     return notes
 
 
-def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:
+def _exercises_in_log(answers: pd.DataFrame, parts: list[TableAnswers]) -> dict[str, Exercise]:
     exercise: pd.Categorical = answers["exercise"].array  # pyright: ignore[reportAssignmentType]
     tags: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     if "concepts" in answers:
@@ -69,7 +75,7 @@ def _logged(answers: pd.DataFrame, parts: list[Part]) -> dict[str, Exercise]:
         name: Exercise(name, _union(tags.get(name, {()}))) for name in exercise.categories.tolist()
     }
     for each in (each for part in parts for each in part.exercises):
-        logged[each.id] = completed(logged.get(each.id, each), each)
+        logged[each.id] = fill_in(logged.get(each.id, each), each)
     return logged
 
 
@@ -78,20 +84,22 @@ def _union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
     return next(iter(lists)) if len(lists) == 1 else tuple(sorted(set().union(*lists)))
 
 
-def _renamed(exercises: list[Exercise], logged: dict[str, Exercise], source: str) -> list[Exercise]:
+def _with_log_ids(
+    exercises: list[Exercise], logged: dict[str, Exercise], source: str
+) -> list[Exercise]:
     """Under the log's ids. A quiz's question may be listed with or without the quiz's name."""
     spellings: dict[str, set[str]] = defaultdict(set)
     for each in logged.values():
         if each.quiz:
-            label = each.id.removeprefix(in_quiz(each.quiz, ""))
-            for spelling in (label, in_quiz(each.quiz, label)):
-                spellings[_loose(spelling)].add(each.id)
+            label = each.id.removeprefix(quiz_question_id(each.quiz, ""))
+            for spelling in (label, quiz_question_id(each.quiz, label)):
+                spellings[_loose_id(spelling)].add(each.id)
     if not spellings:
         return exercises
     renamed = []
     for each in exercises:
-        spelling = in_quiz(each.quiz, each.id) if each.quiz else each.id
-        found = spellings.get(_loose(spelling)) or spellings.get(_loose(each.id), ())
+        spelling = quiz_question_id(each.quiz, each.id) if each.quiz else each.id
+        found = spellings.get(_loose_id(spelling)) or spellings.get(_loose_id(each.id), ())
         names = [each.id] if each.id in logged else sorted(found) or [each.id]
         if len(names) > 1:
             fix = f"Write it as {names[0]!r}, or add a quiz column"
@@ -100,19 +108,23 @@ def _renamed(exercises: list[Exercise], logged: dict[str, Exercise], source: str
     return renamed
 
 
-def _loose(name: str) -> str:
+def _loose_id(name: str) -> str:
     """Such that "q1" is "Q. 1", while "1.1" is not "11"."""
-    return key(name) + repr(natural(name)[0][1::2])
+    return header_key(name) + repr(natural_key(name)[0][1::2])
 
 
 def _known_links(
-    links: dict[str, list[tuple[str, str]]], bank: Bank, notes: list[Note]
+    links: dict[str, list[tuple[str, str]]], bank: Bank, notes: list[ReadNote]
 ) -> list[tuple[str, str]]:
     known: set[tuple[str, str]] = set()
     for source, pairs in links.items():
-        strangers = [[name for name in pair if name not in bank.concept_codes] for pair in pairs]
-        known.update(pair for pair, unknown in zip(pairs, strangers, strict=True) if not unknown)
-        if lost := [names[0] for names in strangers if names]:
+        missing_concepts = [
+            [name for name in pair if name not in bank.concept_codes] for pair in pairs
+        ]
+        known.update(
+            pair for pair, unknown in zip(pairs, missing_concepts, strict=True) if not unknown
+        )
+        if lost := [names[0] for names in missing_concepts if names]:
             what = f"set aside links to concepts that no exercise has, such as {lost[0]!r}"
-            notes.append(Note(source, what, len(lost)))
+            notes.append(ReadNote(source, what, len(lost)))
     return sorted(known)

@@ -8,10 +8,10 @@ import numpy as np
 from ..cell_text import split_concepts
 from ..exercise import Exercise, TestCase
 from ..grading import read_tests
-from ..read_summary import FileReading
+from ..read_summary import FileSummary
 from . import cells, cpack, grids, marks
 from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
-from .table import Column, Columns, Table
+from .table import InputColumn, InputTable, RoleColumns
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _LISTED_TESTS = re.compile(r"\[\s*\{")
@@ -19,16 +19,16 @@ _QUOTED = 40  # characters of a text in a message
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
 
 
-def in_quiz(quiz: str, question: str) -> str:
+def quiz_question_id(quiz: str, question: str) -> str:
     """The id of a question whose label other quizzes may use too."""
     return f"{quiz}: {question}"
 
 
-def is_links(table: Table) -> bool:
+def is_links(table: InputTable) -> bool:
     return all(map(table.has, LINKS.values())) and not table.has(LOG["exercise"])
 
 
-def is_exercises(table: Table) -> bool:
+def is_exercises(table: InputTable) -> bool:
     if _Q_MATRIX.search(table.name):
         return True
     if table.has("name") and table.has("topic") and table.has("prerequisites"):  # Junyi's
@@ -38,33 +38,35 @@ def is_exercises(table: Table) -> bool:
     return about and not answered and not _has_marks(table)
 
 
-def _has_marks(table: Table) -> bool:
+def _has_marks(table: InputTable) -> bool:
     """Whether exercises recur with scores, as in a log whose students have an unknown header."""
-    found = table.cast({role: LOG[role] for role in ("exercise", "concepts", "quiz", "score")})
+    found = table.find_columns(
+        {role: LOG[role] for role in ("exercise", "concepts", "quiz", "score")}
+    )
     if "exercise" not in found or not found.pop("score", None):
         return False
     return len({*zip(*(each.texts() for each in found.values()), strict=True)}) < len(table)
 
 
-def read_links(table: Table) -> tuple[list[tuple[str, str]], FileReading]:
-    found = table.cast(LINKS)
+def read_links(table: InputTable) -> tuple[list[tuple[str, str]], FileSummary]:
+    found = table.find_columns(LINKS)
     for role in LINKS:
         if role not in found:
             raise table.missing(role)
         found[role].reject(found[role].where("".__eq__), "is blank")
     links = zip(cells.ids(found["from"]), cells.ids(found["to"]), strict=True)
-    return list(links), table.reading("concept links", found)
+    return list(links), table.summary("concept links", found)
 
 
-def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
+def read_exercise_table(table: InputTable) -> tuple[list[Exercise], FileSummary]:
     if len(table) and table.columns[0].where(SUMMARY.fullmatch)[-1] and not table.has(_DETAILS):
         table = table.without(np.arange(len(table)) == len(table) - 1, "a row of totals")
     table = cpack.problems(table)
-    found = table.cast(EXERCISES)
+    found = table.find_columns(EXERCISES)
     if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
         del found["tests"]  # a count, or a concept of a Q-matrix
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
-        return grids.transposed(table), table.reading("Q-matrix, a row a concept", found)
+        return grids.transposed_q_matrix(table), table.summary("Q-matrix, a row a concept", found)
     if "exercise" not in found and (table.headers[:1] == [""] or _Q_MATRIX.search(table.name)):
         found["exercise"] = table.columns[0]
     if "exercise" not in found:
@@ -77,15 +79,15 @@ def read_catalog(table: Table) -> tuple[list[Exercise], FileReading]:
     sitting = (
         found["sitting"].where(marks.is_yes) if "sitting" in found else np.zeros(len(table), bool)
     )
-    tags = grids.ticks(table, ticked) if ticked else _tags(table, found)
+    tags = grids.ticked_concepts(table, ticked) if ticked else _tags(table, found)
     tests = _tests(found["tests"]) if "tests" in found else [()] * len(table)
     rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist(), tests)
-    reading = table.reading("Q-matrix" if ticked else "exercises", found)
-    unused = tuple(name for name in reading.unused if name not in {c.header for c in ticked})
-    return _one_each(list(rows), found["exercise"]), replace(reading, unused=unused)
+    summary = table.summary("Q-matrix" if ticked else "exercises", found)
+    unused = tuple(name for name in summary.unused if name not in {c.header for c in ticked})
+    return _merge_repeated(list(rows), found["exercise"]), replace(summary, unused=unused)
 
 
-def _tags(table: Table, found: Columns) -> list[tuple[str, ...]]:
+def _tags(table: InputTable, found: RoleColumns) -> list[tuple[str, ...]]:
     if "concepts" not in found:
         return [()] * len(table)
     none = "-1" if table.has("bundleid") else ""  # EdNet's untagged questions
@@ -96,20 +98,20 @@ def _tags(table: Table, found: Columns) -> list[tuple[str, ...]]:
     return tags
 
 
-def _tests(column: Column) -> list[tuple[TestCase, ...]]:
+def _tests(column: InputColumn) -> list[tuple[TestCase, ...]]:
     cause = "is not a list of objects, each with a name, an input and an output"
     column.reject(column.where(lambda cell: read_tests(cell) is None), cause)
     return column.map(read_tests).tolist()
 
 
-def _one_each(rows: list[Exercise], ids: Column) -> list[Exercise]:
+def _merge_repeated(rows: list[Exercise], ids: InputColumn) -> list[Exercise]:
     """A long Q-matrix lists an exercise once for each concept."""
     quizzes: dict[str, set[str]] = {}
     for each in rows:
         if each.quiz and NUMBERED.fullmatch(each.id):
             quizzes.setdefault(each.id, set()).add(each.quiz)
     if any(len(names) > 1 for names in quizzes.values()):
-        rows = [replace(e, id=in_quiz(e.quiz, e.id)) if e.quiz else e for e in rows]
+        rows = [replace(e, id=quiz_question_id(e.quiz, e.id)) if e.quiz else e for e in rows]
     merged: dict[str, Exercise] = {}
     for row, each in enumerate(rows):
         first = merged.setdefault(each.id, each)
@@ -120,7 +122,7 @@ def _one_each(rows: list[Exercise], ids: Column) -> list[Exercise]:
         ):
             ids.reject(np.arange(len(rows)) == row, "is listed twice, with different texts or keys")
         concepts = tuple(dict.fromkeys(first.concepts + each.concepts))
-        merged[each.id] = replace(completed(first, each), concepts=concepts)
+        merged[each.id] = replace(fill_in(first, each), concepts=concepts)
     return list(merged.values())
 
 
@@ -144,7 +146,7 @@ def conflict_message(detail: str, exercise: str, dropped: str, kept: str, kept_f
     return f"exercise {exercise!r} has conflicting {detail}s: {choice}"
 
 
-def completed(exercise: Exercise, other: Exercise) -> Exercise:
+def fill_in(exercise: Exercise, other: Exercise) -> Exercise:
     """`exercise`, with what it lacks taken from `other`."""
     return Exercise(
         exercise.id,

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..text import as_input_errors, check_size, read_bytes
 
 
-class Bundle(ABC):
+class FileTree(ABC):
     """Names are relative to `root`, with forward slashes. Hidden files are left out."""
 
     root: Path
@@ -31,18 +31,18 @@ class Bundle(ABC):
         return None
 
 
-def is_plain(name: str) -> bool:
+def is_safe_path(name: str) -> bool:
     """Whether a relative path neither climbs, nor starts at a root or a drive, nor is hidden."""
     parts = name.replace("\\", "/").split("/")
     return "\0" not in name and ":" not in parts[0] and all(p and p[0] != "." for p in parts)
 
 
-class Folder(Bundle):
+class FolderTree(FileTree):
     def __init__(self, root: Path) -> None:
         self.root, self._size = root, 0
 
     def names(self, folder: str = "", deep: bool = False) -> list[str]:
-        if folder and not is_plain(folder):
+        if folder and not is_safe_path(folder):
             return []
         found = []
         for place, _, files in os.walk(self.root / folder):
@@ -50,7 +50,7 @@ class Folder(Bundle):
             found += [(prefix / file).as_posix() for file in files]
             if not deep:
                 break
-        return sorted(filter(is_plain, found))
+        return sorted(filter(is_safe_path, found))
 
     def read(self, name: str) -> bytes:
         path = self.root / name
@@ -62,7 +62,7 @@ class Folder(Bundle):
         return content
 
 
-class Zip(Bundle):
+class ZipTree(FileTree):
     """The folder `inside` of an open zip."""
 
     def __init__(self, path: Path, packed: ZipFile, inside: str) -> None:
@@ -71,7 +71,7 @@ class Zip(Bundle):
         self._folders: dict[str, list[str]] = {}  # each with every file below it
         for whole in sorted(packed.namelist()):
             name = whole.removeprefix(self._prefix)
-            if whole.startswith(self._prefix) and is_plain(name):
+            if whole.startswith(self._prefix) and is_safe_path(name):
                 for folder in PurePosixPath(name).parents:
                     self._folders.setdefault("/".join(folder.parts), []).append(name)
 

@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..cell_text import spell, tidy, unguard
+from ..cell_text import normalise, to_text, unescape_formula
 from ..errors import InputError
-from ..read_summary import Note
+from ..read_summary import ReadNote
 from ..text import TextFile, check_size, open_text, read_bytes
-from .arrow import blank, to_arrow
-from .delimited import fill, note_titles, read_delimited
-from .headers import HEAD_ROWS, find_header, key
+from .arrow import blank_cells, to_arrow
+from .delimited import note_titles, read_delimited, with_rows
+from .headers import HEAD_ROWS, find_header, header_key
 from .options import ReadOptions
-from .table import Table
+from .table import InputTable
 from .three_line import is_three_line, read_three_line
 
-_PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
 _JSON_FORMS = "Write an object on each line, or one list of objects (pandas' orient='records')"
@@ -33,16 +33,16 @@ _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
 _DEFAULT_SHEET = re.compile(r"(?i)(sheet|tabelle|feuille?|hoja) ?\d*")
 
 
-def unpacked(path: Path) -> Path:
+def without_compression(path: Path) -> Path:
     """The name without a compression suffix."""
-    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
 
 
-def read_tables(source: Path | pd.DataFrame, options: ReadOptions) -> list[Table]:
+def read_tables(source: Path | pd.DataFrame, options: ReadOptions) -> list[InputTable]:
     """A table for each sheet, without empty rows and columns, or those that the user ignores."""
     if isinstance(source, pd.DataFrame):
         tables = [_frame(source, "the DataFrame", "DataFrame")]
-    elif (suffix := unpacked(source).suffix.lower()) in _WORKBOOKS:
+    elif (suffix := without_compression(source).suffix.lower()) in _WORKBOOKS:
         tables = _workbook(source, options)
     elif suffix == ".parquet":
         tables = [_parquet(source)]
@@ -51,17 +51,22 @@ def read_tables(source: Path | pd.DataFrame, options: ReadOptions) -> list[Table
     return [_trimmed(table, options) for table in tables]
 
 
-def _trimmed(table: Table, options: ReadOptions) -> Table:
-    headers = ["" if _UNNAMED.fullmatch(name) else unguard(tidy(name)) for name in table.headers]
+def _trimmed(table: InputTable, options: ReadOptions) -> InputTable:
+    headers = [
+        "" if _UNNAMED.fullmatch(name) else unescape_formula(normalise(name))
+        for name in table.headers
+    ]
     table = replace(table, headers=headers)
-    ignored = set(map(key, options.ignore))
+    ignored = set(map(header_key, options.ignore))
     kept = [
-        c for c in table.columns if c.key not in ignored and (c.header or not blank(c.data).all())
+        c
+        for c in table.columns
+        if c.key not in ignored and (c.header or not blank_cells(c.data).all())
     ]
     return table.select(kept).without_empty_rows()
 
 
-def _frame(frame: pd.DataFrame, source: str, name: str) -> Table:
+def _frame(frame: pd.DataFrame, source: str, name: str) -> InputTable:
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) and not index.name else range(index.nlevels)
     columns = [
@@ -69,12 +74,12 @@ def _frame(frame: pd.DataFrame, source: str, name: str) -> Table:
         for level in levels
         if index.names[level] not in frame.columns
     ] + list(frame.items())
-    headers = [spell(header) for header, _ in columns]
+    headers = [to_text(header) for header, _ in columns]
     data = [to_arrow(values) for _, values in columns]
-    return Table(source, name, headers, data, np.arange(1, len(frame) + 1), "row")
+    return InputTable(source, name, headers, data, np.arange(1, len(frame) + 1), "row")
 
 
-def _parquet(path: Path) -> Table:
+def _parquet(path: Path) -> InputTable:
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -85,17 +90,19 @@ def _parquet(path: Path) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: not a Parquet file ({error}).") from error
     data, rows = list(map(to_arrow, read.columns)), np.arange(1, read.num_rows + 1)
-    return Table(str(path), unpacked(path).stem, read.column_names, data, rows, "row")
+    return InputTable(
+        str(path), without_compression(path).stem, read.column_names, data, rows, "row"
+    )
 
 
-def _workbook(path: Path, options: ReadOptions) -> list[Table]:
+def _workbook(path: Path, options: ReadOptions) -> list[InputTable]:
     sheets = _sheets(path)
     if not sheets:
         raise InputError(f"{path}: the file is empty.")
-    tables, stem = [], unpacked(path).stem
+    tables, stem = [], without_compression(path).stem
     unnamed = list(filter(_DEFAULT_SHEET.fullmatch, sheets))
     for sheet, cells in sheets.items():
-        rows = [(number, list(map(spell, row))) for number, row in enumerate(cells, 1)]
+        rows = [(number, list(map(to_text, row))) for number, row in enumerate(cells, 1)]
         top, _ = find_header([row for _, row in rows[:HEAD_ROWS]], options.named)
         source, name = f"{path}, sheet {sheet}", sheet
         if len(sheets) == 1:
@@ -103,9 +110,9 @@ def _workbook(path: Path, options: ReadOptions) -> list[Table]:
         elif sheet in unnamed:
             name = f"{stem} {sheet}" if unnamed[1:] else stem
         commas = any(_DECIMAL_COMMA.fullmatch(cell) for _, row in rows[:100] for cell in row)
-        table = Table(source, name, rows[top][1], [], range(0), "row", decimal_commas=commas)
+        table = InputTable(source, name, rows[top][1], [], range(0), "row", decimal_commas=commas)
         note_titles(table, rows[:top])
-        tables.append(fill(table, iter(rows[top + 1 :])))
+        tables.append(with_rows(table, iter(rows[top + 1 :])))
     return tables
 
 
@@ -128,24 +135,24 @@ def _sheets(path: Path) -> dict[str, list]:
         raise InputError(f"{path}: not a workbook that can be read ({error}). {fix}.") from error
 
 
-def text_table(file: TextFile, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+def text_table(file: TextFile, options: ReadOptions, expected: Sequence[str] = ()) -> InputTable:
     """The `expected` headers help to find the header row and the separator."""
     path = file.path
-    source, name = str(path), unpacked(path).stem
-    if unpacked(path).suffix.lower() in _JSON:
+    source, name = str(path), without_compression(path).stem
+    if without_compression(path).suffix.lower() in _JSON:
         table = _json(file.text, source, name)
     elif is_three_line(file.head):
         table = read_three_line(file.text, source, name)
     else:
-        table = read_delimited(file, source, name, options.named | set(map(key, expected)))
+        table = read_delimited(file, source, name, options.named | set(map(header_key, expected)))
     guessed = not (options.encoding or file.encoding.startswith("utf"))
     if guessed and (word := re.search(r"[^\x00-\x7f]\w{0,9}", file.text)):
         what = f"read as {file.encoding}. If the letters {word[0]!r} are wrong, give --encoding"
-        table.notes.append(Note(source, what))
+        table.notes.append(ReadNote(source, what))
     return _trimmed(table, options)
 
 
-def _json(text: str, source: str, name: str) -> Table:
+def _json(text: str, source: str, name: str) -> InputTable:
     """An object on each line, or one list of objects."""
     if text.lstrip().startswith("["):
         unit, rows = "item", dict(enumerate(_parse(text, source, 1), 1))
@@ -160,7 +167,7 @@ def _json(text: str, source: str, name: str) -> Table:
         raise InputError(f"{source}: an object of columns. {_JSON_FORMS}.")
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     data = [to_arrow([row.get(header) for row in rows.values()]) for header in headers]
-    return Table(source, name, headers, data, np.array(list(rows), dtype=np.int64), unit)
+    return InputTable(source, name, headers, data, np.array(list(rows), dtype=np.int64), unit)
 
 
 def _parse(text: str, source: str, line: int) -> Any:

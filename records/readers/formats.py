@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from . import cpack, progsnap_events
-from .arrow import blank, compute, to_arrow
-from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, key
+from .arrow import blank_cells, compute, to_arrow
+from .headers import FIRST_NAMES, LAST_NAMES, LOG, Roles, header_key
 from .options import DEFAULT_PASS_MARK
-from .table import Column, Table
+from .table import InputColumn, InputTable
 
 
 @dataclass(frozen=True)
-class System:
+class LogFormat:
     """A table is this system's if it has every key in `signature`.
 
     `separator` stands between concepts (with none, a cell is one), and `no_concept` for none.
@@ -28,22 +28,22 @@ class System:
     separator: str = ""
     no_concept: str = ""
     pass_mark: float = DEFAULT_PASS_MARK
-    prepare: Callable[[Table], Table] = lambda table: table
+    prepare: Callable[[InputTable], InputTable] = lambda table: table
     consumed: str = ""
 
 
-def as_text(column: Column) -> pa.ChunkedArray:
+def as_text(column: InputColumn) -> pa.ChunkedArray:
     codes, values = column.distinct
     return pa.chunked_array([pa.array(values, pa.string()).take(codes)])
 
 
-def joined(first: Column, second: Column, separator: str) -> pa.ChunkedArray:
+def join_columns(first: InputColumn, second: InputColumn, separator: str) -> pa.ChunkedArray:
     """Two columns as one, which is blank where the second is."""
     both = compute.binary_join_element_wise(as_text(first), as_text(second), separator)
-    return compute.if_else(blank(second.data), "", both)
+    return compute.if_else(blank_cells(second.data), "", both)
 
 
-def _skills(table: Table) -> Table:
+def _fill_skill_names(table: InputTable) -> InputTable:
     """Some skills have an id but no name, as in ASSISTments."""
     names, ids = table.find("skillname skill"), table.find("skillid")
     if not (names and ids and (unnamed := names.where(("", "NA").__contains__)).any()):
@@ -53,7 +53,7 @@ def _skills(table: Table) -> Table:
     return replace(table, data=[skills if c is names else c.data for c in table.columns])
 
 
-def _full_names(table: Table) -> Table:
+def _add_full_names(table: InputTable) -> InputTable:
     """A first and a last name as one."""
     last = table.find(LAST_NAMES)
     first = last and table.find(f"{FIRST_NAMES} name")
@@ -63,21 +63,21 @@ def _full_names(table: Table) -> Table:
     return table.added("first + last name", both)
 
 
-def _steps(table: Table) -> Table:
+def _add_step_ids(table: InputTable) -> InputTable:
     """DataShop's exercise is a step of a problem."""
-    found = table.cast({"problem": "problemname", "step": "stepname"})
-    steps = joined(found["problem"], found["step"], " / ")
+    found = table.find_columns({"problem": "problemname", "step": "stepname"})
+    steps = join_columns(found["problem"], found["step"], " / ")
     return table.added("Problem Name + Step Name", steps)
 
 
-def _one_student(table: Table) -> Table:
+def _add_student_from_file_name(table: InputTable) -> InputTable:
     """EdNet has a file for each student, named after them."""
     return table.added("file name", to_arrow([table.name] * len(table)))
 
 
-def _kc_models(table: Table) -> str:
+def _kc_models(table: InputTable) -> str:
     """DataShop's KC columns: the default model first, and last the two that it generates."""
-    models = [key(header) for header in table.headers if re.match(r"(?i)kc ?[(（]", header)]
+    models = [header_key(header) for header in table.headers if re.match(r"(?i)kc ?[(（]", header)]
     rank = {"kcdefault": -1, "kcsinglekc": 2, "kcuniquestep": 1}
     return " ".join(sorted(models, key=lambda model: rank.get(model, 0)))
 
@@ -88,10 +88,14 @@ def _roles(**roles: str) -> Roles:
     return usual | roles | {"concepts": f"{roles.get('concepts', '')} {LOG['concepts']}"}
 
 
-GENERIC = System(
-    "a row an answer", "", LOG, separator=";", prepare=lambda table: _skills(_full_names(table))
+GENERIC = LogFormat(
+    "a row an answer",
+    "",
+    LOG,
+    separator=";",
+    prepare=lambda table: _fill_skill_names(_add_full_names(table)),
 )
-_DATASHOP = System(
+_DATASHOP = LogFormat(
     "DataShop student-step",
     "anonstudentid problemname stepname",
     _roles(
@@ -104,31 +108,31 @@ _DATASHOP = System(
     ),
     separator="~~",
     no_concept=".",
-    prepare=_steps,
+    prepare=_add_step_ids,
 )
 _ASSISTMENTS = {"duration": "msfirstresponse", "response": "answertext"}
-_SYSTEMS = (
-    System(
+_FORMATS = (
+    LogFormat(
         "ASSISTments 2009",
         "orderid userid problemid correct",
         _roles(time=LOG["time"], order="orderid", concepts="skillname skillid", **_ASSISTMENTS),
         pass_mark=1,
-        prepare=_skills,
+        prepare=_fill_skill_names,
     ),
-    System(
+    LogFormat(
         "ASSISTments 2012",
         "problemlogid userid problemid starttime",
         _roles(time="starttime", order="problemlogid", concepts="skill skillid", **_ASSISTMENTS),
         pass_mark=1,
-        prepare=_skills,
+        prepare=_fill_skill_names,
     ),
-    System(
+    LogFormat(
         "ASSISTments 2015",
         "userid logid sequenceid correct",
         _roles(exercise="sequenceid", order="logid"),
         pass_mark=1,
     ),
-    System(
+    LogFormat(
         "ASSISTments 2017",
         "problemid skill starttime timetaken",
         _roles(
@@ -141,12 +145,12 @@ _SYSTEMS = (
         no_concept="noskill",
     ),
     _DATASHOP,
-    System(
+    LogFormat(
         "Junyi 2015",
         "userid exercise timedone correct",
         _roles(exercise="exercise", time="timedone", attempt="problemnumber", duration="timetaken"),
     ),
-    System(
+    LogFormat(
         "Junyi 2020",
         "uuid upid ucid iscorrect",
         _roles(
@@ -159,7 +163,7 @@ _SYSTEMS = (
             duration="totalsectaken",
         ),
     ),
-    System(
+    LogFormat(
         "EdNet KT1",
         "timestamp solvingid questionid useranswer",
         _roles(
@@ -169,10 +173,10 @@ _SYSTEMS = (
             response="useranswer",
             duration="elapsedtime",
         ),
-        prepare=_one_student,
+        prepare=_add_student_from_file_name,
     ),
-    System("C-Pack-IPAs", cpack.SUBMISSIONS, cpack.ROLES, prepare=cpack.submissions),
-    System(
+    LogFormat("C-Pack-IPAs", cpack.SUBMISSIONS, cpack.ROLES, prepare=cpack.submissions),
+    LogFormat(
         "ProgSnap2",
         progsnap_events.SIGNATURE,
         progsnap_events.ROLES,
@@ -183,9 +187,9 @@ _SYSTEMS = (
 MILLISECONDS = ("msfirstresponse", "durationms", "elapsedtime", "usetimes")
 
 
-def system_of(table: Table) -> System:
+def format_of(table: InputTable) -> LogFormat:
     keys = set(table.keys)
-    system = next((each for each in _SYSTEMS if keys >= set(each.signature.split())), GENERIC)
-    if system is _DATASHOP:
-        return replace(system, roles={**system.roles, "concepts": _kc_models(table)})
-    return system
+    log_format = next((each for each in _FORMATS if keys >= set(each.signature.split())), GENERIC)
+    if log_format is _DATASHOP:
+        return replace(log_format, roles={**log_format.roles, "concepts": _kc_models(table)})
+    return log_format

@@ -26,7 +26,7 @@ _CONCEPTS = (
 )
 _TEXTS = "text exercisedesc questiontext exercisetext prompt requirement"
 _QUIZZES = "quiz quizname quizid"
-TESTS = "test testname exam assessment assignment homework"  # a quiz, or a mark, or a split
+ASSESSMENTS = "test testname exam assessment assignment homework"  # a quiz, or a mark, or a split
 
 LOG: Roles = {
     "student": f"{STUDENT_IDS} {STUDENTS} {EMAILS} {NAMES}",
@@ -70,17 +70,17 @@ SUMMARY = re.compile(
     r"( (scores?|marks?|points|correct|per question))?\W*"
 )
 # Keys that head a summary or a count in one sheet, and something taught in another.
-TOPICS = re.compile(
+SUMMARY_OR_TOPIC = re.compile(
     r"mean|median|sum|averages?|percent(age)?|number|weight|count|standarddeviation"
 )
-_LANDMARKS = frozenset(
+_KNOWN_HEADERS = frozenset(
     f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} {_EXERCISES} {_CONCEPTS} id from to".split()
 )
 HEAD_ROWS = 30
 
 
 @lru_cache(maxsize=4096)
-def key(header: str) -> str:
+def header_key(header: str) -> str:
     """A header without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", header.casefold())
 
@@ -95,8 +95,8 @@ def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[
     width = max(map(len, filled), default=0)
 
     def rank(row: int) -> tuple[bool, int, int, int]:
-        keys = {key(cell) for cell in filled[row]}
-        known = sum(name in _LANDMARKS or name in named for name in keys)
+        keys = {header_key(cell) for cell in filled[row]}
+        known = sum(name in _KNOWN_HEADERS or name in named for name in keys)
         words = sum(not name.isdigit() for name in keys) if known else 0
         wide = 2 * len(filled[row]) + known > width and len(filled[row]) >= min(width, 2)
         return wide, len(keys.intersection(named)), known, words

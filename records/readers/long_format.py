@@ -9,44 +9,47 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Mask
-from ..cell_text import narrow
+from ..cell_text import to_half_width
 from ..exercise import Exercise
-from ..read_summary import FileReading, Note
+from ..read_summary import FileSummary, ReadNote
 from . import cells, marks
-from .column_roles import cast_log, shared_number
-from .exercise_tables import conflict_message, in_quiz, same_detail
-from .formats import MILLISECONDS, System
+from .column_roles import find_log_columns, shared_number
+from .exercise_tables import conflict_message, quiz_question_id, same_detail
+from .formats import MILLISECONDS, LogFormat
 from .headers import EMAILS, SUMMARY
 from .options import ReadOptions
 from .outcomes import read_outcomes
-from .part import Part
+from .part import TableAnswers
 from .programs import read_programs
-from .table import Column, Columns, Table, categorical, distinct_pairs
+from .table import InputColumn, InputTable, RoleColumns, categorical, distinct_pairs
 from .times import read_times, with_one_time
 from .unused_columns import keep_unused
 
 _LABELS = ("student", "exercise", "correct", "concepts", "response")
 
 
-def read_long(
-    table: Table, system: System, options: ReadOptions, keys: Mapping[str, str]
-) -> tuple[Part, FileReading]:
+def read_long_table(
+    table: InputTable, log_format: LogFormat, options: ReadOptions, keys: Mapping[str, str]
+) -> tuple[TableAnswers, FileSummary]:
     """`keys` are exercises' answer keys, for a log that has responses but no outcomes."""
-    table = with_one_time(system.prepare(table), options.named)
-    found = cast_log(table, system, options)
+    table = with_one_time(log_format.prepare(table), options.named)
+    found = find_log_columns(table, log_format, options)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for column in {found[role] for role in _LABELS if role in found}:
             column.start_encoding(pool)
-    reading = table.reading(system.name, found)
-    others = keep_unused(table, reading.unused, system, options)
-    summaries = _not_answers(found)
+    summary = table.summary(log_format.name, found)
+    others = keep_unused(table, summary.unused, log_format, options)
+    summaries = _summary_rows(found)
     found = _without(found, summaries, "set aside summary rows and repeated headers")
     dropped = [summaries]
     if "max" in found:
         worthless = found["max"].where(lambda text: cells.number(text) == 0)
         found = _without(found, worthless, "set aside answers that are worth no points")
         dropped.append(worthless)
-    outcomes, pass_mark = read_outcomes(found, options, keys), options.pass_mark or system.pass_mark
+    outcomes, pass_mark = (
+        read_outcomes(found, options, keys),
+        options.pass_mark or log_format.pass_mark,
+    )
     verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
     unmarked = verdicts.where(np.isnan(shares))
     found["student"].table.note(verdicts.ungraded, marks.UNGRADED)
@@ -54,29 +57,31 @@ def read_long(
     found, kept = _without(found, unmarked), ~unmarked if unmarked.any() else ...
     for rows in (*dropped, unmarked):
         others = others.take(~rows) if rows.any() else others
-    answers: dict[str, Any] = {"student": _ids(found["student"], narrow)}
+    answers: dict[str, Any] = {"student": _ids(found["student"], to_half_width)}
     answers["exercise"] = _ids(found["exercise"], str)
     answers["correct"] = verdicts.where(marks.passes(shares, pass_mark))[kept]
     if outcomes.scores is not None:
         answers["score"] = outcomes.scores[kept]
-    answers |= _details(found, system)
+    answers |= _details(found, log_format)
     exercises = _exercises(found, answers)
     times = read_times(found["time"], options.dates) if "time" in found else None
     if times:
-        answers |= {"time": times.values} | ({"swapped": times.swapped} if times.doubt else {})
-    return Part(
+        answers |= {"time": times.values} | (
+            {"swapped": times.swapped} if times.ambiguous_date else {}
+        )
+    return TableAnswers(
         table.source,
         pd.DataFrame(answers, copy=False),
         dated=bool(times and times.dated),
-        doubt=times.doubt if times else "",
-        names=_first(answers["student"], found.get("name")),
+        ambiguous_date=times.ambiguous_date if times else "",
+        names=_first_text(answers["student"], found.get("name")),
         exercises=exercises,
         pass_mark=pass_mark if ((shares > 0) & (shares < 1)).any() else None,
         other_columns=others if others.headers else None,
-    ), reading
+    ), summary
 
 
-def _without(found: Columns, rows: Mask, why: str = "") -> Columns:
+def _without(found: RoleColumns, rows: Mask, why: str = "") -> RoleColumns:
     if not rows.any():
         return found
     table = found["student"].table.select(list(found.values()))
@@ -85,7 +90,7 @@ def _without(found: Columns, rows: Mask, why: str = "") -> Columns:
     return dict(zip(found, table.without(rows).columns, strict=True))
 
 
-def _not_answers(found: Columns) -> Mask:
+def _summary_rows(found: RoleColumns) -> Mask:
     student, exercise = found["student"], found["exercise"]
     rows = student.where(student.header.__eq__) & exercise.where(exercise.header.__eq__)
     for one, other in ((student, exercise), (exercise, student)):
@@ -94,21 +99,23 @@ def _not_answers(found: Columns) -> Mask:
     return rows
 
 
-def _ids(column: Column, fold: Callable[[str], str]) -> pd.Categorical:
+def _ids(column: InputColumn, fold: Callable[[str], str]) -> pd.Categorical:
     column.reject(column.where("".__eq__), "is blank. Fill it in on every row, or delete the row")
     if column.key in EMAILS.split():
         return column.labels(lambda text: fold(text).lower())
     return cells.ids(column, fold)
 
 
-def _details(found: Columns, system: System) -> dict[str, Any]:
+def _details(found: RoleColumns, log_format: LogFormat) -> dict[str, Any]:
     details: dict[str, Any] = {
         role: found[role].labels() for role in ("response", "attempt") if role in found
     }
     if "tests" in found:
         details |= read_programs(found)
     if "concepts" in found:
-        details["concepts"] = cells.concepts(found["concepts"], system.separator, system.no_concept)
+        details["concepts"] = cells.concepts(
+            found["concepts"], log_format.separator, log_format.no_concept
+        )
     if "order" in found:
         details["order"] = cells.numbers(found["order"])
     if column := found.get("duration"):
@@ -120,7 +127,7 @@ def _details(found: Columns, system: System) -> dict[str, Any]:
     return details
 
 
-def _first(owners: pd.Categorical, column: Column | None) -> dict[str, str]:
+def _first_text(owners: pd.Categorical, column: InputColumn | None) -> dict[str, str]:
     """For each student or exercise, the first in sorted order of the texts beside it."""
     if column is None:
         return {}
@@ -129,7 +136,7 @@ def _first(owners: pd.Categorical, column: Column | None) -> dict[str, str]:
 
 
 def _note_conflicts(
-    exercises: pd.Categorical, column: Column, detail: str, chosen: dict[str, str]
+    exercises: pd.Categorical, column: InputColumn, detail: str, chosen: dict[str, str]
 ) -> None:
     """Report the exercises whose rows give another text or key than the `chosen` one."""
     cells = column.labels()
@@ -143,19 +150,21 @@ def _note_conflicts(
         row = np.argmax((exercises == exercise) & (cells == cell))
         what = conflict_message(detail, exercise, cell, chosen[exercise], "another row")
         count = len({exercise for exercise, _ in conflicts})
-        column.table.notes.append(Note(column.table.source, what, count, column.table.place(row)))
+        column.table.notes.append(
+            ReadNote(column.table.source, what, count, column.table.place(row))
+        )
 
 
-def _exercises(found: Columns, answers: dict[str, Any]) -> list[Exercise]:
+def _exercises(found: RoleColumns, answers: dict[str, Any]) -> list[Exercise]:
     """What the rows say of their exercises. Where quizzes share a "Q1", each gets its own."""
     if "quiz" in found:
         pairs = distinct_pairs(answers["exercise"], quiz := found["quiz"].labels())
         if shared_number(pairs):
             both = answers["exercise"].codes.astype(np.int64) * len(quiz.categories) + quiz.codes
-            own = [in_quiz(q, name) if q else name for name, q in pairs]
+            own = [quiz_question_id(q, name) if q else name for name, q in pairs]
             answers["exercise"] = categorical(pd.factorize(both)[0], own)
     texts, keys, quizzes, sittings = (
-        _first(answers["exercise"], found.get(r)) for r in ("text", "key", "quiz", "sitting")
+        _first_text(answers["exercise"], found.get(r)) for r in ("text", "key", "quiz", "sitting")
     )
     for role, chosen in (("text", texts), ("key", keys)):
         if role in found:

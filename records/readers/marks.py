@@ -8,8 +8,8 @@ from types import EllipsisType
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .cells import BLANKS, number, plain
-from .table import Column
+from .cells import BLANKS, casefolded, number
+from .table import InputColumn
 
 _RIGHT = "true yes y right correct pass passed ✓ ✔ √ 对 正确 是"
 _WRONG = "false no n wrong incorrect fail failed hint ✗ ✘ × 错 错误 否"
@@ -24,7 +24,7 @@ UNGRADED = "set aside answers that are not graded yet"
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkColumn:
     """`shares` of full marks, NaN where there is no mark. Each row's is `shares[codes]`."""
 
     shares: Floats
@@ -42,7 +42,7 @@ class Marks:
 
 def _share(text: str) -> float:
     """What a word, a percentage or a fraction says without a maximum."""
-    text = plain(text)
+    text = casefolded(text)
     if text.endswith("%"):
         return number(text[:-1].strip()) / 100
     if (fraction := _FRACTION.fullmatch(text)) and number(fraction[2]) > 0:
@@ -56,14 +56,16 @@ def is_mark(text: str) -> bool:
 
 def is_verdict(text: str) -> bool:
     """A plain right or wrong."""
-    return plain(text) in _WORDS or number(text) in (0, 1)
+    return casefolded(text) in _WORDS or number(text) in (0, 1)
 
 
 def is_unmarked(text: str) -> bool:
-    return plain(text) in _UNANSWERED or plain(text) in _UNGRADED
+    return casefolded(text) in _UNANSWERED or casefolded(text) in _UNGRADED
 
 
-def read_marks(column: Column, maximum: float | Floats | None, *, clip: bool = False) -> Marks:
+def read_marks(
+    column: InputColumn, maximum: float | Floats | None, *, clip: bool = False
+) -> MarkColumn:
     """`clip` is for systems in which penalties and bonus points go beyond 0 and the maximum."""
     ignore = f"or add --ignore {column.header!r}"
     unreadable = column.where(lambda text: not (is_mark(text) or is_unmarked(text)))
@@ -75,7 +77,9 @@ def read_marks(column: Column, maximum: float | Floats | None, *, clip: bool = F
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = np.where(np.isnan(worded), points / (1 if maximum is None else maximum), worded)
     # Rounded, so that the 16 digits of a workbook hold a score exactly.
-    marks = Marks(shares.round(12), column.where(lambda text: plain(text) in _UNGRADED), codes)
+    marks = MarkColumn(
+        shares.round(12), column.where(lambda text: casefolded(text) in _UNGRADED), codes
+    )
     below, above = marks.where(shares < 0), marks.where(shares > 1)
     if clip:
         column.table.note(below | above, f"held {column.header!r} within 0 and full marks")
@@ -86,7 +90,7 @@ def read_marks(column: Column, maximum: float | Floats | None, *, clip: bool = F
     return marks
 
 
-def partial(share: Floats) -> Floats:
+def partial_credit(share: Floats) -> Floats:
     """The score that an outcome column holds: a plain right or wrong has none."""
     return np.where((share > 0) & (share < 1), share, np.nan)
 
@@ -99,7 +103,7 @@ def matches(response: str, key: str) -> float:
     """The mark of a response, given the answer key."""
     if not response or not key or response == "-":
         return math.nan
-    return float(plain(response) == plain(key) or number(response) == number(key))
+    return float(casefolded(response) == casefolded(key) or number(response) == number(key))
 
 
 def is_yes(text: str) -> bool:

@@ -16,11 +16,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import progress
-from ..read_summary import Note
+from ..read_summary import ReadNote
 from .arrow import to_arrow
 from .headers import NUMBERED
 from .marks import is_mark, is_unmarked
-from .table import Column, Table
+from .table import InputColumn, InputTable
 
 _OUT_OF = r"/ ?(\d+(?:[.,]\d+)?)"
 _GRADE = re.compile(rf"\D+{_OUT_OF}")
@@ -41,11 +41,11 @@ _FIX = (
 )
 
 
-def has_marks(table: Table) -> bool:
+def has_marks(table: InputTable) -> bool:
     return _grade_at(table) is not None and any(map(_QUESTION.fullmatch, table.headers))
 
 
-def lacks_marks(table: Table) -> bool:
+def lacks_marks(table: InputTable) -> bool:
     """Whether it is the responses report, or the grades report without the questions."""
     grade = _grade_at(table)
     if grade is None or has_marks(table):
@@ -55,7 +55,7 @@ def lacks_marks(table: Table) -> bool:
     return responses or (len(after) < 2 and not any(map(NUMBERED.fullmatch, after)))
 
 
-def as_in_english(table: Table) -> Table:
+def as_in_english(table: InputTable) -> InputTable:
     """A grades report under its quiz's name, as English Moodle writes it. Any other table as is."""
     if lacks_marks(table):
         raise InputError(f"{table.source}: this report has no marks for each question. {_FIX}.")
@@ -87,7 +87,7 @@ def download_of(file: Path) -> Path | None:
     return named and file.with_name(file.stem[: max(named.end(1), named.end(2))])
 
 
-def _grade_at(table: Table) -> int | None:
+def _grade_at(table: InputTable) -> int | None:
     """Where the grade is, if the table is one of Moodle's reports on a quiz's attempts."""
     grade = next((n for n, each in enumerate(table.headers) if _GRADE.fullmatch(each)), 0)
     if grade < 2 + _ATTEMPT:
@@ -98,7 +98,7 @@ def _grade_at(table: Table) -> int | None:
     return grade if usual else None
 
 
-def _holds_emails(column: Column) -> bool:
+def _holds_emails(column: InputColumn) -> bool:
     return bool(column.where(re.compile(r"\S+@\S+").fullmatch).any())
 
 
@@ -107,7 +107,7 @@ def _mark(cell: str) -> str:
     return cell if is_mark(cell) or is_unmarked(cell) else "Requires grading"
 
 
-def _iso_times(column: Column) -> list[str] | None:
+def _iso_times(column: InputColumn) -> list[str] | None:
     """None if the first dates are in no language that is known."""
     read, found = _date_reader(), dict[str, str | None]()
     for text in progress([t for t in column.distinct[1] if not is_unmarked(t)], "Reading dates"):
@@ -116,7 +116,7 @@ def _iso_times(column: Column) -> list[str] | None:
             break
     if not any(found.values()):
         what = f"can't read the date {next(iter(found))!r}, so quizzes are in the files' order"
-        column.table.notes.append(Note(column.table.source, what))
+        column.table.notes.append(ReadNote(column.table.source, what))
         return None
     unread = column.where(lambda text: found.get(text, "") is None)
     column.reject(unread, "is not a date like the others. Correct it")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError, unknown
-from .headers import LOG, key
+from .headers import LOG, header_key
 
 DEFAULT_PASS_MARK = 0.5
 
@@ -38,4 +38,4 @@ class ReadOptions:
     @property
     def named(self) -> frozenset[str]:
         """The keys of the headers that `columns` names."""
-        return frozenset(map(key, self.columns.values()))
+        return frozenset(map(header_key, self.columns.values()))

@@ -5,18 +5,18 @@ import pandas as pd
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..read_summary import Note
-from .part import Part
+from ..read_summary import ReadNote
+from .part import TableAnswers
 from .sorting import sort_rows
 
 
 def order_answers(
-    answers: pd.DataFrame, parts: list[Part], notes: list[Note]
+    answers: pd.DataFrame, parts: list[TableAnswers], notes: list[ReadNote]
 ) -> tuple[Ints | None, bool]:
     """The rows in order, and whether `time` is a clock. Leaves in `answers` the keys that held."""
     student = answers["student"].to_numpy()
     source = parts[0].source if len(parts) == 1 else "the log"
-    kinds = {_kind(part) for part in parts}
+    kinds = {_time_kind(part) for part in parts}
     for name in ("time", "order"):
         if name in answers and _is_constant(answers[name].to_numpy()):
             del answers[name]
@@ -25,7 +25,7 @@ def order_answers(
     names = [name for name in ("time", "order") if name in answers]
     if names and len(kinds) > 1:
         what = "not every file has the same kind of time, so files follow each other as given"
-        notes.append(Note(source, what))
+        notes.append(ReadNote(source, what))
         file = np.repeat(np.arange(len(parts), dtype=float), [len(p.answers) for p in parts])
         keys = [file, *(answers[name].fillna(0).to_numpy() for name in names)]
         answers["untimed"] = True
@@ -37,15 +37,21 @@ def order_answers(
     keys = [(answers[n].fillna(0) if i else answers[n]).to_numpy() for i, n in enumerate(names)]
     rows = sort_rows(student, keys)
     if "swapped" in answers and "time" in answers:
-        _check_dates(answers, rows, keys, next(part.doubt for part in parts if part.doubt), notes)
+        _check_dates(
+            answers,
+            rows,
+            keys,
+            next(part.ambiguous_date for part in parts if part.ambiguous_date),
+            notes,
+        )
     if rows is not None and kinds == {"numbered"}:
         moved = (rows[1:] < rows[:-1]) & (student[rows[1:]] == student[rows[:-1]])
         what = "put answers in the order of the numbers in `time`. If those are time taken"
-        notes += [Note(source, f"{what}, give --columns duration=time")] if moved.any() else []
+        notes += [ReadNote(source, f"{what}, give --columns duration=time")] if moved.any() else []
     return rows, kinds == {"dated"}
 
 
-def _kind(part: Part) -> str:
+def _time_kind(part: TableAnswers) -> str:
     if "time" not in part.answers or _is_zero(part.answers["time"].to_numpy()):
         return "none"
     return "dated" if part.dated else "numbered"
@@ -64,7 +70,7 @@ def _is_constant(values: Floats) -> bool:
 
 
 def _continue_numbers(
-    answers: pd.DataFrame, parts: list[Part], source: str, notes: list[Note]
+    answers: pd.DataFrame, parts: list[TableAnswers], source: str, notes: list[ReadNote]
 ) -> None:
     """Where `order` starts again in each file or quiz, those follow each other as they stand."""
     quizzes = {each.id: each.quiz for part in parts for each in part.exercises if each.quiz}
@@ -77,19 +83,21 @@ def _continue_numbers(
         block=file * len(quiz) + quiz[exercise.codes], row=np.arange(len(answers))
     )
     place = ["student", "order"]
-    rivals = rows.dropna().drop_duplicates([*place, "block"]).drop_duplicates([*place, "exercise"])
-    if rivals.duplicated(place).any():
+    distinct = (
+        rows.dropna().drop_duplicates([*place, "block"]).drop_duplicates([*place, "exercise"])
+    )
+    if distinct.duplicated(place).any():
         what = "order numbers start again in each file or quiz, so those follow each other"
-        notes.append(Note(source, what))
+        notes.append(ReadNote(source, what))
         start = rows.groupby(["student", "block"])["row"].transform("min")
         answers["order"] = rows.groupby([start, "order"]).ngroup() + 1.0
 
 
-def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[Note]) -> None:
+def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[ReadNote]) -> None:
     gaps = answers[name].isna()
     if gaps.any():
         what = f"gave answers with a blank {name} that of the student's neighbouring row"
-        notes.append(Note(source, what, int(gaps.sum())))
+        notes.append(ReadNote(source, what, int(gaps.sum())))
         filled = (
             answers[name].groupby(answers["student"]).ffill().groupby(answers["student"]).bfill()
         )
@@ -98,7 +106,11 @@ def _fill_gaps(answers: pd.DataFrame, name: str, source: str, notes: list[Note])
 
 
 def _check_dates(
-    answers: pd.DataFrame, rows: Ints | None, keys: list[Floats], doubt: str, notes: list[Note]
+    answers: pd.DataFrame,
+    rows: Ints | None,
+    keys: list[Floats],
+    ambiguous_date: str,
+    notes: list[ReadNote],
 ) -> None:
     """Ask which of day and month comes first if the order depends on it, and else say so."""
     student, swapped = answers["student"].to_numpy(), answers["swapped"].fillna(answers["time"])
@@ -106,9 +118,13 @@ def _check_dates(
     other = sort_rows(student, [swapped.to_numpy(), *keys[1:]])
     if not np.array_equal(np.asarray(rows), np.asarray(other)):
         cause = "could have its day or its month first, and the order of answers depends on which"
-        raise InputError(f"{doubt} {cause}. {fix}.")
+        raise InputError(f"{ambiguous_date} {cause}. {fix}.")
     differs = swapped != answers["time"]
     if swapped.max() - swapped.min() < answers["time"].max() - answers["time"].min():
         answers["time"] = swapped  # answers lie days apart more often than months
     taken = pd.Timestamp(answers["time"][differs].iloc[0], unit="s")
-    notes.append(Note(doubt, f"read as {taken:%d %B %Y}; the order is the same either way. {fix}"))
+    notes.append(
+        ReadNote(
+            ambiguous_date, f"read as {taken:%d %B %Y}; the order is the same either way. {fix}"
+        )
+    )

@@ -7,42 +7,46 @@ import numpy as np
 
 from ..arrays import Floats
 from . import cells, marks
-from .marks import Marks, read_marks
+from .marks import MarkColumn, read_marks
 from .options import ReadOptions
-from .table import Columns
+from .table import RoleColumns
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class _OutcomeColumns:
     """`verdicts` decide right or wrong. No `scores` means that no row has one."""
 
-    verdicts: Marks
+    verdicts: MarkColumn
     scores: Floats | None
 
 
-def read_outcomes(found: Columns, options: ReadOptions, keys: Mapping[str, str]) -> Outcomes:
+def read_outcomes(
+    found: RoleColumns, options: ReadOptions, keys: Mapping[str, str]
+) -> _OutcomeColumns:
     """A `correct` column outranks the score beside it, unless the user gives a pass mark."""
     if "score" not in found and "correct" not in found:
-        return Outcomes(_graded(found, keys), None)
+        return _OutcomeColumns(_graded_by_key(found, keys), None)
     if "score" not in found:
         correct = read_marks(found["correct"], _maximum(found, "correct", options))
-        scores = marks.partial(correct.shares)
-        return Outcomes(correct, None if np.isnan(scores).all() else scores[correct.codes])
+        scores = marks.partial_credit(correct.shares)
+        return _OutcomeColumns(correct, None if np.isnan(scores).all() else scores[correct.codes])
     score = read_marks(found["score"], _maximum(found, "score", options))
     if "correct" not in found:
-        return Outcomes(score, score.share)
+        return _OutcomeColumns(score, score.share)
     correct = read_marks(found["correct"], None)
     first, second = (score, correct) if options.pass_mark else (correct, score)
     shares = _either(first.share, second.share)
-    verdicts = Marks(shares, (score.ungraded | correct.ungraded) & np.isnan(shares))
-    return Outcomes(verdicts, _either(score.share, marks.partial(correct.shares)[correct.codes]))
+    verdicts = MarkColumn(shares, (score.ungraded | correct.ungraded) & np.isnan(shares))
+    return _OutcomeColumns(
+        verdicts, _either(score.share, marks.partial_credit(correct.shares)[correct.codes])
+    )
 
 
 def _either(first: Floats, second: Floats) -> Floats:
     return np.where(np.isnan(first), second, first)
 
 
-def _maximum(found: Columns, role: str, options: ReadOptions) -> float | Floats | None:
+def _maximum(found: RoleColumns, role: str, options: ReadOptions) -> float | Floats | None:
     if "max" not in found:
         return options.max_score
     stated = cells.numbers(found["max"])
@@ -51,7 +55,7 @@ def _maximum(found: Columns, role: str, options: ReadOptions) -> float | Floats 
     return maximum
 
 
-def _graded(found: Columns, keys: Mapping[str, str]) -> Marks:
+def _graded_by_key(found: RoleColumns, keys: Mapping[str, str]) -> MarkColumn:
     response, exercise = found["response"], found["exercise"]
     if not keys and "key" not in found:
         fix = " Name it with --columns correct=HEADER, or give answer keys with --exercises."
@@ -62,4 +66,4 @@ def _graded(found: Columns, keys: Mapping[str, str]) -> Marks:
         answer_keys = np.where(found["key"].where(bool), found["key"].map(str), answer_keys)
     exercise.reject((answer_keys == "") & response.where(bool), "has no answer key")
     shares = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
-    return Marks(shares, np.zeros(len(shares), dtype=bool))
+    return MarkColumn(shares, np.zeros(len(shares), dtype=bool))

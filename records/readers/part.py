@@ -9,7 +9,7 @@ from ..other_columns import OtherColumns
 
 
 @dataclass(frozen=True)
-class Part:
+class TableAnswers:
     """`answers` has a row an answer, in the file's order.
 
     It has `student`, `exercise` and `correct`, and whichever of `score`, `time`, `swapped`,
@@ -20,7 +20,7 @@ class Part:
     source: str
     answers: pd.DataFrame
     dated: bool = False
-    doubt: str = ""  # a date whose day and month could change places
+    ambiguous_date: str = ""  # a date whose day and month could change places
     names: dict[str, str] = field(default_factory=dict)
     exercises: list[Exercise] = field(default_factory=list)
     pass_mark: float | None = None

@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from ..grading import NOT_COMPILED, is_verdicts, read_verdicts, spell_verdicts
+from ..grading import NOT_COMPILED, is_verdicts, read_verdicts, write_verdicts
 from ..verdicts import Verdicts
 from .arrow import to_arrow
 from .cells import is_blank
-from .table import Column, Columns, categorical
+from .table import InputColumn, RoleColumns, categorical
 
 _CODE = "code program sourcecode source"
 _NO_VERDICTS = f'is neither {NOT_COMPILED!r} nor an object such as {{"test 1": "passed"}}'
 
 
-def with_programs(found: Columns, table_columns: list[Column], named: bool) -> Columns:
+def _with_programs(
+    found: RoleColumns, table_columns: list[InputColumn], named: bool
+) -> RoleColumns:
     """Settle what `tests` holds. Verdicts stand in for a missing `correct` and `score`."""
     found = dict(found)
     tests = found.pop("tests", None)
@@ -26,12 +28,12 @@ def with_programs(found: Columns, table_columns: list[Column], named: bool) -> C
         found["response"] = code
     if score := found.get("score"):
         cells = np.where(score.where(is_blank), tests.map(_percent), score.map(str))
-        found["score"] = Column(score.table, score.header, to_arrow(cells.tolist()))
+        found["score"] = InputColumn(score.table, score.header, to_arrow(cells.tolist()))
     elif "max" not in found:
         shares = tests.map(_share, float)
-        found["score"] = Column(tests.table, tests.header, to_arrow(pd.Series(shares)))
+        found["score"] = InputColumn(tests.table, tests.header, to_arrow(pd.Series(shares)))
         whole = to_arrow(pd.Series(np.floor(shares)))
-        found.setdefault("correct", Column(tests.table, tests.header, whole))
+        found.setdefault("correct", InputColumn(tests.table, tests.header, whole))
     return found
 
 
@@ -44,9 +46,9 @@ def _percent(cell: str) -> str:
     return "" if np.isnan(share := _share(cell)) else f"{100 * share}%"
 
 
-def read_programs(found: Columns) -> dict[str, pd.Categorical]:
+def read_programs(found: RoleColumns) -> dict[str, pd.Categorical]:
     """The verdicts in one spelling, and each program exactly as it was written."""
-    tests = found["tests"].labels(lambda cell: spell_verdicts(read_verdicts(cell)))
+    tests = found["tests"].labels(lambda cell: write_verdicts(read_verdicts(cell)))
     if "response" not in found:
         return {"tests": tests}
     codes, tidied = found["response"].distinct

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..grading import spell_verdicts, verdict
-from ..read_summary import Note
+from ..grading import normalise_verdict, write_verdicts
+from ..read_summary import ReadNote
 from ..verdicts import Verdicts
-from .arrow import blank, to_arrow
+from .arrow import blank_cells, to_arrow
 from .cells import is_blank, number
 from .headers import LOG
-from .table import Table
+from .table import InputTable
 
 SIGNATURE = "subjectid eventtype"
 ROLES = {
@@ -36,7 +36,7 @@ _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _LOCAL = re.compile(r".*[T ][\d:.]+")
 
 
-class _Event(NamedTuple):
+class _ProgSnapEvent(NamedTuple):
     """Its texts are named after the keys of their columns."""
 
     row: int
@@ -59,20 +59,20 @@ class _Event(NamedTuple):
 
 
 @dataclass
-class _Findings:
+class _SubmissionResult:
     """What the events of one submission say."""
 
     score: str = ""
     broken: bool = False
     tests: dict[str, str] = field(default_factory=dict)
 
-    def add(self, event: _Event) -> None:
+    def add(self, event: _ProgSnapEvent) -> None:
         self.broken |= event.eventtype == "Compile.Error" or event.compileresult == "Error"
         if event.eventtype != "Run.Test":
             self.score = self.score or event.score
         elif event.executionresult or event.score:
             words = event.executionresult or str(number(event.score) >= 1)
-            self.tests[event.testid or str(len(self.tests) + 1)] = verdict(words)
+            self.tests[event.testid or str(len(self.tests) + 1)] = normalise_verdict(words)
 
     @property
     def verdicts(self) -> Verdicts:
@@ -82,12 +82,12 @@ class _Findings:
         return Verdicts(compiled=False) if failed else ran
 
 
-def submissions(table: Table) -> Table:
+def submissions(table: InputTable) -> InputTable:
     """A row a submission. A table that has been through here already stays as it is."""
     if table.has("tests"):
         return table
-    table = _attributed(table)
-    problems: dict[str, list[_Event]] = defaultdict(list)
+    table = _relevant_events(table)
+    problems: dict[str, list[_ProgSnapEvent]] = defaultdict(list)
     for event in (events := _events(table)):
         problems[event.problemid].append(event)
     graded = {row: each for own in problems.values() for row, each in _graded(own).items()}
@@ -96,21 +96,25 @@ def submissions(table: Table) -> Table:
         raise InputError(f"{table.source}: {cause}.")
     if ungraded := sorted(problems.keys() - {events[row].problemid for row in graded}):
         what = f"set aside problems that are never graded, such as {ungraded[0]!r}"
-        table.notes.append(Note(table.source, what, len(ungraded)))
+        table.notes.append(ReadNote(table.source, what, len(ungraded)))
     rows = sorted(graded)
-    table = _zoned(table.select([c for c in table.columns if c.key != "score"]).reordered(rows))
+    table = _with_utc_offsets(
+        table.select([c for c in table.columns if c.key != "score"]).reordered(rows)
+    )
     table = table.added("Score", to_arrow([graded[row].score for row in rows]))
-    return table.added("tests", to_arrow([spell_verdicts(graded[row].verdicts) for row in rows]))
+    return table.added("tests", to_arrow([write_verdicts(graded[row].verdicts) for row in rows]))
 
 
-def _attributed(table: Table) -> Table:
+def _relevant_events(table: InputTable) -> InputTable:
     """The events that matter here, of a known student on a known problem."""
     kept = SIGNATURE.split()  # an empty column would hide the next best one
-    table = table.select([c for c in table.columns if c.key in kept or not blank(c.data).all()])
+    table = table.select(
+        [c for c in table.columns if c.key in kept or not blank_cells(c.data).all()]
+    )
     if not table.has(ROLES["exercise"]):
-        table.notes.append(Note(table.source, "no column names problems, so all are one"))
+        table.notes.append(ReadNote(table.source, "no column names problems, so all are one"))
         table = table.added("ProblemID", to_arrow(["problem"] * len(table)))
-    found = table.cast({"kind": "eventtype", "who": "subjectid", "what": ROLES["exercise"]})
+    found = table.find_columns({"kind": "eventtype", "who": "subjectid", "what": ROLES["exercise"]})
     other = ~found["kind"].where(_KINDS.__contains__)
     nobody = found["who"].where(("", "UNKNOWN").__contains__) | found["what"].where("".__eq__)
     table.note(nobody & ~other, "set aside events that name no student or no problem")
@@ -120,7 +124,7 @@ def _attributed(table: Table) -> Table:
     return table.without(other | nobody)
 
 
-def _events(table: Table) -> list[_Event]:
+def _events(table: InputTable) -> list[_ProgSnapEvent]:
     def texts(key: str) -> list[str]:
         column = table.find(ROLES["exercise"] if key == "problemid" else key)
         if column is None:
@@ -128,46 +132,50 @@ def _events(table: Table) -> list[_Event]:
         named = key in ("subjectid", "problemid")
         return column.map(lambda text: text if named or not is_blank(text) else "").tolist()
 
-    return list(map(_Event, range(len(table)), *map(texts, _Event._fields[1:])))
+    return list(map(_ProgSnapEvent, range(len(table)), *map(texts, _ProgSnapEvent._fields[1:])))
 
 
-def _graded(events: list[_Event]) -> dict[int, _Findings]:
+def _graded(events: list[_ProgSnapEvent]) -> dict[int, _SubmissionResult]:
     """By row, one problem's submissions: its events of the best kind that is ever graded."""
     for kind in _SUBMISSIONS:
-        heads = _heads(events, kind)
-        found = _findings(heads, events)
+        heads = _submission_events(events, kind)
+        found = _results(heads, events)
         if any(head.correct or found[head.row].score or found[head.row].tests for head in heads):
             return found
     return {}
 
 
-def _heads(events: list[_Event], kind: str) -> list[_Event]:
+def _submission_events(events: list[_ProgSnapEvent], kind: str) -> list[_ProgSnapEvent]:
     """With nothing but tests, the first of each run stands for the submission."""
     chosen = [event for event in events if event.eventtype == kind]
     if kind != "Run.Test":
         return chosen
-    return list({_run(event): event for event in reversed(chosen)}.values())
+    return list({_test_run_key(event): event for event in reversed(chosen)}.values())
 
 
-def _run(event: _Event) -> tuple[str, ...]:
+def _test_run_key(event: _ProgSnapEvent) -> tuple[str, ...]:
     """What the tests of one run share."""
     ties = ("executionid", "parenteventid", "codestateid")
     tie = next((name for name in ties if getattr(event, name)), "row")
     return event.subjectid, tie, str(getattr(event, tie))
 
 
-def _findings(heads: list[_Event], events: list[_Event]) -> dict[int, _Findings]:
+def _results(
+    heads: list[_ProgSnapEvent], events: list[_ProgSnapEvent]
+) -> dict[int, _SubmissionResult]:
     """An event belongs to a submission by its parents or its ExecutionID, or else by its code."""
-    found = {h.row: _Findings("" if h.eventtype == "Run.Test" else h.score) for h in heads}
+    found = {h.row: _SubmissionResult("" if h.eventtype == "Run.Test" else h.score) for h in heads}
     by_id = {(event.subjectid, event.eventid): event for event in events if event.eventid}
-    runs = {_run(h): h.row for h in heads if h.executionid or h.eventtype == "Run.Test"}
-    loose: dict[tuple[str, ...], _Findings] = defaultdict(_Findings)
+    runs = {_test_run_key(h): h.row for h in heads if h.executionid or h.eventtype == "Run.Test"}
+    loose: dict[tuple[str, ...], _SubmissionResult] = defaultdict(_SubmissionResult)
 
-    def owner(event: _Event | None) -> int | None:
+    def owner(event: _ProgSnapEvent | None) -> int | None:
         for _ in range(_DEPTH):
             if event is None:
                 break
-            if (row := event.row if event.row in found else runs.get(_run(event))) is not None:
+            if (
+                row := event.row if event.row in found else runs.get(_test_run_key(event))
+            ) is not None:
                 return row
             event = by_id.get((event.subjectid, event.parenteventid))
         return None
@@ -183,7 +191,7 @@ def _findings(heads: list[_Event], events: list[_Event]) -> dict[int, _Findings]
     return found
 
 
-def _zoned(table: Table) -> Table:
+def _with_utc_offsets(table: InputTable) -> InputTable:
     """With each time's offset from UTC, where a column beside it gives one."""
     time = table.find(ROLES["time"])
     zone = time and table.find(time.key.replace("timestamp", "timezone"))

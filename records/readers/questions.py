@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from ..errors import InputError
 from .cells import number
-from .headers import LOG, NUMBERED, SUMMARY, TOPICS
+from .headers import LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC
 from .marks import is_unmarked, is_verdict
-from .table import Column, Table
+from .table import InputColumn, InputTable
 
 MOODLE, CANVAS, GRADEBOOK = "Moodle quiz grades", "Canvas student analysis", "gradebook"
 
@@ -37,16 +37,16 @@ _NOT_A_QUESTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Question:
+class QuestionColumns:
     label: str
-    marks: Column
+    marks: InputColumn
     maximum: float | None = None
     text: str = ""
-    responses: Column | None = None
+    responses: InputColumn | None = None
     key: str = ""
 
 
-def system_of(table: Table) -> str:
+def gradebook_format(table: InputTable) -> str:
     if table.has("ncorrect") and any(map(_CANVAS.fullmatch, table.headers)):
         return CANVAS
     return (
@@ -57,43 +57,48 @@ def system_of(table: Table) -> str:
 
 
 def is_numbered(header: str) -> bool:
-    return NUMBERED.fullmatch(_label(header)[0]) is not None
+    return NUMBERED.fullmatch(_split_maximum(header)[0]) is not None
 
 
-def labels_rows(table: Table) -> bool:
+def first_column_names_students(table: InputTable) -> bool:
     """Whether the first column has no header, or is the odd one before numbered questions."""
     if not table.headers or not table.headers[0]:
         return bool(table.headers)
     first = table.columns[0]
-    known = is_numbered(first.header) or _is_other(first) or first.key in LOG["time"].split()
+    known = (
+        is_numbered(first.header) or _is_not_a_question(first) or first.key in LOG["time"].split()
+    )
     return not known and sum(map(is_numbered, table.headers)) >= 2
 
 
 def states_maximum(header: str) -> bool:
-    return _label(header)[1] is not None
+    return _split_maximum(header)[1] is not None
 
 
-def find_questions(table: Table, system: str, taken: Collection[Column]) -> list[Question]:
+def find_questions(
+    table: InputTable, log_format: str, taken: Collection[InputColumn]
+) -> list[QuestionColumns]:
     """The columns that may be questions."""
-    if system == CANVAS:
+    if log_format == CANVAS:
         # A question's text heads the responses, and its maximum heads the marks beside them.
         return [
-            Question(match[1], marks, number(marks.header), match[2].strip(), responses)
+            QuestionColumns(match[1], marks, number(marks.header), match[2].strip(), responses)
             for responses, marks in pairwise(table.columns)
             if (match := _CANVAS.fullmatch(responses.header)) and number(marks.header) >= 0
         ]
     if scores := [column for column in table.columns if column.header.endswith(_FORMS_SCORE)]:
-        return [Question(c.header.removesuffix(_FORMS_SCORE), c) for c in scores]
-    if system == MOODLE:
+        return [QuestionColumns(c.header.removesuffix(_FORMS_SCORE), c) for c in scores]
+    if log_format == MOODLE:
         columns = [column for column in table.columns if _MOODLE.fullmatch(column.header)]
     else:
         by_topic = not any(map(is_numbered, table.headers))
         columns = [
             column
             for column in table.columns
-            if column not in taken and (not _is_other(column) or (by_topic and _is_taught(column)))
+            if column not in taken
+            and (not _is_not_a_question(column) or (by_topic and _is_topic_column(column)))
         ]
-    labels = [_label(column.header) for column in columns]
+    labels = [_split_maximum(column.header) for column in columns]
     if len({label for label, _ in labels}) < len(labels):  # Q1 (1) and Q1 (2) are parts
         labels = [(column.header, None) for column in columns]
     seen = set()
@@ -102,23 +107,25 @@ def find_questions(table: Table, system: str, taken: Collection[Column]) -> list
             fix = "Rename one, or put the header in the first row"
             raise InputError(f"{table.source}: two columns are named {label!r}. {fix}.")
         seen.add(label)
-    return [Question(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)]
+    return [
+        QuestionColumns(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)
+    ]
 
 
-def _is_taught(column: Column) -> bool:
+def _is_topic_column(column: InputColumn) -> bool:
     """Mean or Sum is something taught, not a summary, if it holds only rights and wrongs."""
-    if not TOPICS.fullmatch(column.key):
+    if not SUMMARY_OR_TOPIC.fullmatch(column.key):
         return False
     marked = [text for text in column.distinct[1] if not is_unmarked(text)]
     return len(marked) > 1 and all(map(is_verdict, marked))
 
 
-def _is_other(column: Column) -> bool:
-    label = _label(column.header)[0]
+def _is_not_a_question(column: InputColumn) -> bool:
+    label = _split_maximum(column.header)[0]
     return bool(_NOT_A_QUESTION.fullmatch(column.key) or SUMMARY.fullmatch(label))
 
 
-def _label(header: str) -> tuple[str, float | None]:
+def _split_maximum(header: str) -> tuple[str, float | None]:
     """A header without the maximum that it states, and that maximum."""
     for pattern in (_MOODLE, *_STATED_MAXIMUM, _BARE_MAXIMUM):
         if match := pattern.fullmatch(header):

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Mask
-from ..read_summary import Note, file_of, first_few
+from ..read_summary import ReadNote, file_of, first_few
 from . import marks, moodle
-from .exercise_tables import in_quiz
+from .exercise_tables import quiz_question_id
 from .gradebook import Gradebook
 from .options import DEFAULT_PASS_MARK, ReadOptions
-from .part import Part
+from .part import TableAnswers
 from .questions import CANVAS, GRADEBOOK
-from .students import join
+from .students import join_students
 from .table import categorical
 
 
 @dataclass
-class _Sheet:
+class _QuizSheet:
     """A gradebook with its students' ids, the quiz that it is of, and the rows that count."""
 
     book: Gradebook
@@ -32,7 +32,7 @@ class _Sheet:
         """The row of each attempt. A system's own times identify one; elsewhere the marks must."""
         book, rows = self.book, np.flatnonzero(self.kept).tolist()
         times = np.nan_to_num(book.times.values) if book.times else np.zeros(len(self.kept))
-        timed = book.system != GRADEBOOK and book.times
+        timed = book.log_format != GRADEBOOK and book.times
         return {
             (
                 self.students[row],
@@ -43,29 +43,31 @@ class _Sheet:
         }
 
     def note(self, what: str, count: int = 0) -> None:
-        self.book.table.notes.append(Note(self.book.table.source, what, count))
+        self.book.table.notes.append(ReadNote(self.book.table.source, what, count))
 
 
-def quiz_parts(books: list[Gradebook], options: ReadOptions) -> list[Part]:
+def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[TableAnswers]:
     """A part for each gradebook."""
-    ids = join([(book.table, book.people) for book in books])
+    ids = join_students([(book.table, book.student_rows) for book in books])
     sheets = [
-        _Sheet(book, students, str(number), np.isfinite(book.share).sum(axis=1) > 0)
+        _QuizSheet(book, students, str(number), np.isfinite(book.share).sum(axis=1) > 0)
         for number, (book, students) in enumerate(zip(books, ids, strict=True))
     ]
     for number, sheet in enumerate(sheets):
         for earlier in sheets[:number]:
             _merge_download(earlier, sheet)
     distinct = sorted({sheet.quiz for sheet in sheets}, key=int)  # by now, without second downloads
-    names = dict(zip(distinct, _names([books[int(each)] for each in distinct]), strict=True))
+    names = dict(zip(distinct, _quiz_names([books[int(each)] for each in distinct]), strict=True))
     for sheet in sheets:
         sheet.quiz = names[sheet.quiz]
     several = len({sheet.quiz for sheet in sheets}) > 1
     _note_attendance(sheets)
-    return [_part(sheet, several, options.pass_mark or DEFAULT_PASS_MARK) for sheet in sheets]
+    return [
+        _sheet_answers(sheet, several, options.pass_mark or DEFAULT_PASS_MARK) for sheet in sheets
+    ]
 
 
-def _names(books: list[Gradebook]) -> list[str]:
+def _quiz_names(books: list[Gradebook]) -> list[str]:
     """Each one's own name, or more of its path where that is not enough."""
     names = [book.table.name for book in books]
     paths = [file_of(book.table.source) for book in books]
@@ -83,7 +85,7 @@ def _names(books: list[Gradebook]) -> list[str]:
     return names
 
 
-def _merge_download(first: _Sheet, second: _Sheet) -> None:
+def _merge_download(first: _QuizSheet, second: _QuizSheet) -> None:
     """If two sheets are downloads of one quiz, keep the fuller copy of each attempt."""
     if [e.id for e in first.book.exercises] != [e.id for e in second.book.exercises]:
         return
@@ -95,7 +97,7 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
         return
     ours, theirs = first.attempts, second.attempts
     shared, fewest = ours.keys() & theirs.keys(), min(len(ours), len(theirs))
-    if first.book.system == GRADEBOOK or not first.book.times:
+    if first.book.log_format == GRADEBOOK or not first.book.times:
         # A class may well get full marks twice.
         same = len(shared) == fewest > 1 and (first.book.share[[ours[a] for a in shared]] < 1).any()
     else:
@@ -123,13 +125,13 @@ def _merge_download(first: _Sheet, second: _Sheet) -> None:
         second.note("where marks differ, took the copy with more graded, or else this one", changed)
 
 
-def _are_groups(first: _Sheet, second: _Sheet) -> bool:
+def _are_groups(first: _QuizSheet, second: _QuizSheet) -> bool:
     """Moodle gives the download of each group of a class the same name."""
     one, other = (moodle.download_of(file_of(s.book.table.source)) for s in (first, second))
     return one is not None and one == other and {*first.students}.isdisjoint(second.students)
 
 
-def _note_attendance(sheets: list[_Sheet]) -> None:
+def _note_attendance(sheets: list[_QuizSheet]) -> None:
     everyone = dict.fromkeys(student for sheet in sheets for student in sheet.students)
     for quiz in dict.fromkeys(sheet.quiz for sheet in sheets):
         own = [sheet for sheet in sheets if sheet.quiz == quiz]
@@ -143,11 +145,16 @@ def _note_attendance(sheets: list[_Sheet]) -> None:
             own[0].note("read students' further rows as repeat attempts", repeats)
 
 
-def _part(sheet: _Sheet, several: bool, pass_mark: float) -> Part:
+def _sheet_answers(sheet: _QuizSheet, several: bool, pass_mark: float) -> TableAnswers:
     book = sheet.book
-    own_ids = several and book.system != CANVAS  # Canvas's ids are unique across quizzes
+    own_ids = several and book.log_format != CANVAS  # Canvas's ids are unique across quizzes
     exercises = [
-        replace(e, id=in_quiz(sheet.quiz, e.id) if own_ids else e.id, quiz=sheet.quiz, sitting=True)
+        replace(
+            e,
+            id=quiz_question_id(sheet.quiz, e.id) if own_ids else e.id,
+            quiz=sheet.quiz,
+            sitting=True,
+        )
         for e in book.exercises
     ]
     rows, columns = np.nonzero(~np.isnan(book.share) & sheet.kept[:, None])
@@ -168,12 +175,12 @@ def _part(sheet: _Sheet, several: bool, pass_mark: float) -> Part:
         f"{n} {row.tobytes().hex()}" for n, row in zip(book.attempts, book.share, strict=True)
     ]
     answers["attempt"] = categorical(rows, labels)
-    return Part(
+    return TableAnswers(
         book.table.source,
         pd.DataFrame(answers),
         dated=bool(book.times and book.times.dated),
-        doubt=book.times.doubt if book.times else "",
-        names={s: p.name for s, p in zip(sheet.students, book.people, strict=True) if p.name},
+        ambiguous_date=book.times.ambiguous_date if book.times else "",
+        names={s: p.name for s, p in zip(sheet.students, book.student_rows, strict=True) if p.name},
         exercises=exercises,
         pass_mark=pass_mark if ((share > 0) & (share < 1)).any() else None,
     )

@@ -19,20 +19,20 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
         timed = np.logical_or.reduce([answers[name].notna().to_numpy() for name in clock])
         if "guessed" in answers:
             timed = timed & ~answers["guessed"].to_numpy()
-        rows = _beside_twin(answers, ["student", clock[0]], timed)
-        rows = rows[_shared(answers, rows, clock[0])]
+        rows = _same_as_neighbour(answers, ["student", clock[0]], timed)
+        rows = rows[_share_time_and_exercise(answers, rows, clock[0])]
         some = answers.iloc[rows]
         duplicate[rows] = some.duplicated()
         per_concept[rows] = some.duplicated(columns) & ~duplicate[rows]
     elif "concepts" in answers:
         cells = answers["concepts"].cat
         single = np.array([len(split_concepts(cell)) == 1 for cell in cells.categories])
-        rows = _beside_twin(answers, ["student", "exercise"], single[cells.codes])
+        rows = _same_as_neighbour(answers, ["student", "exercise"], single[cells.codes])
         per_concept[rows] = _split_by_concept(answers.iloc[rows], rows, columns)
     return duplicate, per_concept
 
 
-def overlapping(answers: pd.DataFrame, file: Ints, dated: bool) -> list[int]:
+def overlapping_files(answers: pd.DataFrame, file: Ints, dated: bool) -> list[int]:
     """The files that seem to hold others' answers: any at the same time, or else nearly all."""
     sampled = answers["student"].to_numpy(int) % (len(answers) // _SAMPLE + 1) == 0
     if "guessed" in answers:
@@ -49,7 +49,7 @@ def _codes(column: pd.Series) -> np.ndarray:
     return (column.cat.codes if column.dtype == "category" else column).to_numpy()
 
 
-def _beside_twin(answers: pd.DataFrame, names: list[str], eligible: Mask) -> Ints:
+def _same_as_neighbour(answers: pd.DataFrame, names: list[str], eligible: Mask) -> Ints:
     """The eligible rows that agree with a neighbour in these columns."""
     same = eligible[1:] & eligible[:-1]
     for name in names:
@@ -58,7 +58,7 @@ def _beside_twin(answers: pd.DataFrame, names: list[str], eligible: Mask) -> Int
     return np.flatnonzero(np.append(same, False) | np.append(False, same))
 
 
-def _shared(answers: pd.DataFrame, rows: Ints, clock: str) -> Mask:
+def _share_time_and_exercise(answers: pd.DataFrame, rows: Ints, clock: str) -> Mask:
     """Which of these rows share their student, time and exercise with another."""
     student, time = (np.nan_to_num(_codes(answers[name])[rows]) for name in ("student", clock))
     moment = np.cumsum((np.diff(student, prepend=0) != 0) | (np.diff(time, prepend=0) != 0))

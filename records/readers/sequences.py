@@ -7,22 +7,22 @@ import pyarrow as pa
 
 from . import three_line
 from .arrow import compute, is_text, to_arrow
-from .formats import GENERIC, System
+from .formats import GENERIC, LogFormat
 from .headers import LOG
-from .table import Table
+from .table import InputTable
 
-_PAPER = System(
+_PAPER = LogFormat(
     "the paper's layout",
     "studentid exerciseslogs iscorrects",
     {"student": "studentid", "exercise": "exerciseslogs", "correct": "iscorrects"},
 )
-_THREE_LINE = System(
+_THREE_LINE = LogFormat(
     "three lines a student",
-    " ".join(three_line.HEADERS),
-    dict(zip(("student", "exercise", "correct"), three_line.HEADERS, strict=True)),
+    " ".join(three_line._THREE_LINE_HEADERS),
+    dict(zip(("student", "exercise", "correct"), three_line._THREE_LINE_HEADERS, strict=True)),
 )
 _PYKT_LISTS = "questions concepts responses timestamps usetimes selectmasks isrepeat".split()  # noqa: SIM905
-_PYKT = System(
+_PYKT = LogFormat(
     "pyKT sequences",
     "uid responses",
     {
@@ -39,11 +39,11 @@ _PYKT = System(
 )
 
 
-def sequence_system(table: Table) -> System | None:
+def sequence_format(table: InputTable) -> LogFormat | None:
     """The system, ready to give each answer a row, if the table has a row a student."""
-    for system in (_PAPER, _THREE_LINE, _PYKT):
-        if set(table.keys) >= set(system.signature.split()):
-            return replace(system, prepare=_pykt if system is _PYKT else _explode)
+    for log_format in (_PAPER, _THREE_LINE, _PYKT):
+        if set(table.keys) >= set(log_format.signature.split()):
+            return replace(log_format, prepare=_pykt if log_format is _PYKT else _explode)
     exercise = table.find(LOG["exercise"])
     if exercise and _is_list(exercise.data) and table.has(LOG["student"]):
         return replace(GENERIC, name="a row a student", prepare=_explode)
@@ -54,7 +54,7 @@ def _is_list(data: pa.ChunkedArray) -> bool:
     return pa.types.is_list(data.type) or pa.types.is_large_list(data.type)
 
 
-def _explode(table: Table) -> Table:
+def _explode(table: InputTable) -> InputTable:
     """A row for each item of the lists, with the other cells repeated."""
     lists = [column for column in table.columns if _is_list(column.data)]
     if not lists:
@@ -71,7 +71,7 @@ def _explode(table: Table) -> Table:
     return replace(table, data=data, lines=table.lines_of(rows))
 
 
-def _pykt(table: Table) -> Table:
+def _pykt(table: InputTable) -> InputTable:
     """Drop padding and a window's repeated history, and number the answers.
 
     pyKT repeats an answer for each of its concepts. The repeats share a position.

@@ -9,15 +9,15 @@ from ..arrays import Floats, Ints
 
 def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints | None:
     """The rows by student, then by each key in turn, then as they stand. None if they stand so."""
-    if _ascends([student, *keys]):
+    if _is_sorted([student, *keys]):
         return None
-    rows = _stable([student]) if not keys or _ascends([keys[0][:1000]]) else None
-    if rows is not None and _ascends([student[rows], *(key[rows] for key in keys)]):
+    rows = _stable_order([student]) if not keys or _is_sorted([keys[0][:1000]]) else None
+    if rows is not None and _is_sorted([student[rows], *(key[rows] for key in keys)]):
         return rows
-    return _stable([student, *map(_ranks, keys)])
+    return _stable_order([student, *map(_ranks, keys)])
 
 
-def _ascends(columns: Sequence[Ints | Floats]) -> bool:
+def _is_sorted(columns: Sequence[Ints | Floats]) -> bool:
     tied = np.True_
     for column in columns:
         if (tied & (column[1:] < column[:-1])).any():
@@ -26,7 +26,7 @@ def _ascends(columns: Sequence[Ints | Floats]) -> bool:
     return True
 
 
-def _stable(columns: Sequence[Ints]) -> Ints:
+def _stable_order(columns: Sequence[Ints]) -> Ints:
     """`np.lexsort`, made many times quicker by sorting as many columns as fit as one number."""
     count, rows = len(columns[0]), None
     low, pending = count.bit_length(), list(columns)

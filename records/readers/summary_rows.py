@@ -7,12 +7,12 @@ import numpy as np
 
 from ..arrays import Mask
 from .cells import number
-from .headers import LOG, SUMMARY, TESTS, key
+from .headers import ASSESSMENTS, LOG, SUMMARY, header_key
 from .marks import is_mark
 from .options import ReadOptions
 from .questions import GRADEBOOK, is_numbered, states_maximum
-from .students import identity
-from .table import Column, Table
+from .students import identity_columns
+from .table import InputColumn, InputTable
 
 _MAXIMA = re.compile(
     r"(?i)((max(imum|\.)?|possible|available|total) (points|marks?|score)|maximum|(?-i:MAX)|out of|"
@@ -26,7 +26,7 @@ _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
 
 @dataclass(frozen=True)
-class Margins:
+class SummaryRows:
     """What those rows say of each header."""
 
     maxima: dict[str, float] = field(default_factory=dict)
@@ -34,10 +34,12 @@ class Margins:
     concepts: dict[str, str] = field(default_factory=dict)
 
 
-def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table, Margins]:
-    who = list(identity(table, system, options.columns).values())
+def split_summary_rows(
+    table: InputTable, log_format: str, options: ReadOptions
+) -> tuple[InputTable, SummaryRows]:
+    who = list(identity_columns(table, log_format, options.columns).values())
     if not who or not len(table):
-        return table, Margins()
+        return table, SummaryRows()
     # A student named Key or Mean has a first name or an id beside it.
     filled = np.sum([column.where(bool) for column in who], axis=0)
 
@@ -48,7 +50,7 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
 
     maxima = labelled(_MAXIMA)
     if not (maxima.any() or options.max_score or any(map(states_maximum, table.headers))):
-        maxima = _is_top(table, who, labelled(re.compile("(?i)max")))
+        maxima = _row_of_maxima(table, who, labelled(re.compile("(?i)max")))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
     extremes = labelled(_EXTREMES) & ~maxima
@@ -63,27 +65,27 @@ def cut_margins(table: Table, system: str, options: ReadOptions) -> tuple[Table,
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
     columns = [c for c in table.columns if c not in (*who, quiz_column(table, options))]
-    stated = {header: number(text) for header, text in _cells(columns, maxima).items()}
-    margins = Margins(
+    stated = {header: number(text) for header, text in _agreed_cells(columns, maxima).items()}
+    summary_rows = SummaryRows(
         {header: points for header, points in stated.items() if points >= 0},
-        _cells(columns, keys),
-        _topics(columns, concepts),
+        _agreed_cells(columns, keys),
+        _concept_cells(columns, concepts),
     )
-    return table.without(summary | maxima | keys | concepts), margins
+    return table.without(summary | maxima | keys | concepts), summary_rows
 
 
-def quiz_column(table: Table, options: ReadOptions) -> Column | None:
+def quiz_column(table: InputTable, options: ReadOptions) -> InputColumn | None:
     """The column that says which quiz a row is of. One called Test must have students recur."""
     named = options.columns.get("quiz")
-    quiz, test = table.find(key(named) if named else LOG["quiz"]), table.find(TESTS)
+    quiz, test = table.find(header_key(named) if named else LOG["quiz"]), table.find(ASSESSMENTS)
     if quiz or not test or any(map(is_mark, test.distinct[1])):
         return quiz
-    who = identity(table, GRADEBOOK, options.columns).values()
+    who = identity_columns(table, GRADEBOOK, options.columns).values()
     rows = list(zip(*(column.texts() for column in who), strict=True))
     return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
 
 
-def finished_attempts(table: Table) -> Table:
+def finished_attempts(table: InputTable) -> InputTable:
     """In any language, Moodle gives an average no state, and an unfinished attempt no grade."""
     state = table.find("state status")
     first = next((n for n, header in enumerate(table.headers) if is_numbered(header)), 0)
@@ -99,7 +101,7 @@ def finished_attempts(table: Table) -> Table:
     return table.without(average | unfinished)
 
 
-def _is_top(table: Table, who: list[Column], rows: Mask) -> Mask:
+def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask) -> Mask:
     """Max is a student, unless in the first or last row with unbeaten marks, some above 1."""
     if not (rows[0] or rows[-1]):
         return np.zeros_like(rows)
@@ -109,7 +111,7 @@ def _is_top(table: Table, who: list[Column], rows: Mask) -> Mask:
     return (np.arange(len(rows)) == row) & is_top
 
 
-def _cells(columns: list[Column], rows: Mask) -> dict[str, str]:
+def _agreed_cells(columns: list[InputColumn], rows: Mask) -> dict[str, str]:
     """What these rows agree to say under each header."""
     said = {}
     for column in columns if rows.any() else ():
@@ -120,8 +122,8 @@ def _cells(columns: list[Column], rows: Mask) -> dict[str, str]:
     return said
 
 
-def _topics(columns: list[Column], rows: Mask) -> dict[str, str]:
+def _concept_cells(columns: list[InputColumn], rows: Mask) -> dict[str, str]:
     """A row of topics and a row of skills right under it both give concepts."""
     if not rows.any() or (np.diff(np.flatnonzero(rows)) > 1).any():
-        return _cells(columns, rows)
+        return _agreed_cells(columns, rows)
     return {column.header: " ;".join(column.map(str)[rows]) for column in columns}

@@ -12,17 +12,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..arrays import Ints, Mask
-from ..cell_text import spell, tidy, unguard
+from ..cell_text import normalise, to_text, unescape_formula
 from ..errors import InputError
-from ..read_summary import FileReading, Note
-from .arrow import blank, compute, encode, is_text
-from .headers import Roles, key
+from ..read_summary import FileSummary, ReadNote
+from .arrow import blank_cells, compute, dictionary_encode, is_text
+from .headers import Roles, header_key
 
-Columns = dict[str, "Column"]  # by role
+RoleColumns = dict[str, "InputColumn"]  # by role
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """`name` is the file's or the sheet's. Tables cut from this one share its `notes`."""
 
     source: str
@@ -31,39 +31,41 @@ class Table:
     data: Sequence[pa.ChunkedArray]
     lines: Ints | range
     unit: str = "line"
-    guarded: bool = False  # an apostrophe may stand before text that looks like a formula
+    escaped: bool = False  # an apostrophe may stand before text that looks like a formula
     decimal_commas: bool = False
-    notes: list[Note] = field(default_factory=list)
+    notes: list[ReadNote] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @cached_property
-    def columns(self) -> list["Column"]:
+    def columns(self) -> list["InputColumn"]:
         origin = replace(self, data=())  # no cycle, so that a large file's memory is freed at once
-        return [Column(origin, *pair) for pair in zip(self.headers, self.data, strict=True)]
+        return [InputColumn(origin, *pair) for pair in zip(self.headers, self.data, strict=True)]
 
     @cached_property
     def keys(self) -> list[str]:
-        return [key(header) for header in self.headers]
+        return [header_key(header) for header in self.headers]
 
     def has(self, names: str) -> bool:
         return any(name in self.keys for name in names.split())
 
-    def find(self, names: str, taken: Collection["Column | None"] = ()) -> "Column | None":
+    def find(
+        self, names: str, taken: Collection["InputColumn | None"] = ()
+    ) -> "InputColumn | None":
         """The column that has the first of these keys."""
         for name in filter(self.keys.__contains__, names.split()):
-            first, *twins = (column for column in self.columns if column.key == name)
+            first, *same_header = (column for column in self.columns if column.key == name)
             if first in taken:
                 continue
-            if any(not twin.data.equals(first.data) for twin in twins):
+            if any(not twin.data.equals(first.data) for twin in same_header):
                 raise InputError(f"{self.source}: two columns are named {first.header!r}.")
             return first
         return None
 
-    def cast(self, roles: Roles, named: Roles | None = None) -> Columns:
+    def find_columns(self, roles: Roles, named: Roles | None = None) -> RoleColumns:
         """A column for each role that has one. `named` gives headers that come first."""
-        found = {role: self.find(key(header)) for role, header in (named or {}).items()}
+        found = {role: self.find(header_key(header)) for role, header in (named or {}).items()}
         for role, names in roles.items():
             found[role] = found.get(role) or self.find(names, found.values())
         return {role: column for role, column in found.items() if column}
@@ -77,9 +79,11 @@ class Table:
 
     def note(self, rows: Mask, what: str) -> None:
         if rows.any():
-            self.notes.append(Note(self.source, what, int(rows.sum()), self.place(rows.argmax())))
+            self.notes.append(
+                ReadNote(self.source, what, int(rows.sum()), self.place(rows.argmax()))
+            )
 
-    def without(self, rows: Mask, why: str = "") -> "Table":
+    def without(self, rows: Mask, why: str = "") -> "InputTable":
         if not rows.any():
             return self
         if why:
@@ -91,67 +95,71 @@ class Table:
     def lines_of(self, rows: Ints) -> Ints:
         return rows + self.lines.start if isinstance(self.lines, range) else self.lines[rows]
 
-    def select(self, columns: Sequence["Column"]) -> "Table":
+    def select(self, columns: Sequence["InputColumn"]) -> "InputTable":
         return replace(self, headers=[c.header for c in columns], data=[c.data for c in columns])
 
-    def added(self, header: str, data: pa.ChunkedArray) -> "Table":
+    def added(self, header: str, data: pa.ChunkedArray) -> "InputTable":
         return replace(self, headers=[*self.headers, header], data=[*self.data, data])
 
-    def reordered(self, rows: Sequence[int] | Ints) -> "Table":
+    def reordered(self, rows: Sequence[int] | Ints) -> "InputTable":
         """These rows, in this order."""
         chosen = np.asarray(rows, dtype=np.int64)
         data = [column.take(chosen) for column in self.data]
         return replace(self, data=data, lines=self.lines_of(chosen))
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> "InputTable":
         empty = np.ones(len(self), dtype=bool)
         for column in self.data:
             if empty.any():
-                empty &= blank(column)
+                empty &= blank_cells(column)
         return self.without(empty)
 
-    def reading(self, form: str, used: Columns) -> FileReading:
+    def summary(self, form: str, used: RoleColumns) -> FileSummary:
         headers = {role: column.header for role, column in used.items()}
         unused = tuple(name for name in self.headers if name and name not in headers.values())
-        return FileReading(self.source, form, headers, unused)
+        return FileSummary(self.source, form, headers, unused)
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class InputColumn:
     """Work is done once for each distinct value, and spread over the rows by their codes."""
 
-    table: Table
+    table: InputTable
     header: str
     data: pa.ChunkedArray
-    ahead: list[Future] = field(default_factory=list, repr=False)
+    pending_encoding: list[Future] = field(default_factory=list, repr=False)
 
     @property
     def key(self) -> str:
-        return key(self.header)
+        return header_key(self.header)
 
     @cached_property
     def distinct(self) -> tuple[Ints, list[str]]:
         """Each row's code, and the tidy text that each code stands for."""
-        codes, dictionary = self.ahead.pop().result() if self.ahead else self._encode()
+        codes, dictionary = (
+            self.pending_encoding.pop().result() if self.pending_encoding else self._encode()
+        )
         values = dictionary.to_pylist()
-        for code in _untidy(dictionary):
-            text = tidy(spell(values[code]))
-            values[code] = unguard(text) if self.table.guarded else text
+        for code in _needing_normalisation(dictionary):
+            text = normalise(to_text(values[code]))
+            values[code] = unescape_formula(text) if self.table.escaped else text
         return codes, values
 
     def verbatim(self) -> list[str]:
         """The texts that the codes of `distinct` stand for, with their spacing and letters kept."""
-        texts = map(spell, self._encode()[1].to_pylist())
-        return list(map(unguard, texts) if self.table.guarded else texts)
+        texts = map(to_text, self._encode()[1].to_pylist())
+        return list(map(unescape_formula, texts) if self.table.escaped else texts)
 
     def start_encoding(self, pool: Executor) -> None:
         """Have `distinct` found on another core. Arrow works outside Python's lock."""
-        self.ahead.append(pool.submit(self._encode))
+        self.pending_encoding.append(pool.submit(self._encode))
 
     def _encode(self) -> tuple[Ints, pa.Array]:
         if pa.types.is_nested(self.data.type):
-            return encode(pa.chunked_array([map(spell, self.data.to_pylist())], pa.string()))
-        return encode(self.data)
+            return dictionary_encode(
+                pa.chunked_array([map(to_text, self.data.to_pylist())], pa.string())
+            )
+        return dictionary_encode(self.data)
 
     def map(self, read: Callable[[str], Any], dtype: type = object) -> NDArray[Any]:
         codes, values = self.distinct
@@ -171,7 +179,7 @@ class Column:
 
     def cell(self, row: int | np.integer) -> str:
         """Where a cell is and what it holds, to begin a message with."""
-        value = spell(self.data[int(row)].as_py()).strip()[:60]
+        value = to_text(self.data[int(row)].as_py()).strip()[:60]
         return (
             f"{self.table.source}, {self.table.place(row)}: {self.header or 'the cell'} {value!r}"
         )
@@ -182,7 +190,7 @@ class Column:
             raise InputError(f"{self.cell(bad.argmax())} {cause}.")
 
 
-def _untidy(values: pa.Array) -> Sequence[int]:
+def _needing_normalisation(values: pa.Array) -> Sequence[int]:
     """The positions of the values that are anything but plain ASCII text."""
     if not is_text(values):
         return range(len(values))

@@ -8,17 +8,17 @@ import numpy as np
 
 from ..errors import InputError
 from .arrow import to_arrow
-from .delimited import Row, note_titles
-from .headers import HEAD_ROWS, LOG, key
-from .table import Table
+from .delimited import NumberedRow, note_titles
+from .headers import HEAD_ROWS, LOG, header_key
+from .table import InputTable
 
-HEADERS = ("block", "ids", "outcomes")
-_START = re.compile(r'\s*"?\d+(\.0)?[",;\t ]*[\r\n]\s*"?\d[\d.",;\t ]*[\r\n]')
+_THREE_LINE_HEADERS = ("block", "ids", "outcomes")
+_THREE_LINE_START = re.compile(r'\s*"?\d+(\.0)?[",;\t ]*[\r\n]\s*"?\d[\d.",;\t ]*[\r\n]')
 _CELL = re.compile(r'([^",;\s]+?)(?:\.0)?(?![^",;\s])')
 
 
 def is_three_line(text: str) -> bool:
-    return _START.match(text) is not None or _title_lines(text) > 0
+    return _THREE_LINE_START.match(text) is not None or _title_lines(text) > 0
 
 
 def _title_lines(text: str) -> int:
@@ -29,17 +29,17 @@ def _title_lines(text: str) -> int:
             block = lines[start : start + 3]
             whole = len(block) == 3 and cells == [str(len(block[1]))] == [str(len(block[2]))]
             return start if whole and set(block[2]) <= {"0", "1"} else 0
-        if len(cells) > 1 and key(cells[0]) in f"id {LOG['student']}".split():
+        if len(cells) > 1 and header_key(cells[0]) in f"id {LOG['student']}".split():
             break
     return 0
 
 
-def _lines(text: str) -> Iterator[Row]:
+def _lines(text: str) -> Iterator[NumberedRow]:
     numbered = enumerate(text.splitlines(), 1)
     return ((n, cells) for n, line in numbered if (cells := _CELL.findall(line)))
 
 
-def read_three_line(text: str, source: str, name: str) -> Table:
+def read_three_line(text: str, source: str, name: str) -> InputTable:
     """A row a student. Ids carry the file's name, so that two files share no student."""
     lines, top = list(_lines(text)), _title_lines(text)
     titles, lines = lines[:top], lines[top:]
@@ -58,6 +58,6 @@ def read_three_line(text: str, source: str, name: str) -> Table:
     students = [f"{name}-{number + 1}" for number in range(len(ids))]
     data = [students, [cells for _, cells in ids], [cells for _, cells in outcomes]]
     places = np.array([n for n, _ in outcomes])
-    table = Table(source, name, HEADERS, list(map(to_arrow, data)), places)
+    table = InputTable(source, name, _THREE_LINE_HEADERS, list(map(to_arrow, data)), places)
     note_titles(table, titles)
     return table

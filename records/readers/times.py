@@ -10,13 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Floats
-from ..read_summary import Note
-from .arrow import blank, try_cast
+from ..read_summary import ReadNote
+from .arrow import blank_cells, try_cast
 from .cells import is_blank, number, numbers, plain_numbers
-from .formats import joined
+from .formats import join_columns
 from .headers import LOG
 from .marks import is_verdict
-from .table import Column, Table
+from .table import InputColumn, InputTable
 
 EPOCH = (3e8, 5e9)  # seconds: 1979 to 2128
 _SERIAL = (32_874, 54_789)  # a spreadsheet's days: 1990 to 2050
@@ -33,33 +33,33 @@ _HAS_YEAR = r"\d{4}|\d-[A-Za-z]{3}-\d\d"
 
 
 @dataclass(frozen=True)
-class Times:
+class ParsedTimes:
     """NaN where blank. `swapped` is the other reading where day and month could change places."""
 
     values: Floats
     dated: bool
     swapped: Floats | None = None
-    doubt: str = ""  # the first such cell
+    ambiguous_date: str = ""  # the first such cell
 
 
-def read_times(column: Column, order: str | None) -> Times:
+def read_times(column: InputColumn, order: str | None) -> ParsedTimes:
     """`order` is dmy or mdy, if the user has said. Dates with no zone are taken as UTC."""
     values = plain_numbers(column)
     if values is not None and not np.isinf(values).any():
         return _from_numbers(values, column)
     for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us")):
         if (cast := try_cast(column.data, kind)) is not None:
-            return Times(cast.cast(pa.int64()).to_numpy() / 1e6, dated=True)
+            return ParsedTimes(cast.cast(pa.int64()).to_numpy() / 1e6, dated=True)
     if all(is_blank(text) or number(text) == number(text) for text in column.distinct[1]):
         return _from_numbers(numbers(column), column)
     return _from_dates(column, order)
 
 
-def with_one_time(table: Table, named: Collection[str]) -> Table:
+def with_one_time(table: InputTable, named: Collection[str]) -> InputTable:
     """Join a date to its time of day, and leave out what only has the name of a time."""
 
-    def without(column: Column, why: str) -> Table:
-        table.notes.append(Note(table.source, f"set aside {column.header!r}, which {why}"))
+    def without(column: InputColumn, why: str) -> InputTable:
+        table.notes.append(ReadNote(table.source, f"set aside {column.header!r}, which {why}"))
         return with_one_time(table.select([c for c in table.columns if c is not column]), named)
 
     for column in table.columns:
@@ -68,7 +68,7 @@ def with_one_time(table: Table, named: Collection[str]) -> Table:
             return without(column, "holds no times")
     time = table.find("time")
     date = time and table.find(f"date {LOG['time']}", [time])
-    if not (time and date) or blank(date.data).all():
+    if not (time and date) or blank_cells(date.data).all():
         return table
     values = plain_numbers(time)
     if values is not None and not _from_numbers(values, time).dated and "time" not in named:
@@ -76,7 +76,7 @@ def with_one_time(table: Table, named: Collection[str]) -> Table:
         return without(time, f"holds plain numbers beside {date.header!r}. {fix}")
     if date.key != "date" or not any(map(_TIME_OF_DAY.fullmatch, time.distinct[1])):
         return table
-    both = Column(table, time.header, joined(date, time, " "))
+    both = InputColumn(table, time.header, join_columns(date, time, " "))
     return table.select([both if c is time else c for c in table.columns if c is not date])
 
 
@@ -94,19 +94,19 @@ def epoch_seconds(values: Floats) -> Floats | None:
     return None if ((seconds < EPOCH[0]) | (seconds > EPOCH[1])).any() else seconds
 
 
-def _from_numbers(values: Floats, column: Column) -> Times:
+def _from_numbers(values: Floats, column: InputColumn) -> ParsedTimes:
     if (seconds := epoch_seconds(values)) is not None:
-        return Times(seconds, dated=True)
+        return ParsedTimes(seconds, dated=True)
     if not ((values < _SERIAL[0]) | (values > _SERIAL[1])).any() and (
         "date" in column.key or (values % 1 > 0).any()
     ):
-        return Times(np.rint((values - _SERIAL_1970) * 86_400), dated=True)
+        return ParsedTimes(np.rint((values - _SERIAL_1970) * 86_400), dated=True)
     if "date" in column.key and not ((values < _COMPACT[0]) | (values > _COMPACT[1])).any():
         return _from_dates(column, "dmy")
-    return Times(values, dated=False)
+    return ParsedTimes(values, dated=False)
 
 
-def _from_dates(column: Column, order: str | None) -> Times:
+def _from_dates(column: InputColumn, order: str | None) -> ParsedTimes:
     codes, values = column.distinct
     texts = pd.Series(values, dtype=str).str.replace(_CHINESE, r"\1-\2-\3 ", regex=True).str.strip()
     texts = texts.str.replace(_OFFSET, r"\1", regex=True)
@@ -128,8 +128,8 @@ def _from_dates(column: Column, order: str | None) -> Times:
     for each, other in readings.items():
         differs = filled & (other != readings[best])
         if differs.any() and not failures[each].any():
-            return Times(readings[best], True, other, column.cell(differs.argmax()))
-    return Times(readings[best], dated=True)
+            return ParsedTimes(readings[best], True, other, column.cell(differs.argmax()))
+    return ParsedTimes(readings[best], dated=True)
 
 
 def _parse(texts: pd.Series, order: str) -> Floats:

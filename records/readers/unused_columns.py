@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from ..other_columns import HEADER_PREFIX, OtherColumns, StoredColumn
-from .arrow import compute, encode, is_text
-from .formats import System
-from .headers import FIRST_NAMES, LAST_NAMES, LOG, key
+from .arrow import compute, dictionary_encode, is_text
+from .formats import LogFormat
+from .headers import FIRST_NAMES, LAST_NAMES, LOG, header_key
 from .options import ReadOptions
-from .table import Column, Table
+from .table import InputColumn, InputTable
 
 _IDENTITY_KEYS = frozenset(f"{LOG['student']} {FIRST_NAMES} {LAST_NAMES} id".split())
 _PERSON = "student|user|learner|pupil|candidate|participant|respondent|child|parent|guardian"
@@ -29,15 +29,15 @@ _SAMPLE_ROWS = 50_000
 
 
 def keep_unused(
-    table: Table, unused: tuple[str, ...], system: System, options: ReadOptions
+    table: InputTable, unused: tuple[str, ...], log_format: LogFormat, options: ReadOptions
 ) -> OtherColumns:
     """The columns with these headers, in the form that takes least time and memory to keep."""
-    left_out = {*map(key, options.ignore), *system.consumed.split()}
-    left_out |= {*system.roles["student"].split(), *_IDENTITY_KEYS}
-    kept: dict[str, Column] = {}
+    left_out = {*map(header_key, options.ignore), *log_format.consumed.split()}
+    left_out |= {*log_format.roles["student"].split(), *_IDENTITY_KEYS}
+    kept: dict[str, InputColumn] = {}
     for column in table.columns:
         header = column.header.removeprefix(HEADER_PREFIX)
-        wanted = column.header in unused and key(header) not in left_out
+        wanted = column.header in unused and header_key(header) not in left_out
         if wanted and not (_names_identity(header) or _holds_email_addresses(column)):
             kept[_unused_name(header, kept)] = column
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow works outside Python's lock
@@ -50,7 +50,7 @@ def _names_identity(header: str) -> bool:
     return _IDENTITY_WORDS.search(" ".join(words)) is not None
 
 
-def _holds_email_addresses(column: Column) -> bool:
+def _holds_email_addresses(column: InputColumn) -> bool:
     """Whether most of the first cells that aren't blank are e-mail addresses."""
     if not is_text(column.data):
         return False
@@ -59,7 +59,7 @@ def _holds_email_addresses(column: Column) -> bool:
     return 2 * addresses > compute.match_substring_regex(cells, r"\S").true_count
 
 
-def _unused_name(header: str, taken: dict[str, Column]) -> str:
+def _unused_name(header: str, taken: dict[str, InputColumn]) -> str:
     """A second column with the header "note" becomes "note (2)"."""
     name, number = header, 1
     while name in taken:
@@ -68,12 +68,12 @@ def _unused_name(header: str, taken: dict[str, Column]) -> str:
     return name
 
 
-def _stored(column: Column) -> StoredColumn:
-    data, guarded = column.data, column.table.guarded
+def _stored(column: InputColumn) -> StoredColumn:
+    data, escaped = column.data, column.table.escaped
     if not is_text(data):  # copied, as it may share its memory with the caller's DataFrame
         return StoredColumn(pa.concat_arrays(data.chunks or [pa.array([], data.type)]))
     sample = data[:_SAMPLE_ROWS]
     if 2 * len(sample.unique()) > len(sample) or data.nbytes >= 2**31:  # one array's limit
-        return StoredColumn(data, guarded=guarded)
-    codes, values = encode(data)
-    return StoredColumn(values, codes, guarded)
+        return StoredColumn(data, escaped=escaped)
+    codes, values = dictionary_encode(data)
+    return StoredColumn(values, codes, escaped)

@@ -10,32 +10,32 @@ import pandas as pd
 
 from ...records import Log
 from ...records.progress import progress
-from ..calibration import Trust
-from ..class_analysis import Review
-from ..classwork import credit, last_positions, means, occasions
-from ..item_analysis import ExerciseResult
-from ..period_change import day
-from ..significance import FEWEST_STUDENTS
-from ..topic_analysis import THIN
+from ..calibration import HeldOutAccuracy
+from ..class_analysis import ClassAnalysis
+from ..classwork import credit, group_means, last_positions, occasions
+from ..item_analysis import ItemAnalysis
+from ..period_change import format_day
+from ..significance import MIN_STUDENTS
+from ..topic_analysis import MIN_EVIDENCE
 from .handouts import handout
 from .names import labels
-from .next_steps import Outlook
-from .student_pages import StudentPages, whole
+from .next_steps import NextSteps
+from .student_pages import StudentPages, percentages
 from .templating import packed, render, scripts
 
 _LEVELS = ["good", "fair", "fail"]
-_MOST_TOPICS, _MOST_EXERCISES, _MOST_ROWS = 100, 60, 500  # in the two maps, and in the table
+_MAX_TOPICS, _MAX_EXERCISES, _MAX_ROWS = 100, 60, 500  # in the two maps, and in the table
 
 
 @dataclass(frozen=True, eq=False)
-class Document:
+class ClassPage:
     """`state` and `track` are the `ClassFilter`'s, of `log`."""
 
     log: Log
     state: pd.DataFrame
     track: pd.DataFrame
-    review: Review
-    outlooks: list[Outlook]
+    analysis: ClassAnalysis
+    next_steps: list[NextSteps]
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -44,27 +44,31 @@ class Document:
     @cached_property
     def handouts(self) -> dict[str, str]:
         """By the student's id."""
-        levels, states = self.review.tells_apart, self.state.groupby("student", sort=False)
+        levels, states = self.analysis.tells_apart, self.state.groupby("student", sort=False)
         return {
             str(student): handout(
                 self.names[str(student)],
                 self.log.of_students([code]),
                 state,
-                [each.exercise for each in self.outlooks[code].practice],
+                [each.exercise for each in self.next_steps[code].practice],
                 levels,
             )
             for code, (student, state) in enumerate(progress(states, "Writing handouts"))
         }
 
-    def html(self, trust: Trust, **about: Any) -> str:
+    def html(self, accuracy: HeldOutAccuracy, **about: Any) -> str:
         log, dated = self.log, self.log.time[~np.isnan(self.log.time)]
-        dates = [day(dated.min()), day(dated.max())] if log.clock != "order" and len(dated) else []
+        dates = (
+            [format_day(dated.min()), format_day(dated.max())]
+            if log.clock != "order" and len(dated)
+            else []
+        )
         return render(
             "report.html",
             **about,
             **scripts(),
-            review=self.review,
-            trust=trust,
+            analysis=self.analysis,
+            accuracy=accuracy,
             students={s: (code, name) for code, (s, name) in enumerate(self.names.items())},
             exercises={each.id: (code, each) for code, each in enumerate(log.bank)},
             answers=len(log),
@@ -73,40 +77,40 @@ class Document:
             credits=log.reading.credits,
             tagged=any(concept.tagged for concept in log.bank.concepts),
             one_occasion=occasions(log)[-1] + 1 == len(log.students),
-            fewest=FEWEST_STUDENTS,
+            fewest=MIN_STUDENTS,
             rows=self._rows(),
             data=self._data(),
             pages=list(progress(self._pages(), "Writing pages", len(log.students))),
         )
 
-    def _rows(self) -> list[ExerciseResult]:
+    def _rows(self) -> list[ItemAnalysis]:
         """Flagged exercises, then from the hardest. A long list keeps the most answered."""
 
-        def usual(each: ExerciseResult) -> bool:
+        def usual(each: ItemAnalysis) -> bool:
             return not (each.wrong_key or each.no_improvement)
 
-        kept = sorted(self.review.exercises, key=lambda each: (usual(each), -each.students))
+        kept = sorted(self.analysis.exercises, key=lambda each: (usual(each), -each.students))
         return sorted(
-            kept[:_MOST_ROWS],
-            key=lambda each: (usual(each), each.students < FEWEST_STUDENTS, round(each.score, 9)),
+            kept[:_MAX_ROWS],
+            key=lambda each: (usual(each), each.students < MIN_STUDENTS, round(each.score, 9)),
         )
 
     def _data(self) -> dict[str, Any]:
         """What the class's maps need, and what the students' pages share."""
         log, bank = self.log, self.log.bank
         topic = self.state["concept"].map(bank.concept_codes).to_numpy()
-        common = np.argsort(-np.bincount(topic), kind="stable")[:_MOST_TOPICS]
-        results = {bank.concept_codes[each.topic]: each.score for each in self.review.topics}
+        common = np.argsort(-np.bincount(topic), kind="stable")[:_MAX_TOPICS]
+        results = {bank.concept_codes[each.topic]: each.score for each in self.analysis.topics}
         return {
             "names": list(self.names.values()),
-            "overall": whole(means(log.student, credit(log), len(log.students))),
+            "overall": percentages(group_means(log.student, credit(log), len(log.students))),
             "topics": [concept.name for concept in bank.concepts],
             "mapTopics": [[t, round(100 * s)] for t, s in results.items() if t in common],
             "exercises": [[each.id, each.text, each.quiz] for each in bank],
             "states": packed(list(self._states(topic))),
             "scores": self._scores(),
-            "levels": [each.title() for each in _LEVELS] if self.review.tells_apart else None,
-            "thin": THIN,
+            "levels": [each.title() for each in _LEVELS] if self.analysis.tells_apart else None,
+            "thin": MIN_EVIDENCE,
             "passMark": round(100 * (log.reading.pass_mark or 0)),
         }
 
@@ -114,8 +118,8 @@ class Document:
         """By student, in columns: topic, answers, score, mastery, low, high, and any level."""
         state = self.state
         columns = [topic, state["answers"]]
-        columns += [whole(state[name]) for name in ("score", "mastery", "low", "high")]
-        if self.review.tells_apart:
+        columns += [percentages(state[name]) for name in ("score", "mastery", "low", "high")]
+        if self.analysis.tells_apart:
             columns.append(state["level"].map(_LEVELS.index))
         starts = np.flatnonzero(state["student"].ne(state["student"].shift()))
         return (part.tolist() for part in np.split(np.array(columns), starts[1:], axis=1))
@@ -124,14 +128,14 @@ class Document:
         """With few exercises, each student's latest score on each; -1 for none."""
         log = self.log
         asked, column = np.unique(log.exercise, return_inverse=True)
-        if len(asked) > _MOST_EXERCISES:
+        if len(asked) > _MAX_EXERCISES:
             return None
         cells = log.student.astype(np.int64) * len(asked) + column
         latest = last_positions(cells, len(log.students) * len(asked))
-        scores = np.append(whole(credit(log)), -1)[latest].reshape(-1, len(asked))
+        scores = np.append(percentages(credit(log)), -1)[latest].reshape(-1, len(asked))
         return {"exercises": asked.tolist(), "rows": scores.tolist()}
 
     def _pages(self) -> Iterator[str]:
-        pages = StudentPages(self.log, self.track, self.review.tells_apart)
+        pages = StudentPages(self.log, self.track, self.analysis.tells_apart)
         for code, page in enumerate(self.handouts.values()):
-            yield packed(pages.page(code, self.outlooks[code]) | {"handout": page})
+            yield packed(pages.page(code, self.next_steps[code]) | {"handout": page})

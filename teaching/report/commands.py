@@ -18,16 +18,16 @@ from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
 from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
-from ...records.readers.strays import KEY
-from ..calibration import trust
-from ..class_analysis import review
+from ...records.readers.strays import NAME_KEY_HEADERS
+from ..calibration import held_out_accuracy
+from ..class_analysis import analyse_class
 from ..classwork import classwork, is_one_test
-from ..mastery_filter import ClassFilter
-from .class_page import Document
+from ..mastery_filter import ClassMasteryFilter
+from .class_page import ClassPage
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
 from .names import aliases_in, by_name, extended_key, hidden
-from .next_steps import outlooks, wordless
-from .tag_sheet import KEY_FILE, key_path, read_key, write_for_excel, write_sheet
+from .next_steps import next_steps, without_texts
+from .tag_sheet import KEY_FILE, key_path, read_key, write_for_excel, write_tag_sheet
 
 _SETTINGS = (
     "model",
@@ -51,10 +51,10 @@ _NUMBERED_REPORT = FileKind.with_signature(
 
 
 @dataclass(frozen=True)
-class Report:
+class RenderedReport:
     html: str
     findings: dict[str, Any]  # in JSON's types
-    document: Document
+    document: ClassPage
 
 
 def class_report(
@@ -114,14 +114,16 @@ def render_report(
     hide_names: bool = False,
     numbers: Mapping[str, int | str] | None = None,
     **settings: Any,
-) -> Report:
+) -> RenderedReport:
     """The report and its findings, with no file written.
 
     With `hide_names`, `numbers` gives the number to show for each student's id.
     """
     shown = read = read_log(log)
     if hide_names and numbers is None:
-        shown = hidden(read, aliases_in(extended_key(pd.DataFrame(columns=KEY), read), read))
+        shown = hidden(
+            read, aliases_in(extended_key(pd.DataFrame(columns=NAME_KEY_HEADERS), read), read)
+        )
     elif hide_names and numbers is not None:
         shown = hidden(read, {student: f"Student {n}" for student, n in numbers.items()})
     return _render(read, shown, _settings(settings), title)
@@ -148,18 +150,20 @@ def _render(
     avoid: Sequence[str] = (),
     approve: Approval | None = None,
     beside: Path | None = None,
-) -> Report:
+) -> RenderedReport:
     """`shown` is `read`, or the same with hidden names. A sheet to tag goes `beside` that path."""
     work, hide_names = by_name(classwork(shown)), shown is not read
-    pipeline, tracker = Pipeline(chosen, work.bank), ClassFilter().fit(work)
-    scored = trust(wordless(read), model=chosen.model, seed=chosen.seed)
+    pipeline, tracker = Pipeline(chosen, work.bank), ClassMasteryFilter().fit(work)
+    scored = held_out_accuracy(without_texts(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
-    found = review(work, state)
+    found = analyse_class(work, state)
     real_ids = dict(zip(shown.students, read.students, strict=True))  # which folds go by
     models = _held_out(read, [real_ids[each] for each in work.students], chosen)
-    ahead, stopped = outlooks(work, pipeline, tracker, models, [*found.doubted, *avoid], approve)
-    document = Document(work, state, tracker.track(work), found, ahead)
-    sheet = beside and write_sheet(read.bank, beside)
+    ahead, stopped = next_steps(
+        work, pipeline, tracker, models, [*found.suspect_keys, *avoid], approve
+    )
+    document = ClassPage(work, state, tracker.track(work), found, ahead)
+    sheet = beside and write_tag_sheet(read.bank, beside)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
         "llm": pipeline.chat.name if pipeline.chat else None,
@@ -178,12 +182,12 @@ def _render(
         **asdict(found),
         "trust": asdict(scored),
     }
-    return Report(html, findings, document)
+    return RenderedReport(html, findings, document)
 
 
 def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:
     fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
-    tracer = ClassTracer(wordless(classwork(log)), store=False, **fitting)
+    tracer = ClassTracer(without_texts(classwork(log)), store=False, **fitting)
     tracer.fit(Workers())
     return list(map(tracer.model_for, students))
 

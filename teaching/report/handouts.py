@@ -11,7 +11,7 @@ import pandas as pd
 from ...records import Exercise, Log
 from ...records.output import FileKind, write_text
 from ..classwork import credit
-from ..topic_analysis import THIN
+from ..topic_analysis import MIN_EVIDENCE
 from .templating import render
 
 EVERYONE = "print-all.html"
@@ -27,7 +27,7 @@ def handout(
 ) -> str:
     """The inside of the page, from the log and the state of one student."""
     score, scores = credit(own), state["score"].to_numpy()
-    thin = state["answers"].to_numpy() < THIN
+    thin = state["answers"].to_numpy() < MIN_EVIDENCE
     order = np.lexsort((scores.round(9), thin))
     if len(order) > _TOPICS:  # the lowest, and the two highest
         best = order[: max((~thin).sum(), _TOPICS)][-2:]

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...records import Log
-from ...records.cell_text import natural
+from ...records.cell_text import natural_key
 from ...records.folds import student_folds
-from ...records.readers.strays import KEY
+from ...records.readers.strays import NAME_KEY_HEADERS
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -28,7 +28,7 @@ def labels(log: Log) -> dict[str, str]:
 
 
 def by_name(log: Log) -> Log:
-    keys = [natural(name.casefold()) for name in labels(log).values()]
+    keys = [natural_key(name.casefold()) for name in labels(log).values()]
     return log.of_students(sorted(range(len(keys)), key=keys.__getitem__))
 
 
@@ -47,14 +47,16 @@ def extended_key(key: pd.DataFrame, log: Log) -> pd.DataFrame:
         (f"Student {number:0{width}}", student, log.names.get(student, ""))
         for number, student in enumerate(new, last + 1)
     ]
-    return pd.concat([key, pd.DataFrame(rows, columns=KEY)], ignore_index=True).fillna("")
+    return pd.concat([key, pd.DataFrame(rows, columns=NAME_KEY_HEADERS)], ignore_index=True).fillna(
+        ""
+    )
 
 
 def aliases_in(key: pd.DataFrame, log: Log) -> dict[str, str]:
     """What `key` calls the students of `log`, by id. An id under another name is someone else."""
     return {
         student: alias
-        for alias, student, name in key[KEY].itertuples(index=False)
+        for alias, student, name in key[NAME_KEY_HEADERS].itertuples(index=False)
         if not name or log.names.get(student, name) == name
     }
 

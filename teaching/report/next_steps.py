@@ -18,41 +18,41 @@ from ...nodes.tasks import RightOrWrong
 from ...records import Bank, Log, Queries, Target
 from ...records.progress import progress
 from ...retrieval import Cohort
-from ..mastery_filter import ClassFilter
+from ..mastery_filter import ClassMasteryFilter
 from ..recommender import Recommendation, Recommender
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """`readings` are the interpretations from a run of the graph, which only an LLM needs."""
+class NextSteps:
+    """`interpretations` are the interpretations from a run of the graph, which only an LLM needs."""
 
     practice: list[Recommendation]
     prediction: Prediction
     explanation: list[Claim]
-    readings: tuple[Claim, ...] = ()
+    interpretations: tuple[Claim, ...] = ()
     failures: tuple[str, ...] = ()
 
 
-def wordless(log: Log) -> Log:
+def without_texts(log: Log) -> Log:
     """A model fitted on this has no text to embed, so it downloads nothing."""
     return replace(log, bank=Bank((replace(each, text="") for each in log.bank), log.bank.links))
 
 
-def outlooks(
+def next_steps(
     log: Log,
     pipeline: Pipeline,
-    tracker: ClassFilter,
+    tracker: ClassMasteryFilter,
     models: list[Predictor],
-    doubted: list[str],
+    avoid: list[str],
     approve: Approval | None,
-) -> tuple[list[Outlook], str | None]:
+) -> tuple[list[NextSteps], str | None]:
     """In the log's order; and, if the LLM's budget ran out, why the rest have templates' wording.
 
-    Each student has their model in `models`. Nobody is sent to practise a `doubted` exercise.
+    Each student has their model in `models`. Nobody is sent to practise a `avoid` exercise.
     """
     cohort = Cohort(log)
     context = replace(pipeline.context(log, models[0], cohort), filter=tracker)
-    recommenders = {model: Recommender(log, model, avoid=doubted) for model in set(models)}
+    recommenders = {model: Recommender(log, model, avoid=avoid) for model in set(models)}
     practice, cases = list[list[Recommendation]](), list[Case]()
     for code, model in enumerate(progress(models, "Choosing practice")):
         first, *others = recommenders[model].recommend(log.students[code])
@@ -64,12 +64,14 @@ def outlooks(
     )
     written = list(progress(traces, "Explaining", len(cases))) if pipeline.chat else []
     found = [
-        Outlook(own, trace.prediction, trace.claims, (*trace.interpretations,), (*trace.failures,))
+        NextSteps(
+            own, trace.prediction, trace.claims, (*trace.interpretations,), (*trace.failures,)
+        )
         for own, trace in zip(practice, written, strict=False)
     ]
     predicted = _predictions(log, cases)
     found += [
-        Outlook(practice[s], predicted[s], _from_templates(cases[s], predicted[s]))
+        NextSteps(practice[s], predicted[s], _from_templates(cases[s], predicted[s]))
         for s in progress(range(len(found), len(cases)), "Explaining")
     ]
     return found, traces.stopped

@@ -15,11 +15,11 @@ from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
 from ...records.arrays import Floats, Ints
 from ..classwork import credit, occasions
-from ..mastery_filter import milestones
-from .next_steps import Outlook
+from ..mastery_filter import occasion_estimates
+from .next_steps import NextSteps
 
 
-def whole(shares: Floats | pd.Series) -> list[int]:
+def percentages(shares: Floats | pd.Series) -> list[int]:
     """As percentages, never rounded up to full marks."""
     exact = 100 * np.asarray(shares, float).round(9)
     return np.where(exact > 99, np.floor(exact), np.rint(exact)).astype(int).tolist()
@@ -30,39 +30,41 @@ class StudentPages:
 
     def __init__(self, log: Log, track: pd.DataFrame, levels: bool) -> None:
         self.log, self.levels, self._occasion = log, levels, occasions(log)
-        self._score = whole(credit(log))
+        self._score = percentages(credit(log))
         self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
-        self._believed = track["level_before"].tolist()
+        self._level_before = track["level_before"].tolist()
         self._expected = track["expected"].tolist()
-        points = milestones(log, track)
+        points = occasion_estimates(log, track)
         self._point_row = points["row"].to_numpy()
         topic = points["concept"].map(log.bank.concept_codes).to_numpy()
-        estimates = (whole(points[name]) for name in ("mastery", "low", "high"))
+        estimates = (percentages(points[name]) for name in ("mastery", "low", "high"))
         self._points = np.array([topic, log.position[self._point_row], *estimates])
 
-    def page(self, student: int, outlook: Outlook) -> dict[str, Any]:
+    def page(self, student: int, steps: NextSteps) -> dict[str, Any]:
         log, (first, end) = self.log, self.log.starts[student : student + 2]
-        codes, prediction = log.bank.codes, outlook.prediction
-        written = {claim.record: claim for claim in outlook.readings}
-        readings = [written.get(each.record, each) for each in self._readings(student)]
+        codes, prediction = log.bank.codes, steps.prediction
+        written = {claim.record: claim for claim in steps.interpretations}
+        interpretations = [
+            written.get(each.record, each) for each in self._interpretations(student)
+        ]
         points = self._points[:, slice(*np.searchsorted(self._point_row, [first, end]))]
-        unfit = self._unfit(outlook.practice[0].exercise, end - 1)
+        misleading = self._misleading_topics(steps.practice[0].exercise, end - 1)
         days = np.nan_to_num(log.time[first:end] // 86_400, nan=-1).astype(int)
         return {
             "exercise": log.exercise[first:end].tolist(),
             "score": self._score[first:end],
             "day": None if log.clock == "order" else days.tolist(),
-            "reading": [_sentence(claim) for claim in readings],
+            "reading": [_sentence(claim) for claim in interpretations],
             "points": points[:, np.argsort(points[0], kind="stable")].tolist(),
-            "practice": [[codes[each.exercise.id], each.reason] for each in outlook.practice],
+            "practice": [[codes[each.exercise.id], each.reason] for each in steps.practice],
             "chance": percent(prediction.probability or 0),
             "producer": prediction.producer,
             "llmChance": prediction.llm_probability and percent(prediction.llm_probability),
-            "explanation": [_sentence(c) for c in outlook.explanation if c.topic not in unfit],
-            "failures": outlook.failures,
+            "explanation": [_sentence(c) for c in steps.explanation if c.topic not in misleading],
+            "failures": steps.failures,
         }
 
-    def _unfit(self, target: Exercise, last: int) -> set[str]:
+    def _misleading_topics(self, target: Exercise, last: int) -> set[str]:
         """The topics of claims that would give a level, or misread a quiz."""
         misleads = {
             "state": not self.levels,
@@ -71,14 +73,14 @@ class StudentPages:
         }
         return {topic for topic, applies in misleads.items() if applies}
 
-    def _readings(self, student: int) -> Iterator[Claim]:
+    def _interpretations(self, student: int) -> Iterator[Claim]:
         """Each answer's cause. One in a sitting is held against all the others up to its end."""
         first, answers = self.log.starts[student], self.log.answers(student)
         occasion = self._occasion[first : first + len(answers)]
         tries: dict[str, list[Answer]] = defaultdict(list)
-        for answer, record, alone in _records(answers, occasion):
+        for answer, record, alone in _concept_tallies(answers, occasion):
             own = slice(*self._edges[first + answer.number - 1 : first + answer.number + 1])
-            belief = set(self._believed[own]), self._expected[own.start]
+            belief = set(self._level_before[own]), self._expected[own.start]
             earlier = tries[answer.exercise.id]
             claim = reading(answer, *belief, record, earlier, "earlier" if alone else "other")
             if answer.score is not None and 0 < answer.score < 1:
@@ -88,7 +90,7 @@ class StudentPages:
             earlier.append(answer)
 
 
-def _records(
+def _concept_tallies(
     answers: Sequence[Answer], occasion: Ints
 ) -> Iterator[tuple[Answer, tuple[int, int], bool]]:
     """Each answer, the right and total of those that share a concept, and if it stood alone."""

@@ -9,9 +9,11 @@ from ...records.cell_text import join_concepts
 from ...records.export import write_csv
 from ...records.output import FileKind, free_name, names_like
 from ...records.read import read_exercises, read_table
-from ...records.readers.strays import KEY, SHEET, is_blank_sheet
+from ...records.readers.strays import NAME_KEY_HEADERS, TAG_SHEET_HEADERS, is_blank_tag_sheet
 
-KEY_FILE = FileKind("a key to hidden names", lambda path: read_table(path).headers[:2] == KEY[:2])
+KEY_FILE = FileKind(
+    "a key to hidden names", lambda path: read_table(path).headers[:2] == NAME_KEY_HEADERS[:2]
+)
 
 
 def key_path(report: Path) -> Path:
@@ -22,10 +24,12 @@ def read_key(path: Path) -> pd.DataFrame:
     """The rows of an earlier key as text, with any column that the teacher has added."""
     columns = read_table(path).columns if path.exists() else []
     key = pd.DataFrame({column.header: column.texts() for column in columns})
-    return key.reindex(columns=list(dict.fromkeys([*KEY, *key.columns])), fill_value="")
+    return key.reindex(
+        columns=list(dict.fromkeys([*NAME_KEY_HEADERS, *key.columns])), fill_value=""
+    )
 
 
-def write_sheet(bank: Bank, report: Path) -> Path | None:
+def write_tag_sheet(bank: Bank, report: Path) -> Path | None:
     """Where the sheet of exercises to tag is, if any has no tag. One that is begun stays."""
     untagged = {each.id for each in bank if not each.concepts}
     if not untagged:
@@ -34,7 +38,7 @@ def write_sheet(bank: Bank, report: Path) -> Path | None:
         listed, blank = _earlier_sheet(path)
         if blank and listed != set(bank.codes):
             rows = [(e.id, join_concepts(e.concepts), e.text, e.answer, e.quiz) for e in bank]
-            write_for_excel(pd.DataFrame(rows, columns=SHEET), path)
+            write_for_excel(pd.DataFrame(rows, columns=TAG_SHEET_HEADERS), path)
         if blank or untagged <= listed:
             return path
 
@@ -50,7 +54,7 @@ def _earlier_sheet(path: Path) -> tuple[set[str], bool]:
     if not path.exists():
         return set(), True
     try:
-        return {each.id for each in read_exercises(path)}, is_blank_sheet(read_table(path))
+        return {each.id for each in read_exercises(path)}, is_blank_tag_sheet(read_table(path))
     except InputError:
         return set(), False
 

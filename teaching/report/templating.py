@@ -11,7 +11,7 @@ from typing import Any
 from plotly.offline import get_plotlyjs
 
 from ...graph.pages import templates_in
-from ..reasons import share
+from ..reasons import format_score
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")
@@ -23,7 +23,7 @@ def _count(number: int, noun: str) -> str:
 
 
 _JINJA = templates_in(TEMPLATES)
-_JINJA.filters.update(share=share, of=_count)
+_JINJA.filters.update(share=format_score, of=_count)
 _JINJA.policies["json.dumps_kwargs"] = _JSON
 
 

@@ -41,7 +41,7 @@ class Pupil:
         self.tries[exercise] += 1
 
     def mastery(self):
-        return expit(self.planner.standing.log_odds)
+        return expit(self.planner.state.log_odds)
 
     def freshest(self, concept, shuffle=True):
         own = np.flatnonzero(self.main == concept)

@@ -9,7 +9,7 @@ from log_views import histories, notes, tags
 from moodle import download, grades
 
 from whykt.records import InputError, convert, read_log
-from whykt.records.lineage import LEDGER
+from whykt.records.lineage import MANIFEST
 
 HEADER = "student,exercise,correct\n"
 SHEET = "Name,Q1 /2,Q2 /2\nTopic,add,{}\nAnn,{},2\nBo,1,0\n"
@@ -69,7 +69,7 @@ def test_edited_exercises_are_input(write):
 
 @pytest.mark.parametrize("text", ["", "[]", '{"version": 2, "outputs": {}}'])
 def test_a_damaged_ledger_is_named(folder, text):
-    (folder / LEDGER).write_text(text)
+    (folder / MANIFEST).write_text(text)
     with pytest.raises(InputError, match="list of converted files can't be read"):
         read_log(folder)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whykt.records import InputError, read_log
-from whykt.records.readers.strays import KEY
+from whykt.records.readers.strays import NAME_KEY_HEADERS
 from whykt.teaching.report import class_report
 from whykt.teaching.report.handouts import handout_paths
 from whykt.teaching.report.names import aliases_in, extended_key
@@ -23,7 +23,7 @@ def class_of(students, right=1):
 
 @given(st.lists(st.sets(st.sampled_from(NAMES), min_size=1), min_size=2, max_size=4))
 def test_numbers_and_handouts_stay_as_students_come_and_go(classes):
-    key, numbers, files = pd.DataFrame(columns=KEY), {}, {}
+    key, numbers, files = pd.DataFrame(columns=NAME_KEY_HEADERS), {}, {}
     for students in classes:
         log = read_log(class_of(sorted(students)))
         key = extended_key(key, log)
@@ -53,7 +53,7 @@ def test_the_key_only_grows_and_keeps_the_teachers_notes(tmp_path):
 
 def test_a_reused_id_under_another_name_gets_a_number_of_its_own():
     one, other = (read_log(class_of(["1"]).assign(name=name)) for name in ("Ann", "Bob"))
-    key = extended_key(extended_key(pd.DataFrame(columns=KEY), one), other)
+    key = extended_key(extended_key(pd.DataFrame(columns=NAME_KEY_HEADERS), one), other)
     assert [aliases_in(key, log) for log in (one, other)] == [
         {"1": "Student 1"},
         {"1": "Student 2"},
