@@ -38,10 +38,10 @@ class Split:
     def read(
         cls, log: LogSource, test: LogSource | None, exercises: Source | None, seed: int
     ) -> "Split":
-        train = read_log(log, exercises)
+        train = read_log(log, exercises=exercises)
         if test is None:
             return cls(train, train, seed)
-        return cls(train, _described(read_log(test, exercises), train.bank), seed)
+        return cls(train, _described(read_log(test, exercises=exercises), train.bank), seed)
 
     def folds(self, design: Design) -> Ints:
         """Each test student's fold."""

@@ -38,7 +38,7 @@ class Tracer:
 
     def __init__(self, log: LogSource, exercises: Source | None = None, **settings: Any) -> None:
         chosen = Settings.of(settings)
-        self.log = read_log(log, exercises)
+        self.log = read_log(log, exercises=exercises)
         chosen.task_type.check_log(self.log)
         self.pipeline = Pipeline(chosen, self.log.bank)
         self._fitted_without = lru_cache(maxsize=_ONE_BY_ONE)(self._fit_without)

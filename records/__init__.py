@@ -1,13 +1,13 @@
 """Logs, exercises and concepts, and the readers that make them."""
 
-from .answer import Answer, Target
 from .conversion import convert
 from .errors import InputError, WhyktError
 from .exercise import Bank, Concept, Exercise, TestCase
-from .log import Log
-from .queries import Queries
-from .read import LogSource, Source, read_log
+from .log import Answer, Log
+from .queries import Queries, Target
+from .read import LogSource, read_log
 from .read_summary import ReadSummary
+from .readers.options import ReadKeywords, Source
 from .verdicts import Verdicts
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Log",
     "LogSource",
     "Queries",
+    "ReadKeywords",
     "ReadSummary",
     "Source",
     "Target",

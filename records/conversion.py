@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from .export import check_destination, write_table
 from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
 from .output import FileKind, FilePath, check_outputs
-from .read import LogSource, Source, read_log, read_table
+from .read import LogSource, read_log, read_table
 from .read_summary import file_of
+from .readers.options import ReadKeywords
 
 _ANSWERS = FileKind("an unedited log", lambda path: lineage.is_conversion(path, answers=True))
 _EXERCISES = FileKind(
@@ -24,19 +25,18 @@ _LINKS = FileKind("an unedited table of links", lambda path: _is_side_table(path
 def convert(
     log: LogSource,
     out: FilePath | None = None,
-    exercises: Source | None = None,
     *,
     exercises_out: FilePath | None = None,
     links_out: FilePath | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> dict[str, Any]:
     """Write the answers to `out`, and return an account of how they were read.
 
     Texts, answer keys and unanswered exercises go to `exercises_out`. `force` replaces
     files that are not earlier conversions. The options are `read_log`'s.
     """
-    read = read_log(log, exercises, **options)
+    read = read_log(log, **options)
     wanted = [
         (out, _ANSWERS, lambda: answers_frame(read, other_columns=True)),
         (exercises_out, _EXERCISES, lambda: exercises_frame(read.bank)),

@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from .log import Log
-from .read import read_exercises, read_log
+from .readers.exercise_tables import read_exercise_table
+from .readers.files import read_tables
+from .readers.options import ReadOptions
+from .readers.pipeline import read_sources
 from .simulate import simulate
 
 _EXERCISES = Path(__file__).with_name("demo_exercises.csv")
@@ -14,10 +17,11 @@ _EXERCISES = Path(__file__).with_name("demo_exercises.csv")
 
 def demo_class() -> Log:
     """Thirty simulated students, s1 to s30. A wrong answer picks a wrong option at random."""
-    exercises = read_exercises(_EXERCISES)
+    exercises, _ = read_exercise_table(read_tables(_EXERCISES, ReadOptions())[0])
     answers = simulate(students=30, answers=20, exercises=exercises)
     answers = answers.drop_duplicates(["student", "exercise"])
     key = answers["exercise"].map({each.id: "ABC".index(each.answer) for each in exercises})
     miss = np.random.default_rng(0).integers(1, 3, len(answers)) * (1 - answers["correct"])
     answers = answers.assign(response=np.array(list("ABC"))[(key + miss) % 3])
-    return replace(read_log(answers, _EXERCISES), source="the simulated demo class")
+    log = read_sources([answers], ReadOptions(exercises=_EXERCISES))
+    return replace(log, source="the simulated demo class")

@@ -8,10 +8,10 @@ from scipy.special import expit
 
 from .exercise import Bank, Exercise, TestCase
 from .frames import exercises_frame
-from .grading import write_verdicts
 from .log import Log
-from .read import read_log
-from .verdicts import PASSED, Verdicts
+from .readers.options import ReadOptions
+from .readers.pipeline import read_sources
+from .verdicts import PASSED, Verdicts, write_verdicts
 
 _NAMES = ("n", "x", "num", "value")
 _ATTEMPTS = 4
@@ -104,4 +104,5 @@ def demo_programming_class(students: int = 30, seed: int = 0) -> Log:
                     break
     answers = pd.DataFrame(rows, columns=["student", "exercise", "response", "tests"])
     exercises = exercises_frame(Bank(problem.exercise for problem in _PROBLEMS))
-    return replace(read_log(answers, exercises), source="the simulated programming class")
+    log = read_sources([answers], ReadOptions(exercises=exercises))
+    return replace(log, source="the simulated programming class")

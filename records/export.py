@@ -71,6 +71,12 @@ def write_csv(
         )
 
 
+def write_csv_for_excel(frame: pd.DataFrame, path: Path) -> None:
+    """CSV for a teacher. Excel garbles accented letters without a byte order mark."""
+    plain = frame.to_csv().isascii()
+    write_csv(frame, path, encoding="utf-8" if plain else "utf-8-sig")
+
+
 def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: FilePath) -> None:
     """A sheet for each frame. Text is stored as text, so that none becomes a formula or a link."""
     import xlsxwriter

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from .arrays import Floats
 from .cell_text import join_concepts
 from .exercise import Bank
-from .grading import write_tests, write_verdicts
 from .log import Log
 from .other_columns import HEADER_PREFIX
 from .readers.repeats import find_repeats
 from .readers.table import categorical
 from .readers.times import epoch_seconds
+from .verdicts import write_tests, write_verdicts
 
 
 def answers_frame(log: Log, *, other_columns: bool = False) -> pd.DataFrame:

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .answer import Answer
 from .arrays import Floats, Ints, Mask, offsets, ranges
 from .cell_text import to_half_width
 from .errors import unknown
-from .exercise import Bank
+from .exercise import Bank, Exercise
 from .other_columns import OtherColumns
 from .read_summary import ReadSummary
 from .verdicts import Verdicts
@@ -24,6 +23,24 @@ from .verdicts import Verdicts
 Clock = Literal["order", "answered", "shown"]
 
 _COLUMNS = ("exercise", "correct", "time", "score", "duration", "response")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A past answer. `number` counts from 1 in the student's history; explanations cite it.
+
+    `columns` holds the cells of the log's other columns, by header, without the blank ones.
+    """
+
+    number: int
+    exercise: Exercise
+    correct: bool
+    time: float | None = None
+    score: float | None = None
+    duration: float | None = None
+    response: str | None = None
+    verdicts: Verdicts | None = None  # of a program, which is the response
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

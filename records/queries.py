@@ -4,9 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .answer import Target
 from .arrays import Floats, Ints
+from .exercise import Exercise
 from .log import Log
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The exercise to predict. It has no field that could give its outcome away."""
+
+    exercise: Exercise
+    shown_at: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

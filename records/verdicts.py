@@ -1,8 +1,16 @@
 """What a grader recorded about one program. whykt never runs a student's code."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
+
+from .cell_text import to_text
+from .exercise import TestCase
 
 PASSED = "passed"
+NOT_COMPILED = "compile error"
+_PASSES = frozenset([PASSED, "pass", "accepted", "ac", "ok", "success", "correct", "true", "1"])
+_FAILS = frozenset(["false", "0", ""])
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +31,68 @@ class Verdicts:
         if not self.compiled:
             return 0.0
         return (len(self.tests) - len(self.failed)) / len(self.tests) if self.tests else None
+
+
+def normalise_verdict(words: str) -> str:
+    """`PASSED` for any grader's way of saying so, and else the grader's own words."""
+    plain = words.strip().casefold()
+    return PASSED if plain in _PASSES else "failed" if plain in _FAILS else words
+
+
+def is_verdicts(cell: str) -> bool:
+    """Whether a cell is meant as verdicts, unlike a count of tests or a test's name."""
+    return cell.startswith("{") or cell.casefold() == NOT_COMPILED
+
+
+def read_verdicts(cell: str) -> Verdicts | None:
+    """None if the cell is blank or can't be read."""
+    if cell.casefold() == NOT_COMPILED:
+        return Verdicts(compiled=False)
+    tests = _parse_json(cell)
+    if not _is_flat(tests):
+        return None
+    given = ((name, words) for name, words in tests.items() if words is not None)
+    return Verdicts(
+        tests=tuple((_text(name), normalise_verdict(_text(words))) for name, words in given)
+    )
+
+
+def write_verdicts(verdicts: Verdicts | None) -> str:
+    if verdicts is None:
+        return ""
+    return json.dumps(dict(verdicts.tests)) if verdicts.compiled else NOT_COMPILED
+
+
+def read_tests(cell: str) -> tuple[TestCase, ...] | None:
+    """None if the cell can't be read. A test without a name goes by its number."""
+    tests = _parse_json(cell or "[]")
+    if not (isinstance(tests, list) and all(map(_is_flat, tests))):
+        return None
+    return tuple(
+        TestCase(
+            _text(test.get("name")) or str(number),
+            _text(test.get("input")),
+            _text(test.get("output", test.get("expected"))),
+        )
+        for number, test in enumerate(tests, 1)
+    )
+
+
+def write_tests(tests: tuple[TestCase, ...]) -> str:
+    cases = [{"name": test.name, "input": test.input, "output": test.output} for test in tests]
+    return json.dumps(cases) if cases else ""
+
+
+def _parse_json(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
+
+
+def _text(value: Any) -> str:
+    return to_text(value).encode(errors="replace").decode()

@@ -53,7 +53,7 @@ def recommend(
     if count is not None and plan is not None:
         raise InputError("give either --count or --plan.")
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
-    read = read_log(log, exercises, links=links)
+    read = read_log(log, exercises=exercises, links=links)
     log, student = classwork(read), _student_id(read, str(student))
     fitted = Tracer(log, store=False, model=model).model_for(student)
     suspect = suspect_keys(log)

@@ -1,14 +1,14 @@
 """The function behind `whykt mastery`: mastery per student, concept and time."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from ..graph.settings import ModelSpec, fitted_model
 from ..models import create
-from ..records import InputError, Log, LogSource, Source, read_log
+from ..records import InputError, Log, LogSource, ReadKeywords, read_log
 from ..records.export import check_destination, write_table
 from ..records.output import FileKind, FilePath, check_outputs
 from ..records.progress import working
@@ -33,12 +33,11 @@ _TABLE = FileKind("a table of mastery", _is_mastery_table)
 def mastery_table(
     log: LogSource,
     out: FilePath | None = None,
-    exercises: Source | None = None,
     *,
     latest: bool = False,
     model: ModelSpec = "evidence",
     force: bool = False,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> pd.DataFrame:
     """A row for each student and concept after each answer on it, or after each sitting.
 
@@ -46,7 +45,7 @@ def mastery_table(
     or a fit, always gives that, with its own mastery alone. `out` is a file to write the table to,
     `force` lets it replace any other file, and the options are `read_log`'s.
     """
-    work = classwork(read_log(log, exercises, **options))
+    work = classwork(read_log(log, **options))
     if out is not None:
         check_destination(out)
         check_outputs((out, _TABLE), force=force, inputs=work.reading.paths)

@@ -82,6 +82,9 @@ def _by_score(log: Log) -> Log:
 
 
 def occasion_estimates(log: Log, track: pd.DataFrame) -> pd.DataFrame:
-    """Of `ClassMasteryFilter.track`, each concept's last row on each occasion, at that occasion's end."""
+    """The rows of `ClassMasteryFilter.track` that end each concept's work on each occasion.
+
+    Each one's `row` becomes the last row of its occasion.
+    """
     points = track.drop_duplicates(["occasion", "concept"], keep="last").reset_index(drop=True)
     return points.assign(row=np.searchsorted(occasions(log), points["occasion"], "right") - 1)

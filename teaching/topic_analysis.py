@@ -72,7 +72,10 @@ class TopicAnalysis:
         return [self._names[t] for t in tested if self._residuals.students_differ(rows[t], alpha)]
 
     def results(self, suspect_keys: Mask) -> list[TopicResult]:
-        """From the lowest score, with thin topics last. The `suspect_keys` exercises are left out."""
+        """The class's result on each topic, lowest first, and last those with few exercises.
+
+        `suspect_keys` marks the exercises to leave out, as their key may be wrong.
+        """
         log, size = self._residuals.log, len(self._names)
         kept = ((attempts(log)[1] == 0) & ~suspect_keys[log.exercise])[self._row]
         own = group_means(self._pair[kept], self._residuals.score[self._row[kept]], len(self.table))

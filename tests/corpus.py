@@ -20,7 +20,7 @@ from whykt.records import read_log
 
 def facts_of(case):
     log = read_log(
-        pd.DataFrame(case["records"]).assign(student="s"), pd.DataFrame(case["exercises"])
+        pd.DataFrame(case["records"]).assign(student="s"), exercises=pd.DataFrame(case["exercises"])
     )
     answers, target = log.answers(), log.bank[log.exercise_code(case["target"])]
 

@@ -44,9 +44,9 @@ def copy(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def logs():
     answers = read_log(
-        RELEASED / "log.csv", RELEASED / "exercises.csv", links=RELEASED / "links.csv"
+        RELEASED / "log.csv", exercises=RELEASED / "exercises.csv", links=RELEASED / "links.csv"
     )
-    return answers, read_log(RELEASED / "programs.csv", RELEASED / "problems.csv")
+    return answers, read_log(RELEASED / "programs.csv", exercises=RELEASED / "problems.csv")
 
 
 @pytest.mark.parametrize("file", stored("models.json"))

@@ -14,14 +14,13 @@ from pandas.api.types import union_categoricals
 from ..arrays import Floats, Ints, Mask, offsets
 from ..errors import InputError
 from ..exercise import Bank
-from ..grading import read_verdicts
 from ..log import Log
 from ..other_columns import OtherColumns
 from ..read_summary import ReadNote, first_few
+from ..verdicts import read_verdicts
 from .ordering import order_answers
-from .part import TableAnswers
 from .repeats import find_repeats, overlapping_files
-from .table import categorical
+from .table import TableAnswers, categorical
 
 MAX_ANSWERS = 100_000_000
 

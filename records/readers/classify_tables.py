@@ -1,5 +1,6 @@
 """Telling what each table is: answers, exercises, links, or nothing to read."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from ..errors import InputError
 from ..exercise import Exercise
 from ..lineage import redundant_conversions
 from ..read_summary import FileSummary, ReadNote, file_of
-from . import exercise_tables, strays
+from . import exercise_tables, moodle
 from .assembly import check_count
 from .files import read_tables
 from .formats import GENERIC, format_of
@@ -16,12 +17,22 @@ from .gradebook import is_gradebook
 from .headers import LOG, header_key
 from .options import ReadOptions
 from .progsnap import is_progsnap, read_progsnap
-from .questions import is_numbered
+from .questions import MOODLE, gradebook_format, is_numbered, states_maximum
 from .sequences import sequence_format
 from .sources import InputFile
 from .table import InputTable
 
 _ROLE_KEYS = frozenset(["", *" ".join(LOG.values()).split()])
+NAME_KEY_HEADERS = ["shown_as", "id", "name"]  # of `report --hide-names`
+TAG_SHEET_HEADERS = [
+    "exercise",
+    "concepts",
+    "text",
+    "answer",
+    "quiz",
+]  # of the report's exercises to tag
+_ANSWER_HEADERS = ["student", "exercise", "correct"]
+_PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 
 
 @dataclass
@@ -73,11 +84,11 @@ class TableClassifier:
         self, tables: list[tuple[InputTable, bool]]
     ) -> list[tuple[InputTable, bool]]:
         """Beside Moodle's quizzes lie its other downloads, which would pass for gradebooks."""
-        if not any(strays.is_moodle_quiz(table) for table, _ in tables):
+        if not any(_is_moodle_quiz(table) for table, _ in tables):
             return tables
         kept = []
         for table, named in tables:
-            if named or not strays.is_other_moodle_download(table, self.options):
+            if named or not _is_other_moodle_download(table, self.options):
                 kept.append((table, named))
             else:
                 self.skip(table, "it has no marks for each question")
@@ -88,7 +99,7 @@ class TableClassifier:
         names = {
             header_key(table.name) for table, _ in tables if not is_numbered(table.name)
         } - _ROLE_KEYS
-        for table, named in strays.latest_tag_sheet_first(tables):
+        for table, named in _latest_tag_sheet_first(tables):
             if exercise_tables.is_links(table):
                 given, add = links, self.add_links
             elif exercise_tables.is_exercises(table) and not self._has_student(table):
@@ -123,7 +134,7 @@ class TableClassifier:
                 ReadNote("set aside", str(error).rstrip("."))
             )  # a README, or settings
             return []
-        if not found.named and len(tables) == 1 and strays.is_whykt_output(tables[0]):
+        if not found.named and len(tables) == 1 and _is_whykt_output(tables[0]):
             self._set_aside(tables[0].source, "whykt's own output")
             return []
         for table in tables:
@@ -161,3 +172,47 @@ class TableClassifier:
 
     def skip(self, table: InputTable, why: str) -> None:
         self.notes.append(ReadNote(table.source, f"set aside: {why}"))
+
+
+def _is_whykt_output(table: InputTable) -> bool:
+    """A key to hidden names, a sheet not yet filled in, mastery, scores, traces or predictions."""
+    headers = list(table.headers)
+    if headers[:3] == _ANSWER_HEADERS or headers[:4] == [
+        "row",
+        *_ANSWER_HEADERS,
+    ]:  # the row of a comparison
+        logged = table.has(LOG["time"]) or table.has(LOG["concepts"])  # as predictions never are
+        return not logged and any(map(_PREDICTED.fullmatch, headers))
+    if "correct" in headers and "probability" not in headers:
+        return False
+    return (
+        headers == NAME_KEY_HEADERS
+        or is_blank_tag_sheet(table)
+        or (headers[:1] == ["student"] and {"concept", "mastery"} <= {*headers})
+        or {"model", "select", "shots"} <= {*headers}
+        or (headers[:2] == _ANSWER_HEADERS[:2] and {"probability", "explanation"} <= {*headers})
+    )
+
+
+def is_blank_tag_sheet(table: InputTable) -> bool:
+    return list(table.headers) == TAG_SHEET_HEADERS and not any(
+        c.where(bool).any() for c in table.columns[1:4]
+    )
+
+
+def _latest_tag_sheet_first(tables: list[tuple[InputTable, bool]]) -> list[tuple[InputTable, bool]]:
+    """The first table to tag an exercise counts, and each sheet starts from the one before it."""
+    sheets = [pair for pair in tables if list(pair[0].headers) == TAG_SHEET_HEADERS]
+    return [sheets.pop() if list(pair[0].headers) == TAG_SHEET_HEADERS else pair for pair in tables]
+
+
+def _is_moodle_quiz(table: InputTable) -> bool:
+    return gradebook_format(table) == MOODLE or moodle.has_marks(table)
+
+
+def _is_other_moodle_download(table: InputTable, options: ReadOptions) -> bool:
+    """A class list, a course's totals or a report of responses, which may pass for a gradebook."""
+    if moodle.lacks_marks(table):
+        return True
+    asked = any(is_numbered(header) or states_maximum(header) for header in table.headers)
+    return not (asked or _is_moodle_quiz(table)) and is_gradebook(table, options)

@@ -2,13 +2,16 @@
 
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from ..read_summary import ReadNote
+from ..verdicts import NOT_COMPILED, Verdicts, is_verdicts, read_verdicts
+from .arrow import to_arrow
+from .cells import is_blank
 from .formats import LogFormat
 from .headers import ASSESSMENTS, LOG, NAMES, NUMBERED, STUDENTS
 from .options import ReadOptions
-from .programs import _with_programs
 from .table import InputColumn, InputTable, RoleColumns, distinct_pairs
 
 _NAMED = f"{NAMES} {STUDENTS}".split()
@@ -16,6 +19,8 @@ _GRADED_IN_PLACE = {
     "response": f"{LOG['response']} answer",
     "key": "correctanswer rightanswer answerkey key answer",
 }
+_CODE = "code program sourcecode source"
+_NO_VERDICTS = f'is neither {NOT_COMPILED!r} nor an object such as {{"test 1": "passed"}}'
 
 
 def find_log_columns(table: InputTable, log_format: LogFormat, options: ReadOptions) -> RoleColumns:
@@ -78,3 +83,36 @@ def _check_namesakes(name: InputColumn, ids: InputColumn) -> None:
         fix = f"give --columns student={ids.header}, and else --ignore {ids.header}"
         cause = f"has more than one {ids.header}. If those are students, {fix}"
         name.reject(name.where(owners[owners.duplicated()].iloc[0].__eq__), cause)
+
+
+def _with_programs(
+    found: RoleColumns, table_columns: list[InputColumn], named: bool
+) -> RoleColumns:
+    """Settle what `tests` holds. Verdicts stand in for a missing `correct` and `score`."""
+    found = dict(found)
+    tests = found.pop("tests", None)
+    if tests is None or not (named or tests.where(is_verdicts).any()):
+        return found
+    tests.reject(tests.where(lambda cell: cell and read_verdicts(cell) is None), _NO_VERDICTS)
+    found["tests"] = tests
+    code = next((c for c in table_columns if c.key in _CODE.split()), None)
+    if code and "response" not in found:
+        found["response"] = code
+    if score := found.get("score"):
+        cells = np.where(score.where(is_blank), tests.map(_percent), score.map(str))
+        found["score"] = InputColumn(score.table, score.header, to_arrow(cells.tolist()))
+    elif "max" not in found:
+        shares = tests.map(_share, float)
+        found["score"] = InputColumn(tests.table, tests.header, to_arrow(pd.Series(shares)))
+        whole = to_arrow(pd.Series(np.floor(shares)))
+        found.setdefault("correct", InputColumn(tests.table, tests.header, whole))
+    return found
+
+
+def _share(cell: str) -> float:
+    share = (read_verdicts(cell) or Verdicts()).share
+    return np.nan if share is None else share
+
+
+def _percent(cell: str) -> str:
+    return "" if np.isnan(share := _share(cell)) else f"{100 * share}%"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..cell_text import join_concepts, natural_key
-from ..grading import NOT_COMPILED
+from ..verdicts import NOT_COMPILED
 from . import marks
 from .arrow import compute, to_arrow
 from .table import InputTable

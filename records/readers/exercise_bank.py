@@ -11,8 +11,7 @@ from ..exercise import Bank, Exercise
 from ..read_summary import ReadNote
 from .exercise_tables import conflict_message, fill_in, quiz_question_id, same_detail
 from .headers import header_key
-from .part import TableAnswers
-from .table import distinct_pairs
+from .table import TableAnswers, distinct_pairs
 
 
 def build_bank(

@@ -1,22 +1,26 @@
 """Tables about exercises: their details, Q-matrices, and links between concepts."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ..cell_text import split_concepts
 from ..exercise import Exercise, TestCase
-from ..grading import read_tests
 from ..read_summary import FileSummary
-from . import cells, cpack, grids, marks
-from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY
+from ..verdicts import read_tests
+from . import cells, cpack, marks
+from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC
 from .table import InputColumn, InputTable, RoleColumns
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _LISTED_TESTS = re.compile(r"\[\s*\{")
 _QUOTED = 40  # characters of a text in a message
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
+_NOT_CONCEPTS = re.compile(
+    r"points|marks?|max(imum)?(points|marks?|score)?|difficulty|weight|level|number|no"
+)
 
 
 def quiz_question_id(quiz: str, question: str) -> str:
@@ -66,20 +70,20 @@ def read_exercise_table(table: InputTable) -> tuple[list[Exercise], FileSummary]
     if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
         del found["tests"]  # a count, or a concept of a Q-matrix
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
-        return grids.transposed_q_matrix(table), table.summary("Q-matrix, a row a concept", found)
+        return _transposed_q_matrix(table), table.summary("Q-matrix, a row a concept", found)
     if "exercise" not in found and (table.headers[:1] == [""] or _Q_MATRIX.search(table.name)):
         found["exercise"] = table.columns[0]
     if "exercise" not in found:
         raise table.missing("exercise")
     found["exercise"].reject(found["exercise"].where("".__eq__), "is blank")
-    ticked = [] if "concepts" in found else grids.concept_columns(table, found.values())
+    ticked = [] if "concepts" in found else _concept_columns(table, found.values())
     texts = [
         found[r].texts() if r in found else [""] * len(table) for r in ("text", "answer", "quiz")
     ]
     sitting = (
         found["sitting"].where(marks.is_yes) if "sitting" in found else np.zeros(len(table), bool)
     )
-    tags = grids.ticked_concepts(table, ticked) if ticked else _tags(table, found)
+    tags = _ticked_concepts(table, ticked) if ticked else _tags(table, found)
     tests = _tests(found["tests"]) if "tests" in found else [()] * len(table)
     rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist(), tests)
     summary = table.summary("Q-matrix" if ticked else "exercises", found)
@@ -157,3 +161,54 @@ def fill_in(exercise: Exercise, other: Exercise) -> Exercise:
         exercise.sitting or other.sitting,
         exercise.tests or other.tests,
     )
+
+
+def _is_tick(text: str) -> bool:
+    return marks.is_yes(text) or text.casefold() == "x"
+
+
+def _is_unticked(text: str) -> bool:
+    return (
+        cells.is_blank(text) or cells.number(text) == 0 or text.casefold() in ("false", "no", "n")
+    )
+
+
+def _concept_columns(table: InputTable, taken: Iterable[InputColumn]) -> list[InputColumn]:
+    """A wide Q-matrix's columns. One that is mostly ticks and gaps must hold nothing else."""
+    taken, columns = list(taken), []
+    for column in table.columns:
+        aside = _NOT_CONCEPTS.fullmatch(column.key) or SUMMARY.fullmatch(column.header)
+        if column in taken or (aside and not _is_concept_column(column)):
+            continue
+        other = column.where(lambda text: not (_is_tick(text) or _is_unticked(text)))
+        if column.header and other.sum() < (~column.where(cells.is_blank)).sum() / 2:
+            column.reject(
+                other, f"is neither 1 nor 0. Correct it, or add --ignore {column.header!r}"
+            )
+            columns.append(column)
+    return columns
+
+
+def _is_concept_column(column: InputColumn) -> bool:
+    """Whether a column such as Mean or Number is a concept: it has ticks, gaps and nothing else."""
+    ticked, gaps = column.where(_is_tick), column.where(_is_unticked)
+    return bool(
+        SUMMARY_OR_TOPIC.fullmatch(column.key)
+        and ticked.any()
+        and gaps.any()
+        and all(ticked | gaps)
+    )
+
+
+def _ticked_concepts(table: InputTable, columns: list[InputColumn]) -> list[tuple[str, ...]]:
+    grid = np.column_stack([column.where(_is_tick) for column in columns])
+    names = np.array([column.header for column in columns], dtype=object)
+    return [tuple(dict.fromkeys(names[row])) for row in grid]
+
+
+def _transposed_q_matrix(table: InputTable) -> list[Exercise]:
+    names = np.array(cells.ids(table.columns[0]), dtype=object)
+    columns = _concept_columns(table, table.columns[:1])
+    if not columns:
+        raise table.missing("exercise")
+    return [Exercise(c.header, tuple(dict.fromkeys(names[c.where(_is_tick)]))) for c in columns]

@@ -20,8 +20,8 @@ from .arrow import blank_cells, to_arrow
 from .delimited import note_titles, read_delimited, with_rows
 from .headers import HEAD_ROWS, find_header, header_key
 from .options import ReadOptions
+from .sequences import is_three_line, read_three_line
 from .table import InputTable
-from .three_line import is_three_line, read_three_line
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

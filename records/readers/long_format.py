@@ -3,25 +3,25 @@
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Mask
+from ..arrays import Floats, Mask
 from ..cell_text import to_half_width
 from ..exercise import Exercise
 from ..read_summary import FileSummary, ReadNote
+from ..verdicts import read_verdicts, write_verdicts
 from . import cells, marks
 from .column_roles import find_log_columns, shared_number
 from .exercise_tables import conflict_message, quiz_question_id, same_detail
 from .formats import MILLISECONDS, LogFormat
 from .headers import EMAILS, SUMMARY
+from .marks import MarkColumn, read_marks
 from .options import ReadOptions
-from .outcomes import read_outcomes
-from .part import TableAnswers
-from .programs import read_programs
-from .table import InputColumn, InputTable, RoleColumns, categorical, distinct_pairs
+from .table import InputColumn, InputTable, RoleColumns, TableAnswers, categorical, distinct_pairs
 from .times import read_times, with_one_time
 from .unused_columns import keep_unused
 
@@ -47,7 +47,7 @@ def read_long_table(
         found = _without(found, worthless, "set aside answers that are worth no points")
         dropped.append(worthless)
     outcomes, pass_mark = (
-        read_outcomes(found, options, keys),
+        _read_outcomes(found, options, keys),
         options.pass_mark or log_format.pass_mark,
     )
     verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
@@ -111,7 +111,7 @@ def _details(found: RoleColumns, log_format: LogFormat) -> dict[str, Any]:
         role: found[role].labels() for role in ("response", "attempt") if role in found
     }
     if "tests" in found:
-        details |= read_programs(found)
+        details |= _read_programs(found)
     if "concepts" in found:
         details["concepts"] = cells.concepts(
             found["concepts"], log_format.separator, log_format.no_concept
@@ -180,3 +180,70 @@ def _exercises(found: RoleColumns, answers: dict[str, Any]) -> list[Exercise]:
         )
         for name in texts | keys | quizzes
     ]
+
+
+@dataclass(frozen=True)
+class _OutcomeColumns:
+    """`verdicts` decide right or wrong. No `scores` means that no row has one."""
+
+    verdicts: MarkColumn
+    scores: Floats | None
+
+
+def _read_outcomes(
+    found: RoleColumns, options: ReadOptions, keys: Mapping[str, str]
+) -> _OutcomeColumns:
+    """A `correct` column outranks the score beside it, unless the user gives a pass mark."""
+    if "score" not in found and "correct" not in found:
+        return _OutcomeColumns(_graded_by_key(found, keys), None)
+    if "score" not in found:
+        correct = read_marks(found["correct"], _maximum(found, "correct", options))
+        scores = marks.partial_credit(correct.shares)
+        return _OutcomeColumns(correct, None if np.isnan(scores).all() else scores[correct.codes])
+    score = read_marks(found["score"], _maximum(found, "score", options))
+    if "correct" not in found:
+        return _OutcomeColumns(score, score.share)
+    correct = read_marks(found["correct"], None)
+    first, second = (score, correct) if options.pass_mark else (correct, score)
+    shares = _either(first.share, second.share)
+    verdicts = MarkColumn(shares, (score.ungraded | correct.ungraded) & np.isnan(shares))
+    return _OutcomeColumns(
+        verdicts, _either(score.share, marks.partial_credit(correct.shares)[correct.codes])
+    )
+
+
+def _either(first: Floats, second: Floats) -> Floats:
+    return np.where(np.isnan(first), second, first)
+
+
+def _maximum(found: RoleColumns, role: str, options: ReadOptions) -> float | Floats | None:
+    if "max" not in found:
+        return options.max_score
+    stated = cells.numbers(found["max"])
+    maximum = np.where(np.isnan(stated), options.max_score or np.nan, stated)
+    found["max"].reject(~(maximum > 0) & found[role].where(marks.is_mark), "is no maximum")
+    return maximum
+
+
+def _graded_by_key(found: RoleColumns, keys: Mapping[str, str]) -> MarkColumn:
+    response, exercise = found["response"], found["exercise"]
+    if not keys and "key" not in found:
+        fix = " Name it with --columns correct=HEADER, or give answer keys with --exercises."
+        raise response.table.missing("correct", fix)
+    ids = cells.ids(exercise)
+    answer_keys = np.array([keys.get(name, "") for name in ids.categories], object)[ids.codes]
+    if "key" in found:
+        answer_keys = np.where(found["key"].where(bool), found["key"].map(str), answer_keys)
+    exercise.reject((answer_keys == "") & response.where(bool), "has no answer key")
+    shares = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
+    return MarkColumn(shares, np.zeros(len(shares), dtype=bool))
+
+
+def _read_programs(found: RoleColumns) -> dict[str, pd.Categorical]:
+    """The verdicts in one spelling, and each program exactly as it was written."""
+    tests = found["tests"].labels(lambda cell: write_verdicts(read_verdicts(cell)))
+    if "response" not in found:
+        return {"tests": tests}
+    codes, tidied = found["response"].distinct
+    exact = codes.astype(np.int64) + len(tidied) * found["tests"].where(bool)
+    return {"tests": tests, "response": categorical(exact, tidied + found["response"].verbatim())}

@@ -1,24 +1,47 @@
 """What a user can say about their files."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
+
+import pandas as pd
 
 from ..errors import InputError, unknown
 from .headers import LOG, header_key
 
+Source = str | os.PathLike[str] | pd.DataFrame
+
 DEFAULT_PASS_MARK = 0.5
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The keywords of `read_log`, which describes them. Functions that read a log take them too."""
+
+    exercises: Source | None
+    links: Source | None
+    columns: Mapping[str, str]
+    ignore: Sequence[str]
+    pass_mark: float | None
+    max_score: float | None
+    dates: str | None
+    encoding: str | None
+    shown: bool
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keyword options of `read_log`, which describes them."""
+    """`ReadKeywords` with their defaults, once they have been checked."""
 
+    exercises: Source | None = None
+    links: Source | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     pass_mark: float | None = None
     max_score: float | None = None
     dates: str | None = None
     encoding: str | None = None
+    shown: bool = False
 
     def __post_init__(self) -> None:
         for role in self.columns:

@@ -1,24 +1,76 @@
 """Reading each table of answers, as a gradebook or with a row an answer."""
 
+import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
 
 from ..errors import InputError
-from ..read_summary import ReadNote
-from .assembly import check_count
+from ..exercise import Exercise
+from ..log import Log
+from ..read_summary import ReadNote, ReadSummary
+from .assembly import assemble, check_count, concatenate
 from .classify_tables import TableClassifier
+from .exercise_bank import build_bank
+from .exercise_tables import is_exercises, is_links, quiz_question_id
+from .files import read_tables
 from .formats import GENERIC, format_of
 from .gradebook import Gradebook, is_gradebook, read_gradebook
 from .long_format import read_long_table
-from .numbering import separate_quizzes
-from .part import TableAnswers
+from .options import ReadOptions, Source
 from .quizzes import combine_gradebooks
 from .sequences import sequence_format
-from .table import InputTable
+from .sources import find_files
+from .table import InputTable, TableAnswers
+
+_FIRST_QUESTION = re.compile(r"(?i)(q|question)\W*0?1")
+_QUIZ_NAME = re.compile(r"(?i)quiz|exam(?!ple)|homework")
 
 
-def read_answers(tables: list[InputTable], classifier: TableClassifier) -> list[TableAnswers]:
+def read_sources(sources: Sequence[Source], options: ReadOptions) -> Log:
+    """Find the files, classify their tables, read the answers of each, and join them in one log."""
+    classifier = TableClassifier(options)
+    if options.exercises is not None:
+        classifier.add_exercises(read_side_table(options.exercises, options, is_exercises))
+    if options.links is not None:
+        classifier.add_links(read_side_table(options.links, options, is_links))
+    notes = classifier.notes
+    files = find_files(sources, notes)
+    parts = _read_answers(classifier.classify(files), classifier)
+    answers = concatenate(parts)
+    bank = build_bank(answers, parts, classifier.exercise_lists, classifier.links, notes)
+    log = assemble(answers, parts, bank, options.shown, notes)
+    summary = ReadSummary(
+        tuple(classifier.files),
+        tuple(notes),
+        pass_mark=next((part.pass_mark for part in parts if part.pass_mark), None),
+        credits=tuple(dict.fromkeys(each.credit for each in files if each.credit)),
+    )
+    return replace(log, source=_describe(sources), reading=summary)
+
+
+def read_side_table(
+    source: Source, options: ReadOptions, fits: Callable[[InputTable], bool]
+) -> InputTable:
+    """The table of a file, or the first sheet of a workbook that fits."""
+    if isinstance(source, pd.DataFrame):
+        (table,) = read_tables(source, options)
+        return replace(table, source=f"the DataFrame of {fits.__name__.removeprefix('is_')}")
+    tables = read_tables(Path(source), options)
+    return next(filter(fits, tables), tables[0])
+
+
+def _describe(sources: Sequence[Source]) -> str:
+    names = ["the DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in sources]
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+
+
+def _read_answers(tables: list[InputTable], classifier: TableClassifier) -> list[TableAnswers]:
     """The parts that have any answers. The account of them goes to `classifier`."""
-    read = [each for table in tables for each in _read(table, classifier)]
+    read = [each for table in tables for each in _read_table(table, classifier)]
     quizzes = iter(
         combine_gradebooks([b for b in read if isinstance(b, Gradebook)], classifier.options)
     )
@@ -27,7 +79,7 @@ def read_answers(tables: list[InputTable], classifier: TableClassifier) -> list[
     )
     parts = [each if isinstance(each, TableAnswers) else next(quizzes) for each in read]
     parts = [part for part in parts if part.source not in copies]
-    parts = separate_quizzes(parts, {t.source: t.name for t in tables}, classifier.notes)
+    parts = _separate_quizzes(parts, {t.source: t.name for t in tables}, classifier.notes)
     classifier.notes += [note for table in tables for note in table.notes]
     check_count(sum(len(part.answers) for part in parts), tables[0].source)
     if not any(len(part.answers) for part in parts):
@@ -36,7 +88,9 @@ def read_answers(tables: list[InputTable], classifier: TableClassifier) -> list[
     return [part for part in parts if len(part.answers)]
 
 
-def _read(table: InputTable, classifier: TableClassifier) -> list[TableAnswers] | list[Gradebook]:
+def _read_table(
+    table: InputTable, classifier: TableClassifier
+) -> list[TableAnswers] | list[Gradebook]:
     if not len(table):
         classifier.skip(table, "there are no answers under the header")
         return []
@@ -62,3 +116,39 @@ def _copied_sources(parts: list[TableAnswers], notes: list[ReadNote]) -> set[str
         else:
             alike.append(part)
     return copies
+
+
+def _separate_quizzes(
+    parts: list[TableAnswers], names: dict[str, str], notes: list[ReadNote]
+) -> list[TableAnswers]:
+    """Files named as quizzes each get their own exercises. Others share them, with a note."""
+    numbered = [part for part in parts if not _has_quiz(part) and _first_question(part)]
+    if len(numbered) < 2:
+        return parts
+    quizzes = {names[part.source] for part in numbered}
+    if len(quizzes) == len(numbered) and all(map(_QUIZ_NAME.search, quizzes)):
+        own = {part.source: _as_quiz(part, names[part.source]) for part in numbered}
+        return [own.get(part.source, part) for part in parts]
+    first, second = numbered[:2]
+    if first.answers["student"].isin(second.answers["student"]).any():
+        what = f"took {_first_question(second)!r} for the same exercise as in {first.source}"
+        notes.append(ReadNote(second.source, f"{what}; if it is another, put 'quiz' in both names"))
+    return parts
+
+
+def _has_quiz(part: TableAnswers) -> bool:
+    return any(each.quiz for each in part.exercises)
+
+
+def _first_question(part: TableAnswers) -> str | None:
+    return next(filter(_FIRST_QUESTION.fullmatch, part.answers["exercise"].cat.categories), None)
+
+
+def _as_quiz(part: TableAnswers, quiz: str) -> TableAnswers:
+    labels, known = part.answers["exercise"].cat, {each.id: each for each in part.exercises}
+    exercises = [
+        replace(known.get(label, Exercise(label)), id=quiz_question_id(quiz, label), quiz=quiz)
+        for label in labels.categories
+    ]
+    renamed = labels.rename_categories([each.id for each in exercises])
+    return replace(part, answers=part.answers.assign(exercise=renamed), exercises=exercises)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..grading import normalise_verdict, write_verdicts
 from ..read_summary import ReadNote
-from ..verdicts import Verdicts
+from ..verdicts import Verdicts, normalise_verdict, write_verdicts
 from .arrow import blank_cells, to_arrow
 from .cells import is_blank, number
 from .headers import LOG

@@ -12,10 +12,9 @@ from . import marks, moodle
 from .exercise_tables import quiz_question_id
 from .gradebook import Gradebook
 from .options import DEFAULT_PASS_MARK, ReadOptions
-from .part import TableAnswers
 from .questions import CANVAS, GRADEBOOK
 from .students import join_students
-from .table import categorical
+from .table import TableAnswers, categorical
 
 
 @dataclass

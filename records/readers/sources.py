@@ -14,12 +14,11 @@ from ..datasets import DATA_SETS, fetch
 from ..errors import InputError
 from ..read_summary import ReadNote
 from .files import SUFFIXES, without_compression
+from .options import Source
 from .progsnap import is_progsnap
 
-Source = str | os.PathLike[str] | pd.DataFrame
-
 MAX_FILES = 20_000
-DEMOS = {"demo": "demo:demo_class", "demo-code": "demo_programs:demo_programming_class"}
+DEMOS = ("demo", "demo-code")
 _SPLITS = ("train", "test")
 _PAPER_MODES = ("moderate", "sparse", "onehot")
 

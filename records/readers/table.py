@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ..arrays import Ints, Mask
 from ..cell_text import normalise, to_text, unescape_formula
 from ..errors import InputError
+from ..exercise import Exercise
+from ..other_columns import OtherColumns
 from ..read_summary import FileSummary, ReadNote
 from .arrow import blank_cells, compute, dictionary_encode, is_text
 from .headers import Roles, header_key
@@ -212,3 +214,22 @@ def distinct_pairs(left: pd.Categorical, right: pd.Categorical) -> list[tuple[st
     pairs = pd.unique(left.codes.astype(kind) * width + right.codes)
     firsts, seconds = left.categories[pairs // width], right.categories[pairs % width]
     return list(zip(firsts.tolist(), seconds.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class TableAnswers:
+    """`answers` has a row an answer, in the file's order.
+
+    It has `student`, `exercise` and `correct`, and whichever of `score`, `time`, `swapped`,
+    `order`, `attempt`, `duration`, `response`, `tests` and `concepts` the table gave. Text is
+    categorical, and the categories of `student` are those who answered, in order of appearance.
+    """
+
+    source: str
+    answers: pd.DataFrame
+    dated: bool = False
+    ambiguous_date: str = ""  # a date whose day and month could change places
+    names: dict[str, str] = field(default_factory=dict)
+    exercises: list[Exercise] = field(default_factory=list)
+    pass_mark: float | None = None
+    other_columns: OtherColumns | None = None  # a row for each of `answers`

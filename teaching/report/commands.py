@@ -17,17 +17,18 @@ from ...models import Predictor
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
+from ...records.export import write_csv_for_excel
 from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
-from ...records.readers.strays import NAME_KEY_HEADERS
+from ...records.readers.classify_tables import NAME_KEY_HEADERS
 from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class
 from ..classwork import classwork, is_one_test
 from ..mastery_filter import ClassMasteryFilter
 from .class_page import ClassPage
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
-from .names import aliases_in, by_name, extended_key, hidden
+from .names import KEY_FILE, aliases_in, by_name, extended_key, hidden, key_path, read_key
 from .next_steps import next_steps, without_texts
-from .tag_sheet import KEY_FILE, key_path, read_key, write_for_excel, write_tag_sheet
+from .tag_sheet import write_tag_sheet
 
 _SETTINGS = (
     "model",
@@ -60,8 +61,8 @@ class RenderedReport:
 def class_report(
     log: LogSource,
     out: FilePath,
-    exercises: Source | None = None,
     *,
+    exercises: Source | None = None,
     title: str | None = None,
     handouts: FilePath | None = None,
     hide_names: bool = False,
@@ -79,7 +80,7 @@ def class_report(
     if out.suffix.lower() not in (".html", ".htm"):
         cause = "the report is a web page, so end its name in .html. Its Print button makes a PDF"
         raise InputError(f"{out}: {cause}.")
-    shown = read = read_log(log, exercises)
+    shown = read = read_log(log, exercises=exercises)
     key_file, key, files = None, None, {}
     outputs: list[tuple[FilePath, FileKind]] = [(out, _REPORT)]
     if hide_names:
@@ -99,7 +100,7 @@ def class_report(
 
     report = _render(read, shown, chosen, title, avoid, approve, beside=out)
     if key is not None and key_file:
-        write_for_excel(key, key_file)
+        write_csv_for_excel(key, key_file)
     write_text(report.html, out)
     if handouts is not None:
         write_handouts(Path(handouts), files, report.document.names, report.document.handouts)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,17 @@ import pandas as pd
 from ...records import Log
 from ...records.cell_text import natural_key
 from ...records.folds import student_folds
-from ...records.readers.strays import NAME_KEY_HEADERS
+from ...records.output import FileKind, free_name
+from ...records.read import read_table
+from ...records.readers.classify_tables import NAME_KEY_HEADERS
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _TELLING = re.compile(rf"[^\W\d_]{{3}}|\d{{5}}|[{_UNSPACED}]{{2}}")
+
+KEY_FILE = FileKind(
+    "a key to hidden names", lambda path: read_table(path).headers[:2] == NAME_KEY_HEADERS[:2]
+)
 
 _Phrase = tuple[str, ...]
 
@@ -30,6 +37,19 @@ def labels(log: Log) -> dict[str, str]:
 def by_name(log: Log) -> Log:
     keys = [natural_key(name.casefold()) for name in labels(log).values()]
     return log.of_students(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def key_path(report: Path) -> Path:
+    return free_name(report.with_name(f"{report.stem}-key.csv"), KEY_FILE)
+
+
+def read_key(path: Path) -> pd.DataFrame:
+    """The rows of an earlier key as text, with any column that the teacher has added."""
+    columns = read_table(path).columns if path.exists() else []
+    key = pd.DataFrame({column.header: column.texts() for column in columns})
+    return key.reindex(
+        columns=list(dict.fromkeys([*NAME_KEY_HEADERS, *key.columns])), fill_value=""
+    )
 
 
 def extended_key(key: pd.DataFrame, log: Log) -> pd.DataFrame:

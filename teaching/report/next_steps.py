@@ -24,7 +24,10 @@ from ..recommender import Recommendation, Recommender
 
 @dataclass(frozen=True)
 class NextSteps:
-    """`interpretations` are the interpretations from a run of the graph, which only an LLM needs."""
+    """What one student should practise, with the explained prediction for the first exercise.
+
+    `interpretations` are an LLM's, of the student's answers. With no LLM there are none.
+    """
 
     practice: list[Recommendation]
     prediction: Prediction

@@ -51,5 +51,5 @@ if __name__ == "__main__":
     parser.add_argument("test")
     parser.add_argument("--exercises")
     options = parser.parse_args()
-    logs = (read_log(path, options.exercises) for path in (options.train, options.test))
+    logs = (read_log(path, exercises=options.exercises) for path in (options.train, options.test))
     print(measurements[options.measurement](*logs).round(4))

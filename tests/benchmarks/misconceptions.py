@@ -21,7 +21,7 @@ def fitted(log):
 
 def named(model, frame):
     """The option named for each student before their sixth answer, the last on Fractions."""
-    log = read_log(frame, EXERCISES)
+    log = read_log(frame, exercises=EXERCISES)
     histories = map(log.answers, range(len(log.students)))
     found = (model.misconception(each[:5], each[5].exercise) for each in histories)
     return [each and each.option for each in found]
@@ -30,7 +30,9 @@ def named(model, frame):
 def simulated(size):
     shares = []
     for seed in range(CLASSES):
-        planted, plain = (fitted(read_log(choosers(size, h, seed), EXERCISES)) for h in (0.3, 0))
+        planted, plain = (
+            fitted(read_log(choosers(size, h, seed), exercises=EXERCISES)) for h in (0.3, 0)
+        )
         holders, others = (choosers(100, h, CLASSES + seed) for h in (1, 0))
         found = [option == LURES["e5"] for option in named(planted, holders)]
         strays = [list(map(bool, named(model, others))) for model in (planted, plain)]
@@ -40,7 +42,7 @@ def simulated(size):
 
 
 def real(folder):
-    log, missed, rows = read_log(folder / "train.csv", folder / "exercises.csv"), 0, []
+    log, missed, rows = read_log(folder / "train.csv", exercises=folder / "exercises.csv"), 0, []
     folds = student_folds(log, 5)
     for fold in range(5):
         model = fitted(log.of_students(folds != fold))

@@ -99,7 +99,9 @@ def setting(kind, seed):
     random = np.random.default_rng([seed, 0])
     syllabus = Syllabus(random)
     answers = earlier_class(syllabus, KINDS[kind], random)
-    return syllabus, Recommender(read_log(answers, syllabus.exercises(), links=syllabus.links()))
+    return syllabus, Recommender(
+        read_log(answers, exercises=syllabus.exercises(), links=syllabus.links())
+    )
 
 
 def exercises_needed(kind, seed, policy, syllabus, recommender):

@@ -12,7 +12,9 @@ from whykt.records import read_log
 from whykt.records.folds import student_folds
 
 frcsub, dbe, llm = read_log(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
-dbe_train, dbe_test = (read_log(dbe / f"{n}.csv", dbe / "exercises.csv") for n in ("train", "test"))
+dbe_train, dbe_test = (
+    read_log(dbe / f"{n}.csv", exercises=dbe / "exercises.csv") for n in ("train", "test")
+)
 held_out = student_folds(frcsub, 5) == 0
 COMMON = {"shots": 4, "mode": "sparse", "store": False}
 

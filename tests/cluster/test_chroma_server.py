@@ -125,7 +125,7 @@ def test_commands_use_the_server(chroma, embedder, home, whykt, command, tmp_pat
 def test_a_model_that_reads_texts_uses_the_server(chroma, embedder, home):
     exercises = [Exercise(each.id, ("sums",), each.text) for each in EXERCISES]
     table = {"exercise": [e.id for e in exercises], "text": [e.text for e in exercises]}
-    log = read_log(simulate(30, 30, exercises[:60]), pd.DataFrame(table))
+    log = read_log(simulate(30, 30, exercises[:60]), exercises=pd.DataFrame(table))
     options = {"select": "recent", "embedder": embedder, "store": False}
     served = trace(log, log.students[0], "69", chroma=chroma, **options)
     assert EXERCISES[69].text in "".join(embedder.texts)

@@ -124,8 +124,8 @@ def test_bulk_predictions_are_the_graphs(select, protocol, monkeypatch):
     monkeypatch.setattr(ExerciseIndex, "vectors", vectors)
     monkeypatch.setattr(bulk, "ANSWERS_AT_ONCE", 7)
     exercises = EXERCISES[["exercise", "concepts"]]
-    train = read_log(small_class(), exercises)
-    test = read_log(small_class({"x": "1001101110", "y": "01101"}), exercises)
+    train = read_log(small_class(), exercises=exercises)
+    test = read_log(small_class({"x": "1001101110", "y": "01101"}), exercises=exercises)
     options = {"select": select, "shots": select and 3, "seed": 7, "store": False}
     result = evaluate(train, test, protocol=protocol, **options)
 

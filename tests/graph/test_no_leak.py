@@ -68,7 +68,7 @@ def test_the_target_has_no_field_for_an_outcome():
 
 @pytest.mark.parametrize(("shown", "expected"), [(False, None), (True, 1.7e9 + 360)])
 def test_the_target_has_a_time_only_if_that_is_when_it_was_shown(shown, expected):
-    tracer = Tracer(read_log(CLASS, EXERCISES, shown=shown), select="recent")
+    tracer = Tracer(read_log(CLASS, exercises=EXERCISES, shown=shown), select="recent")
     assert tracer.case("pupil-a", at=AT).target.shown_at == expected
 
 
@@ -84,7 +84,7 @@ def test_a_limit_on_shots_hides_the_other_answers_from_every_node():
 
 
 def test_a_model_fitted_on_an_answer_may_not_replay_it():
-    model = models.create("evidence").fit(read_log(CLASS, EXERCISES))
+    model = models.create("evidence").fit(read_log(CLASS, exercises=EXERCISES))
     tracer = Tracer(CLASS, EXERCISES, model=model, select="recent")
     with pytest.raises(InputError, match="fitted on answer #7"):
         tracer.trace("pupil-a", at=AT)

@@ -62,7 +62,9 @@ def test_the_llm_is_asked_for_its_probability_without_the_models():
 def test_the_llms_probability_counts_only_by_its_learnt_weight():
     unweighted = run(Scripted()).prediction
     assert unweighted.probability == run(None).probability != unweighted.llm_probability
-    model = models.create("evidence").fit(read_log(small_class({"other": "101010"}), EXERCISES))
+    model = models.create("evidence").fit(
+        read_log(small_class({"other": "101010"}), exercises=EXERCISES)
+    )
     set_llm_weight(model, "scripted", 0.25)
     blended = run(Scripted(), model=model).prediction
     odds = 0.75 * logit(blended.model_probability) + 0.25 * logit(blended.llm_probability)

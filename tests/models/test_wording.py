@@ -18,7 +18,9 @@ def course():
     rows = [(s, f"e{n}", int((n % 2 == 0) != (n == s))) for s in range(20) for n in range(60)]
     rows += [(name, name, 1) for name in NEW]
     exercises = pd.DataFrame({"exercise": texts.keys(), "text": texts.values(), "concepts": "all"})
-    log = read_log(pd.DataFrame(rows, columns=["student", "exercise", "correct"]), exercises)
+    log = read_log(
+        pd.DataFrame(rows, columns=["student", "exercise", "correct"]), exercises=exercises
+    )
     return log.of_students(np.arange(20)), log.of_students([20, 21, 22])
 
 

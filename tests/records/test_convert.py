@@ -65,8 +65,8 @@ def test_round_trip(tmp_path_factory, suffix, frame, text):
     folder = tmp_path_factory.mktemp("trip")
     out, listed, alone = (folder / f"{name}{suffix}" for name in ("log", "exercises", "alone"))
     exercises = pd.DataFrame({"exercise": frame["exercise"][:1], "text": text, "answer": text})
-    convert(frame, out, exercises, exercises_out=listed)
-    assert content(read_log(out, listed)) == content(read_log(frame, exercises))
+    convert(frame, out, exercises=exercises, exercises_out=listed)
+    assert content(read_log(out, exercises=listed)) == content(read_log(frame, exercises=exercises))
     convert(frame, alone)
     assert content(read_log(alone)) == content(read_log(frame))
 

@@ -148,7 +148,7 @@ def test_a_folder_with_a_split_exercises_and_links(split):
 
 
 def test_given_exercises_replace_the_folders(split):
-    log = read_log(split, pd.DataFrame({"exercise": ["q"], "concepts": ["sum"]}))
+    log = read_log(split, exercises=pd.DataFrame({"exercise": ["q"], "concepts": ["sum"]}))
     assert tags(log) == {"q": ("sum",)}
 
 

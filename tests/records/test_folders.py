@@ -32,7 +32,7 @@ def test_a_conversion_is_set_aside_and_renewed_after_a_regrade(folder, write):
         assert (len(log), log.correct.sum(), tags(log)["one: Q2"]) == (6, 4, ("times",))
         assert "log.csv: set aside, as converted from an earlier one.csv" in notes(log)
     convert(folder, folder / "log.csv", exercises_out=folder / "about.xlsx")
-    assert read_log(folder / "log.csv", folder / "about.xlsx").digest() == log.digest()
+    assert read_log(folder / "log.csv", exercises=folder / "about.xlsx").digest() == log.digest()
 
 
 def test_a_conversion_counts_once_its_sources_are_gone(folder):

@@ -108,7 +108,7 @@ def test_ednet_is_a_file_a_student_with_keys_apart(write):
     write(f"{head}1548996377530,1,q1,b,47000\n1548996378149,2,q2,a,1000\n", "kt1/u1.csv")
     write(f"{head}1548996377530,1,q1,c,5000\n", "kt1/u2.csv")
     keys = write("question_id,bundle_id,correct_answer,tags\nq1,b1,b,1;2\nq2,b2,d,-1\n", "q.csv")
-    log = read_log(keys.parent / "kt1", keys)
+    log = read_log(keys.parent / "kt1", exercises=keys)
     assert (histories(log), tags(log)) == (
         {"u1": "q1+ q2-", "u2": "q1-"},
         {"q1": ("1", "2"), "q2": ()},

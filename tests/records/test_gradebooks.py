@@ -116,7 +116,7 @@ def test_q_matrices(read, write, q_matrix):
 def test_bad_exercise_files(write, exercises, message):
     quizzes = [write(f"id,Q1\n1,{n}\n", f"{n}.csv") for n in (0, 1)]
     with pytest.raises(InputError, match=message):
-        read_log(quizzes, write(exercises, "tags.csv"))
+        read_log(quizzes, exercises=write(exercises, "tags.csv"))
 
 
 def test_students_join_on_email_id_or_name(write):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from log_views import histories, notes
 
 from whykt.records import read_log
-from whykt.records.readers.sorting import sort_rows
+from whykt.records.readers.ordering import sort_rows
 
 MOMENT = pd.Timestamp("2026-03-14T15:09:00Z").timestamp()
 

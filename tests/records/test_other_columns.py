@@ -158,6 +158,6 @@ def test_files_that_disagree_on_a_text_are_reported(write):
     (note,) = read_log([first, second]).reading.notes
     assert note.source == str(second)
     assert all(part in note.what for part in ("'q'", f"then one' from {first}", "then two'"))
-    log = read_log(first, write("exercise,text\nq,Listed\n", "exercises.csv"))
+    log = read_log(first, exercises=write("exercise,text\nq,Listed\n", "exercises.csv"))
     assert log.bank[0].text == "Listed"
     assert "conflicting texts: kept 'Listed'" in notes(log)

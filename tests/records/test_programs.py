@@ -84,7 +84,7 @@ def test_a_programming_class_converts_to_the_same_log(suffix, tmp_path):
     log = demo_programming_class(4)
     answers, exercises = tmp_path / f"log.{suffix}", tmp_path / f"exercises.{suffix}"
     convert(log, answers, exercises_out=exercises)
-    assert read_log(answers, exercises).digest() == log.digest()
+    assert read_log(answers, exercises=exercises).digest() == log.digest()
 
 
 PIECES = [*" \t\r\n,;\"'=-@+a1\\|\xa0\u200b\ufeff\0１", "e\u0301", "\r\n", "NA", "_x000D_"]
@@ -151,7 +151,9 @@ def test_unreadable_verdicts_are_refused_with_their_row(cell):
 def test_unreadable_tests_of_an_exercise_are_refused():
     answers = pd.DataFrame({"student": ["s"], "exercise": "e", "correct": np.ones(1)})
     with pytest.raises(InputError, match=r"row 1: tests .* is not a list of objects"):
-        read_log(answers, pd.DataFrame({"exercise": ["e"], "tests": ['[{"name": 1}, 2]']}))
+        read_log(
+            answers, exercises=pd.DataFrame({"exercise": ["e"], "tests": ['[{"name": 1}, 2]']})
+        )
 
 
 def test_a_students_id_is_the_same_in_full_width(read, write):

@@ -70,7 +70,7 @@ def test_codeworkouts_prompts_give_texts_and_concepts(workout, write):
     prompts = write(
         "AssignmentID,ProblemID,Requirement,If/Else,For\n439,1,Add.,1,\n487,3,Loop.,1,1"
     )
-    log = read_log(workout, prompts)
+    log = read_log(workout, exercises=prompts)
     assert tags(log) == {"1": ("If/Else",), "3": ("If/Else", "For")}
     assert log.bank[1].text == "Loop."
 

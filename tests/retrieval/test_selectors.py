@@ -10,7 +10,7 @@ from whykt.records.simulate import simulate
 from whykt.retrieval import Cohort, Peer, selector
 from whykt.retrieval.selectors import Retrieval
 
-LOG = read_log(small_class(), EXERCISES)
+LOG = read_log(small_class(), exercises=EXERCISES)
 
 
 def picks(spec, row, k, log=LOG, seed=0):

@@ -28,7 +28,9 @@ HOLDER = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def model():
-    return models.create("evidence", "choice").fit(read_log(choosers(200, 0.3), EXERCISES))
+    return models.create("evidence", "choice").fit(
+        read_log(choosers(200, 0.3), exercises=EXERCISES)
+    )
 
 
 def holder_trace(model, **settings):

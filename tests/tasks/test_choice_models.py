@@ -17,11 +17,11 @@ NAMES = ["evidence", "option-frequency"]
 
 
 def fitted(frame, exercises=EXERCISES, name="evidence"):
-    return models.create(name, "choice").fit(read_log(frame, exercises))
+    return models.create(name, "choice").fit(read_log(frame, exercises=exercises))
 
 
 def predicted(model, frame, exercises=EXERCISES):
-    log = read_log(frame, exercises)
+    log = read_log(frame, exercises=exercises)
     return model.predict(Queries.at_rows(log, np.arange(len(log))))
 
 
@@ -126,7 +126,7 @@ def test_a_planted_misconception_improves_the_choice_among_wrong_options(planted
 
 
 def found_for(model, frame, position=5):
-    log = read_log(frame, EXERCISES)
+    log = read_log(frame, exercises=EXERCISES)
     histories = [log.answers(student) for student in range(len(log.students))]
     return [model.misconception(each[:position], each[position].exercise) for each in histories]
 
@@ -168,7 +168,7 @@ def test_the_support_is_what_a_spreadsheet_counts(planted):
 
 
 def test_a_mistake_that_was_put_right_or_is_on_another_concept_is_no_evidence(planted):
-    past = read_log(choosers(1, 1, seed=1), EXERCISES).answers()
+    past = read_log(choosers(1, 1, seed=1), exercises=EXERCISES).answers()
     target = past[5].exercise
     assert planted.misconception(past[:5], target)
     mended = [replace(each, correct=True, response=each.exercise.answer) for each in past[:5]]
@@ -201,7 +201,8 @@ def test_any_log_gives_a_distribution_that_the_future_does_not_touch(name, cohor
         histories = enumerate([[*past, *future], *cohort])
         rows = [(f"s{n}", *answer) for n, history in histories for answer in history]
         log = read_log(
-            pd.DataFrame(rows, columns=["student", "exercise", "correct", "response"]), EXERCISES
+            pd.DataFrame(rows, columns=["student", "exercise", "correct", "response"]),
+            exercises=EXERCISES,
         )
         model = models.create(name, "choice").fit(log.of_students(np.arange(1, len(cohort) + 1)))
         return model.predict(Queries.at_rows(log, np.arange(log.lengths[0])))[len(past)]

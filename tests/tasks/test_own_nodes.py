@@ -24,7 +24,7 @@ from whykt.records import InputError, read_log
 from whykt.records.demo import demo_class
 from whykt.retrieval import Selector
 
-LOG = read_log(small_class(), EXERCISES)
+LOG = read_log(small_class(), exercises=EXERCISES)
 WAYS = [None, "grounded", "paper", "direct"]
 MINE = Claim("overall", "Mine.")
 SIMPLE = {

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whykt.records import InputError, read_log
-from whykt.records.readers.strays import NAME_KEY_HEADERS
+from whykt.records.readers.classify_tables import NAME_KEY_HEADERS
 from whykt.teaching.report import class_report
 from whykt.teaching.report.handouts import handout_paths
 from whykt.teaching.report.names import aliases_in, extended_key

@@ -30,7 +30,7 @@ def history(marks, student="ann", day="2026-03-01"):
 
 def logged(*histories, links=(), bank=BANK):
     links = pd.DataFrame(links, columns=["from", "to"]) if links else None
-    return read_log(pd.concat(histories), bank, links=links)
+    return read_log(pd.concat(histories), exercises=bank, links=links)
 
 
 def alone(marks, now=None, **options):
@@ -127,7 +127,7 @@ def test_a_concept_that_the_class_meets_much_later_waits():
 def quiz(scores, concept=""):
     answers = pd.DataFrame({"student": "ann", "exercise": [*scores], "score": [*scores.values()]})
     bank = pd.DataFrame({"exercise": [*scores], "concepts": concept, "quiz": "q", "sitting": "yes"})
-    return Recommender(read_log(answers, bank, max_score=1), create("evidence"))
+    return Recommender(read_log(answers, exercises=bank, max_score=1), create("evidence"))
 
 
 def test_with_no_concepts_revisits_go_by_score():
@@ -206,7 +206,7 @@ def test_a_planner_refuses_a_bad_answer(answer):
 def test_a_ranking_holds_each_allowed_exercise_once_by_falling_gain(seed, out, tagged):
     answers = simulate(3, 6, 12, 3, seed)
     bank = pd.DataFrame({"exercise": [f"e{n}" for n in range(1, 13)]})
-    log = read_log(answers if tagged else answers.drop(columns="concepts"), bank)
+    log = read_log(answers if tagged else answers.drop(columns="concepts"), exercises=bank)
     excluded = [f"e{n}" for n in out]
     found = Recommender(log).recommend("s1", 20, exclude=excluded, revisit=True)
     assert sorted(ids(found) + excluded) == sorted(bank["exercise"])

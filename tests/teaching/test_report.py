@@ -91,7 +91,7 @@ def test_the_sheet_of_questions_reads_back_and_is_never_replaced():
     sheet = Path(class_report(gradebooks("in"), "report.html")["sheet"])
     pd.read_csv(sheet).assign(concepts=["Sums", "Sums;Shapes"] * 8).to_csv(sheet, index=False)
     filled = sheet.read_bytes()
-    tagged = class_report("in", "report.html", sheet)
+    tagged = class_report("in", "report.html", exercises=sheet)
     assert {each["topic"] for each in tagged["topics"]} == {"Sums", "Shapes"}
     assert tagged["sheet"] is None
     assert class_report("in", "report.html")["sheet"] == str(sheet)
@@ -201,13 +201,16 @@ def test_accuracy_is_that_of_evaluate_and_nothing_is_embedded_or_stored(monkeypa
     ids = [f"q{n}" for n in range(62)]  # two that nobody answered
     exercises = pd.DataFrame({"exercise": ids, "text": [f"What is {each}?" for each in ids]})
     monkeypatch.setattr(ExerciseIndex, "vectors", lambda *_: pytest.fail("it embedded a text"))
-    trust, scored = class_report(frame, "report.html", exercises)["trust"], eval.evaluate(frame)
+    trust, scored = (
+        class_report(frame, "report.html", exercises=exercises)["trust"],
+        eval.evaluate(frame),
+    )
     assert (trust["accuracy"], trust["auc"]) == (scored["accuracy"], scored["auc"])
     assert graph.list_runs() == []
 
 
 def test_a_reading_counts_the_same_answers_as_a_trace():
-    class_report(small_class(), "report.html", EXERCISES)
+    class_report(small_class(), "report.html", exercises=EXERCISES)
     trace = graph.trace(small_class(), "pupil-a", "7", exercises=EXERCISES, select="recent")
     counted = [each.partition("; ")[2] for each in embedded("report.html")["pages"][0]["reading"]]
     assert counted == [f"{claim.basis}." for claim in trace.interpretations]
@@ -231,12 +234,12 @@ def test_too_little_to_go_on_gives_facts_alone(frame):
 
 
 def test_an_llm_writes_the_explanations_and_a_false_one_is_replaced():
-    class_report(small_class(), "true.html", EXERCISES, llm=Scripted())
+    class_report(small_class(), "true.html", exercises=EXERCISES, llm=Scripted())
     page = embedded("true.html")["pages"][0]
     assert page["reading"][0][1] == "scripted"
     assert any(claim[0].startswith("The student will probably") for claim in page["explanation"])
     liar = Scripted(lambda key, entry: "The student got #99 right.")
-    class_report(small_class(), "false.html", EXERCISES, llm=liar)
+    class_report(small_class(), "false.html", exercises=EXERCISES, llm=liar)
     pages = str(embedded("false.html")["pages"])
     assert "#99" not in pages
     assert "evidence model's wording" in pages.replace("\\'", "'")

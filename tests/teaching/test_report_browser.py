@@ -126,7 +126,7 @@ def test_markup_in_any_text_stays_text(browser, tmp_path):
     marked = {name: MARKUP + frame[name] for name in ("student", "exercise", "quiz")}
     frame = frame.assign(**marked, concepts="<b>" + frame["concepts"], response=MARKUP)
     texts = frame[["exercise"]].drop_duplicates().assign(text=MARKUP)
-    class_report(frame, tmp_path / "r.html", texts, title=MARKUP, handouts=tmp_path)
+    class_report(frame, tmp_path / "r.html", exercises=texts, title=MARKUP, handouts=tmp_path)
     with opened(browser, tmp_path / "r.html") as page:
         assert page.title() == MARKUP
         page.locator("#heatmap a").first.click()
