@@ -10,7 +10,7 @@ from typing import Any
 from .. import models
 from ..models import Predictor
 from ..models.code.okt.checkpoints import clear_checkpoints
-from ..models.evidence_model import Evidence
+from ..models.evidence.model import Evidence
 from ..records import Log, WhyktError
 from ..records.home import cache_folder
 
@@ -49,6 +49,6 @@ def _files() -> list[Path]:
 
 @cache
 def _code() -> str:
-    sources = sorted(Path(models.__file__).parent.glob("*.py"))
+    sources = sorted(Path(models.__file__).parent.rglob("*.py"))
     code = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     return f"{code.hexdigest()} {version('lightgbm')}"

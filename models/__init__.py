@@ -1,8 +1,8 @@
 """Predictors behind one contract, and the filter that tracks mastery."""
 
-from .contract import FACTORS, Predictor
-from .knowledge import KnowledgeFilter
-from .live import Follower, follow
+from .base import FACTORS, Predictor
+from .mastery.estimate import KnowledgeFilter
+from .online import Follower, follow
 from .registry import BASELINES, create, names
 from .stepwise import Stepwise
 from .storage import load, save

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from ..records.arrays import Floats
-from .contract import Predictor
+from .base import Predictor
 
 _WEIGHTS = "llm_weights"
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .tallies import Tallies, Tally, advanced, initial
+from .evidence.feature_inputs import Columns
+from .running_statistics import Tallies, Tally, advanced, initial
 from .timeline import Chain
-from .trail import Columns
 
 
 class Carried:

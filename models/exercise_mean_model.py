@@ -4,8 +4,8 @@ import numpy as np
 
 from ..records import Log, Queries
 from ..records.arrays import Floats
-from .contract import Predictor, Weights
-from .majority_model import base_rate
+from .base import Predictor, Weights
+from .baselines import base_rate
 from .vocabulary import Vocabulary
 
 _PRIOR_ANSWERS = 2

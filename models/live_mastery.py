@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..records import Log
-from .beliefs import Believer
 from .carried import Carried
-from .difficulty import Difficulty
-from .knowledge import PRIOR, RECORD_DECAY, Course, reading
-from .tallies import TOTAL
+from .mastery.estimate import PRIOR, RECORD_DECAY, Course, reading
+from .mastery.kalman import Believer
+from .mastery.rasch import Difficulty
+from .running_statistics import TOTAL
 
 _COUNTS = [(TOTAL, name, decay) for decay in (1.0, RECORD_DECAY) for name in ("one", "correct")]
 

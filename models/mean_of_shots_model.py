@@ -4,7 +4,7 @@ import numpy as np
 
 from ..records import Queries
 from ..records.arrays import Floats, offsets
-from .majority_model import Majority
+from .baselines import Majority
 
 _MARGIN = 0.01  # keeps log loss finite, and moves neither the ranking nor the verdict
 

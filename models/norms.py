@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from ..records import Log
 from ..records.arrays import Floats
-from .contract import Weights
-from .difficulty import Difficulty
-from .partners import Partners, partners
-from .profiles import Profiles, profiles
-from .seasons import Calendar, calendar
+from .base import Weights
+from .evidence.feature_inputs import Trail
+from .evidence.item_statistics import Profiles, profiles
+from .evidence.latent_factors import loadings
+from .evidence.related_items import Partners, partners
+from .evidence.time_effects import Calendar, calendar
+from .mastery.rasch import Difficulty
 from .timeline import Timeline
-from .trail import Trail
-from .traits import loadings
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..records import Answer, Bank, Exercise, Log, Queries, Target
-from .contract import Predictor
+from .base import Predictor
 
 
 class Replay:

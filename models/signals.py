@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..records.arrays import Floats, Ints
+from .evidence.feature_inputs import Columns, Steps, Trail, filled
+from .evidence.latent_factors import trait_signals
 from .norms import Norms
 from .timeline import Timeline
-from .trail import Columns, Steps, Trail, filled
-from .traits import trait_signals
 
 _HASTY_SECONDS = 9
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Self
 
 from ..records import Answer, Log, Queries, Target
-from .contract import P, Predictor, Weights
+from .base import P, Predictor, Weights
 
 
 class Stepwise(Predictor[list[P]]):

@@ -17,9 +17,9 @@ import numpy as np
 
 from ..records.errors import InputError
 from ..records.output import FileKind, check_outputs, replacing
-from .contract import CORRECT, Predictor
+from .base import CORRECT, Predictor
 from .registry import create, names
-from .roster import Roster
+from .training_fingerprint import Roster
 
 FORMAT, VERSION = "whykt-model", 1
 _DOCUMENT = "model.json"

@@ -7,7 +7,7 @@ from numba import njit
 
 from ..records import Log, Queries
 from ..records.arrays import Floats, Ints, offsets, ranges
-from .tallies import TOTAL, running
+from .running_statistics import TOTAL, running
 from .vocabulary import tags_of
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..records import Bank, Log
 from ..records.arrays import Ints, ranges
-from .contract import Weights
+from .base import Weights
 
 
 class Lookup(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import models
 from ..graph import Pipeline, Settings
-from ..models.live import Follower, follow
+from ..models.online import Follower, follow
 from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
 from ..records import Bank, Exercise, InputError, Log, Target

@@ -8,7 +8,7 @@ from functools import lru_cache
 from threading import Lock
 
 from ..models import Predictor
-from ..models.live import follow
+from ..models.online import follow
 from ..records import Bank, Exercise
 from .answer_store import AnswerStore, StudentVersion
 from .course_store import CourseState, CourseStore

@@ -1,6 +1,6 @@
 """BKT with forgetting (Khajah, Lindsey and Mozer, 2016)."""
 
-from .bkt_model import BKT
+from .predictors import BKT
 
 
 class ForgettingBKT(BKT):

@@ -7,9 +7,9 @@ from scipy.special import softmax
 
 from ...records.arrays import Floats, Ints
 from ..timeline import Timeline
-from .bkt_model import BKT, observations
-from .markov import LEARN, PRIOR, RATES, ahead, chance_right, expected_counts, forward
+from .hmm import LEARN, PRIOR, RATES, ahead, chance_right, expected_counts, forward
 from .parameters import Parameters
+from .predictors import BKT, observations
 
 _SHIFTS = np.linspace(-2, 2, 5)  # each kind of student starts from one, in log-odds
 

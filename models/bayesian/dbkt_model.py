@@ -7,12 +7,12 @@ from scipy import sparse
 
 from ...records import Bank
 from ...records.arrays import Floats, Ints
-from ..contract import Weights
+from ..base import Weights
 from ..timeline import Timeline
 from .bkt_forget_model import ForgettingBKT
-from .bkt_model import fitted, observations
-from .markov import RATES, ahead, forward
+from .hmm import RATES, ahead, forward
 from .parameters import Parameters
+from .predictors import fitted, observations
 
 _CUTS = (0.3, 0.7, 0.9)  # between levels of the linked concepts' mean chance of being known
 _LEVELS = len(_CUTS) + 2  # level 0: the student has met none of them

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...records.arrays import Floats, Ints
-from .markov import FORGET, GUESS, RATES, SLIP
+from .hmm import FORGET, GUESS, RATES, SLIP
 
 START = np.array([0.5, 0.1, 0.05, 0.3, 0.15])  # by rate; also the model with no cohort
 _GAP = 0.2  # in log-odds: the least that knowing adds to a right answer, so guess + slip < 1

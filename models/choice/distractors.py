@@ -8,12 +8,12 @@ import pandas as pd
 from ...records import Log, Queries
 from ...records.arrays import Floats, Ints
 from ...records.progress import progress
-from ..contract import Weights
+from ..base import Weights
 from ..timeline import trimmed
-from .habits import Habits, habits
+from .candidate_options import Slate, Slots
+from .error_features import Habits, habits
 from .options import Offer, Options
 from .patterns import Mistakes, Patterns
-from .slate import Slate, Slots
 
 # The weights when there is no cohort, and what a cohort's are drawn towards. Others start from 0.
 CONSTANTS = {

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from ...records import Answer, Exercise
+from .candidate_options import Slate, one_hot
 from .distractors import Distractors
 from .options import OTHER
-from .slate import Slate, one_hot
 
 FALSE_ALARMS = 0.01  # how often chance may make a sure tie, for a student and an exercise
 _TELLING = 0.3  # the p-value at which a tie counts for or against

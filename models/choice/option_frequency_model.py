@@ -1,7 +1,7 @@
 """The baseline that knows only the exercise."""
 
 from ...records import Exercise, Log, Queries
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
 from .options import PRIOR_CHOICES, Chances, Offer, Options
 
 

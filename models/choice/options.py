@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...records import Exercise, InputError, Log, Queries
 from ...records.arrays import Ints
-from ..contract import Weights
+from ..base import Weights
 
 OTHER = "(other)"  # stands for the options that nothing has shown yet
 MOST_OPTIONS = 32

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from ...records.arrays import Floats, Ints
-from ..contract import Weights
-from .habits import PERIODS, Habits
-from .slate import Slate, Slots, cells, one_hot
+from ..base import Weights
+from .candidate_options import Slate, Slots, cells, one_hot
+from .error_features import PERIODS, Habits
 
 _SLOPE_PRIOR = 20.0  # information, in answers of variance 1
 _PAIR_PRIOR, _PERIOD_PRIOR = 10.0, 10.0  # choices

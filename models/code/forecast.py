@@ -10,10 +10,10 @@ from scipy.special import expit
 from ...records import Answer, Exercise, Log, Queries
 from ...records.arrays import offsets
 from ...records.progress import progress
-from ..contract import Weights
+from ..base import Weights
 from ..logistic.solver import regression
+from .features import Standing, Terms
 from .stages import COMPILES, RIGHT, STAGES, TEST, Hurdle, Rates, hurdles
-from .standing import Standing, Terms
 
 Chances = tuple[float, float, dict[str, float], bool]  # right, compiles, failing and graded
 

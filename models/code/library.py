@@ -10,7 +10,7 @@ import numpy as np
 from ...records import Answer, Log
 from ...records.arrays import Floats
 from ...retrieval.program_text import Bags, without_comments
-from ..contract import Weights
+from ..base import Weights
 
 Entry = tuple[str, str]  # a problem's id, and a program for it
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...records import Answer, Exercise, Log, Queries
-from ..contract import Weights
+from ..base import Weights
 from .library import Library
 from .previous_model import attempts, previous
 from .writer import Writer, Written, pasts

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import ClassVar
 
 from ...records import Answer, Exercise, Log, Queries
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
 from .forecast import Forecast
 from .program import Program
 

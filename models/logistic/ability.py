@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from ...records.arrays import Floats
-from ..beliefs import Prior, follow
-from ..contract import Weights
+from ..base import Weights
+from ..mastery.kalman import Prior, follow
 from ..timeline import Timeline
-from .regression import Regression
+from .predictors import Regression
 from .solver import information, regression
 
 _VARIANCE, _PRIOR_STUDENTS = 1.0, 10  # of ability before any cohort, and what that is worth

@@ -1,7 +1,7 @@
 """Best-LR (Gervet, Koedinger, Schneider and Mitchell, 2020)."""
 
 from .pfa_model import PFA
-from .regression import Regression
+from .predictors import Regression
 from .terms import EXERCISE_EASE, wins_and_fails
 
 

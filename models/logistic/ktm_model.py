@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ...records.arrays import Floats
-from ..contract import Weights
+from ..base import Weights
 from ..timeline import Timeline
 from .best_lr_model import BestLR
 from .solver import information, log_loss, most_probable

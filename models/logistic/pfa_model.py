@@ -1,6 +1,6 @@
 """Performance factors analysis (Pavlik, Cen and Koedinger, 2009)."""
 
-from .regression import Regression
+from .predictors import Regression
 from .terms import BASE, CONCEPT_EASE, CONCEPT_RECORD
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...records import Queries
 from ...records.arrays import Ints, ranges
-from .catalogue import Catalogue, Exercises
+from .exercise_encoder import Catalogue, Exercises
 
 BLANK = 2  # the outcome of the start marker, and of padding
 _QUERIES = 1024  # a row, at most

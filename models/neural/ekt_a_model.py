@@ -1,6 +1,6 @@
 """EKT with attention over past states."""
 
-from .ekt import AttentiveEKT
+from .exercise_aware import AttentiveEKT
 from .predictor import NeuralPredictor
 from .settings import Settings
 

@@ -1,6 +1,6 @@
 """EKT with the Markov property: the latest states are all that count."""
 
-from .ekt import MarkovEKT
+from .exercise_aware import MarkovEKT
 from .predictor import NeuralPredictor
 from .settings import Settings
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .batching import BLANK
-from .catalogue import Exercises
+from .exercise_encoder import Exercises
 from .settings import Settings, Sizes
 
 SPREAD = 0.3  # of first values

@@ -9,7 +9,7 @@ from ...records import Log
 from ...records.arrays import Floats
 from .attention import Recall
 from .batching import Batch
-from .catalogue import Catalogue, Exercises
+from .exercise_encoder import Catalogue, Exercises
 from .graphs import support
 from .network import Network, Readout, at
 from .predictor import NeuralPredictor

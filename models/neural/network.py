@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from ...records import Log
 from .batching import Batch
-from .catalogue import Catalogue
 from .embeddings import SPREAD, AnswerEmbedding, ExerciseEmbedding
+from .exercise_encoder import Catalogue
 from .settings import Settings, Sizes
 
 

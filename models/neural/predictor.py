@@ -10,10 +10,10 @@ from scipy.special import expit
 
 from ...records import Log, Queries
 from ...records.arrays import Floats
-from ..cohort import prepared
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
+from ..deduplicate import prepared
 from .batching import Batcher
-from .catalogue import Catalogue
+from .exercise_encoder import Catalogue
 from .network import Network
 from .probes import probed_mastery
 from .runtime import best_device, one_thread, seeded

@@ -11,7 +11,7 @@ from ...records import Log, Queries
 from ...records.arrays import Floats
 from ...records.progress import progress
 from .batching import Batch, Batcher
-from .catalogue import Catalogue
+from .exercise_encoder import Catalogue
 from .network import Network
 from .settings import Settings
 

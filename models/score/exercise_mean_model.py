@@ -1,7 +1,7 @@
 """The baseline that knows only the exercise."""
 
 from ...records import Log, Queries
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
 from ..exercise_mean_model import ExerciseMean
 from .forecast import ScoreForecast, as_outcomes
 from .marking import Marking

@@ -7,11 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...records import Log
-from ..evidence_model import Evidence
+from ..evidence.linear import CONSTANTS, fit_weights
+from ..evidence.model import Evidence
+from ..evidence.text_difficulty import Wording
+from ..evidence.training_set import examples
 from ..norms import Norms
-from ..rehearsal import examples
-from ..stack import CONSTANTS, fit_weights
-from ..wording import Wording
 
 _FOLDS = 5
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ...records import Log, Queries
 from ...records.arrays import Floats
-from ..contract import Predictor, Weights
-from ..majority_model import base_rate
+from ..base import Predictor, Weights
+from ..baselines import base_rate
 from .forecast import ScoreForecast, as_outcomes, scores
 from .marking import Marking
 

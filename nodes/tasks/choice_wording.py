@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...models.choice.evidence_model import ChoiceEvidence
 from ...models.choice.misconception import Link, Misconception
 from ...models.choice.options import OTHER
+from ...models.choice.predictors import ChoiceEvidence
 from ...records import Answer, Exercise
 from ..findings import Claim
 from ..mistakes import in_words

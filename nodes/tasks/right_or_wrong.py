@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...models import BASELINES, Predictor
+from ...models.base import CORRECT
 from ...models.blend import blend
-from ...models.contract import CORRECT
 from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from .. import wording

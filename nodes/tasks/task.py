@@ -11,7 +11,7 @@ import pandas as pd
 
 from ... import models, retrieval
 from ...models import Predictor
-from ...models.contract import P
+from ...models.base import P
 from ...records import Answer, Bank, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from ...records.errors import unknown

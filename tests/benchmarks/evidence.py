@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
 from whykt.models import KnowledgeFilter, create
-from whykt.models.wording import Wording
+from whykt.models.evidence.text_difficulty import Wording
 from whykt.records import Queries, read_log
 
 FOLDS = 5

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from whykt.models import create
-from whykt.models.neural.catalogue import Catalogue
+from whykt.models.neural.exercise_encoder import Catalogue
 from whykt.models.neural.runtime import one_thread, seeded
 from whykt.models.neural.training import Trainer
 from whykt.nodes.tasks.ranking import metrics

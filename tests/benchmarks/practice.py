@@ -18,7 +18,7 @@ from scipy.special import expit
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from learners import CONCEPTS, KINDS, Syllabus, earlier_class, moment
 
-from whykt.models.knowledge import GOOD
+from whykt.models.mastery.estimate import GOOD
 from whykt.records import read_log
 from whykt.teaching.plan import Planner
 from whykt.teaching.recommender import Recommender

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from whykt.eval import bulk, compare, evaluate, fit
 from whykt.graph import Case, Pipeline, Settings
 from whykt.graph.cluster import workers
-from whykt.models.majority_model import Majority
+from whykt.models.baselines import Majority
 from whykt.nodes.tasks import RightOrWrong
 from whykt.records import InputError, Queries, read_log
 from whykt.retrieval import ExerciseIndex

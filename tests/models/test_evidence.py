@@ -9,8 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 
-from whykt.models import BASELINES, create, evidence_model, rehearsal
-from whykt.models.cohort import copies
+from whykt.models import BASELINES, create
+from whykt.models.deduplicate import copies
+from whykt.models.evidence import model as evidence_model
+from whykt.models.evidence import training_set as rehearsal
 from whykt.records import Queries, read_log
 from whykt.records.simulate import simulate
 

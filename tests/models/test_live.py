@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from whykt.models import KnowledgeFilter, create, follow
-from whykt.models.evidence_model import Evidence
+from whykt.models.evidence.model import Evidence
 from whykt.records import Bank, Exercise, Log, Queries
 
 from .asking import every_answer, log_of, nobody

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from whykt.models.neural.akt_model import MonotonicAttention
 from whykt.models.neural.attention import gaps
 from whykt.models.neural.batching import Batcher
-from whykt.models.neural.catalogue import Catalogue
+from whykt.models.neural.exercise_encoder import Catalogue
 from whykt.models.neural.graphs import strongest, support, transitions
 from whykt.models.neural.memory import Writes, concept_states, write
 from whykt.models.neural.settings import Settings

@@ -14,10 +14,10 @@ from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 from whykt.models import storage
 from whykt.models.code.okt import checkpoints, training
 from whykt.models.code.okt.experiments import first_attempts, shuffled, sweep
-from whykt.models.code.okt.histories import Histories
+from whykt.models.code.okt.gpt2_forward import read
+from whykt.models.code.okt.knowledge_state import Histories
 from whykt.models.code.okt.networks import Network, PrefixNetwork
 from whykt.models.code.okt.okt_model import OKT
-from whykt.models.code.okt.reading import read
 from whykt.models.code.okt.settings import Settings
 from whykt.models.code.okt.stages import split
 from whykt.models.code.okt.vocabulary import END, Vocabulary, tidy

@@ -8,7 +8,7 @@ from whykt.models import create, load, names, save
 from whykt.records import InputError
 
 PLUGIN = """
-from whykt.models.majority_model import Majority
+from whykt.models.baselines import Majority
 
 class Mine(Majority):
     name = "mine"

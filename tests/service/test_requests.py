@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from served import explained, get, ok, post, row
 
 from whykt import models
-from whykt.models.wording import Wording
+from whykt.models.evidence.text_difficulty import Wording
 from whykt.records import Exercise
 from whykt.retrieval.embedder import Embedder
 from whykt.service import explaining

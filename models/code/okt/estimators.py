@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .histories import MARKS, Asked
+from .knowledge_state import MARKS, Asked
 from .settings import HEADS, Settings
 
 _LAYERS = 2  # of the Transformer encoder

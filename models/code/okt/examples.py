@@ -11,10 +11,10 @@ from torch import Tensor
 
 from ....records import Log, Queries
 from ....records.arrays import Ints
-from .histories import Histories
+from .knowledge_state import Histories
 from .networks import Network
+from .representation import Representation
 from .settings import Settings
-from .vectors import Representation
 from .vocabulary import END
 
 _POOL = 16  # batches whose programs are sorted by length together, to save padding

@@ -13,9 +13,9 @@ from ....llm.local.checkpoint import Checkpoint
 from ....llm.local.model import load_weights
 from ....records import InputError
 from ....records.hardware import hardware
-from .reading import Memory, read
+from .gpt2_forward import Memory, read
+from .representation import Tokens
 from .settings import Settings
-from .vectors import Tokens
 from .vocabulary import END, Vocabulary
 
 SLOTS = 4  # positions that a prompt's vector is spread over

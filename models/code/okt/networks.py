@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .estimators import LSTMEstimator, TransformerEstimator, silent
 from .generator import Generator, Lead
-from .histories import Asked
+from .knowledge_state import Asked
 from .settings import Settings
 
 _EMBEDDING = 0.1  # the scale of GPT-2's inputs, where that of a state is 1

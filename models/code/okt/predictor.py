@@ -10,16 +10,16 @@ from ....records import Log, Queries
 from ....records.arrays import Ints
 from ....records.extras import require_extra
 from ....records.progress import progress
-from ...contract import Weights
+from ...base import Weights
 from ...neural.runtime import best_device, one_thread, seeded
 from ..writer import NOTHING, Writer, Written
 from .examples import submitted
 from .generator import Generator
-from .histories import Histories
+from .knowledge_state import Histories
 from .networks import Network
+from .representation import Representation
 from .settings import Settings
 from .stages import Fitted, train
-from .vectors import Representation
 from .vocabulary import END
 
 _BATCH = 32  # programs written at once

@@ -12,9 +12,9 @@ from .checkpoints import checkpoint_name
 from .examples import Examples, Sketches, first_and_last, submitted
 from .generator import SLOTS, Generator
 from .networks import Network
+from .representation import Representation
 from .settings import Settings
 from .training import Plan, Trainer
-from .vectors import Representation
 
 _HELD_OUT = 10  # one student in this many validates
 _RETUNING = 0.2  # of the base's rate, for a part that goes on learning

@@ -11,10 +11,10 @@ from ..records.arrays import Floats, Ints
 from ..records.progress import working
 from ..retrieval.embedder import DEFAULT_EMBEDDER
 from .needs import check_needs
-from .roster import Roster
+from .training_fingerprint import Roster
 
 if TYPE_CHECKING:
-    from .knowledge import KnowledgeFilter
+    from .mastery.estimate import KnowledgeFilter
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
 Weights = dict[str, Any]

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ...records import Bank, Log
 from ...records.arrays import Floats, Ints
-from ..contract import Weights
+from ..base import Weights
 from ..vocabulary import Vocabulary, tags_of
 from .settings import Sizes
 from .texts import Texts

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..records import WhyktError
-from ..records.arrays import Floats
-from .rehearsal import Examples
-from .trail import Columns
+from ...records import WhyktError
+from ...records.arrays import Floats
+from .feature_inputs import Columns
+from .training_set import Examples
 
 if TYPE_CHECKING:
     from lightgbm import Booster

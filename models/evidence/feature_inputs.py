@@ -7,11 +7,11 @@ the same formulas run on that.
 import numpy as np
 from scipy.special import expit
 
-from ..records.arrays import Floats, Ints
-from .beliefs import Prior, follow
-from .difficulty import Difficulty
-from .tallies import Tallies, Tally
-from .timeline import Chain, Timeline
+from ...records.arrays import Floats, Ints
+from ..mastery.kalman import Prior, follow
+from ..mastery.rasch import Difficulty
+from ..running_statistics import Tallies, Tally
+from ..timeline import Chain, Timeline
 
 Columns = dict[str, Floats]
 

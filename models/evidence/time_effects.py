@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..records.arrays import Floats, Ints
-from .trail import Outlook, Trail, filled
+from ...records.arrays import Floats, Ints
+from .feature_inputs import Outlook, Trail, filled
 
 _DAY = 86_400
 _DAYS = 1 << 20  # more than any epoch time has, so that a slot and a day make one key

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from ..records.arrays import Floats
-from .difficulty import EXERCISE_VARIANCE, Difficulty
-from .trail import Outlook, Trail
+from ...records.arrays import Floats
+from ..mastery.rasch import EXERCISE_VARIANCE, Difficulty
+from .feature_inputs import Outlook, Trail
 
 # The prior variance of an exercise's own slope on each of `drivers`.
 _SLOPE_VARIANCE = {"ability": 0.15, "skill": 0.2, "last": 0.3, "lately": 0.05}

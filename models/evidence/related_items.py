@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from ..records.arrays import Floats, Ints, offsets
-from .trail import Outlook, Trail
+from ...records.arrays import Floats, Ints, offsets
+from .feature_inputs import Outlook, Trail
 
 WINDOW = 40  # how many answers back a partner may lie
 PARTNERS = 48

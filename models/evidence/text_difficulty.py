@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..records import Bank, Exercise, InputError
-from ..records.arrays import Floats
-from ..retrieval import ExerciseIndex
-from .contract import Weights
-from .difficulty import Difficulty
+from ...records import Bank, Exercise, InputError
+from ...records.arrays import Floats
+from ...retrieval import ExerciseIndex
+from ..base import Weights
+from ..mastery.rasch import Difficulty
 
 FEWEST, MOST = 50, 500  # answered exercises with a text, to learn from
 _NOISE = 2.0  # the variance that wording can't explain, against the kernel's 1

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from ..records.arrays import Floats
-from .trail import Columns
+from ...records.arrays import Floats
+from .feature_inputs import Columns
 
 # The whole model when there is no cohort. A term that isn't listed starts from 0.
 CONSTANTS = {

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from ...records import Log
 from .batching import Batch
-from .catalogue import Catalogue, Exercises
 from .embeddings import mean
+from .exercise_encoder import Catalogue, Exercises
 from .graphs import strongest, transitions
 from .memory import Gates, concept_states
 from .network import Network, Readout

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..records import Log, Queries
 from ..records.arrays import Floats
-from .contract import Predictor, Weights
+from .base import Predictor, Weights
 
 
 def base_rate(cohort: Log) -> float:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ..records import Bank, Log
-from ..records.arrays import Floats, Ints
-from .contract import Weights
-from .vocabulary import Vocabulary, tags_of
+from ...records import Bank, Log
+from ...records.arrays import Floats, Ints
+from ..base import Weights
+from ..vocabulary import Vocabulary, tags_of
 
 BASE = 1.0  # log-odds of a right answer, before any cohort
 BASE_VARIANCE, CONCEPT_VARIANCE, EXERCISE_VARIANCE, STUDENT_VARIANCE = 1.0, 0.6, 1.0, 0.6

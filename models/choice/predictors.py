@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from ...records import Answer, Exercise, Log, Queries
 from ...records.progress import progress
-from ..cohort import prepared
-from ..contract import Predictor, Weights
-from ..evidence_model import Evidence
-from ..knowledge import KnowledgeFilter
+from ..base import Predictor, Weights
+from ..deduplicate import prepared
+from ..evidence.model import Evidence
+from ..mastery.estimate import KnowledgeFilter
 from ..timeline import trimmed
 from .distractors import Distractors
 from .misconception import Misconception, find_misconception

@@ -9,18 +9,18 @@ from threadpoolctl import threadpool_limits
 
 from ...records import Log, Queries
 from ...records.arrays import Floats
+from ..base import Predictor, Weights
 from ..blend import log_odds
-from ..cohort import prepared
-from ..contract import Predictor, Weights
-from ..evidence_model import Evidence
-from ..knowledge import KnowledgeFilter
-from ..stack import weighted
+from ..deduplicate import prepared
+from ..evidence.feature_inputs import Columns
+from ..evidence.linear import weighted
+from ..evidence.model import Evidence
+from ..mastery.estimate import KnowledgeFilter
 from ..timeline import trimmed
-from ..trail import Columns
-from .credit import SLOPE, credit_terms, fit_credit
 from .forecast import ScoreForecast, as_outcomes, scores
 from .graded import Graded
 from .marking import Marking
+from .partial_credit import SLOPE, credit_terms, fit_credit
 
 _LEAST_PARTIAL = 0.02  # the share of a cohort's answers whose score must differ from right or wrong
 

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 from scipy.special import expit
 
-from ..records import Log
-from ..records.arrays import Floats, Ints
-from .beliefs import Prior, follow
-from .cohort import prepared
-from .difficulty import Difficulty
-from .timeline import Timeline
+from ...records import Log
+from ...records.arrays import Floats, Ints
+from ..deduplicate import prepared
+from ..timeline import Timeline
+from .kalman import Prior, follow
+from .rasch import Difficulty
 
 # Wider per concept than prediction would choose, so that mastery follows the concept's own record.
 PRIOR = Prior(ability=0.5, ability_drift=0.001, skill=1.5, skill_drift=0.05)

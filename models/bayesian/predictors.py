@@ -7,11 +7,11 @@ import pandas as pd
 
 from ...records import Log, Queries
 from ...records.arrays import Floats, Ints
-from ..cohort import prepared
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
+from ..deduplicate import prepared
 from ..timeline import Timeline, trimmed
 from ..vocabulary import Vocabulary, tags_of
-from .markov import RATES, ahead, chance_right, expected_counts, forward
+from .hmm import RATES, ahead, chance_right, expected_counts, forward
 from .parameters import Parameters
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..records import Log, Queries
-from ..records.arrays import Floats, Ints
+from ...records import Log, Queries
+from ...records.arrays import Floats, Ints
+from ..norms import Norms
+from ..signals import surveyed
+from ..timeline import Timeline, trimmed
+from .feature_inputs import Columns
 from .features import features
-from .norms import Norms
-from .signals import surveyed
-from .timeline import Timeline, trimmed
-from .trail import Columns
 
 FOLDS = 5
 HELD_ONE_IN = 7

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from ..records import Log
 from ..records.arrays import Ints, offsets
-from .roster import answer_hashes
+from .training_fingerprint import answer_hashes
 
 # Two students are one if they share this many exercises, with this many right and this many
 # wrong in common, and agree on this share of them.

@@ -6,13 +6,13 @@ A formula here works on arrays and on single numbers, and reads the same tallies
 
 import numpy as np
 
-from ..records.arrays import Floats
-from .norms import Norms
-from .partners import Echo, echo
-from .profiles import circumstances, drivers
-from .seasons import now, seasons
-from .trail import Columns, Outlook
-from .traits import affinity
+from ...records.arrays import Floats
+from ..norms import Norms
+from .feature_inputs import Columns, Outlook
+from .item_statistics import circumstances, drivers
+from .latent_factors import affinity
+from .related_items import Echo, echo
+from .time_effects import now, seasons
 
 _DRIVER_FACTOR = {"ability": "ability", "skill": "concepts", "last": "recent", "lately": "recent"}
 _RUNS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..records import Answer, Exercise, Log, Queries
-from .beliefs import Believer
-from .carried import Carried, Noted
-from .evidence_model import Evidence
+from ...records import Answer, Exercise, Log, Queries
+from ..carried import Carried, Noted
+from ..mastery.kalman import Believer
+from ..running_statistics import Tallies
+from ..signals import Setting, signals, surveyed
+from ..timeline import Timeline
+from .feature_inputs import Outlook, Steps, dated, prior
 from .features import features
-from .partners import WINDOW
-from .signals import Setting, signals, surveyed
-from .tallies import Tallies
-from .timeline import Timeline
-from .trail import Outlook, Steps, dated, prior
+from .model import Evidence
+from .related_items import WINDOW
 
 _ALL = [""]  # the one kind of entry in the chain of all answers
 _LATEST = np.array([WINDOW - 1])

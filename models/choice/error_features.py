@@ -8,8 +8,8 @@ from scipy import sparse
 
 from ...records import Log, Queries
 from ...records.arrays import Floats, Ints, offsets, ranges
+from .candidate_options import Slate, Slots, cells, one_hot
 from .options import Options
-from .slate import Slate, Slots, cells, one_hot
 
 WINDOW = 256  # the latest answers that a query looks at
 PERIODS, _PERIOD_SECONDS = 4096, 45 * 86_400

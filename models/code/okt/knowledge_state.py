@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ....records import Queries
 from ....records.arrays import Ints
-from .vectors import Representation, program_of, prompt_of
+from .representation import Representation, program_of, prompt_of
 
 MARKS = 4  # right, wrong, the score, and whether it is the exercise asked about
 

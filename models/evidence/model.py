@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from ..records import Exercise, Log, Queries
-from ..records.arrays import Floats
-from .cohort import prepared
-from .contract import FACTORS, Predictor, Weights
+from ...records import Exercise, Log, Queries
+from ...records.arrays import Floats
+from ..base import FACTORS, Predictor, Weights
+from ..deduplicate import prepared
+from ..mastery.estimate import KnowledgeFilter
+from ..norms import Norms
+from ..signals import surveyed
+from ..timeline import Timeline, trimmed
+from .feature_inputs import Columns, Outlook
 from .features import features
-from .knowledge import KnowledgeFilter
-from .norms import Norms
-from .rehearsal import examples
-from .signals import surveyed
-from .stack import CONSTANTS, fit_weights, weighted
-from .timeline import Timeline, trimmed
-from .trail import Columns, Outlook
+from .linear import CONSTANTS, fit_weights, weighted
+from .text_difficulty import Wording
+from .training_set import examples
 from .trees import Trees
-from .wording import Wording
 
 _FEWEST_FOR_TREES = 2_000  # answers in the cohort
 _CHUNK = 50_000  # queries

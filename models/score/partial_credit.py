@@ -5,10 +5,10 @@ from scipy.special import expit
 
 from ...records import Log, Queries
 from ...records.arrays import Floats
-from ..difficulty import Difficulty
-from ..tallies import LAST, TOTAL
+from ..evidence.feature_inputs import Columns
+from ..mastery.rasch import Difficulty
+from ..running_statistics import LAST, TOTAL
 from ..timeline import Chain, Timeline
-from ..trail import Columns
 
 SLOPE = "base.slope"  # the term that stretches or shrinks the whole estimate
 _PRECISION, _PRIOR_STUDENTS = 10.0, 30  # the fewer the students, the firmer the prior

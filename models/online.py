@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..records import Answer, Exercise, Log
-from .contract import Predictor
-from .evidence_model import Evidence
-from .knowledge import KnowledgeFilter
-from .live_evidence import LiveEvidence, number
+from .base import Predictor
+from .evidence.model import Evidence
+from .evidence.online import LiveEvidence, number
 from .live_mastery import LiveMastery
+from .mastery.estimate import KnowledgeFilter
 from .replay import Replay
 
 Row = dict[str, Any]

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from ..records.arrays import Floats, Ints
-from .timeline import Timeline
+from ...records.arrays import Floats, Ints
+from ..timeline import Timeline
 
 
 class Prior(NamedTuple):

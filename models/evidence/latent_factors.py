@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from ..records.arrays import Floats
-from .trail import Columns, Outlook, Steps, Trail
+from ...records.arrays import Floats
+from .feature_inputs import Columns, Outlook, Steps, Trail
 
 TRAITS = 3
 _ROUNDS = 8

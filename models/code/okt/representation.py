@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ....records import Exercise, Log
 from ....records.arrays import Floats, offsets
 from ....retrieval.program_text import without_comments
-from ...contract import Weights
+from ...base import Weights
 from .settings import Settings
 from .vocabulary import LONGEST, Vocabulary
 

@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from ...records import Log, Queries
 from ...records.arrays import Floats
-from ..cohort import prepared
-from ..contract import Predictor, Weights
+from ..base import Predictor, Weights
+from ..deduplicate import prepared
 from ..timeline import Timeline, trimmed
 from ..vocabulary import Vocabulary
 from .solver import regression

@@ -1,0 +1,1 @@
+"""The default predictor: a logistic regression on features of the past, corrected by trees."""
