@@ -1,4 +1,4 @@
-"""How values are spelt in a cell, in both directions."""
+"""Values as the text of a cell, and back."""
 
 import json
 import re
@@ -39,18 +39,18 @@ def to_text(value: Any) -> str:
 
 
 def holds_objects(value: Any) -> bool:
-    """Whether a cell is an object or a list of them, whose spelling is JSON."""
+    """Whether a cell is a dict or a list of dicts, which is written as JSON."""
     listed = isinstance(value, list | tuple | np.ndarray)
     return isinstance(next(iter(value), None) if listed else value, dict)
 
 
 def normalise(text: str) -> str:
-    """Without padding, and with each accented letter in one form."""
+    """Text without surrounding spaces or invisible characters, in Unicode's form NFC."""
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def to_half_width(text: str) -> str:
-    """With full-width digits and Latin letters, as an input method types them, as ASCII ones."""
+    """Text with full-width digits and Latin letters, as an input method types them, in ASCII."""
     return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
@@ -61,10 +61,12 @@ def split_concepts(cell: str) -> tuple[str, ...]:
 
 
 def join_concepts(names: Iterable[str]) -> str:
+    """The inverse of `split_concepts`."""
     # The space keeps a name's final backslash from escaping the separator.
-    escaped = (name.replace(";", "\\;") + " " * name.endswith("\\") for name in names)
+    escaped = (name.replace(";", "\\;") + (" " if name.endswith("\\") else "") for name in names)
     cell = ";".join(escaped).rstrip()
-    return f"{cell};" if cell.startswith("[") and cell.endswith("]") else cell  # or it is a list
+    # A final separator keeps a name in square brackets from being read as a list.
+    return f"{cell};" if cell.startswith("[") and cell.endswith("]") else cell
 
 
 def escape_formula(text: str) -> str:
@@ -73,6 +75,7 @@ def escape_formula(text: str) -> str:
 
 
 def unescape_formula(text: str) -> str:
+    """The inverse of `escape_formula`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

@@ -31,10 +31,23 @@ def convert(
     force: bool = False,
     **options: Unpack[ReadKeywords],
 ) -> dict[str, Any]:
-    """Write the answers to `out`, and return an account of how they were read.
+    """Read a log, write it in whykt's columns, and say how it was read.
 
-    Texts, answer keys and unanswered exercises go to `exercises_out`. `force` replaces
-    files that are not earlier conversions. The options are `read_log`'s.
+    Args:
+        log: Anything that `read_log` takes.
+        out: The file for the answers, in the format that its suffix names. None writes nothing.
+        exercises_out: The file for the exercises, with their texts and keys, answered or not.
+        links_out: The file for the links between concepts.
+        force: Replace files that are not unedited earlier conversions.
+        **options: The keywords of `read_log`, such as `exercises`.
+
+    Returns:
+        In JSON's types: the counts `students`, `exercises`, `answers`, `right`, `concepts` and
+        `links`, the fields of the log's `reading`, and the paths `written`.
+
+    Example:
+        >>> convert("demo")["students"]
+        30
     """
     read = read_log(log, **options)
     wanted = [
@@ -49,6 +62,7 @@ def convert(
     for path, kind, frame in outputs:
         write_table(frame(), path)
         answers = kind is _ANSWERS
+        # A file of answers repeats only the files of answers that were read.
         files = (file_of(each.source) for each in read.reading.files if each.answers or not answers)
         lineage.record_conversion(path, filter(Path.exists, files), answers)
     return describe(read) | {"written": [str(path) for path, _, _ in outputs]}
@@ -68,10 +82,13 @@ def describe(log: Log) -> dict[str, Any]:
         "exercises": len(log.bank),
         "concepts": sum(concept.tagged for concept in log.bank.concepts),
         "links": len(log.bank.links),
-        "order": "time"
-        if log.clock != "order"
-        else "file"
-        if np.isnan(log.time).all()
-        else "number",
+        "order": _order(log),
         **asdict(log.reading),
     }
+
+
+def _order(log: Log) -> str:
+    """What the answers were put in order by."""
+    if log.clock != "order":
+        return "time"
+    return "file" if np.isnan(log.time).all() else "number"

@@ -16,7 +16,14 @@ _EXERCISES = Path(__file__).with_name("demo_exercises.csv")
 
 
 def demo_class() -> Log:
-    """Thirty simulated students, s1 to s30. A wrong answer picks a wrong option at random."""
+    """The log `demo`: thirty simulated students, s1 to s30, on twenty multiple-choice exercises.
+
+    A wrong answer picks a wrong option at random.
+
+    Example:
+        >>> len(demo_class().bank)
+        20
+    """
     exercises, _ = read_exercise_table(read_tables(_EXERCISES, ReadOptions())[0])
     answers = simulate(students=30, answers=20, exercises=exercises)
     answers = answers.drop_duplicates(["student", "exercise"])

@@ -19,7 +19,11 @@ _ATTEMPTS = 4
 
 @dataclass(frozen=True)
 class _DemoProblem:
-    """`program` has a gap, which `right` fills, or a bug, beside the tests that it passes (+)."""
+    """An exercise, and the programs that students write for it.
+
+    In `program`, `N` stands for the variable's name and `GAP` for `right` or one of the `bugs`.
+    Each bug has a `+` for each of the `cases` that it passes, and a `-` for each that it fails.
+    """
 
     id: str
     concept: str
@@ -86,9 +90,17 @@ _PROBLEMS = (
 
 
 def demo_programming_class(students: int = 30, seed: int = 0) -> Log:
-    """Simulated students s1, s2 and so on, who each try an exercise up to four times.
+    """The log `demo-code`: simulated students who try each of six exercises up to four times.
 
     Each has an ability, a favourite name for a variable, and a favourite kind of bug.
+
+    Args:
+        students: How many students there are. Their ids are s1, s2 and so on.
+        seed: The same seed gives the same programs.
+
+    Example:
+        >>> demo_programming_class(students=2).students.tolist()
+        ['s1', 's2']
     """
     random, rows = np.random.default_rng(seed), []
     for student in range(1, students + 1):

@@ -14,7 +14,7 @@ _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 def has_words(name: str) -> bool:
-    """Whether a name says something, unlike a bare id such as 143 or c7."""
+    """Whether a name holds a word, unlike a bare id such as 143 or c7."""
     return _WORD.search(name) is not None
 
 
@@ -31,10 +31,21 @@ class TestCase:
 
 @dataclass(frozen=True, slots=True)
 class Exercise:
-    """A question. `concepts` is empty when nobody has tagged it.
+    """A question.
 
-    `quiz` names the file or sheet that it came in. `sitting` says that the quiz was answered in
-    one go, so that the order of its questions is no sequence of learning.
+    Attributes:
+        id: Its name in the log.
+        concepts: What it practises. Empty if nobody has tagged it.
+        text: The question as the student saw it.
+        answer: Its answer key.
+        quiz: The quiz, file or sheet that it came in.
+        sitting: Whether that quiz is answered in one go, so that the order of its questions is not
+            a sequence of learning.
+        tests: The tests of a programming exercise.
+
+    Example:
+        >>> Exercise("q1", ("Fractions",), text="What is 1/2 + 1/4?", answer="3/4").concepts
+        ('Fractions',)
     """
 
     id: str
@@ -53,7 +64,7 @@ class Exercise:
 
 @dataclass(frozen=True, slots=True)
 class Concept:
-    """Something to master: a tag, or an untagged exercise standing as its own."""
+    """Something to master. An exercise with no tag is a concept of its own, not `tagged`."""
 
     name: str
     tagged: bool = True
@@ -62,7 +73,14 @@ class Concept:
 class Bank:
     """The exercises of a log. An exercise's or a concept's code is its position here.
 
-    `links` are pairs of concept names, each from a prerequisite to what builds on it.
+    Args:
+        exercises: The exercises, in order.
+        links: Pairs of concept names, each from a prerequisite to a concept that builds on it.
+
+    Example:
+        >>> bank = Bank([Exercise("q1", ("Sums",)), Exercise("q2")])
+        >>> bank.codes["q2"], [concept.name for concept in bank.concepts]
+        (1, ['Sums', 'q2'])
     """
 
     def __init__(

@@ -17,15 +17,15 @@ _CSV = (".csv", ".tsv", ".txt", "")
 def check_destination(path: FilePath) -> str:
     """The suffix of a path that `write_table` can write."""
     name = Path(path).name.lower()
-    packed = name.endswith((".gz", ".bz2", ".xz", ".zst"))
-    suffix = Path(Path(name).stem if packed else name).suffix
-    if suffix not in (_CSV if packed else (*_CSV, ".xlsx", ".parquet", ".jsonl")):
+    compressed = name.endswith((".gz", ".bz2", ".xz", ".zst"))
+    suffix = Path(Path(name).stem if compressed else name).suffix
+    if suffix not in (_CSV if compressed else (*_CSV, ".xlsx", ".parquet", ".jsonl")):
         raise InputError(f"{path}: end the name in .csv, .tsv, .csv.gz, .xlsx, .parquet or .jsonl.")
     return suffix
 
 
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
-    """In the format that the name's suffix asks for."""
+    """Write a table in the format that the path's suffix names."""
     suffix = check_destination(path)
     if suffix in _CSV:
         write_csv(frame, path, "\t" if suffix == ".tsv" else ",")
@@ -42,12 +42,9 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
 def write_csv(
     frame: pd.DataFrame, path: FilePath, separator: str = ",", encoding: str = "utf-8"
 ) -> None:
-    """With no index. Text that a spreadsheet would run as a formula gets a `'` in front."""
-    safe, returns, padded = (
-        frame.rename(columns=lambda header: escape_formula(str(header))),
-        False,
-        False,
-    )
+    """Write a table with no index. Text that a spreadsheet would run as a formula is escaped."""
+    safe = frame.rename(columns=lambda header: escape_formula(str(header)))
+    has_carriage_return = has_leading_space = False
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
             codes, distinct = pd.factorize(
@@ -55,11 +52,11 @@ def write_csv(
             )
             texts = [escape_formula(to_text(value)) for value in distinct]
             safe.isetitem(position, pd.array([*texts, ""], dtype=object)[codes])
-            returns |= any("\r" in text for text in texts)
-            padded |= any(text.startswith(" ") for text in texts)
+            has_carriage_return |= any("\r" in text for text in texts)
+            has_leading_space |= any(text.startswith(" ") for text in texts)
     # The writer quotes a carriage return only if lines end in one. Readers skip a bare space.
-    end = "\r\n" if returns else "\n"
-    quoting = csv.QUOTE_NONNUMERIC if padded else csv.QUOTE_MINIMAL
+    end = "\r\n" if has_carriage_return else "\n"
+    quoting = csv.QUOTE_NONNUMERIC if has_leading_space else csv.QUOTE_MINIMAL
     with replacing(path) as scratch:
         safe.to_csv(
             scratch,

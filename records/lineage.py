@@ -19,12 +19,12 @@ _STALE = "converted from an earlier {}. If it holds other answers, rename it"
 @dataclass(frozen=True)
 class _ManifestEntry:
     sha256: str
-    sources: list[str]  # relative to the ledger's folder
+    sources: list[str]  # relative to the manifest's folder
     answers: bool  # rather than exercises or links
 
 
 def record_conversion(output: Path, sources: Iterable[Path], answers: bool) -> None:
-    """Note a converted file in the list beside it. Nothing in its content tells it from a log."""
+    """Add a converted file to its folder's manifest, as its content doesn't show its origin."""
     output, sources = output.resolve(), [each.resolve() for each in sources]
     folder, entries = output.parent, _read_manifest(output.parent)
     entries.pop(output.name, None)
@@ -44,7 +44,7 @@ def is_conversion(path: Path, answers: bool) -> bool:
 
 
 def _forget_origins(entries: dict[str, _ManifestEntry], sources: list[str], output: str) -> None:
-    """A file whose own source is overwritten from it is now the original."""
+    """Drop the entries of files made from `output`, which is now being made from them."""
     for name in sources:
         if entry := entries.pop(name, None):
             _forget_origins(entries, entry.sources, output)
@@ -52,7 +52,7 @@ def _forget_origins(entries: dict[str, _ManifestEntry], sources: list[str], outp
 
 
 def redundant_conversions(files: Iterable[Path], inputs: Collection[Path]) -> dict[Path, str]:
-    """The files that add nothing to the resolved `inputs`, each with what it is."""
+    """The `files` that were converted from the resolved `inputs`, each with words for a note."""
     entries, found = lru_cache(_read_manifest), {}
     for file in files:
         path = file.resolve()
@@ -65,7 +65,10 @@ def redundant_conversions(files: Iterable[Path], inputs: Collection[Path]) -> di
 
 
 def _is_redundant(file: Path, entry: _ManifestEntry, inputs: Collection[Path]) -> bool:
-    """Answers that repeat some inputs, and may hold more, are refused."""
+    """Whether a converted file only repeats the inputs.
+
+    A file of answers that repeats some of them, but may hold more, is refused.
+    """
     folder = file.resolve().parent
     present = [name for name in entry.sources if (folder / name).resolve() in inputs]
     absent = sorted({*entry.sources} - {*present})
@@ -75,28 +78,28 @@ def _is_redundant(file: Path, entry: _ManifestEntry, inputs: Collection[Path]) -
         return True
     if not entry.answers:
         return False
-    doubt = f"also from {absent[0]}, which isn't" if absent else "has been changed since"
+    problem = f"also from {absent[0]}, which isn't" if absent else "has been changed since"
     raise InputError(
-        f"{file}: it was converted from {present[0]}, which is read too, and {doubt}. "
+        f"{file}: it was converted from {present[0]}, which is read too, and {problem}. "
         "Their answers would count twice. Move one out of the folder, or name only one."
     )
 
 
 def _read_manifest(folder: Path) -> dict[str, _ManifestEntry]:
-    if not (ledger := folder / MANIFEST).is_file():
+    if not (manifest := folder / MANIFEST).is_file():
         return {}
     try:
-        stored = json.loads(ledger.read_bytes())
+        stored = json.loads(manifest.read_bytes())
         if stored["version"] == _VERSION:
             return {name: _ManifestEntry(**entry) for name, entry in stored["outputs"].items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         pass
     fix = "Delete it, and move the files that whykt convert wrote out of the folder"
-    raise InputError(f"{ledger}: this list of converted files can't be read. {fix}.")
+    raise InputError(f"{manifest}: this list of converted files can't be read. {fix}.")
 
 
 def _relative(path: Path, folder: Path) -> str:
-    """So that the folder may be moved. Another drive has no relative path."""
+    """A path relative to the folder, so that it may be moved, or absolute if on another drive."""
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 

@@ -1,4 +1,4 @@
-"""The log: every student's answers in order, held as columns."""
+"""The log, which holds every student's answers in order as columns, and one answer of it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -27,9 +27,18 @@ _COLUMNS = ("exercise", "correct", "time", "score", "duration", "response")
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A past answer. `number` counts from 1 in the student's history; explanations cite it.
+    """One answer that a student has given.
 
-    `columns` holds the cells of the log's other columns, by header, without the blank ones.
+    Attributes:
+        number: Its place in the student's history, from 1. Explanations cite it.
+        exercise: The exercise answered.
+        correct: Whether it was right.
+        time: Epoch seconds, or a number that only sorts, as the log's `clock` says.
+        score: The share of full marks, from 0 to 1, where the log has scores.
+        duration: The seconds that it took.
+        response: What the student chose or wrote.
+        verdicts: The grader's verdicts, if the response is a program.
+        columns: The cells of its row in the log's other columns, by header, without blank ones.
     """
 
     number: int
@@ -39,34 +48,60 @@ class Answer:
     score: float | None = None
     duration: float | None = None
     response: str | None = None
-    verdicts: Verdicts | None = None  # of a program, which is the response
+    verdicts: Verdicts | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Log:
-    """One row an answer. Student `s` owns rows `starts[s]:starts[s + 1]`, oldest first.
+    """Every student's answers, as arrays with a row an answer. `read_log` makes one.
 
-    Students are in order of first appearance in the input. A missing time, score or duration
-    is NaN, and a missing response is -1.
+    Student `s` has the rows `starts[s]:starts[s + 1]`, oldest first. A missing time, score or
+    duration is NaN, and a missing response is -1.
+
+    Attributes:
+        students: The ids, in order of first appearance in the input.
+        starts: Each student's first row, and then the number of rows.
+        bank: The exercises and their concepts.
+        exercise: Each row's exercise, as a position in `bank`.
+        correct: 1 for a right answer, and 0 for a wrong one.
+        time: Epoch seconds, or numbers that only sort, as `clock` says.
+        score: The share of full marks, from 0 to 1.
+        duration: The seconds that the answer took.
+        response: What the student chose or wrote, as a position in `responses`.
+        responses: The distinct responses.
+        clock: Whether times say when an exercise was `"answered"` or `"shown"`, or only `"order"`.
+        source: What messages call the input.
+        names: The students' names, by id.
+        reading: How the input was read, and what was set aside.
+        verdicts: In a log of programs, each row's `Verdicts` or None.
+        other_columns: The cells that `Answer.columns` is filled from.
+
+    Example:
+        >>> from whykt.records import read_log
+        >>> log = read_log("demo")
+        >>> log.answers(log.student_code("s2"))[0].number
+        1
+        >>> log.of_students([0, 1]).students.tolist()
+        ['s1', 's2']
     """
 
     students: NDArray[np.object_]
     starts: Ints
     bank: Bank
-    exercise: Ints  # codes into `bank`
-    correct: Ints  # 0 or 1
+    exercise: Ints
+    correct: Ints
     time: Floats
-    score: Floats  # 0 to 1
-    duration: Floats  # seconds
-    response: Ints  # codes into `responses`
+    score: Floats
+    duration: Floats
+    response: Ints
     responses: tuple[str, ...] = ()
     clock: Clock = "order"
     source: str = "the log"
-    names: Mapping[str, str] = field(default_factory=dict)  # to display, by student id
+    names: Mapping[str, str] = field(default_factory=dict)
     reading: ReadSummary = field(default_factory=ReadSummary)
-    verdicts: NDArray[np.object_] | None = None  # a `Verdicts` or None a row, in a log of programs
-    other_columns: OtherColumns | None = None  # what `Answer.columns` is filled from
+    verdicts: NDArray[np.object_] | None = None
+    other_columns: OtherColumns | None = None
 
     def __len__(self) -> int:
         return len(self.exercise)
@@ -95,12 +130,14 @@ class Log:
         return pd.Index(self.student.astype(np.int64) * len(self.bank) + self.exercise).duplicated()
 
     def student_code(self, student: str) -> int:
+        """The position in `students` of the student with this id."""
         student = student if student in self._student_codes else to_half_width(str(student))
         if student not in self._student_codes:
             raise unknown("student", student, self.students, self.source)
         return self._student_codes[student]
 
     def exercise_code(self, exercise: str) -> int:
+        """The position in `bank` of the exercise with this id."""
         if exercise not in self.bank.codes:
             raise unknown("exercise", exercise, self.bank.codes, self.source)
         return self.bank.codes[exercise]
@@ -112,7 +149,13 @@ class Log:
         return self.regroup(ranges(self.starts[chosen], lengths), lengths, self.students[chosen])
 
     def regroup(self, rows: Ints, lengths: ArrayLike, students: NDArray[np.object_]) -> "Log":
-        """A log of `rows`, cut into histories of these `lengths` (0 is allowed)."""
+        """A log of some rows, cut into new histories.
+
+        Args:
+            rows: The rows to take, in order. A row may be taken more than once.
+            lengths: How many of them each history has, which may be 0.
+            students: The id for each history.
+        """
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         verdicts = None if self.verdicts is None else self.verdicts[rows]
         return replace(
@@ -125,10 +168,11 @@ class Log:
         )
 
     def answers(self, student: int = 0) -> list[Answer]:
-        """One student's history as objects."""
+        """The answers of the student at this position in `students`, oldest first."""
         return self.answers_at(np.arange(*self.starts[student : student + 2]))
 
     def answers_at(self, rows: Ints) -> list[Answer]:
+        """The answers in these rows."""
         numbers = rows + 1 - self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
         columns = (getattr(self, name)[rows].tolist() for name in _COLUMNS)
         graded = [None] * len(rows) if self.verdicts is None else self.verdicts[rows]

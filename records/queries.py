@@ -11,7 +11,12 @@ from .log import Log
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """The exercise to predict. It has no field that could give its outcome away."""
+    """The exercise to predict. It has no field that could give its outcome away.
+
+    Attributes:
+        exercise: The exercise.
+        shown_at: When it appeared, in epoch seconds, if the log's times say that.
+    """
 
     exercise: Exercise
     shown_at: float | None = None
@@ -19,10 +24,22 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """Query `i` asks how `student[i]` does on `exercise[i]`, after their first `seen[i]` answers.
+    """A batch of predictions to make, each for one student and one exercise.
 
-    Queries are sorted by student, then by `seen`. They hold no outcome, and a time only where
-    the log's times say when an exercise was shown.
+    Queries are sorted by student, and then by `seen`. They hold no outcome of their own.
+
+    Attributes:
+        history: The log that the students' answers come from.
+        student: Positions in `history.students`.
+        seen: How many of the student's answers each query may use.
+        exercise: Positions in `history.bank`.
+        shown_at: When the exercise appeared, if the log's times say that, and else NaN.
+
+    Example:
+        >>> from whykt.records import read_log
+        >>> queries = Queries.at_rows(read_log("demo"), np.array([0, 3]))
+        >>> len(queries.past(1))
+        3
     """
 
     history: Log
@@ -36,7 +53,13 @@ class Queries:
 
     @classmethod
     def at_rows(cls, log: Log, rows: Ints, seen: Ints | None = None) -> "Queries":
-        """Ask for these ascending rows of a log; by default from all of the answers before each."""
+        """Queries for the answers in some rows of a log.
+
+        Args:
+            log: The log.
+            rows: The rows to predict, ascending.
+            seen: The most answers that each query may use. By default, all before its row.
+        """
         student = np.searchsorted(log.starts, rows, side="right") - 1
         earlier = rows - log.starts[student]
         shown_at = log.time[rows] if log.clock == "shown" else np.full(len(rows), np.nan)
@@ -45,7 +68,7 @@ class Queries:
 
     @classmethod
     def after(cls, past: Log, *targets: Target) -> "Queries":
-        """Ask for targets after the whole of a log of one student."""
+        """Queries for the `targets`, each after all of `past`, which is a log of one student."""
         codes = [past.exercise_code(target.exercise.id) for target in targets]
         times = np.array([target.shown_at for target in targets], dtype=float)
         zeros = np.zeros(len(targets), dtype=np.int64)
@@ -76,6 +99,7 @@ class Queries:
         return self.history.regroup(rows, [seen], self.history.students[[student]])
 
     def target(self, query: int) -> Target:
+        """What one query asks about."""
         shown_at = float(self.shown_at[query])
         exercise = self.history.bank[self.exercise[query]]
         return Target(exercise, None if np.isnan(shown_at) else shown_at)

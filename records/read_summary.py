@@ -1,4 +1,4 @@
-"""The account of how a log was read: what each file was taken for, and what was set aside."""
+"""How a log was read: what each file was taken for, and what was set aside or assumed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + " and others" * (len(names) > 3)
+    return ", ".join(names[:3]) + (" and others" if len(names) > 3 else "")
 
 
 def file_of(source: str) -> Path:
@@ -42,7 +42,14 @@ class FileSummary:
 
 @dataclass(frozen=True)
 class ReadSummary:
-    """`pass_mark` is the share of full marks that counted as right, where one was needed."""
+    """How a log was read.
+
+    Attributes:
+        files: What each file or sheet was taken for.
+        notes: What was set aside or assumed.
+        pass_mark: The share of full marks that counted as right, where one was needed.
+        credits: Who collected each public data set that was read.
+    """
 
     files: tuple[FileSummary, ...] = ()
     notes: tuple[ReadNote, ...] = ()

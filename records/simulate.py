@@ -23,10 +23,23 @@ def simulate(
     concepts: int = 8,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A log in which each of `students` gives `answers` answers.
+    """The answers of simulated students.
 
-    `exercises` is how many to make up, over `concepts` concepts, or the caller's own. Learners
-    differ in ability and in skill per concept, improve with practice, guess and slip.
+    Students differ in ability and in skill on each concept, improve with practice, guess and slip.
+
+    Args:
+        students: How many students there are. Their ids are s1, s2 and so on.
+        answers: How many answers each gives.
+        exercises: How many exercises to make up, or the exercises themselves.
+        concepts: How many concepts the made-up exercises cover.
+        seed: The same seed gives the same answers.
+
+    Returns:
+        A table of `student`, `exercise`, `correct` and `concepts`, which `read_log` takes.
+
+    Example:
+        >>> simulate(students=3, answers=10).shape
+        (30, 4)
     """
     count = exercises if isinstance(exercises, int) else len(exercises)
     if min(students, answers, count, concepts) < 1:
@@ -63,7 +76,7 @@ def _random_exercises(count: int, concepts: int, random: np.random.Generator) ->
 
 
 def _skill(bank: Bank, student: Ints, exercise: Ints, random: np.random.Generator) -> Floats:
-    """For each answer, the mean over its concepts of talent plus what practice has added."""
+    """For each answer, the mean over its concepts of the student's skill, with their practice."""
     starts, codes = bank.q_matrix
     counts = np.diff(starts)[exercise]
     row = np.repeat(np.arange(len(exercise)), counts)

@@ -1,4 +1,4 @@
-"""What a grader recorded about one program. whykt never runs a student's code."""
+"""A grader's verdicts on a program, and how they and an exercise's tests are written in a cell."""
 
 import json
 from dataclasses import dataclass
@@ -15,7 +15,16 @@ _FAILS = frozenset(["false", "0", ""])
 
 @dataclass(frozen=True, slots=True)
 class Verdicts:
-    """`tests` pairs each test's name with `PASSED`, or with the grader's words for its failure."""
+    """What a grader recorded about one program. whykt never runs a student's code.
+
+    Attributes:
+        compiled: Whether the program compiled.
+        tests: Each test's name, with `PASSED` or the grader's words for its failure.
+
+    Example:
+        >>> Verdicts(tests=(("t1", PASSED), ("t2", "Wrong Answer"))).share
+        0.5
+    """
 
     compiled: bool = True
     tests: tuple[tuple[str, str], ...] = ()
@@ -45,7 +54,7 @@ def is_verdicts(cell: str) -> bool:
 
 
 def read_verdicts(cell: str) -> Verdicts | None:
-    """None if the cell is blank or can't be read."""
+    """The verdicts in a cell, or None if it is blank or can't be read."""
     if cell.casefold() == NOT_COMPILED:
         return Verdicts(compiled=False)
     tests = _parse_json(cell)
@@ -64,7 +73,7 @@ def write_verdicts(verdicts: Verdicts | None) -> str:
 
 
 def read_tests(cell: str) -> tuple[TestCase, ...] | None:
-    """None if the cell can't be read. A test without a name goes by its number."""
+    """The tests in a cell, or None if it can't be read. One with no name gets its number."""
     tests = _parse_json(cell or "[]")
     if not (isinstance(tests, list) and all(map(_is_flat, tests))):
         return None

@@ -19,7 +19,15 @@ _COUNT = 5
 
 @dataclass(frozen=True)
 class Advice:
-    """What one student should practise: a ranking, or if `planned`, a sequence."""
+    """What one student should practise.
+
+    Attributes:
+        student: The student's id.
+        planned: Whether `recommendations` are a sequence of steps, and not a ranking.
+        model: The name of the model that gave the probabilities.
+        recommendations: The exercises, best or first at the front.
+        notes: What was left out or assumed.
+    """
 
     student: str
     planned: bool
@@ -46,9 +54,29 @@ def recommend(
     exercises: Source | None = None,
     links: Source | None = None,
 ) -> Advice:
-    """Rank `count` exercises for a student, 5 by default, or give a sequence of `plan` of them.
+    """What a student should practise next, and why. The log is read as the class report reads it.
 
-    `student` is an id, or a name that only one has. The log is read as the class report reads it.
+    Args:
+        log: The class's answers: anything that `read_log` takes.
+        student: An id, or a name that only one student has.
+        count: How many exercises to rank; 5 by default.
+        plan: In place of a ranking, give a sequence of this many steps.
+        concepts: The goals. Only they and what they build on count. By default, every concept.
+        candidates: The exercises to choose among.
+        exclude: The exercises to leave out.
+        revisit: Rank by gain alone, and don't put new exercises first.
+        now: The time up to which forgetting is counted. By default it is the log's latest time.
+        model: Whose probabilities are shown: a predictor's name, a model file or a fitted model.
+        exercises: A table of the exercises, or a Q-matrix.
+        links: A table of links from prerequisites to the concepts that build on them.
+
+    `concepts`, `candidates` and `exclude` each take a list of names, names with commas between
+    them, or a file with a name on each line.
+
+    Example:
+        >>> advice = recommend("demo", "s1", 3, model="irt")
+        >>> advice.model, len(advice.recommendations)
+        ('irt', 3)
     """
     if count is not None and plan is not None:
         raise InputError("give either --count or --plan.")
@@ -74,6 +102,7 @@ def recommend(
 
 
 def _student_id(log: Log, student: str) -> str:
+    """The id of the student who has this id or name."""
     named = [each for each, name in log.names.items() if name == student]
     if student in log.students or not named:
         return student
@@ -83,7 +112,7 @@ def _student_id(log: Log, student: str) -> str:
 
 
 def _caveats(log: Log, recommender: Recommender) -> Iterator[str]:
-    """What the records leave the advice unable to do, or make it assume."""
+    """Notes on what the log lacks, and on what the advice assumes for that reason."""
     order = recommender.gains.curriculum
     if log.reading.pass_mark and (log.score % 1 > 0).any():
         mark = f"{log.reading.pass_mark:.0%}"

@@ -1,4 +1,4 @@
-"""How well this class's own answers are predicted when their students are held out."""
+"""The accuracy and calibration of predictions on a class, with its students held out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,10 @@ _MIN_ANSWERS_IN_BIN = 20
 
 @dataclass(frozen=True)
 class CalibrationBin:
-    """The answers given a chance from `low` to `high`: the mean chance, and the share right."""
+    """The answers whose predicted probability lies from `low` to `high`.
+
+    `said` is their mean probability, and `right` the share of them that were right.
+    """
 
     low: float
     high: float
@@ -25,7 +28,7 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class HeldOutAccuracy:
-    """`usual_accuracy` is that of always predicting the commoner outcome."""
+    """The metrics of the predictions. `usual_accuracy` is that of the majority baseline."""
 
     answers: int
     accuracy: float
@@ -39,7 +42,7 @@ class HeldOutAccuracy:
 
 
 def held_out_accuracy(log: Log, **options: Any) -> HeldOutAccuracy:
-    """From `evaluate`, whose options these are, on folds of students."""
+    """Run `evaluate`, whose options these are, on folds of students, and bin its predictions."""
     result = evaluate(log, **options)
     p, correct = result.forecast.values, result.forecast.targets.correct
     bin_of_answer = np.minimum(p * _BINS, _BINS - 1).astype(int)

@@ -1,4 +1,4 @@
-"""Everything that the scores of a class support saying about it."""
+"""The findings of the class report: its topics, students, exercises and change."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,11 @@ from .topic_analysis import StudentGroup, TopicAnalysis, TopicResult
 
 @dataclass(frozen=True)
 class ClassAnalysis:
-    """Where `tells_apart` is false, there are no groups, and levels should not be shown."""
+    """What a class's scores show.
+
+    `tells_apart` says that the students differ significantly. Without it there are no groups, and
+    levels should not be shown.
+    """
 
     tells_apart: bool
     topics: list[TopicResult]
@@ -33,25 +37,22 @@ class ClassAnalysis:
 
 
 def analyse_class(log: Log, state: pd.DataFrame) -> ClassAnalysis:
-    """Of a log from `classwork`, and its `ClassFilter.state`."""
+    """Analyse a log from `classwork`, given its `ClassMasteryFilter.state`."""
     residuals = ClassResiduals(log)
     topics = TopicAnalysis(residuals, state)
     students_differ = _students_differ(residuals)
     discriminating_topics = topics.discriminating_topics()
     exercises = analyse_items(residuals, students_differ)
-    suspect_keys = np.zeros(len(log.bank), bool)
-    suspect_keys[[log.bank.codes[name] for name in _with_suspect_key(exercises)]] = True
-    results = topics.results(suspect_keys)
+    left_out = np.zeros(len(log.bank), bool)
+    left_out[[log.bank.codes[name] for name in _with_suspect_key(exercises)]] = True
+    results = topics.results(left_out)
     slipping, improving = score_shifts(residuals, students_differ)
     recovered = {each.student for each in improving if each.score >= LOW_SCORE}
+    stuck = stuck_students(residuals, topics, students_differ)
     return ClassAnalysis(
         tells_apart=students_differ or bool(discriminating_topics),
         topics=results,
-        stuck=[
-            s
-            for s in stuck_students(residuals, topics, students_differ)
-            if s.topic or s.student not in recovered
-        ],
+        stuck=[each for each in stuck if each.topic or each.student not in recovered],
         slipping=slipping,
         improving=improving,
         groups=topics.groups(
@@ -63,7 +64,7 @@ def analyse_class(log: Log, state: pd.DataFrame) -> ClassAnalysis:
 
 
 def suspect_keys(log: Log) -> list[str]:
-    """The exercises whose key a review of this log doubts, without the rest of the review."""
+    """The exercises whose key may be wrong: `ClassAnalysis.suspect_keys` without the rest."""
     residuals = ClassResiduals(log)
     return _with_suspect_key(analyse_items(residuals, _students_differ(residuals)))
 

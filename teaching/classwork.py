@@ -13,7 +13,22 @@ _LONGEST_TEST = 30  # exercises
 
 
 def classwork(log: Log) -> Log:
-    """A quiz is the topic of its untagged exercises, and its columns' order is forgotten."""
+    """The log as the class report and `recommend` read it.
+
+    An exercise with no concept takes its quiz's name as one. A short test with no times becomes
+    one sitting. The answers of a sitting are sorted by exercise id, so that the order of a
+    gradebook's columns changes nothing.
+
+    Args:
+        log: A log from `read_log`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from whykt.records import read_log
+        >>> marks = pd.DataFrame({"Name": ["Ann", "Bo"], "Q2": [1, 0], "Q1": [0, 0]})
+        >>> [answer.exercise.id for answer in classwork(read_log(marks)).answers(0)]
+        ['Q1', 'Q2']
+    """
     one_test = is_one_test(log)
     exercises = (
         replace(
@@ -40,7 +55,7 @@ def is_one_test(log: Log) -> bool:
 
 
 def occasions(log: Log) -> Ints:
-    """A rising number for each row, which the answers of one sitting share."""
+    """Each row's occasion, counted from 0. An occasion is a sitting, or a single answer."""
     codes, used = pd.factorize(log.exercise)
     quizzes = [each.quiz if each.sitting else None for each in map(log.bank.__getitem__, used)]
     if all(quiz is None for quiz in quizzes):
@@ -53,7 +68,7 @@ def occasions(log: Log) -> Ints:
 
 
 def reordered(log: Log, rows: Ints) -> Log:
-    """`rows` moves answers within each student's history."""
+    """The log in the order `rows`, which may move answers only within each student's history."""
     return log.regroup(rows, log.lengths, log.students)
 
 

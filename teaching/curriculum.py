@@ -10,45 +10,45 @@ from ..records import Log
 from ..records.arrays import Floats, Ints, Mask
 from .classwork import occasions
 
-# A link in a circle is kept if this many students met its concepts in its order, and if they
-# are this share of those who met the two on different occasions.
-_MIN_STUDENTS, _MIN_AGREEMENT = 5, 0.9
+# A link in a cycle is kept only if enough students met its two concepts in the link's order.
+_MIN_STUDENTS = 5
+_MIN_AGREEMENT = 0.9  # as a share of those who met the two on different occasions
 
 
 class Curriculum:
-    """Concept `before[i]` comes before `after[i]`, and no chain of them returns to its start.
+    """The prerequisites between concepts, as an acyclic graph with edges `before[i]` to `after[i]`.
 
-    A link in a circle says only that two concepts are related. The order in which the class met
-    them gives it a direction, and `inferred` marks it. With no clear order it is dropped.
+    A link in a cycle says only that two concepts are related. It is kept, and marked in `inferred`,
+    if the class met the concepts in its order. Otherwise it is dropped, and counted in `dropped`.
     """
 
     def __init__(self, log: Log) -> None:
         codes, self._size = log.bank.concept_codes, len(log.bank.concepts)
         pairs = {(codes[a], codes[b]) for a, b in log.bank.links if a in codes and b in codes}
         links, encounters = np.array(sorted(pairs), np.int64).reshape(-1, 2), _first_encounters(log)
-        inferred = self._circular(links)
+        inferred = self._in_cycle(links)
         kept = ~inferred
         if inferred.any():
             kept[inferred] = _met_in_order(encounters, links[inferred])
-            kept[kept] = ~self._circular(links[kept])
+            kept[kept] = ~self._in_cycle(links[kept])
         self.before, self.after = links[kept].T
         self.inferred, self.dropped = inferred[kept], int((~kept).sum())
-        self._backwards = self._graph(links[kept]).T.tocsr()
+        self._reversed_graph = self._graph(links[kept]).T.tocsr()
         usual = encounters.groupby(level="concept").median().reindex(range(self._size))
-        self._place = usual.fillna(usual.max() + 1).fillna(0).to_numpy()
+        self._usual_position = usual.fillna(usual.max() + 1).fillna(0).to_numpy()
 
     def leading_to(self, concepts: Ints) -> Mask:
         """These concepts, and all that they build on."""
-        return np.isfinite(dijkstra(self._backwards, indices=concepts, min_only=True))
+        return np.isfinite(dijkstra(self._reversed_graph, indices=concepts, min_only=True))
 
     def ahead(self, met: Mask, wanted: Mask) -> Floats:
-        """By how many concepts each one that a student has not met is ahead of them."""
-        reached = max(met.sum(), self._place[wanted & ~met].min(initial=self._size))
-        return np.maximum(self._place - reached, 0) * ~met
+        """For each concept not yet `met`, by how many concepts it lies ahead of the student."""
+        reached = max(met.sum(), self._usual_position[wanted & ~met].min(initial=self._size))
+        return np.maximum(self._usual_position - reached, 0) * ~met
 
-    def _circular(self, links: Ints) -> Mask:
-        _, circle = connected_components(self._graph(links), connection="strong")
-        return circle[links[:, 0]] == circle[links[:, 1]]
+    def _in_cycle(self, links: Ints) -> Mask:
+        _, component = connected_components(self._graph(links), connection="strong")
+        return component[links[:, 0]] == component[links[:, 1]]
 
     def _graph(self, links: Ints) -> sparse.csr_array:
         ends = tuple(links.T.astype(np.int32))

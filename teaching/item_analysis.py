@@ -1,4 +1,4 @@
-"""Exercise statistics, from first attempts: difficulty, discrimination, wrong options and flags."""
+"""Item analysis of first attempts: difficulty, discrimination, wrong options and flags."""
 
 from dataclasses import dataclass
 
@@ -11,32 +11,42 @@ from ..records.arrays import Floats, Ints, Mask
 from .classwork import group_means, occasions
 from .significance import ALPHA, ClassResiduals, low_by_bonferroni, t_test_z_scores
 
-_MIN_STUDENTS = 10  # students, for a discrimination
+_MIN_STUDENTS = 10  # for a discrimination
 _MIN_ANSWERS_FOR_GAIN = 30
 _UNANIMOUS = 0.8  # the share of the class on one wrong option that casts doubt on the key
-_KEY_ALPHA = 0.2  # against no discrimination at all, which a sound exercise is well above
-_MAX_GAIN_SHARE = 0.7  # the gain across an exercise that teaches nothing is half of the usual one
-_MIN_OPTION_SHARE, _MIN_OPTION_COUNT = (
-    0.1,
-    3,
-)  # a wrong option's share of all answers, and its count
+# The test is against a discrimination of 0. A sound exercise lies well above that, so even this
+# lenient significance level gives few false flags.
+_KEY_ALPHA = 0.2
+# As a share of the mean gain. A gain spans two exercises, so one that teaches nothing gets half.
+_MAX_GAIN_SHARE = 0.7
+_MIN_OPTION_SHARE = 0.1  # of the exercise's students, for a wrong option to be listed
+_MIN_OPTION_COUNT = 3
 
 
 @dataclass(frozen=True)
 class ItemAnalysis:
-    """`discrimination` is the correlation with the students' other scores, where it is known."""
+    """One exercise's statistics, on first attempts.
+
+    Attributes:
+        students: How many answered it.
+        score: Their mean score.
+        discrimination: The item-rest correlation, or None with too few students.
+        wrong_options: The two commonest wrong responses, each with how many gave it.
+        wrong_key: Whether the answers suggest that its key is wrong.
+        no_improvement: Whether students gain significantly less from it than from others.
+    """
 
     exercise: str
     students: int
     score: float
     discrimination: float | None
-    wrong_options: list[tuple[str, int]]  # the two commonest, and how many gave each
+    wrong_options: list[tuple[str, int]]
     wrong_key: bool
     no_improvement: bool
 
 
 def analyse_items(residuals: ClassResiduals, students_differ: bool) -> list[ItemAnalysis]:
-    """For each answered exercise. A discrimination needs students who differ."""
+    """The statistics of each answered exercise. Discrimination needs `students_differ`."""
     log, rows = residuals.log, np.flatnonzero(residuals.first_attempt)
     students = np.bincount(log.exercise[rows], minlength=len(log.bank))
     score = group_means(log.exercise[rows], residuals.score[rows], len(log.bank))
@@ -65,7 +75,7 @@ def analyse_items(residuals: ClassResiduals, students_differ: bool) -> list[Item
 
 
 def _discrimination(residuals: ClassResiduals, rows: Ints) -> tuple[Floats, Ints]:
-    """And the number of students that it rests on."""
+    """Each exercise's item-rest correlation, and the number of students that it rests on."""
     size, student = len(residuals.log.bank), residuals.student
     count, total = np.bincount(student[rows]), np.bincount(student[rows], residuals.residual[rows])
     rows = rows[count[student[rows]] > 1]
@@ -74,9 +84,8 @@ def _discrimination(residuals: ClassResiduals, rows: Ints) -> tuple[Floats, Ints
     own, rest = ((x - group_means(exercise, x, size)[exercise]).round(12) for x in (own, rest))
     spread = np.sqrt(group_means(exercise, own**2, size) * group_means(exercise, rest**2, size))
     with np.errstate(invalid="ignore", divide="ignore"):
-        return group_means(exercise, own * rest, size) / spread, np.bincount(
-            exercise, minlength=size
-        )
+        correlation = group_means(exercise, own * rest, size) / spread
+    return correlation, np.bincount(exercise, minlength=size)
 
 
 def _wrong_options(
@@ -87,43 +96,42 @@ def _wrong_options(
     pairs = np.array([log.exercise[rows], log.response[rows]])
     (exercise, response), counts = np.unique(pairs, axis=1, return_counts=True)
     found: list[list[tuple[str, int]]] = [[] for _ in log.bank]
-    for n in np.flatnonzero(
-        counts >= np.maximum(_MIN_OPTION_COUNT, _MIN_OPTION_SHARE * students[exercise])
-    ):
+    common = counts >= np.maximum(_MIN_OPTION_COUNT, _MIN_OPTION_SHARE * students[exercise])
+    for n in np.flatnonzero(common):
         if (label := log.responses[response[n]]) != log.bank[exercise[n]].answer:
             found[exercise[n]].append((label, int(counts[n])))
     return [sorted(own, key=lambda option: (-option[1], option[0]))[:2] for own in found]
 
 
 def _wrong_keys(z_scores: Floats, known: Mask, right: Ints, top_wrong_count: Ints) -> Mask:
-    """Abler students do worse on it. It takes less proof if a wrong option beats the key."""
-    key_outnumbered = (
-        known
-        & (top_wrong_count > right)
-        & (bdtrc(top_wrong_count - 1, top_wrong_count + right, 0.5) < ALPHA)
-    )
-    return low_by_bonferroni(z_scores, known, _KEY_ALPHA) | low_by_bonferroni(
-        z_scores, key_outnumbered, ALPHA
-    )
+    """The exercises whose discrimination is significantly negative.
+
+    Those on which one wrong option outnumbers the key are also tested as a family of their own.
+    It is small, so its correction for multiple tests is mild.
+    """
+    sign_test_p = bdtrc(top_wrong_count - 1, top_wrong_count + right, 0.5)
+    key_outnumbered = known & (top_wrong_count > right) & (sign_test_p < ALPHA)
+    among_all = low_by_bonferroni(z_scores, known, _KEY_ALPHA)
+    return among_all | low_by_bonferroni(z_scores, key_outnumbered, ALPHA)
 
 
 def _no_improvement(residuals: ClassResiduals, rows: Ints) -> Mask:
-    """Students gain across the usual exercise of a concept, but surely less across this one."""
+    """The exercises with a significantly low gain, if the class gains on average at all."""
     size, (exercise, gain) = len(residuals.log.bank), _gains(residuals, rows)
     if len(gain) < _MIN_ANSWERS_FOR_GAIN or gain.mean() <= 3 * gain.std() / np.sqrt(len(gain)):
         return np.zeros(size, bool)
     count, mean = np.bincount(exercise, minlength=size), group_means(exercise, gain, size)
-    squares = group_means(exercise, (gain - mean[exercise]) ** 2, size)
-    z_scores = t_test_z_scores(mean - gain.mean(), squares, count)
-    return low_by_bonferroni(z_scores, count >= _MIN_ANSWERS_FOR_GAIN, ALPHA) & (
-        mean <= _MAX_GAIN_SHARE * gain.mean()
-    )
+    variance = group_means(exercise, (gain - mean[exercise]) ** 2, size)
+    z_scores = t_test_z_scores(mean - gain.mean(), variance, count)
+    significant = low_by_bonferroni(z_scores, count >= _MIN_ANSWERS_FOR_GAIN, ALPHA)
+    return significant & (mean <= _MAX_GAIN_SHARE * gain.mean())
 
 
 def _gains(residuals: ClassResiduals, rows: Ints) -> tuple[Ints, Floats]:
-    """Each answer's exercise, and the gain from the answer before it on a concept to the next.
+    """The exercise of each answer that lies between two others on its concept, and its gain.
 
-    Gains are net of difficulty, so they show only where students take exercises in varied orders.
+    The gain is the residual of the next answer less that of the previous one. Residuals are net of
+    difficulty, so gains show only where students take the exercises in varied orders.
     """
     log, occasion = residuals.log, occasions(residuals.log)
     owner, concept = tags_of(log.bank, log.exercise[rows])
@@ -132,6 +140,5 @@ def _gains(residuals: ClassResiduals, rows: Ints) -> tuple[Ints, Floats]:
     before, after = (runs.shift(step).fillna(pd.Series(row)).to_numpy(int) for step in (1, -1))
     between = np.flatnonzero((occasion[before] < occasion[row]) & (occasion[row] < occasion[after]))
     kept = between[np.unique(row[between], return_index=True)[1]]
-    return log.exercise[row[kept]], residuals.residual[after[kept]] - residuals.residual[
-        before[kept]
-    ]
+    gain = residuals.residual[after[kept]] - residuals.residual[before[kept]]
+    return log.exercise[row[kept]], gain

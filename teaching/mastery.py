@@ -21,7 +21,7 @@ _COLUMNS = {"student", "name", "concept", "step", "time", "answers", "score", *E
 
 
 def _is_mastery_table(path: Path) -> bool:
-    """With no column or sheet that the user has added."""
+    """Whether a file is a table of mastery to which the user has added no column or sheet."""
     table, *others = read_tables(path, ReadOptions())
     return not others and {"student", "concept", "mastery"} <= set(table.headers) <= _COLUMNS
 
@@ -39,11 +39,25 @@ def mastery_table(
     force: bool = False,
     **options: Unpack[ReadKeywords],
 ) -> pd.DataFrame:
-    """A row for each student and concept after each answer on it, or after each sitting.
+    """Each student's mastery of each concept, after each answer on it or after each sitting.
 
-    With `latest`, a row for each student and concept as it stands now. Another `model`, a name
-    or a fit, always gives that, with its own mastery alone. `out` is a file to write the table to,
-    `force` lets it replace any other file, and the options are `read_log`'s.
+    Args:
+        log: The class's answers: anything that `read_log` takes.
+        out: A file to write the table to, in the format that its suffix names.
+        latest: Give only where each student stands now, with `answers` and `score`.
+        model: A predictor's name, a model file or a fitted model. Any but `"evidence"` gives only
+            its own `mastery`, as it stands now.
+        force: Let `out` replace a file that is not a table of mastery.
+        **options: The keywords of `read_log`, such as `exercises`.
+
+    Returns:
+        A table of `student`, `name` if known, `concept`, `step` (the answers so far), `time`,
+        `mastery`, its 90% interval from `low` to `high`, and `level`.
+
+    Example:
+        >>> table = mastery_table("demo", latest=True)
+        >>> table["student"].nunique()
+        30
     """
     work = classwork(read_log(log, **options))
     if out is not None:
@@ -64,7 +78,8 @@ def mastery_table(
 def _by_model(log: Log, spec: ModelSpec) -> pd.DataFrame:
     ready = fitted_model(spec)
     model = ready or create(str(spec))
-    if ready is None and model.mastery(log.of_students([0])) is not None:  # else spare the fit
+    # A model with no mastery says so before it is fitted.
+    if ready is None and model.mastery(log.of_students([0])) is not None:
         model.fit(log)
     if (table := model.mastery(log)) is None:
         raise InputError(f"The model {model.name} has no mastery per concept. Try evidence or bkt.")

@@ -1,4 +1,4 @@
-"""The mastery filter as a teacher needs it."""
+"""The Kalman filter of mastery, adapted to a teacher's marks and quizzes."""
 
 from dataclasses import replace
 from typing import Self
@@ -17,22 +17,25 @@ ESTIMATE_COLUMNS = ["mastery", "low", "high", "level"]
 
 
 class ClassMasteryFilter(KnowledgeFilter):
-    """The mastery filter, going by score, and seeing no learning within a sitting."""
+    """The mastery filter, run on scores and not outcomes, with no learning within a sitting."""
 
     def fit(self, cohort: Log) -> Self:
-        """A concept's typical exercise is the mean of those that the class answered on it."""
+        """Fit the difficulties, and centre each concept's on the exercises answered on it.
+
+        Mastery is then the score to expect on the exercises that this class was set.
+        """
         fitted, bank = super().fit(_by_score(cohort)).difficulty, cohort.bank
         codes = np.array([bank.codes[name] for name in fitted.vocabulary.exercises])
         ease, (owner, tags) = fitted.ease(bank, codes), tags_of(bank, codes)
         slots = fitted.vocabulary.lookup(bank).concept_slot[tags]
         concept = np.nan_to_num(group_means(slots, ease[owner] - fitted.base, len(fitted.concept)))
         centred = replace(fitted, concept=concept)
-        own = np.append(ease - centred.typical(bank, codes), 0)
+        own = np.append(ease - centred.concept_ease(bank, codes), 0)
         self.difficulty = replace(centred, exercise=own)
         return self
 
     def state(self, log: Log) -> pd.DataFrame:
-        """`score` is the mean over the student's answers on the concept."""
+        """A row for each student and concept. `score` is the mean of their answers on it."""
         table = super().state(
             _by_score(reordered(log, self._interleaved_order(log, occasions(log))))
         )
@@ -44,7 +47,7 @@ class ClassMasteryFilter(KnowledgeFilter):
         return table
 
     def track(self, log: Log) -> pd.DataFrame:
-        """Every answer of a sitting is read against where the whole sitting left the student."""
+        """A row for each answer and concept. Those of a sitting get the estimate at its end."""
         occasion = occasions(log)
         order = self._interleaved_order(log, occasion)
         table = super().track(_by_score(reordered(log, order)))
@@ -64,7 +67,7 @@ class ClassMasteryFilter(KnowledgeFilter):
         return table.sort_values("row", kind="stable", ignore_index=True)
 
     def _interleaved_order(self, log: Log, occasion: Ints) -> Ints:
-        """An order of rows that spreads each sitting's high and low scores evenly over it."""
+        """An order of rows that spreads each sitting's high and low scores evenly: no trend."""
         if not (np.diff(occasion) == 0).any():
             return np.arange(len(log))
         starts, codes = log.bank.q_matrix

@@ -18,9 +18,22 @@ from .scope import Names
 
 
 class Planner:
-    """Plans for one student, or with none for a newcomer. Answers change only the planner.
+    """Plans a sequence of exercises for one student, and adapts it as their answers arrive.
 
-    `concepts` are the goals, by default all of them. What they build on counts as well.
+    Args:
+        recommender: The class's recommender, which the planner never changes.
+        student: The student's id, or None for a newcomer.
+        concepts: The goals. Only they and what they build on count. By default, every concept.
+        candidates: The exercises to choose among.
+        exclude: The exercises to leave out.
+
+    Example:
+        >>> from whykt.records import read_log
+        >>> planner = Planner(Recommender(read_log("demo")), concepts=["Ratios"])
+        >>> first = planner.plan(2)[0]
+        >>> planner.answer(first.exercise.id, correct=False)
+        >>> first.purpose, planner.plan(1)[0].purpose
+        ('start', 'strengthen')
     """
 
     def __init__(
@@ -35,21 +48,25 @@ class Planner:
         self._recommender, self._now = recommender, recommender.now
         self.scope = recommender.scopes.of(concepts, candidates, exclude)
         if student is None:
-            nothing = recommender.log.regroup(np.arange(0), [0], np.array([""], object))
-            self.state = PracticeState.of(nothing, recommender.difficulty, self._now)
+            no_answers = recommender.log.regroup(np.arange(0), [0], np.array([""], object))
+            self.state = PracticeState.of(no_answers, recommender.difficulty, self._now)
         else:
             self.state = recommender.state(student)
 
     def plan(self, count: int) -> list[Recommendation]:
-        """`count` different exercises, or all there are. Each assumes that those before go well."""
-        recommender, left = self._recommender, self.scope.allowed.copy()
+        """The next steps, each chosen as if those before it were answered right.
+
+        Args:
+            count: How many different exercises to give, or all there are if that is fewer.
+        """
+        recommender, remaining = self._recommender, self.scope.allowed.copy()
         assumed, choices = self.state, list[RankedExercise]()
-        for _ in range(min(checked_count(count), left.sum())):
+        for _ in range(min(checked_count(count), remaining.sum())):
             if choices:
                 assumed = self._after(assumed, choices[-1].exercise, correct=1)
             terms = recommender.gains.terms(assumed, self.scope.wanted)
-            choices.append(recommender.best(terms, left))
-            left[choices[-1].exercise] = False
+            choices.append(recommender.best(terms, remaining))
+            remaining[choices[-1].exercise] = False
         return recommender.explained(choices, self.state, self.scope)
 
     def answer(
@@ -59,7 +76,14 @@ class Planner:
         score: float | None = None,
         time: Moment | None = None,
     ) -> None:
-        """Take an answer to any exercise. `score` is from 0 to 1. `time` becomes the present."""
+        """Add an answer to the student's history.
+
+        Args:
+            exercise: The id of any exercise of the log.
+            correct: Whether the answer was right.
+            score: Its share of full marks, from 0 to 1.
+            time: When it was given, as an ISO date or epoch seconds. Forgetting runs up to it.
+        """
         log = self._recommender.log
         if correct not in (0, 1) or not (score is None or 0 <= score <= 1):
             raise InputError("An answer is right or wrong, and its score is from 0 to 1.")

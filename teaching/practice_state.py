@@ -1,24 +1,24 @@
-"""Where one student stands on every concept and exercise of the bank."""
+"""One student's record on every concept and exercise, as the recommender needs it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit
 
-from ..models.difficulty import Difficulty
-from ..models.knowledge import Course
+from ..models.mastery.rasch import RaschModel
+from ..models.mastery.estimate import MasteryRun
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints, Mask
 from .classwork import credit, last_positions, occasions, reordered
 
 _DAY = 86_400
-RECENCY_DECAY = 0.5  # an answer's weight in a concept's form, against the next occasion's
+RECENCY_DECAY = 0.5  # an answer's weight, against one on the concept's next occasion
 
 
 @dataclass(frozen=True, eq=False)
 class PracticeState:
-    """Nothing here depends on the order of the exercises within a sitting."""
+    """One student's record. It doesn't depend on the order of the exercises within a sitting."""
 
     history: Log
     credit: Floats  # by answer: its score, or else its outcome
@@ -28,9 +28,9 @@ class PracticeState:
     # By concept.
     log_odds: Floats  # of mastery
     answers: Ints
-    total_credit: Floats  # the sum of credit
-    recent_answers: Floats  # answers, each weighed by its recency
-    recent_credit: Floats
+    total_credit: Floats
+    recent_answers: Floats  # the sum of the answers' recency weights
+    recent_credit: Floats  # the sum of credit times those weights
     idle_days: Floats  # NaN with no answer, or no real time
     # By exercise.
     latest: Ints  # the row of the latest attempt, or -1
@@ -42,7 +42,7 @@ class PracticeState:
         return np.append(self.credit, 0)[self.latest] == 1
 
     @classmethod
-    def of(cls, history: Log, difficulty: Difficulty, now: float) -> "PracticeState":
+    def of(cls, history: Log, difficulty: RaschModel, now: float) -> "PracticeState":
         """From a log of one student. `now` is in epoch seconds, or NaN."""
         size, occasion = len(history.bank.concepts), occasions(history)
         score = credit(history)
@@ -68,8 +68,12 @@ class PracticeState:
         )
 
 
-def _log_odds(history: Log, occasion: Ints, difficulty: Difficulty) -> Floats:
-    """The filter takes order for learning, so it reads each sitting both ways, by exercise id."""
+def _log_odds(history: Log, occasion: Ints, difficulty: RaschModel) -> Floats:
+    """Each concept's log-odds of mastery.
+
+    The filter would read the order within a sitting as learning, so it runs over each sitting in
+    ascending and in descending order of exercise id, and the two results are averaged.
+    """
     orders = [history]
     if (np.diff(occasion) == 0).any():
         rank = np.argsort(np.argsort([history.bank[code].id for code in history.exercise]))
@@ -78,10 +82,10 @@ def _log_odds(history: Log, occasion: Ints, difficulty: Difficulty) -> Floats:
     return np.mean([_filtered(order, difficulty) for order in orders], axis=0)
 
 
-def _filtered(history: Log, difficulty: Difficulty) -> Floats:
-    course, concepts = Course(history, difficulty), np.arange(len(history.bank.concepts))
+def _filtered(history: Log, difficulty: RaschModel) -> Floats:
+    course, concepts = MasteryRun(history, difficulty), np.arange(len(history.bank.concepts))
     entry = last_positions(course.timeline.concept, len(concepts))
-    return logit(course.reading(concepts, np.array([len(history) - 1]), entry)["mastery"])
+    return logit(course.estimate(concepts, np.array([len(history) - 1]), entry)["mastery"])
 
 
 def _later_occasions(concept: Ints, occasion: Ints) -> Ints:

@@ -17,23 +17,32 @@ from .reasons import ReasonWriter
 from .scope import Names, PracticeScope, ScopeResolver
 
 Moment = str | date | float  # an ISO date or time, or epoch seconds
-REPEAT_DISCOUNT = (
-    0.7  # what is left of a concept's worth for each exercise on it higher in the list
-)
+REPEAT_DISCOUNT = 0.7  # on a concept's value, for each exercise on it higher in the list
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`gain` only compares exercises for one student. `reason` mentions no other student."""
+    """One exercise to practise.
+
+    Attributes:
+        exercise: The exercise.
+        gain: Its expected gain, which has no unit and only compares exercises for one student.
+        probability: Of a right answer today: the model's, or with none the mastery filter's.
+        reason: Why it was chosen. It cites the student's own answers, and no other student's.
+        concept: The concept that adds most to the gain.
+        purpose: `start`, `strengthen`, `confirm`, `refresh`, `keep up` or, in a plan, `continue`.
+        revisit: Whether the student has answered it before.
+        full_marks: Whether their latest attempt at it had full marks.
+    """
 
     exercise: Exercise
     gain: float
-    probability: float  # of a right answer today: the model's, or with none the mastery filter's
+    probability: float
     reason: str
-    concept: str  # the one that adds most to the gain
-    purpose: str  # start, strengthen, confirm, refresh, keep up or, in a plan, continue
-    revisit: bool  # the student has answered it before
-    full_marks: bool  # at their latest attempt
+    concept: str
+    purpose: str
+    revisit: bool
+    full_marks: bool
 
     def to_dict(self) -> dict[str, Any]:
         exercise = self.exercise
@@ -51,11 +60,20 @@ class RankedExercise:
 
 
 class Recommender:
-    """Ranks the exercises of `log` for any of its students. The work on the class is done once.
+    """Ranks the exercises of a log for any of its students. The work on the class is done once.
 
-    A fitted `model` gives the probabilities, and the difficulties if it is an evidence model.
-    Forgetting runs up to `now`, which is by default the log's latest time. An exercise to
-    `avoid` is chosen only where there is no other.
+    Args:
+        log: The class's answers, taken as they are. The command passes `classwork(log)`.
+        model: A fitted model, which gives the probabilities, and the difficulties if it is an
+            evidence model. With none, the mastery filter gives both.
+        now: The time up to which forgetting is counted. By default it is the log's latest time.
+        avoid: The ids of exercises to choose only where there is no other.
+
+    Example:
+        >>> from whykt.records import read_log
+        >>> recommender = Recommender(read_log("demo"))
+        >>> [each.exercise.id for each in recommender.recommend("s1", candidates=["7"])]
+        ['7']
     """
 
     def __init__(
@@ -82,15 +100,28 @@ class Recommender:
         exclude: Names | None = None,
         revisit: bool = False,
     ) -> list[Recommendation]:
-        """The best `count` exercises. Unless `revisit`: new ones, lost marks, then the rest."""
+        """The best exercises for one student, best first.
+
+        Args:
+            student: The student's id.
+            count: How many to give, at most.
+            concepts: The goals. Only they and what they build on count. By default, every concept.
+            candidates: The exercises to choose among.
+            exclude: The exercises to leave out.
+            revisit: Rank by gain alone. By default new exercises come first, then those with marks
+                lost, and then the rest.
+        """
         scope = self.scopes.of(concepts, candidates, exclude)
         state = self.state(student)
-        terms, left = self.gains.terms(state, scope.wanted), scope.allowed.copy()
+        terms, remaining = self.gains.terms(state, scope.wanted), scope.allowed.copy()
         choices: list[RankedExercise] = []
-        priority = np.zeros(len(left)) if revisit else 1 * (state.latest >= 0) + state.full_marks
-        for _ in range(min(checked_count(count), left.sum())):
-            choices.append(self.best(terms, left & (priority == priority[left].min())))
-            left[choices[-1].exercise] = False
+        # Lowest first: 0 for a new exercise, 1 for one with marks lost, and 2 for full marks.
+        priority = (state.latest >= 0).astype(int) + state.full_marks
+        if revisit:
+            priority[:] = 0
+        for _ in range(min(checked_count(count), remaining.sum())):
+            choices.append(self.best(terms, remaining & (priority == priority[remaining].min())))
+            remaining[choices[-1].exercise] = False
             value = terms.value.copy()
             value[self.gains.concepts_of(choices[-1].exercise)] *= REPEAT_DISCOUNT
             terms = replace(terms, value=value)
@@ -107,6 +138,7 @@ class Recommender:
     def explained(
         self, choices: Sequence[RankedExercise], state: PracticeState, scope: PracticeScope
     ) -> list[Recommendation]:
+        """The choices as recommendations, each with its probability and reason."""
         codes, found = [choice.exercise for choice in choices], []
         for choice, probability in zip(choices, self._probabilities(state, codes), strict=True):
             reason = ReasonWriter(choice.exercise, choice.terms, state, self.gains)

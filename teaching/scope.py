@@ -23,13 +23,15 @@ _Known = Mapping[str, Sequence[int]]
 
 @dataclass(frozen=True, eq=False)
 class PracticeScope:
+    """What one request for recommendations may choose from, and what it aims at."""
+
     goals: Ints  # the concepts asked for, if any
     wanted: Mask  # by concept: the goals and all that they build on, or else every one
     allowed: Mask  # by exercise
 
 
 class ScopeResolver:
-    """Reads users' names for exercises and concepts. A quiz's name stands for all of its own."""
+    """Turns the names that users give into a scope. A quiz stands for its exercises or concepts."""
 
     def __init__(self, log: Log, gains: GainModel, avoid: Iterable[str]) -> None:
         self._log, self._gains = log, gains
@@ -39,6 +41,7 @@ class ScopeResolver:
     def of(
         self, concepts: Names | None, candidates: Names | None, exclude: Names | None
     ) -> PracticeScope:
+        """The scope for these names. Avoided exercises are allowed only if no other is."""
         bank = self._log.bank
         goals, wanted = np.zeros(0, int), np.ones(len(bank.concepts), bool)
         if concepts is not None:

@@ -10,22 +10,24 @@ from .classwork import occasions
 from .significance import ALPHA, STRICT_ALPHA, ClassResiduals, low_by_bonferroni, low_by_fdr
 from .topic_analysis import TopicAnalysis
 
-LOW_SCORE, VERY_LOW_SCORE, MIN_GAP = (
-    0.6,
-    0.4,
-    0.2,
-)  # scores, and the least distance that is worth a flag
-_MIN_ANSWERS, _MIN_ANSWERS_TO_COMPARE = 6, 4  # answers
-_STUCK_WINDOW, _RECENT_WINDOW, _EARLIER_WINDOW = (
-    30,
-    20,
-    80,
-)  # how many answers back each window reaches
+LOW_SCORE = 0.6  # on the latest answers
+VERY_LOW_SCORE = 0.4  # on one topic
+MIN_GAP = 0.2  # the least difference in score that is worth a flag
+_MIN_ANSWERS = 6  # to be called stuck
+_MIN_ANSWERS_TO_COMPARE = 4  # on each side of a shift
+# How many answers back each window reaches.
+_STUCK_WINDOW = 30
+_RECENT_WINDOW = 20
+_EARLIER_WINDOW = 80
 
 
 @dataclass(frozen=True)
 class StuckStudent:
-    """`score` on the latest `answers`, or on all of one `topic`; `usual` is the class's on them."""
+    """A student who scores low, and well below the class.
+
+    `score` is the mean of their latest `answers` or, with a `topic`, of all their answers on it.
+    `usual` is the class's mean on the same exercises.
+    """
 
     student: str
     score: float
@@ -36,7 +38,10 @@ class StuckStudent:
 
 @dataclass(frozen=True)
 class ScoreShift:
-    """A student's score on their latest `answers` and on those before, each beside the class's."""
+    """A student's mean `score` on their latest `answers`, and on the answers before those.
+
+    `usual` and `earlier_usual` are the class's means on the same exercises.
+    """
 
     student: str
     score: float
@@ -49,7 +54,7 @@ class ScoreShift:
 def stuck_students(
     residuals: ClassResiduals, topics: TopicAnalysis, students_differ: bool
 ) -> list[StuckStudent]:
-    """Lately low and well below the class, or so on one topic. The furthest behind come first."""
+    """Those stuck on their latest answers, and then those stuck on a topic, worst first."""
     found = {each.student: each for each in _stuck_on_a_topic(residuals, topics, students_differ)}
     found |= {each.student: each for each in _stuck_lately(residuals, students_differ)}
     return sorted(found.values(), key=lambda s: (bool(s.topic), round(s.score - s.usual, 9)))
@@ -77,7 +82,7 @@ def _stuck_lately(residuals: ClassResiduals, students_differ: bool) -> list[Stuc
 def _stuck_on_a_topic(
     residuals: ClassResiduals, topics: TopicAnalysis, students_differ: bool
 ) -> list[StuckStudent]:
-    """Each student's clearest comes last."""
+    """One for each student and topic, with each student's most significant topic last."""
     table: pd.DataFrame = topics.table
     tested = (table["answers"] >= _MIN_ANSWERS).to_numpy()
     low = low_by_bonferroni(
@@ -92,40 +97,49 @@ def _stuck_on_a_topic(
 def score_shifts(
     residuals: ClassResiduals, students_differ: bool
 ) -> tuple[list[ScoreShift], list[ScoreShift]]:
-    """Those slipping and improving: against the class, their latest work is unlike the rest."""
-    log, (age, reach) = residuals.log, _answers_since(residuals)
-    recent = (age == 0) | (reach <= np.minimum(log.lengths // 2, _RECENT_WINDOW)[residuals.student])
-    after, before = np.flatnonzero(recent), np.flatnonzero(~recent & (age < _EARLIER_WINDOW))
-    new, old = (
+    """The students who are slipping, and those who are improving, against the class."""
+    log, (later, later_or_same) = residuals.log, _answers_since(residuals)
+    recent = (later == 0) | (
+        later_or_same <= np.minimum(log.lengths // 2, _RECENT_WINDOW)[residuals.student]
+    )
+    after, before = np.flatnonzero(recent), np.flatnonzero(~recent & (later < _EARLIER_WINDOW))
+    recent_count, earlier_count = (
         np.bincount(residuals.student[r], minlength=len(log.students)) for r in (after, before)
     )
-    score, usual, was, was_usual = (
+    score, usual, earlier, earlier_usual = (
         residuals.by_student(values, rows)
         for rows in (after, before)
         for values in (residuals.score, residuals.class_mean)
     )
-    z_scores, tested = (
-        residuals.z_of_change(before, after),
-        np.minimum(new, old) >= _MIN_ANSWERS_TO_COMPARE,
-    )
+    z_scores = residuals.z_of_change(before, after)
+    tested = np.minimum(recent_count, earlier_count) >= _MIN_ANSWERS_TO_COMPARE
+    alpha = ALPHA if students_differ else STRICT_ALPHA
 
     def moved(sign: int) -> list[ScoreShift]:
-        sure = low_by_bonferroni(
-            -sign * z_scores, tested, ALPHA if students_differ else STRICT_ALPHA
-        )
-        large = (sign * (score - was) >= MIN_GAP) & (
-            sign * (score - usual - was + was_usual) >= MIN_GAP
-        )
+        significant = low_by_bonferroni(-sign * z_scores, tested, alpha)
+        large = sign * (score - earlier) >= MIN_GAP
+        large &= (
+            sign * (score - usual - earlier + earlier_usual) >= MIN_GAP
+        )  # also against the class
         return [
-            ScoreShift(log.students[s], score[s], usual[s], int(new[s]), was[s], was_usual[s])
-            for s in sorted(np.flatnonzero(sure & large), key=lambda s: -abs(z_scores[s]).round(9))
+            ScoreShift(
+                log.students[s],
+                score[s],
+                usual[s],
+                int(recent_count[s]),
+                earlier[s],
+                earlier_usual[s],
+            )
+            for s in sorted(
+                np.flatnonzero(significant & large), key=lambda s: -abs(z_scores[s]).round(9)
+            )
         ]
 
     return moved(-1), moved(1)
 
 
 def _answers_since(residuals: ClassResiduals) -> tuple[Ints, Ints]:
-    """For each answer, how many came on later occasions; and on those or its own."""
+    """For each answer, how many the student gave on later occasions, and on those or its own."""
     occasion, end = occasions(residuals.log), residuals.log.starts[residuals.student + 1]
     first, following = (np.searchsorted(occasion, occasion, side) for side in ("left", "right"))
     return end - following, end - first

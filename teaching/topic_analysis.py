@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..models.knowledge import GOOD
+from ..models.mastery.estimate import GOOD
 from ..models.vocabulary import tags_of
 from ..records.arrays import Mask
 from .classwork import attempts, group_means
@@ -18,14 +18,15 @@ from .significance import (
     t_test_z_scores,
 )
 
-RETEACH_BELOW = 0.6  # a class's score
-MIN_EVIDENCE = 3  # fewer answers than this are thin evidence
-_MIN_GROUP_SIZE, _MIN_OVERLAP = 3, 0.75
+RETEACH_BELOW = 0.6  # the class's mean score
+MIN_EVIDENCE = 3  # answers or exercises on a topic; with fewer it is marked as thin evidence
+_MIN_GROUP_SIZE = 3
+_MIN_OVERLAP = 0.75  # a group joins a larger one that holds this share of its students
 
 
 @dataclass(frozen=True)
 class TopicResult:
-    """`score` is the mean over students, on their latest attempt at each exercise."""
+    """The class on one topic. `score` is the mean over students, on their latest attempts."""
 
     topic: str
     score: float
@@ -36,7 +37,11 @@ class TopicResult:
 
 @dataclass(frozen=True)
 class StudentGroup:
-    """Students with a gap in `topic`. Most who have a gap in one of `also` are among them."""
+    """Students who share a gap in `topic`.
+
+    `score` is their mean on it and `usual` the class's. Most of the students who have a gap in one
+    of the topics `also` are in this group.
+    """
 
     topic: str
     students: list[str]
@@ -46,7 +51,11 @@ class StudentGroup:
 
 
 class TopicAnalysis:
-    """`table` is the filter's state, with the class's score on the same answers beside it."""
+    """A class's answers by student and topic.
+
+    `table` is the mastery filter's state with two more columns: `usual`, the class's mean score on
+    the same exercises, and `z_score`, the student's against the class.
+    """
 
     def __init__(self, residuals: ClassResiduals, state: pd.DataFrame) -> None:
         self._residuals, log = residuals, residuals.log
@@ -95,7 +104,11 @@ class TopicAnalysis:
         ]
 
     def groups(self, topics: set[str]) -> list[StudentGroup]:
-        """On these topics, from the largest: those rated fail, surely not good, and behind."""
+        """Groups of students with a gap in one of these topics, the largest first.
+
+        A member is rated fail, their interval of mastery ends below the level good, and they are a
+        standard error or more below the class.
+        """
         table = self.table[self.table["concept"].isin(topics)]
         gap = (
             (table["level"] == "fail") & (table["high"] < GOOD) & (table["answers"] >= MIN_EVIDENCE)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..arrays import Ints
 from ..cell_text import holds_objects, to_text
 
-compute: Any = pyarrow.compute  # its functions are made at import, out of a type checker's sight
+compute: Any = pyarrow.compute  # a type checker can't see its functions, made at import
 
 
 def to_arrow(values: Sequence[Any] | pd.Series | pa.ChunkedArray) -> pa.ChunkedArray:
@@ -34,6 +34,8 @@ def to_arrow(values: Sequence[Any] | pd.Series | pa.ChunkedArray) -> pa.ChunkedA
 
 
 def _as_text_array(values: list[Any]) -> pa.Array:
+    """Values of mixed types as text, or as lists of text if they are all lists."""
+
     def text(value: Any) -> bytes:
         return to_text(value).encode(errors="replace")
 
@@ -57,6 +59,7 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 
 def blank_cells(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Which cells are null, NaN, empty or only spaces."""
     if not is_text(column):
         return column.is_null(nan_is_null=True).to_numpy()
     empty = compute.or_(

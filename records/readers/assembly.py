@@ -1,4 +1,4 @@
-"""The answers of every table as one log."""
+"""Joining the answers of every table into one log."""
 
 import os
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def check_count(count: int, source: str) -> None:
 
 
 def concatenate(parts: list[TableAnswers]) -> pd.DataFrame:
-    """All answers, with blanks for the columns that a part lacks."""
+    """The answers of all parts in one frame, with blanks for the columns that a part lacks."""
     frames = [part.answers for part in parts]
     if len(frames) == 1:
         return frames[0].copy(deep=False)
@@ -54,6 +54,7 @@ def concatenate(parts: list[TableAnswers]) -> pd.DataFrame:
 def assemble(
     answers: pd.DataFrame, parts: list[TableAnswers], bank: Bank, shown: bool, notes: list[ReadNote]
 ) -> Log:
+    """The log of the concatenated `answers`: sorted, without repeats, and in the bank's codes."""
     students = answers["student"].cat.categories.to_numpy(object)
     answers = answers.assign(student=answers["student"].cat.codes)
     rows, dated = order_answers(answers, parts, notes)
@@ -95,6 +96,7 @@ def _without_repeats(
     dated: bool,
     notes: list[ReadNote],
 ) -> tuple[pd.DataFrame, Mask]:
+    """The sorted answers without repeats, and a mask of those kept. `rows` is the sort's order."""
     duplicate, per_concept = find_repeats(answers)
     edges = offsets([len(part.answers) for part in parts])
     for repeats, what in (
@@ -129,14 +131,17 @@ def _other_columns(parts: list[TableAnswers], rows: Ints | None, kept: Mask) -> 
 
 
 def _floats(answers: pd.DataFrame, name: str, missing: Callable[[], Floats]) -> Floats:
-    """Absent columns share one array, which saves most of a bare log's memory."""
+    """A column as floats. Absent ones share one array of NaN, to save memory."""
     if name not in answers:
         return missing()
     return np.require(np.asarray(answers[name].array), float, "W")
 
 
 def _responses(answers: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
-    """Each row's code into the sorted responses, or -1. Only a program can be empty."""
+    """Each row's code into the sorted distinct responses, and those responses.
+
+    The code is -1 for a blank, except that an empty program with verdicts is a response.
+    """
     if "response" not in answers:
         return np.full(len(answers), -1, dtype=np.int32), ()
     given = answers["response"].cat

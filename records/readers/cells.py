@@ -37,7 +37,7 @@ def is_blank(text: str) -> bool:
 
 
 def _float_suffix_remover(column: InputColumn) -> Callable[[str], str]:
-    """Ids that are all like 7.0 were whole numbers until they passed through pandas."""
+    """A function that drops `.0` if every id has it, as ids do that have passed through pandas."""
     floats = all(map(_FLOAT_ID.fullmatch, column.distinct[1]))
     return (lambda text: text[:-2]) if floats else str
 
@@ -50,7 +50,11 @@ def ids(column: InputColumn, fold: Callable[[str], str] = str) -> pd.Categorical
 
 
 def concepts(column: InputColumn, separator: str = ";", none: str = "") -> pd.Categorical:
-    """Cells in whykt's spelling. With no `separator` a cell is one name; `none` is no name."""
+    """Each cell's concepts, separated by `;`.
+
+    In the column they are separated by `separator`, or with none each cell is one name. `none` is
+    the text that stands for no concept.
+    """
     unfloat = _float_suffix_remover(column)
     listed = all(map(_LIST.fullmatch, filter(None, column.distinct[1])))
 
@@ -76,7 +80,7 @@ def _unquoted(item: str) -> str:
 
 
 def number(text: str) -> float:
-    """With a decimal point or comma. NaN for anything else, and for 1,234, which could be both."""
+    """A number with a decimal point or comma. NaN for other text, and for the ambiguous 1,234."""
     text = casefolded(text)
     if not _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
         return math.nan
@@ -84,7 +88,7 @@ def number(text: str) -> float:
 
 
 def plain_numbers(column: InputColumn) -> Floats | None:
-    """The quick reading of a column that holds only numbers and blanks."""
+    """The column by Arrow's fast cast, or None unless it holds only plain numbers and blanks."""
     kind = column.data.type
     if not (is_text(column.data) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return None
@@ -96,7 +100,7 @@ def plain_numbers(column: InputColumn) -> Floats | None:
 
 
 def numbers(column: InputColumn, read: Callable[[str], float] = number) -> Floats:
-    """NaN where blank."""
+    """The column as numbers, with NaN for blanks. Any other cell is an error."""
     values = plain_numbers(column)
     if values is None:
         values = column.map(read, float)

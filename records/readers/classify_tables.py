@@ -23,21 +23,16 @@ from .sources import InputFile
 from .table import InputTable
 
 _ROLE_KEYS = frozenset(["", *" ".join(LOG.values()).split()])
-NAME_KEY_HEADERS = ["shown_as", "id", "name"]  # of `report --hide-names`
-TAG_SHEET_HEADERS = [
-    "exercise",
-    "concepts",
-    "text",
-    "answer",
-    "quiz",
-]  # of the report's exercises to tag
+# The headers of the two tables that `whykt report` writes beside a report.
+NAME_KEY_HEADERS = ["shown_as", "id", "name"]
+TAG_SHEET_HEADERS = ["exercise", "concepts", "text", "answer", "quiz"]
 _ANSWER_HEADERS = ["student", "exercise", "correct"]
 _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 
 
 @dataclass
 class TableClassifier:
-    """What has been read so far."""
+    """Sorts tables by what they hold, and collects the exercises, links and notes on the way."""
 
     options: ReadOptions
     notes: list[ReadNote] = field(default_factory=list)
@@ -47,7 +42,7 @@ class TableClassifier:
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """Each exercise's answer key, once the tables are sorted."""
+        """Each exercise's answer key. It is cached, so ask only after `classify`."""
         return {
             e.id: e.answer for listed in self.exercise_lists.values() for e in listed if e.answer
         }
@@ -61,13 +56,16 @@ class TableClassifier:
         self._record(table, summary)
 
     def classify(self, found: list[InputFile]) -> list[InputTable]:
-        """Return the tables of answers. Exercises and links count unless the user gave others."""
+        """Return the tables of answers among these files.
+
+        Their tables of exercises and links are collected, unless the user gave such tables apart.
+        """
         found = self._without_conversions(found)
         tables = self._without_other_downloads(
             [pair for each in found for pair in self._tables(each)]
         )
         logs = self._take_out_side_tables(tables) if len(tables) > 1 else []
-        # Failing that, reading one as answers gives the message that says what it lacks.
+        # With no table of answers, reading the first as one gives an error that says what it lacks.
         logs = logs or [table for table, _ in tables[:1]]
         self._check_named(logs)
         return logs
@@ -83,7 +81,7 @@ class TableClassifier:
     def _without_other_downloads(
         self, tables: list[tuple[InputTable, bool]]
     ) -> list[tuple[InputTable, bool]]:
-        """Beside Moodle's quizzes lie its other downloads, which would pass for gradebooks."""
+        """Set aside Moodle's other downloads beside its quizzes: they look like gradebooks."""
         if not any(_is_moodle_quiz(table) for table, _ in tables):
             return tables
         kept = []
@@ -120,7 +118,7 @@ class TableClassifier:
         return logs
 
     def _tables(self, found: InputFile) -> list[tuple[InputTable, bool]]:
-        """Each with whether the user named that very table."""
+        """A file's tables, each with whether the user named that table and not just its folder."""
         if isinstance(found.source, Path) and is_progsnap(found.source):
             answers, *exercises = read_progsnap(found.source, self.options)
             return [(answers, True), *((table, False) for table in exercises)]
@@ -130,9 +128,8 @@ class TableClassifier:
             other = str(found.source).lower().endswith((".txt", ".json"))
             if found.named or not (other or "the file is empty" in str(error)):
                 raise
-            self.notes.append(
-                ReadNote("set aside", str(error).rstrip("."))
-            )  # a README, or settings
+            # Such a file in a folder is likely a README or settings.
+            self.notes.append(ReadNote("set aside", str(error).rstrip(".")))
             return []
         if not found.named and len(tables) == 1 and _is_whykt_output(tables[0]):
             self._set_aside(tables[0].source, "whykt's own output")
@@ -175,13 +172,11 @@ class TableClassifier:
 
 
 def _is_whykt_output(table: InputTable) -> bool:
-    """A key to hidden names, a sheet not yet filled in, mastery, scores, traces or predictions."""
+    """Whether it is a name key, a blank tag sheet, or mastery, scores, traces or predictions."""
     headers = list(table.headers)
-    if headers[:3] == _ANSWER_HEADERS or headers[:4] == [
-        "row",
-        *_ANSWER_HEADERS,
-    ]:  # the row of a comparison
-        logged = table.has(LOG["time"]) or table.has(LOG["concepts"])  # as predictions never are
+    # A file of predictions starts like a log, after a column `row` if it is a comparison's.
+    if headers[:3] == _ANSWER_HEADERS or headers[:4] == ["row", *_ANSWER_HEADERS]:
+        logged = table.has(LOG["time"]) or table.has(LOG["concepts"])  # predictions have neither
         return not logged and any(map(_PREDICTED.fullmatch, headers))
     if "correct" in headers and "probability" not in headers:
         return False
@@ -195,13 +190,16 @@ def _is_whykt_output(table: InputTable) -> bool:
 
 
 def is_blank_tag_sheet(table: InputTable) -> bool:
-    return list(table.headers) == TAG_SHEET_HEADERS and not any(
-        c.where(bool).any() for c in table.columns[1:4]
-    )
+    if list(table.headers) != TAG_SHEET_HEADERS:
+        return False
+    return not any(column.where(bool).any() for column in table.columns[1:4])
 
 
 def _latest_tag_sheet_first(tables: list[tuple[InputTable, bool]]) -> list[tuple[InputTable, bool]]:
-    """The first table to tag an exercise counts, and each sheet starts from the one before it."""
+    """The tables, with the tag sheets among them in reverse order.
+
+    The first table to tag an exercise wins, and a later sheet starts as a copy of the one before.
+    """
     sheets = [pair for pair in tables if list(pair[0].headers) == TAG_SHEET_HEADERS]
     return [sheets.pop() if list(pair[0].headers) == TAG_SHEET_HEADERS else pair for pair in tables]
 

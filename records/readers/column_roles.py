@@ -24,6 +24,7 @@ _NO_VERDICTS = f'is neither {NOT_COMPILED!r} nor an object such as {{"test 1": "
 
 
 def find_log_columns(table: InputTable, log_format: LogFormat, options: ReadOptions) -> RoleColumns:
+    """The column for each role. A missing student, exercise or outcome is an error."""
     found = table.find_columns(log_format.roles, options.columns)
     if log_format.roles is LOG:
         found = _resolve_ambiguous(table, found, options)
@@ -63,7 +64,7 @@ def _resolve_ambiguous(table: InputTable, found: RoleColumns, options: ReadOptio
 
 
 def _note_shared(exercise: InputColumn, test: InputColumn) -> None:
-    """A column called Test may name quizzes, or as well a pretest, or a split of the data."""
+    """Note a Q1 that recurs under a column such as Test, which may or may not name quizzes."""
     if name := shared_number(distinct_pairs(exercise.labels(), test.labels())):
         what = f"took {name!r} for the same exercise under each {test.header}"
         fix = f"If it is not, give --columns quiz={test.header}"
@@ -71,13 +72,16 @@ def _note_shared(exercise: InputColumn, test: InputColumn) -> None:
 
 
 def shared_number(pairs: list[tuple[str, str]]) -> str:
-    """An exercise such as "Q1" that stands beside more than one quiz."""
+    """Among pairs of exercise and quiz, an id such as "Q1" that is in several quizzes, or ""."""
     counts = Counter(name for name, _ in pairs if NUMBERED.fullmatch(name))
     return next((name for name, count in counts.items() if count > 1), "")
 
 
 def _check_namesakes(name: InputColumn, ids: InputColumn) -> None:
-    """An `id` that repeats within one name is a student's, or else a submission's."""
+    """Refuse a log in which one name has several values of `id` that look like students' ids.
+
+    They do if each belongs to one name and some recur, unlike the ids of submissions.
+    """
     owners = pd.Series([owner for owner, _ in distinct_pairs(name.labels(), ids.labels())])
     if len(owners) == len(ids.distinct[1]) < len(ids.data) and owners.duplicated().any():
         fix = f"give --columns student={ids.header}, and else --ignore {ids.header}"
@@ -88,7 +92,7 @@ def _check_namesakes(name: InputColumn, ids: InputColumn) -> None:
 def _with_programs(
     found: RoleColumns, table_columns: list[InputColumn], named: bool
 ) -> RoleColumns:
-    """Settle what `tests` holds. Verdicts stand in for a missing `correct` and `score`."""
+    """Keep `tests` only if it holds verdicts, which then fill in a missing `correct` or `score`."""
     found = dict(found)
     tests = found.pop("tests", None)
     if tests is None or not (named or tests.where(is_verdicts).any()):

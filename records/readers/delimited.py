@@ -1,4 +1,4 @@
-"""CSV and its kin as a table, whatever the separator and whatever stands above the header."""
+"""CSV and TSV as a table, whatever the separator and whatever stands above the header."""
 
 import csv
 import re
@@ -48,7 +48,7 @@ def note_titles(table: InputTable, above: Sequence[NumberedRow]) -> None:
 
 
 def _rows(text: str, separator: str, source: str = "") -> Iterator[NumberedRow]:
-    """Given a `source` to blame, broken quoting is an error."""
+    """The rows of a text. If `source` is given, broken quoting is an error that names it."""
     lines = (match[0] for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(source))
     line = 1
@@ -64,7 +64,7 @@ def _rows(text: str, separator: str, source: str = "") -> Iterator[NumberedRow]:
 def _read_with_arrow(
     table: InputTable, file: TextFile, separator: str, line: int
 ) -> InputTable | None:
-    """Arrow's fast reading, which holds where each line is one full row."""
+    """The table by Arrow's fast parser, or None unless each line is exactly one full row."""
     content, names = file.utf8, [str(number) for number in range(len(table.headers))]
     header = next(islice(_LINE.finditer(file.head), line - 1, None))[0]
     if header.count('"') % 2 or f'{separator} "' in file.head:

@@ -21,7 +21,10 @@ def build_bank(
     links: dict[str, list[tuple[str, str]]],
     notes: list[ReadNote],
 ) -> Bank:
-    """Listed exercises in their files' order, then the rest by id: the rows' order is no part."""
+    """The bank: the listed exercises in their tables' order, and then the rest by id.
+
+    So the order of the log's rows has no effect on it.
+    """
     logged = _exercises_in_log(answers, parts)
     listed: dict[str, Exercise] = {}
     exercise_lists = {
@@ -86,7 +89,7 @@ def _union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
 def _with_log_ids(
     exercises: list[Exercise], logged: dict[str, Exercise], source: str
 ) -> list[Exercise]:
-    """Under the log's ids. A quiz's question may be listed with or without the quiz's name."""
+    """Listed exercises under the log's ids. A question may be listed without its quiz's name."""
     spellings: dict[str, set[str]] = defaultdict(set)
     for each in logged.values():
         if each.quiz:
@@ -108,7 +111,7 @@ def _with_log_ids(
 
 
 def _loose_id(name: str) -> str:
-    """Such that "q1" is "Q. 1", while "1.1" is not "11"."""
+    """A key under which "q1" equals "Q. 1", while "1.1" differs from "11"."""
     return header_key(name) + repr(natural_key(name)[0][1::2])
 
 

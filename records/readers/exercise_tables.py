@@ -43,7 +43,7 @@ def is_exercises(table: InputTable) -> bool:
 
 
 def _has_marks(table: InputTable) -> bool:
-    """Whether exercises recur with scores, as in a log whose students have an unknown header."""
+    """Whether exercises recur with scores, as in a log whose student column wasn't recognised."""
     found = table.find_columns(
         {role: LOG[role] for role in ("exercise", "concepts", "quiz", "score")}
     )
@@ -109,7 +109,7 @@ def _tests(column: InputColumn) -> list[tuple[TestCase, ...]]:
 
 
 def _merge_repeated(rows: list[Exercise], ids: InputColumn) -> list[Exercise]:
-    """A long Q-matrix lists an exercise once for each concept."""
+    """One exercise for each id. A long Q-matrix lists an exercise once for each concept."""
     quizzes: dict[str, set[str]] = {}
     for each in rows:
         if each.quiz and NUMBERED.fullmatch(each.id):
@@ -174,7 +174,7 @@ def _is_unticked(text: str) -> bool:
 
 
 def _concept_columns(table: InputTable, taken: Iterable[InputColumn]) -> list[InputColumn]:
-    """A wide Q-matrix's columns. One that is mostly ticks and gaps must hold nothing else."""
+    """The concept columns of a wide Q-matrix. One that is mostly 1 and 0 must be wholly so."""
     taken, columns = list(taken), []
     for column in table.columns:
         aside = _NOT_CONCEPTS.fullmatch(column.key) or SUMMARY.fullmatch(column.header)
@@ -190,7 +190,7 @@ def _concept_columns(table: InputTable, taken: Iterable[InputColumn]) -> list[In
 
 
 def _is_concept_column(column: InputColumn) -> bool:
-    """Whether a column such as Mean or Number is a concept: it has ticks, gaps and nothing else."""
+    """Whether a column such as Mean or Number is a concept: it has both 1 and 0, and no more."""
     ticked, gaps = column.where(_is_tick), column.where(_is_unticked)
     return bool(
         SUMMARY_OR_TOPIC.fullmatch(column.key)

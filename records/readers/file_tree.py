@@ -1,4 +1,4 @@
-"""A folder or a zip as a set of named files. No name, however written, leads out of it."""
+"""A folder or a zip as a tree of named files. No name, however written, leads out of it."""
 
 import os
 from abc import ABC, abstractmethod
@@ -32,7 +32,7 @@ class FileTree(ABC):
 
 
 def is_safe_path(name: str) -> bool:
-    """Whether a relative path neither climbs, nor starts at a root or a drive, nor is hidden."""
+    """Whether a path is relative, has no `..`, and names nothing hidden."""
     parts = name.replace("\\", "/").split("/")
     return "\0" not in name and ":" not in parts[0] and all(p and p[0] != "." for p in parts)
 

@@ -15,11 +15,17 @@ from .table import InputColumn, InputTable
 
 @dataclass(frozen=True)
 class LogFormat:
-    """A table is this system's if it has every key in `signature`.
+    """A layout of a log with a row an answer.
 
-    `separator` stands between concepts (with none, a cell is one), and `no_concept` for none.
-    `prepare` adds the columns that the system lacks, and `consumed` has the keys of those that
-    mean nothing after it.
+    Attributes:
+        name: What the summary of the reading calls it.
+        signature: The header keys that a table must all have to be in this format.
+        roles: For each of whykt's columns, the header keys that may hold it.
+        separator: What stands between concepts. With none, a cell is one concept.
+        no_concept: The text that stands for no concept.
+        pass_mark: The share of full marks that counts as right.
+        prepare: Adds the columns that the format lacks.
+        consumed: The header keys of columns that mean nothing after `prepare`.
     """
 
     name: str
@@ -44,7 +50,7 @@ def join_columns(first: InputColumn, second: InputColumn, separator: str) -> pa.
 
 
 def _fill_skill_names(table: InputTable) -> InputTable:
-    """Some skills have an id but no name, as in ASSISTments."""
+    """Use a skill's id where it has no name, as happens in ASSISTments."""
     names, ids = table.find("skillname skill"), table.find("skillid")
     if not (names and ids and (unnamed := names.where(("", "NA").__contains__)).any()):
         return table
@@ -54,7 +60,7 @@ def _fill_skill_names(table: InputTable) -> InputTable:
 
 
 def _add_full_names(table: InputTable) -> InputTable:
-    """A first and a last name as one."""
+    """Add a column that joins the first and last names."""
     last = table.find(LAST_NAMES)
     first = last and table.find(f"{FIRST_NAMES} name")
     if not (first and last):
@@ -83,7 +89,7 @@ def _kc_models(table: InputTable) -> str:
 
 
 def _roles(**roles: str) -> Roles:
-    """Copies of these logs often gain a column of concepts."""
+    """The usual roles with these changes. Copies of these logs often gain a column of concepts."""
     usual = {"student": "userid", "exercise": "problemid", "correct": "correct"}
     return usual | roles | {"concepts": f"{roles.get('concepts', '')} {LOG['concepts']}"}
 

@@ -29,7 +29,11 @@ _DETAILS = {
 
 @dataclass(frozen=True)
 class Gradebook:
-    """`share`, `score` and `responses` have a row a person and a column an exercise."""
+    """One quiz's marks.
+
+    `share`, `score` and `responses` have a row a student and a column a question.
+    `share` is the share of full marks. `score` is the same, but NaN for a plain right or wrong.
+    """
 
     table: InputTable
     log_format: str
@@ -130,7 +134,7 @@ def _with_key_and_maximum(
     keys: Mapping[str, str],
     options: ReadOptions,
 ) -> QuestionColumns:
-    """With its maximum, and with its answer key if its cells are responses rather than marks."""
+    """The question with its maximum, and with its key if its cells are responses, not marks."""
     column = question.marks
     maximum = summary_rows.maxima.get(column.header, question.maximum)
     question = replace(question, maximum=options.max_score if maximum is None else maximum)
@@ -143,7 +147,7 @@ def _with_key_and_maximum(
 def _marked_questions(
     candidates: list[QuestionColumns], table: InputTable, summary_rows: SummaryRows
 ) -> list[QuestionColumns]:
-    """Without columns of text, facts about students, and questions that carry no points."""
+    """The candidates without columns of text, facts about students, and those worth no points."""
     asked = []
     numbered = [n for n, q in enumerate(candidates) if questions.is_numbered(q.marks.header)]
     for position, question in enumerate(candidates):
@@ -175,7 +179,7 @@ def _marked_questions(
 def _refuse_long_format(
     table: InputTable, student_rows: list[StudentRow], candidates: list[QuestionColumns]
 ) -> None:
-    """A log with a row an answer, under unknown headers, must not pass for a gradebook."""
+    """Refuse a log with a row an answer whose unknown headers made it look like a gradebook."""
     students = len({(student_row.keys, student_row.name) for student_row in student_rows})
     if students == len(student_rows) or any(map(questions.is_numbered, table.headers)):
         return

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
-# For each role, the keys of the headers that play it, separated by spaces, the best first.
+# For each role, the keys of the headers that may hold it: separated by spaces, the best first.
 Roles = Mapping[str, str]
 
 STUDENT_IDS = (
@@ -26,7 +26,9 @@ _CONCEPTS = (
 )
 _TEXTS = "text exercisedesc questiontext exercisetext prompt requirement"
 _QUIZZES = "quiz quizname quizid"
-ASSESSMENTS = "test testname exam assessment assignment homework"  # a quiz, or a mark, or a split
+ASSESSMENTS = (
+    "test testname exam assessment assignment homework"  # may hold quizzes, marks or splits
+)
 
 LOG: Roles = {
     "student": f"{STUDENT_IDS} {STUDENTS} {EMAILS} {NAMES}",
@@ -69,7 +71,7 @@ SUMMARY = re.compile(
     r"mittelwert|durchschnitt|summe|gesamt|moyenne|promedio|平均分?|合计|总计)"
     r"( (scores?|marks?|points|correct|per question))?\W*"
 )
-# Keys that head a summary or a count in one sheet, and something taught in another.
+# Keys of headers that name a summary in one sheet, and a topic of mathematics in another.
 SUMMARY_OR_TOPIC = re.compile(
     r"mean|median|sum|averages?|percent(age)?|number|weight|count|standarddeviation"
 )
@@ -88,8 +90,8 @@ def header_key(header: str) -> str:
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, tuple]:
     """Which of the first rows is the header, and a rank of how much it looks like one.
 
-    It is at least half as wide as the table, and has the most of the `named` keys, then the most
-    known names, or else comes first.
+    Rows at least half as wide as the table are preferred, then those with the most of the `named`
+    keys, then those with the most known headers, and then the first.
     """
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     width = max(map(len, filled), default=0)

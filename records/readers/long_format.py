@@ -1,4 +1,4 @@
-"""The one reader of tables with a row an answer."""
+"""Reading a table with a row an answer."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -31,7 +31,7 @@ _LABELS = ("student", "exercise", "correct", "concepts", "response")
 def read_long_table(
     table: InputTable, log_format: LogFormat, options: ReadOptions, keys: Mapping[str, str]
 ) -> tuple[TableAnswers, FileSummary]:
-    """`keys` are exercises' answer keys, for a log that has responses but no outcomes."""
+    """The answers of one table. `keys` grade a log that has responses but no outcomes."""
     table = with_one_time(log_format.prepare(table), options.named)
     found = find_log_columns(table, log_format, options)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -91,6 +91,7 @@ def _without(found: RoleColumns, rows: Mask, why: str = "") -> RoleColumns:
 
 
 def _summary_rows(found: RoleColumns) -> Mask:
+    """The rows that repeat the header, or hold a total or an average."""
     student, exercise = found["student"], found["exercise"]
     rows = student.where(student.header.__eq__) & exercise.where(exercise.header.__eq__)
     for one, other in ((student, exercise), (exercise, student)):
@@ -128,7 +129,7 @@ def _details(found: RoleColumns, log_format: LogFormat) -> dict[str, Any]:
 
 
 def _first_text(owners: pd.Categorical, column: InputColumn | None) -> dict[str, str]:
-    """For each student or exercise, the first in sorted order of the texts beside it."""
+    """For each student or exercise, the alphabetically first text in its rows of the column."""
     if column is None:
         return {}
     pairs = distinct_pairs(owners, column.labels())
@@ -184,7 +185,7 @@ def _exercises(found: RoleColumns, answers: dict[str, Any]) -> list[Exercise]:
 
 @dataclass(frozen=True)
 class _OutcomeColumns:
-    """`verdicts` decide right or wrong. No `scores` means that no row has one."""
+    """`verdicts` decide right or wrong. `scores` is None if no row has a score."""
 
     verdicts: MarkColumn
     scores: Floats | None
@@ -240,7 +241,7 @@ def _graded_by_key(found: RoleColumns, keys: Mapping[str, str]) -> MarkColumn:
 
 
 def _read_programs(found: RoleColumns) -> dict[str, pd.Categorical]:
-    """The verdicts in one spelling, and each program exactly as it was written."""
+    """The verdicts in their standard form, and each program exactly as it was written."""
     tests = found["tests"].labels(lambda cell: write_verdicts(read_verdicts(cell)))
     if "response" not in found:
         return {"tests": tests}

@@ -25,7 +25,7 @@ UNGRADED = "set aside answers that are not graded yet"
 
 @dataclass(frozen=True)
 class MarkColumn:
-    """`shares` of full marks, NaN where there is no mark. Each row's is `shares[codes]`."""
+    """A column of marks. Row `r` has `shares[codes][r]` of full marks, or NaN for no mark."""
 
     shares: Floats
     ungraded: Mask
@@ -55,7 +55,7 @@ def is_mark(text: str) -> bool:
 
 
 def is_verdict(text: str) -> bool:
-    """A plain right or wrong."""
+    """Whether a cell is a plain right or wrong."""
     return casefolded(text) in _WORDS or number(text) in (0, 1)
 
 
@@ -66,7 +66,7 @@ def is_unmarked(text: str) -> bool:
 def read_marks(
     column: InputColumn, maximum: float | Floats | None, *, clip: bool = False
 ) -> MarkColumn:
-    """`clip` is for systems in which penalties and bonus points go beyond 0 and the maximum."""
+    """Read a column of marks. `clip` is for systems whose penalties and bonuses pass the limits."""
     ignore = f"or add --ignore {column.header!r}"
     unreadable = column.where(lambda text: not (is_mark(text) or is_unmarked(text)))
     column.reject(unreadable, f"is not a mark such as 1, 0, yes, no or 0.5. Correct it, {ignore}")
@@ -91,7 +91,7 @@ def read_marks(
 
 
 def partial_credit(share: Floats) -> Floats:
-    """The score that an outcome column holds: a plain right or wrong has none."""
+    """The shares that lie strictly between 0 and 1, and NaN for a plain right or wrong."""
     return np.where((share > 0) & (share < 1), share, np.nan)
 
 

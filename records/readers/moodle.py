@@ -1,4 +1,4 @@
-"""Moodle's quiz reports in any language. Their columns are told by their places, not their names.
+"""Moodle's quiz reports in any language. Columns are recognised by position, not by name.
 
 After the student's details come the state, the start, the end, the time taken and the grade. The
 grades report then has a column of marks for each question.
@@ -56,7 +56,7 @@ def lacks_marks(table: InputTable) -> bool:
 
 
 def as_in_english(table: InputTable) -> InputTable:
-    """A grades report under its quiz's name, as English Moodle writes it. Any other table as is."""
+    """A grades report with English headers and its quiz's name. Any other table is unchanged."""
     if lacks_marks(table):
         raise InputError(f"{table.source}: this report has no marks for each question. {_FIX}.")
     if (grade := _grade_at(table)) is None or not has_marks(table):
@@ -108,7 +108,7 @@ def _mark(cell: str) -> str:
 
 
 def _iso_times(column: InputColumn) -> list[str] | None:
-    """None if the first dates are in no language that is known."""
+    """The column's dates in ISO 8601, or None if the first ones are in no known language."""
     read, found = _date_reader(), dict[str, str | None]()
     for text in progress([t for t in column.distinct[1] if not is_unmarked(t)], "Reading dates"):
         found[text] = read(text) if _MOMENT.fullmatch(text) else None
@@ -124,7 +124,10 @@ def _iso_times(column: InputColumn) -> list[str] | None:
 
 
 def _date_reader() -> Callable[[str], str | None]:
-    """Dates in figures are left as they are. The parser is slow, so it reads each hour once."""
+    """A function from a date in words to ISO 8601. Dates in figures are left as they are.
+
+    The parser is slow, so each hour is parsed once, and the minutes are added to it.
+    """
 
     @cache
     def parser() -> Any:

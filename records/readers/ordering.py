@@ -1,4 +1,4 @@
-"""Each student's answers in order. Outcomes play no part in it."""
+"""Sorting each student's answers into order. Outcomes play no part in it."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,11 @@ from .table import TableAnswers
 def order_answers(
     answers: pd.DataFrame, parts: list[TableAnswers], notes: list[ReadNote]
 ) -> tuple[Ints | None, bool]:
-    """The rows in order, and whether `time` is a clock. Leaves in `answers` the keys that held."""
+    """The order of the rows, or None if they are in order, and whether `time` holds dates.
+
+    It changes `answers`: constant sort keys are removed, blank ones are filled in and marked in
+    `guessed`, and `untimed` is added if the files' times can't be compared.
+    """
     student = answers["student"].to_numpy()
     source = parts[0].source if len(parts) == 1 else "the log"
     kinds = {_time_kind(part) for part in parts}
@@ -48,7 +52,8 @@ def order_answers(
     if rows is not None and kinds == {"numbered"}:
         moved = (rows[1:] < rows[:-1]) & (student[rows[1:]] == student[rows[:-1]])
         what = "put answers in the order of the numbers in `time`. If those are time taken"
-        notes += [ReadNote(source, f"{what}, give --columns duration=time")] if moved.any() else []
+        if moved.any():
+            notes.append(ReadNote(source, f"{what}, give --columns duration=time"))
     return rows, kinds == {"dated"}
 
 
@@ -63,7 +68,7 @@ def _is_zero(times: Floats) -> bool:
 
 
 def _is_constant(values: Floats) -> bool:
-    """A column that never changes is no time at all, unless it is the time of a single answer."""
+    """Whether a column never changes, and so gives no order. A single answer's time is kept."""
     if abs(values[0] - values[-1]) > 0:
         return False
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -73,7 +78,7 @@ def _is_constant(values: Floats) -> bool:
 def _continue_numbers(
     answers: pd.DataFrame, parts: list[TableAnswers], source: str, notes: list[ReadNote]
 ) -> None:
-    """Where `order` starts again in each file or quiz, those follow each other as they stand."""
+    """If `order` starts again in each file or quiz, renumber it so that they follow each other."""
     quizzes = {each.id: each.quiz for part in parts for each in part.exercises if each.quiz}
     if len(parts) == 1 and not quizzes:
         return
@@ -113,7 +118,7 @@ def _check_dates(
     ambiguous_date: str,
     notes: list[ReadNote],
 ) -> None:
-    """Ask which of day and month comes first if the order depends on it, and else say so."""
+    """Refuse ambiguous dates if the order depends on day or month coming first, or add a note."""
     student, swapped = answers["student"].to_numpy(), answers["swapped"].fillna(answers["time"])
     fix = "Give --dates dmy or --dates mdy"
     other = sort_rows(student, [swapped.to_numpy(), *keys[1:]])
@@ -132,7 +137,7 @@ def _check_dates(
 
 
 def sort_rows(student: Ints, keys: Sequence[Floats]) -> Ints | None:
-    """The rows by student, then by each key in turn, then as they stand. None if they stand so."""
+    """A stable sort by student and then by each key, or None if the rows are already in order."""
     if _is_sorted([student, *keys]):
         return None
     rows = _stable_order([student]) if not keys or _is_sorted([keys[0][:1000]]) else None
@@ -151,7 +156,7 @@ def _is_sorted(columns: Sequence[Ints | Floats]) -> bool:
 
 
 def _stable_order(columns: Sequence[Ints]) -> Ints:
-    """`np.lexsort`, made many times quicker by sorting as many columns as fit as one number."""
+    """`np.lexsort`, made many times quicker by packing several columns into one 64-bit key."""
     count, rows = len(columns[0]), None
     low, pending = count.bit_length(), list(columns)
     while pending:

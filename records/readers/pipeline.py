@@ -1,4 +1,4 @@
-"""Reading each table of answers, as a gradebook or with a row an answer."""
+"""The steps from the user's sources to a log."""
 
 import re
 from collections import defaultdict
@@ -55,7 +55,7 @@ def read_sources(sources: Sequence[Source], options: ReadOptions) -> Log:
 def read_side_table(
     source: Source, options: ReadOptions, fits: Callable[[InputTable], bool]
 ) -> InputTable:
-    """The table of a file, or the first sheet of a workbook that fits."""
+    """A table of exercises or links: the file's only one, or the first sheet that `fits`."""
     if isinstance(source, pd.DataFrame):
         (table,) = read_tables(source, options)
         return replace(table, source=f"the DataFrame of {fits.__name__.removeprefix('is_')}")
@@ -69,14 +69,12 @@ def _describe(sources: Sequence[Source]) -> str:
 
 
 def _read_answers(tables: list[InputTable], classifier: TableClassifier) -> list[TableAnswers]:
-    """The parts that have any answers. The account of them goes to `classifier`."""
+    """The answers of each table that has any. Summaries and notes are added to `classifier`."""
     read = [each for table in tables for each in _read_table(table, classifier)]
-    quizzes = iter(
-        combine_gradebooks([b for b in read if isinstance(b, Gradebook)], classifier.options)
-    )
-    copies = _copied_sources(
-        [each for each in read if isinstance(each, TableAnswers)], classifier.notes
-    )
+    gradebooks = [each for each in read if isinstance(each, Gradebook)]
+    long_tables = [each for each in read if isinstance(each, TableAnswers)]
+    quizzes = iter(combine_gradebooks(gradebooks, classifier.options))
+    copies = _copied_sources(long_tables, classifier.notes)
     parts = [each if isinstance(each, TableAnswers) else next(quizzes) for each in read]
     parts = [part for part in parts if part.source not in copies]
     parts = _separate_quizzes(parts, {t.source: t.name for t in tables}, classifier.notes)

@@ -30,13 +30,13 @@ ROLES = {
 }
 _SUBMISSIONS = ("Submit", "Run.Program", "Run.Test")  # the best first
 _KINDS = (*_SUBMISSIONS, "Compile", "Compile.Error")
-_DEPTH = 8  # of parents, which also ends a cycle
+_DEPTH = 8  # how many parents are followed, which also ends a cycle
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _LOCAL = re.compile(r".*[T ][\d:.]+")
 
 
 class _ProgSnapEvent(NamedTuple):
-    """Its texts are named after the keys of their columns."""
+    """One row of the main table. Each text field is named after its column's header key."""
 
     row: int
     eventtype: str
@@ -75,14 +75,14 @@ class _SubmissionResult:
 
     @property
     def verdicts(self) -> Verdicts:
-        """A compile error with a test passed or credit given is another file's."""
+        """The verdicts. A compile error is ignored if a test passed or credit was given."""
         ran = Verdicts(tests=tuple(self.tests.items()))
         failed = self.broken and not ran.share and not number(self.score) > 0
         return Verdicts(compiled=False) if failed else ran
 
 
 def submissions(table: InputTable) -> InputTable:
-    """A row a submission. A table that has been through here already stays as it is."""
+    """The table with a row a submission. One that already has `tests` is left as it is."""
     if table.has("tests"):
         return table
     table = _relevant_events(table)
@@ -105,7 +105,7 @@ def submissions(table: InputTable) -> InputTable:
 
 
 def _relevant_events(table: InputTable) -> InputTable:
-    """The events that matter here, of a known student on a known problem."""
+    """The events about submissions and tests that name both a student and a problem."""
     kept = SIGNATURE.split()  # an empty column would hide the next best one
     table = table.select(
         [c for c in table.columns if c.key in kept or not blank_cells(c.data).all()]
@@ -135,17 +135,20 @@ def _events(table: InputTable) -> list[_ProgSnapEvent]:
 
 
 def _graded(events: list[_ProgSnapEvent]) -> dict[int, _SubmissionResult]:
-    """By row, one problem's submissions: its events of the best kind that is ever graded."""
+    """One problem's submissions by row: its events of the first kind that is ever graded."""
     for kind in _SUBMISSIONS:
-        heads = _submission_events(events, kind)
-        found = _results(heads, events)
-        if any(head.correct or found[head.row].score or found[head.row].tests for head in heads):
+        submitted = _submission_events(events, kind)
+        found = _results(submitted, events)
+        if any(
+            submission.correct or found[submission.row].score or found[submission.row].tests
+            for submission in submitted
+        ):
             return found
     return {}
 
 
 def _submission_events(events: list[_ProgSnapEvent], kind: str) -> list[_ProgSnapEvent]:
-    """With nothing but tests, the first of each run stands for the submission."""
+    """The events of this kind. Of `Run.Test` events, the first of each run is the submission."""
     chosen = [event for event in events if event.eventtype == kind]
     if kind != "Run.Test":
         return chosen
@@ -153,20 +156,24 @@ def _submission_events(events: list[_ProgSnapEvent], kind: str) -> list[_ProgSna
 
 
 def _test_run_key(event: _ProgSnapEvent) -> tuple[str, ...]:
-    """What the tests of one run share."""
-    ties = ("executionid", "parenteventid", "codestateid")
-    tie = next((name for name in ties if getattr(event, name)), "row")
-    return event.subjectid, tie, str(getattr(event, tie))
+    """A key that the test events of one run share."""
+    links = ("executionid", "parenteventid", "codestateid")
+    link = next((name for name in links if getattr(event, name)), "row")
+    return event.subjectid, link, str(getattr(event, link))
 
 
 def _results(
-    heads: list[_ProgSnapEvent], events: list[_ProgSnapEvent]
+    submitted: list[_ProgSnapEvent], events: list[_ProgSnapEvent]
 ) -> dict[int, _SubmissionResult]:
-    """An event belongs to a submission by its parents or its ExecutionID, or else by its code."""
-    found = {h.row: _SubmissionResult("" if h.eventtype == "Run.Test" else h.score) for h in heads}
+    """Each submission's result. An event joins one by parent or ExecutionID, or else by code."""
+    found = {
+        h.row: _SubmissionResult("" if h.eventtype == "Run.Test" else h.score) for h in submitted
+    }
     by_id = {(event.subjectid, event.eventid): event for event in events if event.eventid}
-    runs = {_test_run_key(h): h.row for h in heads if h.executionid or h.eventtype == "Run.Test"}
-    loose: dict[tuple[str, ...], _SubmissionResult] = defaultdict(_SubmissionResult)
+    runs = {
+        _test_run_key(h): h.row for h in submitted if h.executionid or h.eventtype == "Run.Test"
+    }
+    unattached: dict[tuple[str, ...], _SubmissionResult] = defaultdict(_SubmissionResult)
 
     def owner(event: _ProgSnapEvent | None) -> int | None:
         for _ in range(_DEPTH):
@@ -181,12 +188,12 @@ def _results(
 
     for event in events:
         row = owner(event)
-        (loose[event.program] if row is None else found[row]).add(event)
-    for head in heads:
-        if head.codestateid and (spare := loose.get(head.program)):
-            own = found[head.row]
-            own.score, own.tests = own.score or spare.score, own.tests or spare.tests
-            own.broken |= spare.broken
+        (unattached[event.program] if row is None else found[row]).add(event)
+    for submission in submitted:
+        if submission.codestateid and (same_code := unattached.get(submission.program)):
+            own = found[submission.row]
+            own.score, own.tests = own.score or same_code.score, own.tests or same_code.tests
+            own.broken |= same_code.broken
     return found
 
 

@@ -61,7 +61,7 @@ def is_numbered(header: str) -> bool:
 
 
 def first_column_names_students(table: InputTable) -> bool:
-    """Whether the first column has no header, or is the odd one before numbered questions."""
+    """Whether the first column has no header, or an unknown one before numbered questions."""
     if not table.headers or not table.headers[0]:
         return bool(table.headers)
     first = table.columns[0]
@@ -113,7 +113,7 @@ def find_questions(
 
 
 def _is_topic_column(column: InputColumn) -> bool:
-    """Mean or Sum is something taught, not a summary, if it holds only rights and wrongs."""
+    """Whether a column such as Mean or Sum is a question: it holds only rights and wrongs."""
     if not SUMMARY_OR_TOPIC.fullmatch(column.key):
         return False
     marked = [text for text in column.distinct[1] if not is_unmarked(text)]

@@ -28,7 +28,7 @@ class _QuizSheet:
 
     @property
     def attempts(self) -> dict[tuple, int]:
-        """The row of each attempt. A system's own times identify one; elsewhere the marks must."""
+        """Each attempt's row, keyed by student and time, and by marks unless a system timed it."""
         book, rows = self.book, np.flatnonzero(self.kept).tolist()
         times = np.nan_to_num(book.times.values) if book.times else np.zeros(len(self.kept))
         timed = book.log_format != GRADEBOOK and book.times
@@ -46,7 +46,7 @@ class _QuizSheet:
 
 
 def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[TableAnswers]:
-    """A part for each gradebook."""
+    """Each gradebook's answers, with students joined across them and repeat downloads merged."""
     ids = join_students([(book.table, book.student_rows) for book in books])
     sheets = [
         _QuizSheet(book, students, str(number), np.isfinite(book.share).sum(axis=1) > 0)
@@ -67,7 +67,7 @@ def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[Tab
 
 
 def _quiz_names(books: list[Gradebook]) -> list[str]:
-    """Each one's own name, or more of its path where that is not enough."""
+    """A distinct name for each quiz: its table's, with more of the path where that is needed."""
     names = [book.table.name for book in books]
     paths = [file_of(book.table.source) for book in books]
     stems = [p.stem if n in p.stem else n for p, n in zip(paths, names, strict=True)]
@@ -125,7 +125,7 @@ def _merge_download(first: _QuizSheet, second: _QuizSheet) -> None:
 
 
 def _are_groups(first: _QuizSheet, second: _QuizSheet) -> bool:
-    """Moodle gives the download of each group of a class the same name."""
+    """Whether they are Moodle's downloads of one quiz for two groups, which share a file name."""
     one, other = (moodle.download_of(file_of(s.book.table.source)) for s in (first, second))
     return one is not None and one == other and {*first.students}.isdisjoint(second.students)
 

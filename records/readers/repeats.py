@@ -33,7 +33,10 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
 
 
 def overlapping_files(answers: pd.DataFrame, file: Ints, dated: bool) -> list[int]:
-    """The files that seem to hold others' answers: any at the same time, or else nearly all."""
+    """The files that seem to repeat another's answers.
+
+    With dates, one shared answer is enough. Without, nine in ten must be shared.
+    """
     sampled = answers["student"].to_numpy(int) % (len(answers) // _SAMPLE + 1) == 0
     if "guessed" in answers:
         sampled &= ~answers["guessed"].to_numpy()
@@ -68,7 +71,10 @@ def _share_time_and_exercise(answers: pd.DataFrame, rows: Ints, clock: str) -> M
 
 
 def _split_by_concept(some: pd.DataFrame, rows: Ints, columns: list[str]) -> Mask:
-    """With no time, like rows in a run are one answer until a concept comes round again."""
+    """With no times, the rows that only add a concept to the answer before them.
+
+    Adjacent rows that agree in all but the concept are one answer, until a concept recurs.
+    """
     concept = _codes(some["concepts"])
     starts = np.diff(rows, prepend=-2) != 1
     for name in columns:

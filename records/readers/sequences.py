@@ -1,4 +1,4 @@
-"""Layouts with a row a student, whose cells are lists: the paper's, pyKT's and three-line."""
+"""Layouts in which each student's answers are lists: the paper's, pyKT's and three-line."""
 
 import re
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ _CELL = re.compile(r'([^",;\s]+?)(?:\.0)?(?![^",;\s])')
 
 
 def sequence_format(table: InputTable) -> LogFormat | None:
-    """The system, ready to give each answer a row, if the table has a row a student."""
+    """The format of a table whose cells are lists, or None. Its `prepare` gives a row an answer."""
     for log_format in (_PAPER, _THREE_LINE, _PYKT):
         if set(table.keys) >= set(log_format.signature.split()):
             return replace(log_format, prepare=_pykt if log_format is _PYKT else _explode)
@@ -103,7 +103,7 @@ def is_three_line(text: str) -> bool:
 
 
 def _title_lines(text: str) -> int:
-    """How many lines of words, none a gradebook's header, stand above a whole first student."""
+    """How many lines of title stand above a whole first student. 0 under a gradebook's header."""
     lines = [cells for _, cells in islice(_lines(text), HEAD_ROWS)]
     for start, cells in enumerate(lines):
         if all(map(str.isdigit, cells)):
@@ -121,7 +121,10 @@ def _lines(text: str) -> Iterator[NumberedRow]:
 
 
 def read_three_line(text: str, source: str, name: str) -> InputTable:
-    """A row a student. Ids carry the file's name, so that two files share no student."""
+    """The format of DKT and DKVMN: three lines a student, of length, exercises and outcomes.
+
+    The table has a row a student. Ids carry the file's name, so that two files share no student.
+    """
     lines, top = list(_lines(text)), _title_lines(text)
     titles, lines = lines[:top], lines[top:]
     if len(lines) % 3:

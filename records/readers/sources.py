@@ -25,7 +25,7 @@ _PAPER_MODES = ("moderate", "sparse", "onehot")
 
 @dataclass(frozen=True, eq=False)
 class InputFile:
-    """`named` is false for a file that only lay in a folder, and may be about something else."""
+    """A file or DataFrame to read. One found in a folder isn't `named`, and may be no log."""
 
     source: Path | pd.DataFrame
     named: bool = True

@@ -25,7 +25,7 @@ ROLES: Roles = {
 
 @dataclass(frozen=True)
 class StudentRow:
-    """`keys` are the row's id and email, first the one that whykt will call them by."""
+    """Who one row of a gradebook is. `keys` are its id and email; the first becomes whykt's id."""
 
     keys: tuple[str, ...]
     name: str
@@ -91,7 +91,7 @@ def _check_names(
     ids: list[list[str]],
     owners: dict[str, set[str]],
 ) -> None:
-    """One id under two names may be a row number, or a family's email."""
+    """Report one id under two names, which may be a row number or a family's email."""
     first: dict[str, str] = {}
     for (table, rows), found in zip(sheets, ids, strict=True):
         for student, student_id in zip(rows, found, strict=True):
@@ -110,12 +110,12 @@ def _check_names(
 
 
 def _fold_name(name: str) -> str:
-    """A name, such that "Lee, Ann" is "ann lee"."""
+    """A name in a form for comparing, in which "Lee, Ann" is "ann lee"."""
     return " ".join(" ".join(reversed(name.casefold().split(","))).split())
 
 
 def _ids_by_key(rows: list[StudentRow], known: dict[str, str]) -> list[str]:
-    """A key that two students of one sheet share, such as a parent's email, joins nobody."""
+    """Each row's id, by its keys. One that two students share, as a parent's email, is ignored."""
     holders = Counter(key for keys in {student.keys for student in rows} for key in set(keys))
     ids = []
     for student in rows:

@@ -27,7 +27,7 @@ _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
 @dataclass(frozen=True)
 class SummaryRows:
-    """What those rows say of each header."""
+    """What a gradebook's summary rows give for each header."""
 
     maxima: dict[str, float] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
@@ -37,6 +37,7 @@ class SummaryRows:
 def split_summary_rows(
     table: InputTable, log_format: str, options: ReadOptions
 ) -> tuple[InputTable, SummaryRows]:
+    """The table without its summary rows, and the maxima, keys and concepts that they give."""
     who = list(identity_columns(table, log_format, options.columns).values())
     if not who or not len(table):
         return table, SummaryRows()
@@ -86,7 +87,10 @@ def quiz_column(table: InputTable, options: ReadOptions) -> InputColumn | None:
 
 
 def finished_attempts(table: InputTable) -> InputTable:
-    """In any language, Moodle gives an average no state, and an unfinished attempt no grade."""
+    """Moodle's table without averages and unfinished attempts.
+
+    In any language, an average has no state, and an unfinished attempt has no grade.
+    """
     state = table.find("state status")
     first = next((n for n, header in enumerate(table.headers) if is_numbered(header)), 0)
     if state is None:
@@ -102,7 +106,10 @@ def finished_attempts(table: InputTable) -> InputTable:
 
 
 def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask) -> Mask:
-    """Max is a student, unless in the first or last row with unbeaten marks, some above 1."""
+    """Of the `rows` labelled Max, the one that holds full marks and is not a student named Max.
+
+    It is the first or last row, no mark beats it, and some of its marks are above 1.
+    """
     if not (rows[0] or rows[-1]):
         return np.zeros_like(rows)
     points = np.column_stack([c.map(number, float) for c in table.columns if c not in who])
@@ -112,7 +119,7 @@ def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask) -> Mas
 
 
 def _agreed_cells(columns: list[InputColumn], rows: Mask) -> dict[str, str]:
-    """What these rows agree to say under each header."""
+    """These rows' cell under each header. Rows that disagree are an error."""
     said = {}
     for column in columns if rows.any() else ():
         if (filled := rows & column.where(bool)).any():

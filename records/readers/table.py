@@ -1,4 +1,4 @@
-"""A file, a sheet or a DataFrame as columns whose rows know where they came from."""
+"""A file, sheet or DataFrame as a table whose rows know their place, and the answers it gives."""
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor, Future
@@ -25,7 +25,19 @@ RoleColumns = dict[str, "InputColumn"]  # by role
 
 @dataclass(frozen=True)
 class InputTable:
-    """`name` is the file's or the sheet's. Tables cut from this one share its `notes`."""
+    """A table as it was read, in Arrow columns.
+
+    Attributes:
+        source: What messages call it: the file, with the sheet if there are several.
+        name: The name of the file or the sheet.
+        headers: The columns' headers.
+        data: The columns' cells.
+        lines: Each row's line or row number in the file.
+        unit: What those numbers count: "line", "row" or "item".
+        escaped: Whether an apostrophe may stand before text that looks like a formula.
+        decimal_commas: Whether the file writes 0,5 for 0.5.
+        notes: What was set aside or assumed. Tables cut from this one share the list.
+    """
 
     source: str
     name: str
@@ -33,7 +45,7 @@ class InputTable:
     data: Sequence[pa.ChunkedArray]
     lines: Ints | range
     unit: str = "line"
-    escaped: bool = False  # an apostrophe may stand before text that looks like a formula
+    escaped: bool = False
     decimal_commas: bool = False
     notes: list[ReadNote] = field(default_factory=list)
 
@@ -50,12 +62,13 @@ class InputTable:
         return [header_key(header) for header in self.headers]
 
     def has(self, names: str) -> bool:
+        """Whether a column has any of these header keys, which are separated by spaces."""
         return any(name in self.keys for name in names.split())
 
     def find(
         self, names: str, taken: Collection["InputColumn | None"] = ()
     ) -> "InputColumn | None":
-        """The column that has the first of these keys."""
+        """The column with the first of these header keys that is not already `taken`."""
         for name in filter(self.keys.__contains__, names.split()):
             first, *same_header = (column for column in self.columns if column.key == name)
             if first in taken:
@@ -66,13 +79,14 @@ class InputTable:
         return None
 
     def find_columns(self, roles: Roles, named: Roles | None = None) -> RoleColumns:
-        """A column for each role that has one. `named` gives headers that come first."""
+        """The column for each role that has one. Headers in `named` outrank the usual ones."""
         found = {role: self.find(header_key(header)) for role, header in (named or {}).items()}
         for role, names in roles.items():
             found[role] = found.get(role) or self.find(names, found.values())
         return {role: column for role, column in found.items() if column}
 
     def missing(self, column: str, fix: str = "") -> InputError:
+        """The error for a column that the table lacks."""
         found = ", ".join(header[:40] for header in self.headers[:12])
         return InputError(f"{self.source}: no column {column!r}. Its columns: {found}.{fix}")
 
@@ -86,6 +100,7 @@ class InputTable:
             )
 
     def without(self, rows: Mask, why: str = "") -> "InputTable":
+        """The table without these rows. With `why`, a note says that they were set aside."""
         if not rows.any():
             return self
         if why:
@@ -124,7 +139,7 @@ class InputTable:
 
 @dataclass(frozen=True, eq=False)
 class InputColumn:
-    """Work is done once for each distinct value, and spread over the rows by their codes."""
+    """One column. Its methods work once on each distinct value, and spread the result over rows."""
 
     table: InputTable
     header: str
@@ -148,12 +163,12 @@ class InputColumn:
         return codes, values
 
     def verbatim(self) -> list[str]:
-        """The texts that the codes of `distinct` stand for, with their spacing and letters kept."""
+        """The texts that the codes of `distinct` stand for, exactly as they were written."""
         texts = map(to_text, self._encode()[1].to_pylist())
         return list(map(unescape_formula, texts) if self.table.escaped else texts)
 
     def start_encoding(self, pool: Executor) -> None:
-        """Have `distinct` found on another core. Arrow works outside Python's lock."""
+        """Start computing `distinct` in another thread. Arrow releases Python's lock."""
         self.pending_encoding.append(pool.submit(self._encode))
 
     def _encode(self) -> tuple[Ints, pa.Array]:
@@ -218,11 +233,13 @@ def distinct_pairs(left: pd.Categorical, right: pd.Categorical) -> list[tuple[st
 
 @dataclass(frozen=True)
 class TableAnswers:
-    """`answers` has a row an answer, in the file's order.
+    """What one table adds to a log.
 
-    It has `student`, `exercise` and `correct`, and whichever of `score`, `time`, `swapped`,
-    `order`, `attempt`, `duration`, `response`, `tests` and `concepts` the table gave. Text is
-    categorical, and the categories of `student` are those who answered, in order of appearance.
+    `answers` has a row an answer, in the file's order. It has `student`, `exercise` and `correct`,
+    and whichever of `score`, `time`, `order`, `attempt`, `duration`, `response`, `tests` and
+    `concepts` the table gave. If day and month could change places, `swapped` is the other reading
+    of `time`. Text is categorical, and the categories of `student` are those who answered, in order
+    of appearance.
     """
 
     source: str

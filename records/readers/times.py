@@ -34,7 +34,10 @@ _HAS_YEAR = r"\d{4}|\d-[A-Za-z]{3}-\d\d"
 
 @dataclass(frozen=True)
 class ParsedTimes:
-    """NaN where blank. `swapped` is the other reading where day and month could change places."""
+    """A time column, with NaN for blanks. The values are epoch seconds if `dated`.
+
+    `swapped` is the other reading where day and month could change places.
+    """
 
     values: Floats
     dated: bool
@@ -56,7 +59,7 @@ def read_times(column: InputColumn, order: str | None) -> ParsedTimes:
 
 
 def with_one_time(table: InputTable, named: Collection[str]) -> InputTable:
-    """Join a date to its time of day, and leave out what only has the name of a time."""
+    """Join a date column to its time of day, and set aside columns that only sound like times."""
 
     def without(column: InputColumn, why: str) -> InputTable:
         table.notes.append(ReadNote(table.source, f"set aside {column.header!r}, which {why}"))

@@ -1,4 +1,4 @@
-"""The report's HTML, from what was found."""
+"""The report's HTML page, and the data that its scripts draw."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,12 +24,14 @@ from .student_pages import StudentPages, percentages
 from .templating import packed, render, scripts
 
 _LEVELS = ["good", "fair", "fail"]
-_MAX_TOPICS, _MAX_EXERCISES, _MAX_ROWS = 100, 60, 500  # in the two maps, and in the table
+_MAX_TOPICS = 100  # in the map of mastery
+_MAX_EXERCISES = 60  # for there to be a map of scores
+_MAX_ROWS = 500  # in the table of exercises
 
 
 @dataclass(frozen=True, eq=False)
 class ClassPage:
-    """`state` and `track` are the `ClassFilter`'s, of `log`."""
+    """Renders the report. `state` and `track` are the `ClassMasteryFilter`'s tables of `log`."""
 
     log: Log
     state: pd.DataFrame
@@ -43,7 +45,7 @@ class ClassPage:
 
     @cached_property
     def handouts(self) -> dict[str, str]:
-        """By the student's id."""
+        """The HTML of each student's handout, by their id."""
         levels, states = self.analysis.tells_apart, self.state.groupby("student", sort=False)
         return {
             str(student): handout(
@@ -84,15 +86,15 @@ class ClassPage:
         )
 
     def _rows(self) -> list[ItemAnalysis]:
-        """Flagged exercises, then from the hardest. A long list keeps the most answered."""
+        """The most answered exercises, with flagged ones first and then the hardest."""
 
-        def usual(each: ItemAnalysis) -> bool:
+        def unflagged(each: ItemAnalysis) -> bool:
             return not (each.wrong_key or each.no_improvement)
 
-        kept = sorted(self.analysis.exercises, key=lambda each: (usual(each), -each.students))
+        kept = sorted(self.analysis.exercises, key=lambda each: (unflagged(each), -each.students))
         return sorted(
             kept[:_MAX_ROWS],
-            key=lambda each: (usual(each), each.students < MIN_STUDENTS, round(each.score, 9)),
+            key=lambda each: (unflagged(each), each.students < MIN_STUDENTS, round(each.score, 9)),
         )
 
     def _data(self) -> dict[str, Any]:

@@ -71,10 +71,29 @@ def class_report(
     approve: Approval | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Write the report to `out`, and return its findings and the paths written, in JSON's types.
+    """Write the teacher's report on a class, as one HTML file.
 
-    `handouts` is a folder for a page per student. Exercises to `avoid` are set as practice only if
-    there is no other. `settings` are those of `Settings` that leave each whole history in use.
+    Args:
+        log: The class's answers: anything that `read_log` takes.
+        out: The file to write, whose name ends in `.html`.
+        exercises: A table of the exercises, or a Q-matrix.
+        title: The heading. By default it names the input.
+        handouts: A folder in which to write a page for each student.
+        hide_names: Show numbers for the students, and write the key to them beside the report.
+        avoid: The ids of exercises to set as practice only where there is no other.
+        force: Replace files that are not earlier reports or handouts.
+        approve: Called with the estimate of an LLM's cost, before any call is made.
+        **settings: The options of tracing that leave each whole history in use, such as `model`,
+            `seed`, `llm` and `language`.
+
+    Returns:
+        The findings and the paths written, in JSON's types, as `whykt report --json` prints them.
+
+    Example:
+        ```python
+        findings = class_report("quizzes", "report.html", handouts="handouts")
+        print([each["student"] for each in findings["stuck"]])
+        ```
     """
     chosen, out = _settings(settings), Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
@@ -131,7 +150,7 @@ def render_report(
 
 
 def demo_report(out: FilePath | None = None, *, force: bool = False) -> dict[str, Any]:
-    """Of the simulated demo class; by default as whykt-demo.html, if no other file is."""
+    """Write the report on the simulated demo class: by default to an unused whykt-demo.html."""
     out = demo_path(out, force=force)
     return class_report(demo_class(), out, title=_DEMO_TITLE, force=force)
 
@@ -158,7 +177,7 @@ def _render(
     scored = held_out_accuracy(without_texts(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
     found = analyse_class(work, state)
-    real_ids = dict(zip(shown.students, read.students, strict=True))  # which folds go by
+    real_ids = dict(zip(shown.students, read.students, strict=True))  # folds go by these
     models = _held_out(read, [real_ids[each] for each in work.students], chosen)
     ahead, stopped = next_steps(
         work, pipeline, tracker, models, [*found.suspect_keys, *avoid], approve
@@ -187,6 +206,7 @@ def _render(
 
 
 def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:
+    """For each of these students, a model that has not learnt from them."""
     fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
     tracer = ClassTracer(without_texts(classwork(log)), store=False, **fitting)
     tracer.fit(Workers())

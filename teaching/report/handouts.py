@@ -1,4 +1,4 @@
-"""A page for each student to keep. It is given nothing about any classmate."""
+"""A page for each student to keep, made from their own records alone."""
 
 import hashlib
 import unicodedata
@@ -25,7 +25,7 @@ _TOPICS, _MISTAKES = 8, 4  # so that it fits one page
 def handout(
     name: str, own: Log, state: pd.DataFrame, practice: Sequence[Exercise], levels: bool
 ) -> str:
-    """The inside of the page, from the log and the state of one student."""
+    """The HTML of one handout's body, from one student's log and rows of the filter's state."""
     score, scores = credit(own), state["score"].to_numpy()
     thin = state["answers"].to_numpy() < MIN_EVIDENCE
     order = np.lexsort((scores.round(9), thin))

@@ -1,4 +1,4 @@
-"""What the students are called in the report."""
+"""What the students are called in the report: their names, or numbers with a key to them."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ from ...records.readers.classify_tables import NAME_KEY_HEADERS
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_TELLING = re.compile(rf"[^\W\d_]{{3}}|\d{{5}}|[{_UNSPACED}]{{2}}")
+_IDENTIFYING = re.compile(rf"[^\W\d_]{{3}}|\d{{5}}|[{_UNSPACED}]{{2}}")
 
 KEY_FILE = FileKind(
     "a key to hidden names", lambda path: read_table(path).headers[:2] == NAME_KEY_HEADERS[:2]
@@ -28,18 +28,23 @@ _Phrase = tuple[str, ...]
 
 
 def labels(log: Log) -> dict[str, str]:
-    """By id. Namesakes get their ids too, and a bare number would read as a score."""
+    """The name to show for each student, by id.
+
+    Namesakes get their ids too. A numeric id becomes "Student 7", as it would look like a score.
+    """
     names = {s: log.names.get(s) or (f"Student {s}" if s.isdecimal() else s) for s in log.students}
     shared = Counter(names.values())
     return {s: f"{name} ({s})" if shared[name] > 1 else name for s, name in names.items()}
 
 
 def by_name(log: Log) -> Log:
+    """The log with its students in alphabetical order."""
     keys = [natural_key(name.casefold()) for name in labels(log).values()]
     return log.of_students(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 def key_path(report: Path) -> Path:
+    """The key beside a report: its earlier key, or else an unused name."""
     return free_name(report.with_name(f"{report.stem}-key.csv"), KEY_FILE)
 
 
@@ -56,7 +61,7 @@ def extended_key(key: pd.DataFrame, log: Log) -> pd.DataFrame:
     """`key` with a row for each student of `log` that it lacks.
 
     A number is never given twice, so every earlier report still decodes. Newcomers get the next
-    numbers, in an order that only the records themselves could reproduce.
+    numbers, shuffled with the log's hash as the seed, so that nobody without the log can undo it.
     """
     known = aliases_in(key, log)
     order = np.argsort(student_folds(log, len(log.students), int(log.digest(), 16)))
@@ -91,11 +96,11 @@ def hidden(log: Log, aliases: Mapping[str, str]) -> Log:
 
 
 def _phrases(name: str) -> Iterator[_Phrase]:
-    """A name or id, whole, turned about and part by part; but none as short as an answer."""
+    """The word sequences to mask for a name or id: whole, reversed, and each part long enough."""
     parts = re.split(r"[\s,@]+", name)
     for text in [name, " ".join(parts[::-1]), *parts]:
         phrase = tuple(word.casefold() for word in _TOKEN.findall(text))
-        if _TELLING.search("".join(phrase)):
+        if _IDENTIFYING.search("".join(phrase)):
             yield phrase
 
 

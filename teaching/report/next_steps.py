@@ -37,7 +37,7 @@ class NextSteps:
 
 
 def without_texts(log: Log) -> Log:
-    """A model fitted on this has no text to embed, so it downloads nothing."""
+    """The log without its exercises' texts, so that no model fitted on it downloads an embedder."""
     return replace(log, bank=Bank((replace(each, text="") for each in log.bank), log.bank.links))
 
 
@@ -49,9 +49,10 @@ def next_steps(
     avoid: list[str],
     approve: Approval | None,
 ) -> tuple[list[NextSteps], str | None]:
-    """In the log's order; and, if the LLM's budget ran out, why the rest have templates' wording.
+    """Each student's next steps, in order, and why the LLM stopped, if its budget ran out.
 
-    Each student has their model in `models`. Nobody is sent to practise a `avoid` exercise.
+    `models` has a model for each student. The exercises to `avoid` are a last resort.
+    Where no LLM wrote an explanation, templates do.
     """
     cohort = Cohort(log)
     context = replace(pipeline.context(log, models[0], cohort), filter=tracker)

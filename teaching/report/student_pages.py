@@ -20,13 +20,13 @@ from .next_steps import NextSteps
 
 
 def percentages(shares: Floats | pd.Series) -> list[int]:
-    """As percentages, never rounded up to full marks."""
+    """Shares as whole percentages, never rounded up to 100."""
     exact = 100 * np.asarray(shares, float).round(9)
     return np.where(exact > 99, np.floor(exact), np.rint(exact)).astype(int).tolist()
 
 
 class StudentPages:
-    """From a log and its `ClassFilter.track`. Without `levels`, no page rates its student."""
+    """Builds the pages from a log and its `ClassMasteryFilter.track`. `levels` shows levels."""
 
     def __init__(self, log: Log, track: pd.DataFrame, levels: bool) -> None:
         self.log, self.levels, self._occasion = log, levels, occasions(log)
@@ -65,24 +65,24 @@ class StudentPages:
         }
 
     def _misleading_topics(self, target: Exercise, last: int) -> set[str]:
-        """The topics of claims that would give a level, or misread a quiz."""
+        """The kinds of claim to leave out: hidden levels, and those that would misread a quiz."""
         misleads = {
             "state": not self.levels,
             "concepts": target.concepts == (target.quiz,),
-            "overall": self.log.bank[self.log.exercise[last]].sitting,  # it tallies the last five
+            "overall": self.log.bank[self.log.exercise[last]].sitting,  # it counts the last five
         }
         return {topic for topic, applies in misleads.items() if applies}
 
     def _interpretations(self, student: int) -> Iterator[Claim]:
-        """Each answer's cause. One in a sitting is held against all the others up to its end."""
+        """Each answer's interpretation. In a sitting, all its other answers count as evidence."""
         first, answers = self.log.starts[student], self.log.answers(student)
         occasion = self._occasion[first : first + len(answers)]
         tries: dict[str, list[Answer]] = defaultdict(list)
         for answer, record, alone in _concept_tallies(answers, occasion):
             own = slice(*self._edges[first + answer.number - 1 : first + answer.number + 1])
-            belief = set(self._level_before[own]), self._expected[own.start]
+            expectation = set(self._level_before[own]), self._expected[own.start]
             earlier = tries[answer.exercise.id]
-            claim = reading(answer, *belief, record, earlier, "earlier" if alone else "other")
+            claim = reading(answer, *expectation, record, earlier, "earlier" if alone else "other")
             if answer.score is not None and 0 < answer.score < 1:
                 partial = f"partial credit, counted as {claim.outcome}; {claim.basis}."
                 claim = replace(claim, sentence=partial)
@@ -93,25 +93,29 @@ class StudentPages:
 def _concept_tallies(
     answers: Sequence[Answer], occasion: Ints
 ) -> Iterator[tuple[Answer, tuple[int, int], bool]]:
-    """Each answer, the right and total of those that share a concept, and if it stood alone."""
-    on: dict[object, int] = defaultdict(int)  # sets of answers, as bits
+    """Each answer, with a tally of the other answers so far that share a concept with it.
+
+    The tally is how many were right, and how many there are. Last comes whether the answer was
+    given alone, and not in a sitting.
+    """
+    answers_on: dict[object, int] = defaultdict(int)  # each concept's answers, as a bit set
     right = 0
     for _, sitting in groupby(answers, lambda answer: occasion[answer.number - 1]):
         together = [(each, each.exercise.concepts or [each.exercise]) for each in sitting]
         for answer, concepts in together:
             right |= answer.correct << answer.number
             for concept in concepts:
-                on[concept] |= 1 << answer.number
+                answers_on[concept] |= 1 << answer.number
         for answer, concepts in together:
             sharing = 0
             for concept in concepts:
-                sharing |= on[concept]
+                sharing |= answers_on[concept]
             sharing ^= 1 << answer.number
             yield answer, ((sharing & right).bit_count(), sharing.bit_count()), len(together) == 1
 
 
 def _sentence(claim: Claim) -> str | list[str]:
-    """Its text, with its producer if that is an LLM. A reading's row already says how it went."""
+    """A claim's text without the outcome that its row shows, or an LLM's with its producer."""
     if claim.by_llm:
         return [claim.text, claim.producer]
     return claim.text.removeprefix(f"#{claim.record} was {claim.outcome}, ")

@@ -1,4 +1,4 @@
-"""The tables beside a report: the exercises to tag, and the key to hidden names."""
+"""The sheet beside a report in which the teacher tags the exercises with concepts."""
 
 from pathlib import Path
 
@@ -16,7 +16,11 @@ from ...records.readers.classify_tables import (
 
 
 def write_tag_sheet(bank: Bank, report: Path) -> Path | None:
-    """Where the sheet of exercises to tag is, if any has no tag. One that is begun stays."""
+    """Write the sheet if any exercise has no concept, and return its path.
+
+    A sheet in which anything is filled in is never replaced. One that lacks exercises gets a
+    successor.
+    """
     untagged = {each.id for each in bank if not each.concepts}
     if not untagged:
         return None

@@ -32,7 +32,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def packed(value: Any) -> str:
-    """JSON that the page unpacks only when it needs it."""
+    """A value as gzipped JSON in base64, which the page unpacks only when it needs it."""
     return _zipped(json.dumps(value, **_JSON).encode())
 
 
