@@ -10,7 +10,7 @@ from typing import Any
 from .. import models
 from ..models import Predictor
 from ..models.code.okt.checkpoints import clear_checkpoints
-from ..models.evidence.model import Evidence
+from ..models.evidence.model import EvidenceModel
 from ..records import Log, WhyktError
 from ..records.home import cache_folder
 
@@ -20,7 +20,7 @@ _KEPT = 20  # files
 
 def fit(blank: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
     """A new model fitted on `cohort`. A kept fit is used only for the same data and code."""
-    if type(blank) is not Evidence or len(cohort) < WORTH_KEEPING:
+    if type(blank) is not EvidenceModel or len(cohort) < WORTH_KEEPING:
         return blank.fit(cohort, seed)
     key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
     with suppress(WhyktError):  # absent or damaged

@@ -1,28 +1,28 @@
-"""What every predictor offers."""
+"""The interface of every predictor, and a short way to implement it."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 import pandas as pd
 from typing_extensions import TypeVar
 
-from ..records import Log, Queries
+from ..records import Answer, InputError, Log, Queries, Target
 from ..records.arrays import Floats, Ints
 from ..records.progress import working
 from ..retrieval.embedder import DEFAULT_EMBEDDER
-from .needs import check_needs
-from .training_fingerprint import Roster
+from .mastery.estimate import KnowledgeFilter
+from .training_fingerprint import TrainingFingerprint
 
-if TYPE_CHECKING:
-    from .mastery.estimate import KnowledgeFilter
-
-# What a model has learnt: JSON values and numeric arrays, in nested dicts and lists.
+# What a model has learnt: JSON values and numeric arrays, in nested dicts and lists. It goes into
+# the model file as it is, so its keys are a stored format.
 Weights = dict[str, Any]
 
 CORRECT = "correct"  # the default kind of outcome: right or wrong
 
 P = TypeVar("P")  # one prediction
-Batch = TypeVar("Batch", default=Floats)  # a prediction for each query: an array or a list
+Predictions = TypeVar("Predictions", default=Floats)  # one for each query: an array or a list
 
 FACTORS = {
     "base": "how often answers are right in general",
@@ -36,65 +36,217 @@ FACTORS = {
 }
 
 
-class Predictor(ABC, Generic[Batch]):
-    """The outcome of an answer, from other students and the student's own past.
+class Predictor(ABC, Generic[Predictions]):
+    """Predicts the outcome of an answer from other students and the student's own past.
 
-    A subclass takes no arguments, keys on exercise ids and concept names, and never reads a
-    history at or past `seen`. Until it is fitted, it acts as if fitted on no students.
+    A subclass defines `learn`, `predict`, `weights` and `restore`. Its constructor takes no
+    arguments. It identifies exercises by id and concepts by name, since codes differ between logs.
+    For query `i` it reads only the first `queries.seen[i]` answers of the student. Until it is
+    fitted, it acts as if it had been fitted on no students.
+
+    Attributes:
+        name: What `--model` calls it.
+        outcome: The kind of outcome that it predicts: "correct", "choice", "score" or "code".
+        needs: What the cohort must have besides answers: "text", "links", both or neither.
+        side_by_side: Whether several can be fitted at once in threads. It counts only on the class
+            that sets it, and not on a subclass.
+        stopped: A message, set by a `learn` that ended at its time limit.
+        embedder: The sentence embedder, for a model that reads exercises' texts.
+        meta: The caller's own JSON values, which are saved with the model.
+        fingerprint: Hashes that recognise the students whom it was fitted on.
+
+    Example:
+        >>> import numpy as np
+        >>> from whykt.records.demo import demo_class
+        >>> class Constant(Predictor):
+        ...     name, rate = "constant", 0.5
+        ...
+        ...     def learn(self, cohort, seed):
+        ...         self.rate = (int(cohort.correct.sum()) + 1) / (len(cohort) + 2)
+        ...
+        ...     def predict(self, queries):
+        ...         return np.full(len(queries), self.rate)
+        ...
+        ...     def weights(self):
+        ...         return {"rate": self.rate}
+        ...
+        ...     def restore(self, weights):
+        ...         self.rate = weights["rate"]
+        >>> log = demo_class()
+        >>> Constant().fit(log).predict(Queries.at_rows(log, np.arange(3))).shape
+        (3,)
     """
 
     name: ClassVar[str]
-    outcome: ClassVar[str] = CORRECT  # the kind that it predicts; a task names the kind it takes
-    needs: ClassVar[tuple[str, ...]] = ()  # of "text" and "links"
-    side_by_side: ClassVar[bool] = False  # whether several can be fitted in threads; not inherited
-    stopped: str | None = None  # set by a `learn` that ends at its time limit, saying so
-    embedder: str = DEFAULT_EMBEDDER  # for a model that reads exercises' texts
+    outcome: ClassVar[str] = CORRECT
+    needs: ClassVar[tuple[str, ...]] = ()
+    side_by_side: ClassVar[bool] = False
+    stopped: str | None = None
+    embedder: str = DEFAULT_EMBEDDER
 
     def __init__(self) -> None:
-        self.meta: dict[str, Any] = {}  # the caller's own JSON values, saved with the model
-        self.roster = Roster()
+        self.meta: dict[str, Any] = {}
+        self.fingerprint = TrainingFingerprint()
 
     def fit(self, cohort: Log, seed: int = 0) -> Self:
-        """Learn from these students, who may be none, and forget any earlier fit."""
+        """Learn from some students, and forget any earlier fit.
+
+        Args:
+            cohort: The training students, who may be none.
+            seed: The seed of every random choice in fitting.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: The cohort lacks something in `needs`.
+        """
         if self.needs and len(cohort):
-            check_needs(self.name, self.needs, cohort)
+            _check_needs(self.name, self.needs, cohort)
         self.stopped = None
         with working(f"Fitting {self.name}"):
             self.learn(cohort, seed)
-        self.roster = Roster.of(cohort)
+        self.fingerprint = TrainingFingerprint.of(cohort)
         return self
 
     def learnt_from(self, log: Log) -> Ints:
-        """For each student of `log`, how many of their answers the model was fitted on."""
-        return self.roster.answers_of(log)
+        """For each student of `log`, how many of their first answers the model was fitted on."""
+        return self.fingerprint.answers_of(log)
 
     @abstractmethod
     def learn(self, cohort: Log, seed: int) -> None:
-        """The model's own part of `fit`."""
+        """The subclass's part of `fit`, which calls it with the same arguments."""
 
     @abstractmethod
-    def predict(self, queries: Queries) -> Batch:
-        """A prediction for each query. For `CORRECT`, a probability strictly between 0 and 1."""
+    def predict(self, queries: Queries) -> Predictions:
+        """Predict the outcome of each query.
+
+        Args:
+            queries: For each prediction the student, the exercise, and how much of the student's
+                history may be read.
+
+        Returns:
+            A prediction for each query. For the outcome "correct", it is the probability of a
+            right answer, strictly between 0 and 1.
+        """
 
     def factors(self, queries: Queries) -> dict[str, Floats] | None:
-        """Log-odds that sum to each prediction, by key of `FACTORS`; None if it has none."""
+        """Split the log-odds of each of the `queries` into additive parts.
+
+        Returns:
+            For some keys of `FACTORS`, a value for each query. None if the model has no such parts.
+        """
         return None
 
-    def knowledge_filter(self) -> "KnowledgeFilter | None":
-        """The mastery filter that was fitted with it; None if it has none."""
+    def knowledge_filter(self) -> KnowledgeFilter | None:
+        """The mastery filter that was fitted with the model, or None if it has none."""
         return None
 
     def mastery(self, log: Log) -> pd.DataFrame | None:
-        """`student`, `concept` and `mastery` (0 to 1) now, for each concept a student has met.
+        """Estimate mastery after all the answers in `log`.
 
-        None if the model has no state per concept.
+        Returns:
+            `student`, `concept` and `mastery` (0 to 1) for each concept that a student has met.
+            None if the model has no state per concept.
         """
         return None
 
     @abstractmethod
     def weights(self) -> Weights:
-        """Everything that `learn` found."""
+        """Everything that `learn` found, as JSON values and numeric arrays."""
 
     @abstractmethod
     def restore(self, weights: Weights) -> None:
-        """Take back what `weights` gave."""
+        """Set the model's state from what `weights()` returned."""
+
+
+class Stepwise(Predictor[list[P]]):
+    """A predictor that takes one student and one target at a time, and so can't see the future.
+
+    A subclass defines `guess`. It may define a `learn` that fills `learnt`.
+
+    Attributes:
+        learnt: What was learnt from the cohort, as JSON values. It is saved with the model.
+
+    Example:
+        >>> from whykt.records.demo import demo_class
+        >>> class SameAsLast(Stepwise):
+        ...     name = "same-as-last"
+        ...
+        ...     def guess(self, past, target):
+        ...         return 0.5 if not past else 0.8 if past[-1].correct else 0.3
+        >>> log = demo_class()
+        >>> SameAsLast().predict(Queries.at_rows(log, log.starts[:1]))
+        [0.5]
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.learnt: Weights = {}
+
+    def fit(self, cohort: Log, seed: int = 0) -> Self:
+        self.learnt = {}
+        return super().fit(cohort, seed)
+
+    def learn(self, cohort: Log, seed: int) -> None:
+        """By default nothing is learnt from other students."""
+
+    @abstractmethod
+    def guess(self, past: list[Answer], target: Target) -> P:
+        """Predict one outcome.
+
+        Args:
+            past: The student's answers that may be used, oldest first.
+            target: The exercise to predict, and when it was shown if that is known.
+        """
+
+    def predict(self, queries: Queries) -> list[P]:
+        return [self.guess(past, target) for past, target in pasts_and_targets(queries)]
+
+    def weights(self) -> Weights:
+        return self.learnt
+
+    def restore(self, weights: Weights) -> None:
+        self.learnt = weights
+
+
+def pasts_and_targets(queries: Queries) -> Iterator[tuple[list[Answer], Target]]:
+    """For each query, the answers that it may use and its target."""
+    answers_of = lru_cache(maxsize=1)(queries.history.answers)  # queries are sorted by student
+    students, seen = queries.student.tolist(), queries.seen.tolist()
+    for query in range(len(queries)):
+        yield answers_of(students[query])[: seen[query]], queries.target(query)
+
+
+class _Requirement(NamedTuple):
+    description: str
+    remedy: str
+    is_met: Callable[[Log], bool]
+
+
+_REQUIREMENTS = {
+    "text": _Requirement(
+        "the text of the exercises",
+        "give --exercises a file with the columns exercise and text",
+        lambda log: any(exercise.text for exercise in log.bank),
+    ),
+    "links": _Requirement(
+        "prerequisite links between concepts",
+        "give --links a file with the columns from and to",
+        lambda log: bool(log.bank.links),
+    ),
+}
+
+
+def unmet_needs(needs: Iterable[str], cohort: Log) -> list[str]:
+    """Those of a predictor's `needs` that `cohort` does not meet."""
+    return [need for need in needs if not _REQUIREMENTS[need].is_met(cohort)]
+
+
+def _check_needs(model: str, needs: Iterable[str], cohort: Log) -> None:
+    if unmet := [_REQUIREMENTS[need] for need in unmet_needs(needs, cohort)]:
+        what = " and ".join(requirement.description for requirement in unmet)
+        how = " and ".join(requirement.remedy for requirement in unmet)
+        raise InputError(
+            f"{cohort.source}: the model {model} needs {what}. Choose another model, or {how}."
+        )

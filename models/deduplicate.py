@@ -1,4 +1,4 @@
-"""A cohort made ready to learn from: each student once, in an order of their answers' making."""
+"""Preparing a cohort for training: each student once, in an order that ignores their ids."""
 
 import numpy as np
 import pandas as pd
@@ -8,55 +8,71 @@ from ..records import Log
 from ..records.arrays import Ints, offsets
 from .training_fingerprint import answer_hashes
 
-# Two students are one if they share this many exercises, with this many right and this many
-# wrong in common, and agree on this share of them.
-_SHARED, _OF_EACH, _AGREEMENT = 40, 10, 0.98
-_BANDS, _MINIMA = 10, 3  # min-hashing proposes the pairs, so the search is linear
+# Two students are duplicates if they have enough exercises in common, enough of those are right
+# for both and enough wrong for both, and their outcomes agree on nearly all of them.
+_MIN_SHARED_EXERCISES = 40
+_MIN_OF_EACH_OUTCOME = 10
+_MIN_AGREEMENT = 0.98
+# MinHash proposes the pairs to compare, so that the search takes linear time.
+_BANDS, _HASHES_PER_BAND = 10, 3
 
 
-def prepared(cohort: Log) -> Log:
-    """The same log whatever the students' ids and order, less those who repeat another.
+def deduplicated(cohort: Log) -> Log:
+    """The cohort without empty histories or duplicate students, sorted by a hash of their answers.
 
-    Exports can hold a student under two ids. Held-out rows would then have their own answers
-    in the training folds, and the model would learn to trust coincidences.
+    The sorting makes a fit independent of the students' ids and of their order in the file.
+
+    An export can hold one student under two ids. A held-out student's answers would then also be
+    in the training folds, and a model would learn to look them up. The longer history is kept.
     """
     columns = (cohort.position, cohort.correct, cohort.time, cohort.score, cohort.duration)
-    sums = offsets(answer_hashes(cohort, *columns).view(np.int64))
-    cohort = cohort.of_students(np.argsort(np.diff(sums[cohort.starts]), kind="stable"))
+    hash_sums = offsets(answer_hashes(cohort, *columns).view(np.int64))
+    student_hashes = np.diff(hash_sums[cohort.starts])
+    cohort = cohort.of_students(np.argsort(student_hashes, kind="stable"))
     kept = cohort.lengths > 0
-    kept[copies(cohort)[0]] = False
+    shorter, _ = duplicate_students(cohort)
+    kept[shorter] = False
     return cohort.of_students(kept)
 
 
-def copies(log: Log) -> tuple[Ints, Ints]:
-    """Pairs of students whose answers are the same, in any order: the shorter, and the longer."""
-    one, other = _candidates(log)
-    if not len(one):
-        return one, other
+def duplicate_students(log: Log) -> tuple[Ints, Ints]:
+    """Find the pairs of students in `log` who gave the same answers, in any order.
+
+    Returns:
+        For each pair the student with the shorter history, and the one with the longer.
+    """
+    shorter, longer = _candidate_pairs(log)
+    if not len(shorter):
+        return shorter, longer
     shape = len(log.students), len(log.bank)
     outcomes = sparse.csr_array((2.0 * log.correct - 1, (log.student, log.exercise)), shape)
     outcomes.data = np.sign(outcomes.data)  # of repeated attempts, the commoner outcome
-    first, second = outcomes[one], outcomes[other]
+    first, second = outcomes[shorter], outcomes[longer]
     shared = abs(first * second).sum(axis=1)
-    right = ((first > 0) * (second > 0)).sum(axis=1)
-    wrong = ((first < 0) * (second < 0)).sum(axis=1)
-    enough = (shared >= _SHARED) & (np.minimum(right, wrong) >= _OF_EACH)
-    same = enough & (right + wrong >= _AGREEMENT * shared)
-    return one[same], other[same]
+    both_right = ((first > 0) * (second > 0)).sum(axis=1)
+    both_wrong = ((first < 0) * (second < 0)).sum(axis=1)
+    same = (
+        (shared >= _MIN_SHARED_EXERCISES)
+        & (np.minimum(both_right, both_wrong) >= _MIN_OF_EACH_OUTCOME)
+        & (both_right + both_wrong >= _MIN_AGREEMENT * shared)
+    )
+    return shorter[same], longer[same]
 
 
-def _candidates(log: Log) -> tuple[Ints, Ints]:
+def _candidate_pairs(log: Log) -> tuple[Ints, Ints]:
     """Pairs who got much the same exercises wrong, each with the shorter history first."""
-    wrong = np.flatnonzero((log.correct == 0) & (log.lengths >= _SHARED)[log.student])
+    long_enough = (log.lengths >= _MIN_SHARED_EXERCISES)[log.student]
+    wrong = np.flatnonzero((log.correct == 0) & long_enough)
     students, starts = np.unique(log.student[wrong], return_index=True)
-    hashes, pairs = answer_hashes(log)[wrong], []
+    hashes = answer_hashes(log)[wrong]
+    pairs = []
     for _ in range(_BANDS):
         band = np.zeros(len(students), np.uint64)
-        for _ in range(_MINIMA):
+        for _ in range(_HASHES_PER_BAND):
             hashes = pd.util.hash_array(hashes + np.uint64(1))
             band += np.minimum.reduceat(hashes, starts)
         order = np.lexsort((log.lengths[students], band))
         neighbours = np.column_stack([order[:-1], order[1:]])
         pairs.append(neighbours[band[order[:-1]] == band[order[1:]]])
-    one, other = students[np.unique(np.concatenate(pairs), axis=0)].T
-    return one, other
+    shorter, longer = students[np.unique(np.concatenate(pairs), axis=0)].T
+    return shorter, longer

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +18,16 @@ from ..records.errors import InputError
 from ..records.output import FileKind, check_outputs, replacing
 from .base import CORRECT, Predictor
 from .registry import create, names
-from .training_fingerprint import Roster
+from .training_fingerprint import TrainingFingerprint
 
 FORMAT, VERSION = "whykt-model", 1
 _DOCUMENT = "model.json"
 _ARRAY = "$array"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
+_DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
 def _is_model_file(path: Path) -> bool:
-    with suppress(*_DAMAGE, RuntimeError), zipfile.ZipFile(path) as archive:
+    with suppress(*_DAMAGE_ERRORS, RuntimeError), zipfile.ZipFile(path) as archive:
         return json.loads(archive.read(_DOCUMENT))["format"] == FORMAT
     return False
 
@@ -39,7 +38,20 @@ MODEL_FILE = FileKind("a model", _is_model_file)
 def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Write a model to one file. The same model always gives the same bytes.
 
-    A file that is not a model is replaced only with `force`.
+    Args:
+        model: Any predictor, fitted or not.
+        path: The file to write. An earlier model there is replaced.
+        force: Whether to replace a file that is not a model.
+
+    Raises:
+        InputError: Another kind of file is in the way, or the model's weights hold something that
+            is neither JSON nor a numeric array.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from whykt.records.demo import demo_class
+        >>> with TemporaryDirectory() as folder:
+        ...     save(create("irt").fit(demo_class()), f"{folder}/class.whykt")
     """
     check_outputs((path, MODEL_FILE), force=force)
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -47,7 +59,7 @@ def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = F
         def write(name: str, content: bytes | str) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
-        def store(value: object) -> object:
+        def store_array(value: object) -> object:
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
@@ -64,20 +76,20 @@ def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = F
             "outcome": model.outcome,
             "meta": model.meta,
             "stopped": model.stopped,
-            "roster": asdict(model.roster),
+            "roster": asdict(model.fingerprint),
             "weights": model.weights(),
         }
-        if strays := list(islice(_odd_keys(document["weights"]), 1)):
-            raise _unsaveable(model, f"the key {strays[0]!r}")
-        write(_DOCUMENT, json.dumps(document, default=store))
+        if keys := list(_non_string_keys(document["weights"])):
+            raise _unsaveable(model, f"the key {keys[0]!r}")
+        write(_DOCUMENT, json.dumps(document, default=store_array))
 
 
-def _odd_keys(value: object) -> Iterator[object]:
+def _non_string_keys(value: object) -> Iterator[object]:
     """JSON would turn these into text, and the loaded model would then miss them."""
     if isinstance(value, dict):
         yield from (key for key in value if not isinstance(key, str))
         for each in value.values():
-            yield from _odd_keys(each)
+            yield from _non_string_keys(each)
 
 
 def _unsaveable(model: Predictor[Any], what: str) -> InputError:
@@ -90,19 +102,36 @@ def _unsaveable(model: Predictor[Any], what: str) -> InputError:
 def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ()) -> Predictor[Any]:
     """Read what `save` wrote. Nothing in the file is run as code.
 
-    `own` are classes that no package registers, such as those of a task in a file.
+    Args:
+        path: The model file.
+        own: Classes that the file may name although no package registers them, such as those of a
+            task in a file.
+
+    Raises:
+        InputError: The file is missing, damaged or from a newer whykt, or its class is not known.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     save(create("irt"), f"{folder}/class.whykt")
+        ...     load(f"{folder}/class.whykt").name
+        'irt'
     """
     try:
         document = _read(path)
-        model = _blank(document["model"], document.get("outcome", CORRECT), path, own)
+        model = _unfitted(document["model"], document.get("outcome", CORRECT), path, own)
         model.restore(document["weights"])
-        model.meta, model.roster = dict(document["meta"]), Roster(**document["roster"])
+        model.meta = dict(document["meta"])
+        model.fingerprint = TrainingFingerprint(**document["roster"])
         model.stopped = document.get("stopped")
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'the file is damaged'}.") from error
-    except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for an unknown method or password
+    except (
+        *_DAMAGE_ERRORS,
+        RuntimeError,
+    ) as error:  # zipfile's error for an unknown method or password
         raise InputError(f"{path}: not a whykt model, or a damaged one. Fit it again.") from error
     return model
 
@@ -110,7 +139,7 @@ def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ())
 def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
 
-        def fetch(value: dict[str, Any]) -> object:
+        def load_array(value: dict[str, Any]) -> object:
             if value.keys() != {_ARRAY}:
                 return value
             return np.load(io.BytesIO(archive.read(value[_ARRAY])), allow_pickle=False)
@@ -124,24 +153,25 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
                 f"{path}: written by a newer whykt (format {header['version']}; this one reads "
                 f"{VERSION}). Upgrade whykt, or fit the model again."
             )
-        return json.loads(text, object_hook=fetch)
+        return json.loads(text, object_hook=load_array)
 
 
 def _reference(model: Predictor[Any]) -> str:
+    """What the file calls the model: its registered name, or else `module:Class`."""
     kind = getattr(model, "saved_as", type(model))
     registered = kind.name in names(kind.outcome) and type(create(kind.name, kind.outcome)) is kind
-    return kind.name if registered else _path_of(kind)
+    return kind.name if registered else _import_path(kind)
 
 
-def _path_of(kind: type) -> str:
+def _import_path(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _blank(
+def _unfitted(
     reference: str, outcome: str, path: str | os.PathLike[str], own: Iterable[type]
 ) -> Predictor[Any]:
-    """A file may name a class, but not make this process import a module of its choosing."""
-    if kind := next((each for each in own if _path_of(each) == reference), None):
+    """Create the model that a file names, without letting the file choose a module to import."""
+    if kind := next((each for each in own if _import_path(each) == reference), None):
         return kind()
     if reference not in names(outcome) and str(reference).partition(":")[0] not in sys.modules:
         raise InputError(

@@ -1,1 +1,1 @@
-"""Bayesian knowledge tracing: a hidden Markov model for each concept."""
+"""Bayesian knowledge tracing: `predictors` has BKT and its variants, and `hmm` their inference."""

@@ -8,59 +8,87 @@ from scipy import sparse
 
 from ...records import Log, Queries
 from ...records.arrays import Floats, Ints, offsets, ranges
-from .candidate_options import Slate, Slots, cells, one_hot
-from .options import Options
+from .candidate_options import CandidateOptions, OptionSlots, one_hot, values_at
+from .options import OptionCounts
 
 WINDOW = 256  # the latest answers that a query looks at
 PERIODS, _PERIOD_SECONDS = 4096, 45 * 86_400
-_HASTY_SECONDS = 5
+_RAPID_SECONDS = 5
 
 
-class Habits(NamedTuple):
-    traits: dict[str, Floats]  # by query, each about 0 give or take 1
-    leanings: dict[str, Floats]  # by entry of the slate: the student's own pull to that option
-    mistakes: sparse.csr_array  # queries by slots: wrong choices on other exercises
-    period: Ints  # by query: the part of the calendar of the latest answer, or 0
+class ErrorFeatures(NamedTuple):
+    """The features of each query. Their names are stored in model files, so they can't change.
+
+    Attributes:
+        covariates: Measures of the student by query, each with a mean near 0 and a scale near 1.
+        preferences: Measures of the student's own tendency to pick an option, by candidate.
+        errors: Queries by option slots, with 1 for each wrong choice on another exercise.
+        period: By query, the 45-day period of the latest answer; 0 if that is unknown.
+    """
+
+    covariates: dict[str, Floats]
+    preferences: dict[str, Floats]
+    errors: sparse.csr_array
+    period: Ints
 
 
-def habits(queries: Queries, slate: Slate, options: Options, slots: Slots) -> Habits:
-    """The history must be marked by the key, and hold few rows that no query sees."""
-    log, past = queries.history, _Past(queries)
+def error_features(
+    queries: Queries, candidates: CandidateOptions, options: OptionCounts, slots: OptionSlots
+) -> ErrorFeatures:
+    """Compute the features of some queries.
+
+    Args:
+        queries: Their history must be marked by the key, and should have no hidden rows.
+        candidates: Their wrong options.
+        options: The cohort's choices.
+        slots: The slots of those choices.
+    """
+    log, past = queries.history, _VisiblePast(queries)
+    cohort = _CohortChoices(log, candidates, options, slots)
+
+    # By row of the log.
     wrong = (log.correct == 0) & (log.response >= 0)
-    usual = _Usual(log, slate, options, slots)
-    margin = log.correct - usual.right[log.exercise]
-    unusual = sparse.diags_array(wrong.astype(float)) @ (usual.chosen - usual.shares[log.exercise])
-    typical = (usual.shares**2).sum(axis=1)[log.exercise]
-    conformity = wrong * (cells(usual.shares, log.exercise, usual.label_of_row) - typical)
-    whole, lately, latest, here = past.decayed(1), past.decayed(0.9), past.decayed(0.7), past.here()
-    errors = whole @ wrong.astype(float) + 10
-    traits = {
-        "ability": 10 * (whole @ margin) / (past.sizes + 8),
-        "form": latest @ margin,
-        "haste": latest @ (log.duration < _HASTY_SECONDS).astype(float),
+    residual = log.correct - cohort.right_rate[log.exercise]
+    expected_choice = cohort.shares[log.exercise]
+    choice_residual = sparse.diags_array(wrong.astype(float)) @ (cohort.chosen - expected_choice)
+    # How much more popular the chosen wrong option is than the one that others would choose.
+    popularity = values_at(cohort.shares, log.exercise, cohort.label_of_row)
+    conformity = wrong * (popularity - (cohort.shares**2).sum(axis=1)[log.exercise])
+
+    # Queries by rows.
+    overall, recent, latest = past.decayed(1), past.decayed(0.9), past.decayed(0.7)
+    attempts = past.attempts_at_target()
+
+    error_count = overall @ wrong.astype(float) + 10  # with a prior, which shrinks the means
+    covariates = {
+        "ability": 10 * (overall @ residual) / (past.sizes + 8),
+        "form": latest @ residual,
+        "haste": latest @ (log.duration < _RAPID_SECONDS).astype(float),
         "pace": latest @ np.nan_to_num(np.log1p(log.duration.clip(0, 600)) - 3) / 3,
-        "conformity": 30 * (whole @ conformity) / errors,
+        "conformity": 30 * (overall @ conformity) / error_count,
     }
 
-    def leaning(matrix: sparse.csr_array) -> Floats:
-        return cells(matrix, slate.query, usual.label_of_entry)
+    def by_candidate(queries_by_labels: sparse.csr_array) -> Floats:
+        return values_at(queries_by_labels, candidates.query, cohort.label_of_entry)
 
-    leanings = {
-        "habit": 5 * leaning(whole @ unusual) / errors[slate.query],
-        "lately": leaning(lately @ unusual),
-        "run": leaning(latest @ usual.chosen) / 2,
-        "was_wrong": np.minimum(leaning(here.multiply(wrong).tocsr() @ usual.chosen), 1),
-        "was_right": np.minimum(leaning(here.multiply(~wrong).tocsr() @ usual.chosen), 1),
-        "last_time": leaning(past.last_of(here) @ usual.chosen),
+    preferences = {
+        # A bias towards a label, such as always guessing C: overall, of late, and just now.
+        "habit": 5 * by_candidate(overall @ choice_residual) / error_count[candidates.query],
+        "lately": by_candidate(recent @ choice_residual),
+        "run": by_candidate(latest @ cohort.chosen) / 2,
+        # Whether they chose this option at an earlier attempt at the target.
+        "was_wrong": np.minimum(by_candidate(attempts.multiply(wrong).tocsr() @ cohort.chosen), 1),
+        "was_right": np.minimum(by_candidate(attempts.multiply(~wrong).tocsr() @ cohort.chosen), 1),
+        "last_time": by_candidate(past.last_of(attempts) @ cohort.chosen),
     }
-    mistakes = sparse.csr_array((whole - here) @ one_hot(slots.of_rows(log), slots.size, wrong))
-    mistakes.data = np.minimum(mistakes.data, 1)
+    errors = sparse.csr_array((overall - attempts) @ one_hot(slots.of_rows(log), slots.size, wrong))
+    errors.data = np.minimum(errors.data, 1)
     time = np.append(log.time if log.clock != "order" else np.full(len(log), np.nan), np.nan)
     period = np.nan_to_num(time[past.latest] // _PERIOD_SECONDS % (PERIODS - 1) + 1).astype(int)
-    return Habits(traits, leanings, mistakes, period)
+    return ErrorFeatures(covariates, preferences, errors, period)
 
 
-class _Past:
+class _VisiblePast:
     """Matrices of queries by rows, with a weight for each row that the query may see."""
 
     def __init__(self, queries: Queries) -> None:
@@ -71,46 +99,62 @@ class _Past:
         self._age = np.repeat(ends - 1, self.sizes) - self.rows
 
     def decayed(self, decay: float) -> sparse.csr_array:
+        """Each answer weighs `decay` times as much as the next, until that falls to .01."""
         weights = decay ** np.arange(WINDOW, dtype=float)
         return self._matrix(np.where(weights > 0.01, weights, 0)[self._age])
 
-    def here(self) -> sparse.csr_array:
+    def attempts_at_target(self) -> sparse.csr_array:
         """The earlier attempts at the exercise that is asked about."""
         asked = np.repeat(self.queries.exercise, self.sizes)
         return self._matrix((self.queries.history.exercise[self.rows] == asked).astype(float))
 
     def last_of(self, matrix: sparse.csr_array) -> sparse.csr_array:
-        some = np.diff(matrix.indptr) > 0
-        rows = matrix.indices[matrix.indptr[1:][some] - 1]
-        return sparse.csr_array((np.ones(len(rows)), rows, offsets(some)), matrix.shape)
+        """Only the latest row that `matrix` marks for each query."""
+        has_any = np.diff(matrix.indptr) > 0
+        rows = matrix.indices[matrix.indptr[1:][has_any] - 1]
+        return sparse.csr_array((np.ones(len(rows)), rows, offsets(has_any)), matrix.shape)
 
     def _matrix(self, weights: Floats) -> sparse.csr_array:
         shape = len(self.queries), len(self.queries.history)
-        found = sparse.csr_array((weights, self.rows.copy(), offsets(self.sizes)), shape)
-        found.eliminate_zeros()
-        return found
+        matrix = sparse.csr_array((weights, self.rows.copy(), offsets(self.sizes)), shape)
+        matrix.eliminate_zeros()
+        return matrix
 
 
-class _Usual:
-    """The cohort's results on a log's exercises, over labels that those exercises share."""
+class _CohortChoices:
+    """The cohort's results on a log's exercises, by label: "B" is one label on every exercise.
 
-    def __init__(self, log: Log, slate: Slate, options: Options, slots: Slots) -> None:
+    Attributes:
+        right_rate: The smoothed share of right answers, by exercise code.
+        shares: Exercise codes by labels: each wrong option's share of the wrong choices.
+        chosen: Rows of the log by labels, one-hot.
+        label_of_row: The label chosen in each row of the log.
+        label_of_entry: The label of each candidate.
+    """
+
+    def __init__(
+        self, log: Log, candidates: CandidateOptions, options: OptionCounts, slots: OptionSlots
+    ) -> None:
         codes = np.unique(log.exercise)
         exercises = [log.bank[code] for code in codes]
-        offers = [options.offer(each) for each in exercises]
-        met = Slate(exercises, offers, slots)
+        option_sets = [options.option_set(each) for each in exercises]
+        answered = CandidateOptions(exercises, option_sets, slots)
         counts = np.array([*(options.counts[e][option][0] for e, option in slots.choices), 0.0])
         right = np.array(
-            [options.chosen(e, o.key or "") for e, o in zip(exercises, offers, strict=True)]
+            [options.chosen(e, o.key or "") for e, o in zip(exercises, option_sets, strict=True)]
         )
-        wrong = np.bincount(met.query, counts[met.slot], len(codes))
-        self.right = np.zeros(len(log.bank))  # by exercise code
-        self.right[codes] = (right + 1.4) / (right + wrong + 2)
+        wrong = np.bincount(answered.query, counts[answered.slot], len(codes))
+        self.right_rate = np.zeros(len(log.bank))
+        self.right_rate[codes] = (right + 1.4) / (right + wrong + 2)
 
         given = np.array([*log.responses, ""], object)[log.response]
-        labels, names = pd.factorize(np.array([*met.options, *slate.options, *given], object))
-        splits = np.cumsum([len(met.options), len(slate.options)])
-        of_met, self.label_of_entry, self.label_of_row = np.split(labels, splits)
+        labels, names = pd.factorize(
+            np.array([*answered.options, *candidates.options, *given], object)
+        )
+        splits = np.cumsum([len(answered.options), len(candidates.options)])
+        label_of_answered, self.label_of_entry, self.label_of_row = np.split(labels, splits)
         shape = len(log.bank), len(names) + 1
-        self.shares = sparse.csr_array((met.shares(counts), (codes[met.query], of_met)), shape)
+        self.shares = sparse.csr_array(
+            (answered.shares(counts), (codes[answered.query], label_of_answered)), shape
+        )
         self.chosen = one_hot(self.label_of_row, shape[1], log.response >= 0)

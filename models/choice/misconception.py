@@ -1,4 +1,4 @@
-"""The wrong option that a student's earlier wrong choices point to, if the cohort bears it out."""
+"""The wrong option that a student's earlier wrong choices point to, by Fisher's exact test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,28 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from ...records import Answer, Exercise
-from .candidate_options import Slate, one_hot
-from .distractors import Distractors
+from .candidate_options import CandidateOptions, one_hot
+from .distractors import DistractorModel
 from .options import OTHER
 
-FALSE_ALARMS = 0.01  # how often chance may make a sure tie, for a student and an exercise
-_TELLING = 0.3  # the p-value at which a tie counts for or against
-_SEVERAL = 3  # this many such ties will do, as in a class too small for any one to be sure
-_LEAST_EXCESS = 0.2  # in the option's share, over the students who didn't make the same choice
+ALPHA = 0.01  # the significance level for one student and exercise, with Bonferroni's correction
+_WEAK_ALPHA = 0.3  # the p-value up to which an association counts as weak evidence
+_ENOUGH_WEAK = 3  # this many weak ones will do, as in a class too small for a significant one
+_MIN_EXCESS = 0.2  # of the option's share, over that among students who didn't make the choice
 
 
 @dataclass(frozen=True)
-class Link:
-    """Of the other students who went wrong on the target, split by whether they made `answer`'s
-    choice too: how many chose the misconception's option, and how many there were."""
+class SupportingChoice:
+    """One of the student's wrong choices, with the cohort's counts that tie it to a misconception.
+
+    Each pair of counts is of students who went wrong on the target: how many chose the
+    misconception's option, and how many there were.
+
+    Attributes:
+        answer: The student's wrong choice.
+        alike: The counts among those who made the same choice.
+        rest: The counts among the others.
+    """
 
     answer: Answer
     alike: tuple[int, int]
@@ -29,65 +37,94 @@ class Link:
 
 @dataclass(frozen=True)
 class Misconception:
+    """A wrong option of the target that a student's earlier choices point to.
+
+    Attributes:
+        option: The wrong option.
+        links: The choices that point to it, the most significant first.
+    """
+
     option: str
-    links: list[Link]  # the surest first
+    links: list[SupportingChoice]
 
 
 def find_misconception(
-    model: Distractors, past: Sequence[Answer], target: Exercise
+    model: DistractorModel, past: Sequence[Answer], target: Exercise
 ) -> Misconception | None:
-    """One choice must be surely tied to the option, or several loosely.
+    """Find the wrong option of an exercise that a student's wrong choices are associated with.
 
-    Anyone may hit on it once, so the student must also have made such a choice on at least half
-    of the exercises that offered one. Of several answers to an exercise, the latest stands.
+    One choice must be significantly associated with the option, or several weakly. Anyone may make
+    such a choice once by chance, so the student must also have made one on at least half of the
+    exercises that have one.
+
+    Args:
+        model: The cohort's statistics.
+        past: The student's answers. Of several to one exercise, the latest counts.
+        target: The exercise.
     """
     latest = {each.exercise.id: each for each in past if each.exercise.id != target.id}
     answers = [
         each for each in latest.values() if each.response and _related(each.exercise, target)
     ]
-    ahead, behind = _slate(model, [target]), _slate(model, [each.exercise for each in answers])
+    upcoming = _candidates(model, [target])
+    earlier = _candidates(model, [each.exercise for each in answers])
     chosen = model.slots.of((each.exercise, each.response) for each in answers)
     wrong = np.array([not each.correct for each in answers], bool)
-    made = (behind.slot == chosen[behind.query]) & wrong[behind.query]
-    if not made.any() or len(set(ahead.options) - {OTHER}) < 2:
+    made = (earlier.slot == chosen[earlier.query]) & wrong[earlier.query]
+    if not made.any() or len(set(upcoming.options) - {OTHER}) < 2:
         return None
-    ties = _Ties(model, behind, ahead)
-    tests = np.count_nonzero(ties.alike[made]) * np.count_nonzero(ties.chose)
-    telling = ties.clear & (ties.chance <= _TELLING)
-    offered = (one_hot(behind.query, len(answers)).T @ telling > 0).sum(axis=0)
-    pointing = telling[made].sum(axis=0)
-    enough = (ties.chance * tests <= FALSE_ALARMS) | (pointing >= _SEVERAL)
-    sure = telling & made[:, None] & enough & (2 * pointing >= offered)
-    if not sure.any():
+    table = _Associations(model, earlier, upcoming)
+    tests = np.count_nonzero(table.alike[made]) * np.count_nonzero(table.chose)
+    associated = table.large & (table.p_value <= _WEAK_ALPHA)
+    offered = (one_hot(earlier.query, len(answers)).T @ associated > 0).sum(axis=0)
+    votes = associated[made].sum(axis=0)
+    enough = (table.p_value * tests <= ALPHA) | (votes >= _ENOUGH_WEAK)
+    accepted = associated & made[:, None] & enough & (2 * votes >= offered)
+    if not accepted.any():
         return None
-    best = int((sure * -np.log(np.maximum(ties.chance, 1e-300))).sum(axis=0).argmax())
-    surest = (n for n in np.argsort(ties.chance[:, best], kind="stable") if sure[n, best])
-    links = [Link(answers[behind.query[n]], *ties.counts(n, best)) for n in surest]
-    return Misconception(ahead.options[best], links)
+    best = int((accepted * -np.log(np.maximum(table.p_value, 1e-300))).sum(axis=0).argmax())
+    ranked = (n for n in np.argsort(table.p_value[:, best], kind="stable") if accepted[n, best])
+    links = [SupportingChoice(answers[earlier.query[n]], *table.counts(n, best)) for n in ranked]
+    return Misconception(upcoming.options[best], links)
 
 
-class _Ties:
-    """Earlier wrong options by the target's, over the students who went wrong on the target."""
+class _Associations:
+    """A 2x2 table for each earlier wrong option (rows) and each of the target's (columns).
 
-    def __init__(self, model: Distractors, behind: Slate, ahead: Slate) -> None:
-        self.both = both = model.patterns.together[behind.slot][:, ahead.slot].toarray().astype(int)
-        self.chose = chose = model.patterns.counts[ahead.slot].astype(int)
+    Attributes:
+        both: The students who chose both.
+        chose: Those who chose the target's option.
+        alike: Those who chose the earlier option, and missed the target.
+        rest: The others who missed the target.
+        p_value: Of Fisher's one-sided exact test.
+        large: Whether most of `alike` chose the option, and clearly more of them than of `rest`.
+    """
+
+    def __init__(
+        self, model: DistractorModel, earlier: CandidateOptions, upcoming: CandidateOptions
+    ) -> None:
+        self.both = both = (
+            model.statistics.together[earlier.slot][:, upcoming.slot].toarray().astype(int)
+        )
+        self.chose = chose = model.statistics.counts[upcoming.slot].astype(int)
         self.alike = alike = both.sum(axis=1, keepdims=True)
         self.rest = chose.sum() - alike
-        self.chance = hypergeom.sf(both - 1, max(chose.sum(), 1), chose, alike)  # Fisher's test
+        self.p_value = hypergeom.sf(both - 1, max(chose.sum(), 1), chose, alike)
         excess = both / np.maximum(alike, 1) - (chose - both) / np.maximum(self.rest, 1)
-        self.clear = (2 * both > alike) & (excess >= _LEAST_EXCESS)
+        self.large = (2 * both > alike) & (excess >= _MIN_EXCESS)
 
-    def counts(self, earlier: int, option: int) -> tuple[tuple[int, int], tuple[int, int]]:
-        both = int(self.both[earlier, option])
-        alike, rest = int(self.alike[earlier, 0]), int(self.rest[earlier, 0])
+    def counts(self, row: int, option: int) -> tuple[tuple[int, int], tuple[int, int]]:
+        both = int(self.both[row, option])
+        alike, rest = int(self.alike[row, 0]), int(self.rest[row, 0])
         return (both, alike), (int(self.chose[option]) - both, rest)
 
 
-def _slate(model: Distractors, exercises: list[Exercise]) -> Slate:
-    return Slate(exercises, [model.options.offer(each) for each in exercises], model.slots)
+def _candidates(model: DistractorModel, exercises: list[Exercise]) -> CandidateOptions:
+    return CandidateOptions(
+        exercises, [model.options.option_set(each) for each in exercises], model.slots
+    )
 
 
 def _related(one: Exercise, other: Exercise) -> bool:
-    """Whether they share a concept, or might, for want of tags."""
+    """Whether two exercises share a concept. One with no tags may be related to any."""
     return not (one.concepts and other.concepts and set(one.concepts).isdisjoint(other.concepts))

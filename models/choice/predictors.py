@@ -1,4 +1,4 @@
-"""The default predictor: the evidence model for the key, and a logit over the wrong options."""
+"""The default predictor of options, and its baseline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,19 +10,30 @@ from threadpoolctl import threadpool_limits
 from ...records import Answer, Exercise, Log, Queries
 from ...records.progress import progress
 from ..base import Predictor, Weights
-from ..deduplicate import prepared
-from ..evidence.model import Evidence
+from ..deduplicate import deduplicated
+from ..evidence.model import EvidenceModel
 from ..mastery.estimate import KnowledgeFilter
-from ..timeline import trimmed
-from .distractors import Distractors
+from ..timeline import without_hidden_rows
+from .distractors import DistractorModel
 from .misconception import Misconception, find_misconception
-from .options import Chances, Options
+from .options import PRIOR_CHOICES, Chances, OptionCounts, OptionSet
 
 _CHUNK = 10_000  # queries
 
 
-class ChoiceEvidence(Predictor[list[Chances]]):
-    """With no key to go by, the logit shares the whole probability among the options."""
+class ChoiceEvidenceModel(Predictor[list[Chances]]):
+    """The evidence model gives the key's probability, and a logit shares the rest among the others.
+
+    Where the key is unknown, the logit shares the whole probability.
+
+    Example:
+        >>> from whykt.records.demo import demo_class
+        >>> log = demo_class()
+        >>> model = ChoiceEvidenceModel().fit(log.of_students(range(1, 30)))
+        >>> [chances] = model.predict(Queries.at_rows(log, np.array([3])))
+        >>> round(sum(chances.values()), 6)
+        1.0
+    """
 
     name = "evidence"
     side_by_side = True
@@ -30,26 +41,28 @@ class ChoiceEvidence(Predictor[list[Chances]]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.options, self.evidence = Options(), Evidence()
-        self.distractors: Distractors | None = None
+        self.options, self.evidence = OptionCounts(), EvidenceModel()
+        self.distractors: DistractorModel | None = None
 
     def learn(self, cohort: Log, seed: int) -> None:
-        self.options = Options.of(cohort)
+        self.options = OptionCounts.fit(cohort)
         cohort = self.options.marked_by_key(cohort)
         self.evidence.embedder = self.embedder
         self.evidence.learn(cohort, seed)
         with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
-            self.distractors = Distractors.of(prepared(cohort), self.options, seed)
+            self.distractors = DistractorModel.fit(deduplicated(cohort), self.options, seed)
 
     def predict(self, queries: Queries) -> list[Chances]:
         self.evidence.embedder = self.embedder
         starts = progress(range(0, len(queries), _CHUNK), "Predicting choices")
-        chunks = (trimmed(queries.take(slice(start, start + _CHUNK))) for start in starts)
+        chunks = (
+            without_hidden_rows(queries.take(slice(start, start + _CHUNK))) for start in starts
+        )
         return [each for chunk in chunks for each in self._chances(chunk)]
 
     def misconception(self, past: Sequence[Answer], target: Exercise) -> Misconception | None:
         """The wrong option on `target` that the wrong choices in `past` point to, if any."""
-        return self.distractors and find_misconception(self.distractors, past, target)
+        return find_misconception(self.distractors, past, target) if self.distractors else None
 
     def knowledge_filter(self) -> KnowledgeFilter:
         return self.evidence.knowledge_filter()
@@ -61,24 +74,57 @@ class ChoiceEvidence(Predictor[list[Chances]]):
         queries = replace(queries, history=self.options.marked_by_key(queries.history))
         if self.distractors is None:
             nobody = queries.history.of_students(np.arange(0))
-            self.distractors = Distractors.of(nobody, self.options, 0)
-        offers = self.options.offers(queries)
-        shares = iter(self.distractors.predict(queries, offers).tolist())
-        for offer, right in zip(offers, self.evidence.predict(queries).tolist(), strict=True):
-            right = right if offer.key else 0
+            self.distractors = DistractorModel.fit(nobody, self.options, 0)
+        option_sets = self.options.option_sets(queries)
+        shares = iter(self.distractors.predict(queries, option_sets).tolist())
+        rights = self.evidence.predict(queries).tolist()
+        for option_set, right in zip(option_sets, rights, strict=True):
+            right = right if option_set.key else 0
             chances = (
-                right if o == offer.key else (1 - right) * next(shares) for o in offer.options
+                right if option == option_set.key else (1 - right) * next(shares)
+                for option in option_set.options
             )
-            yield Chances.of(offer.options, chances, offer.key)
+            yield Chances.of(option_set.options, chances, option_set.key)
 
     def weights(self) -> Weights:
         return {
             "options": self.options.weights(),
             "evidence": self.evidence.weights(),
-            "distractors": self.distractors and self.distractors.weights(),
+            "distractors": self.distractors.weights() if self.distractors else None,
         }
 
     def restore(self, weights: Weights) -> None:
-        self.options, learnt = Options(**weights["options"]), weights["distractors"]
+        self.options, learnt = OptionCounts(**weights["options"]), weights["distractors"]
         self.evidence.restore(weights["evidence"])
-        self.distractors = learnt and Distractors.restored(learnt, self.options)
+        self.distractors = DistractorModel.from_weights(learnt, self.options) if learnt else None
+
+
+class OptionFrequency(Predictor[list[Chances]]):
+    """The baseline: each option's share of the cohort's choices, with half a choice added."""
+
+    name = "option-frequency"
+    outcome = "choice"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = OptionCounts()
+
+    def learn(self, cohort: Log, seed: int) -> None:
+        self.options = OptionCounts.fit(cohort)
+
+    def predict(self, queries: Queries) -> list[Chances]:
+        exercises = (queries.history.bank[code] for code in queries.exercise.tolist())
+        return list(map(self._shares, exercises, self.options.option_sets(queries)))
+
+    def _shares(self, exercise: Exercise, option_set: OptionSet) -> Chances:
+        counts = [
+            self.options.chosen(exercise, each) + PRIOR_CHOICES for each in option_set.options
+        ]
+        total = sum(counts)
+        return Chances.of(option_set.options, (count / total for count in counts), option_set.key)
+
+    def weights(self) -> Weights:
+        return self.options.weights()
+
+    def restore(self, weights: Weights) -> None:
+        self.options = OptionCounts(**weights)

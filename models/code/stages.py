@@ -1,7 +1,7 @@
-"""A submission's verdicts as three stages, and how often a cohort gets through each.
+"""A submission's verdicts as three stages, and a cohort's pass rate at each.
 
 A program compiles or not. One that does passes every test or not. One that doesn't passes each
-test or not. Chances built from these can't contradict each other.
+test or not. Probabilities built from these can't contradict each other.
 """
 
 from collections import Counter
@@ -12,12 +12,14 @@ from ...records import Answer
 from ...records.verdicts import PASSED
 
 COMPILES, RIGHT, TEST = STAGES = ("compiles", "right", "test")
-_RETRY = "retry"
+_RETRY = "retry"  # a stage only for counting: attempts, by the grade of the attempt before
 _PRIOR_ANSWERS = 12  # a few students' worth, since one student's attempts are much alike
-_USUAL = {COMPILES: 0.85, RIGHT: 0.45, TEST: 0.3}  # with no cohort: even odds on each test
+_PRIOR_RATES = {COMPILES: 0.85, RIGHT: 0.45, TEST: 0.3}  # with no cohort: even odds on each test
 
 
-class Hurdle(NamedTuple):
+class GradingStep(NamedTuple):
+    """What a submission may pass: a stage of a problem or, at the stage TEST, one test."""
+
     stage: str
     problem: str
     test: str = ""
@@ -30,19 +32,20 @@ def compiled(answer: Answer) -> bool:
 
 def flawless(answer: Answer) -> bool:
     """Whether it passed every test. Without verdicts, whether it had full marks or was right."""
-    return share(answer) == 1
+    return passed_share(answer) == 1
 
 
-def share(answer: Answer) -> float:
-    """Of the tests passed, by the best record that there is."""
+def passed_share(answer: Answer) -> float:
+    """The share of the tests that `answer` passed; without verdicts, its score or its outcome."""
     known = (answer.verdicts and answer.verdicts.share, answer.score, answer.correct)
     return next(float(each) for each in known if each is not None)
 
 
 def grade(answer: Answer) -> str:
+    """One of "broken" (it did not compile), "wrong", "partial" and "right"."""
     if not compiled(answer):
         return "broken"
-    return {0.0: "wrong", 1.0: "right"}.get(share(answer), "partial")
+    return {0.0: "wrong", 1.0: "right"}.get(passed_share(answer), "partial")
 
 
 def ran(answer: Answer) -> dict[str, str]:
@@ -50,29 +53,39 @@ def ran(answer: Answer) -> dict[str, str]:
     return dict(answer.verdicts.tests) if answer.verdicts else {}
 
 
-def hurdles(answer: Answer) -> Iterator[tuple[Hurdle, bool]]:
-    """Each one that the submission came to, and whether it got over."""
+def grading_steps(answer: Answer) -> Iterator[tuple[GradingStep, bool]]:
+    """Each step that `answer` reached, and whether it passed."""
     problem = answer.exercise.id
-    yield Hurdle(COMPILES, problem), compiled(answer)
+    yield GradingStep(COMPILES, problem), compiled(answer)
     if compiled(answer):
-        yield Hurdle(RIGHT, problem), flawless(answer)
+        yield GradingStep(RIGHT, problem), flawless(answer)
     if not flawless(answer):
         for test, verdict in ran(answer).items():
-            yield Hurdle(TEST, problem, test), verdict == PASSED
+            yield GradingStep(TEST, problem, test), verdict == PASSED
 
 
-class Rates:
-    """Counts for each hurdle, and under the problem "" for each stage as a whole."""
+class PassRates:
+    """How often a cohort passed and tried each step. The problem "" holds a whole stage's counts.
+
+    Args:
+        rows: What `rows()` returned.
+
+    Attributes:
+        passed: The count of each step.
+        tried: Likewise.
+        tests: The names of each problem's tests, in order, as the keys of a dict.
+    """
 
     def __init__(self, rows: Iterable[tuple[str, str, str, int, int]] = ()) -> None:
-        self.cleared: Counter[Hurdle] = Counter()
-        self.tried: Counter[Hurdle] = Counter()
+        self.passed: Counter[GradingStep] = Counter()
+        self.tried: Counter[GradingStep] = Counter()
         self.tests: dict[str, dict[str, None]] = {}
-        for stage, problem, test, cleared, tried in rows:
-            self._add(Hurdle(stage, problem, test), cleared, tried)
+        for stage, problem, test, passed, tried in rows:
+            self._add(GradingStep(stage, problem, test), passed, tried)
 
     @classmethod
-    def of(cls, histories: Iterable[Iterable[Answer]]) -> "Rates":
+    def fit(cls, histories: Iterable[Iterable[Answer]]) -> "PassRates":
+        """Count from `histories`, which hold each student's submissions in order."""
         rates = cls()
         for history in histories:
             previous: dict[str, Answer] = {}
@@ -84,37 +97,38 @@ class Rates:
     @property
     def graded(self) -> bool:
         """Whether a compile error or a test is on record."""
-        overall = Hurdle(COMPILES, "")
-        return bool(self.tests) or self.cleared[overall] < self.tried[overall]
+        overall = GradingStep(COMPILES, "")
+        return bool(self.tests) or self.passed[overall] < self.tried[overall]
 
     def retries(self, like: Answer) -> tuple[int, int]:
-        """Of the attempts that followed one of this grade, those that were right, and all."""
-        hurdle = Hurdle(_RETRY, "", grade(like))
-        return self.cleared[hurdle], self.tried[hurdle]
+        """The right attempts, and all attempts, that followed one with the grade of `like`."""
+        step = GradingStep(_RETRY, "", grade(like))
+        return self.passed[step], self.tried[step]
 
     def _count(self, answer: Answer, previous: Answer | None) -> None:
         for test in ran(answer):
-            self._add(Hurdle(TEST, answer.exercise.id, test), 0, 0)
-        for hurdle, cleared in hurdles(answer):
-            self._add(hurdle, cleared, 1)
-            self._add(Hurdle(hurdle.stage, ""), cleared, 1)
+            self._add(GradingStep(TEST, answer.exercise.id, test), 0, 0)
+        for step, passed in grading_steps(answer):
+            self._add(step, passed, 1)
+            self._add(GradingStep(step.stage, ""), passed, 1)
         if previous:
-            self._add(Hurdle(_RETRY, "", grade(previous)), flawless(answer), 1)
+            self._add(GradingStep(_RETRY, "", grade(previous)), flawless(answer), 1)
 
-    def _add(self, hurdle: Hurdle, cleared: int, tried: int) -> None:
-        self.cleared[hurdle] += cleared
-        self.tried[hurdle] += tried
-        if hurdle.stage == TEST:
-            self.tests.setdefault(hurdle.problem, {})[hurdle.test] = None
+    def _add(self, step: GradingStep, passed: int, tried: int) -> None:
+        self.passed[step] += passed
+        self.tried[step] += tried
+        if step.stage == TEST:
+            self.tests.setdefault(step.problem, {})[step.test] = None
 
-    def __getitem__(self, hurdle: Hurdle) -> float:
-        """The share who got over it, shrunk towards its stage's."""
-        usual = self._shrunk(Hurdle(hurdle.stage, ""), _USUAL[hurdle.stage])
-        return self._shrunk(hurdle, usual)
+    def __getitem__(self, step: GradingStep) -> float:
+        """The pass rate of `step`, shrunk towards that of its whole stage."""
+        stage_rate = self._shrunk(GradingStep(step.stage, ""), _PRIOR_RATES[step.stage])
+        return self._shrunk(step, stage_rate)
 
-    def _shrunk(self, hurdle: Hurdle, prior: float) -> float:
-        cleared, tried = self.cleared[hurdle], self.tried[hurdle]
-        return (cleared + _PRIOR_ANSWERS * prior) / (tried + _PRIOR_ANSWERS)
+    def _shrunk(self, step: GradingStep, prior: float) -> float:
+        passed, tried = self.passed[step], self.tried[step]
+        return (passed + _PRIOR_ANSWERS * prior) / (tried + _PRIOR_ANSWERS)
 
     def rows(self) -> list[list[str | int]]:
-        return [[*hurdle, self.cleared[hurdle], tried] for hurdle, tried in self.tried.items()]
+        """For the model file: each step's stage, problem and test, and its two counts."""
+        return [[*step, self.passed[step], tried] for step, tried in self.tried.items()]

@@ -1,35 +1,70 @@
-"""What every predictor of programs shares: the forecast of the tests."""
+"""The base of the predictors of programs, and what they return."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import ClassVar
 
-from ...records import Answer, Exercise, Log, Queries
+from ...records import Log, Queries
 from ..base import Predictor, Weights
-from .forecast import Forecast
-from .program import Program
+from .forecast import GradeForecaster
 
 Written = tuple[str, str]  # the code, and where it came from in words
 NOTHING: Written = "", "no program to go by"
 
 
-class Writer(Predictor[list[Program]]):
-    """Define `write`, and extend `learn`, `weights` and `restore` through `super()`.
+@dataclass(frozen=True)
+class Program:
+    """A predicted program, and how the student's real one will probably be graded.
 
-    The key `forecast` of the weights is taken.
+    Attributes:
+        code: The program.
+        right: The probability of passing every test.
+        compiles: The probability of compiling.
+        failing: Each test's probability of not being passed, compile errors included.
+        origin: Where the code came from, in words for a teacher.
+        graded: False if no record has a test or a compile error. `compiles` then means nothing.
+    """
+
+    code: str
+    right: float
+    compiles: float
+    failing: dict[str, float]
+    origin: str
+    graded: bool = True
+
+
+class Writer(Predictor[list[Program]]):
+    """A predictor of programs. A subclass defines `write`, and the probabilities are added for it.
+
+    A subclass that learns anything extends `learn`, `weights` and `restore` through `super()`. The
+    key "forecast" of the weights is taken.
+
+    Attributes:
+        personal: If False, as in a baseline, every student gets the cohort's pass rates.
+        forecast: The model of those probabilities.
+
+    Example:
+        >>> from whykt.records.demo_programs import demo_programming_class
+        >>> class Blank(Writer):
+        ...     name = "blank"
+        ...
+        ...     def write(self, queries):
+        ...         return [("pass", "an empty program")] * len(queries)
+        >>> log = demo_programming_class(5)
+        >>> Blank().fit(log).predict(Queries.at_rows(log, log.starts[:1]))[0].code
+        'pass'
     """
 
     outcome = "code"
-    personal: ClassVar[bool] = True  # a baseline gives each test its failure rate in the cohort
-    forecast = Forecast()
+    personal: ClassVar[bool] = True
+    forecast = GradeForecaster()
 
     @abstractmethod
     def write(self, queries: Queries) -> list[Written]:
         """For each query, the program and its origin: a noun phrase that names no student."""
 
     def learn(self, cohort: Log, seed: int) -> None:
-        self.forecast = Forecast.of(cohort, seed, self.personal)
+        self.forecast = GradeForecaster.fit(cohort, seed, self.personal)
 
     def predict(self, queries: Queries) -> list[Program]:
         both = zip(self.write(queries), self.forecast.predict(queries), strict=True)
@@ -42,11 +77,4 @@ class Writer(Predictor[list[Program]]):
         return {"forecast": self.forecast.weights()}
 
     def restore(self, weights: Weights) -> None:
-        self.forecast = Forecast(weights["forecast"])
-
-
-def pasts(queries: Queries) -> Iterator[tuple[list[Answer], Exercise]]:
-    """For each query, the answers that it may use and its problem."""
-    answers = lru_cache(maxsize=1)(queries.history.answers)  # queries are sorted by student
-    for student, seen, problem in zip(queries.student, queries.seen, queries.exercise, strict=True):
-        yield answers(int(student))[:seen], queries.history.bank[problem]
+        self.forecast = GradeForecaster(weights["forecast"])

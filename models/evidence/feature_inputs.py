@@ -1,26 +1,40 @@
-"""What the filter makes of each query's past: the raw material of every feature.
+"""The inputs of the features: the Kalman filter's state and statistics of each query's past.
 
-Wherever these classes hold an array by answer or by query, a follower holds a single number, and
-the same formulas run on that.
+In a batch these classes hold an array by answer or by query. Online they hold a single number in
+its place, and the same formulas run on that.
 """
 
 import numpy as np
 from scipy.special import expit
 
 from ...records.arrays import Floats, Ints
-from ..mastery.kalman import Prior, follow
-from ..mastery.rasch import Difficulty
-from ..running_statistics import Tallies, Tally
-from ..timeline import Chain, Timeline
-
-Columns = dict[str, Floats]
+from ..mastery.kalman import FilterPrior, kalman_filter
+from ..mastery.rasch import RaschModel
+from ..running_statistics import Columns, StatisticReader
+from ..timeline import BatchStatistics, Timeline
 
 ABILITY_DRIFT, SKILL_VARIANCE, SKILL_DRIFT = 0.0005, 0.3, 0.005
-_LONGEST_SECONDS = 1e8  # keeps an absurd duration from overflowing a sum
+_MAX_DURATION = 1e8  # seconds; keeps an absurd duration from overflowing a sum
 
 
-class Steps:
-    """By answer: how it went, against what was expected. Each attribute is a signal."""
+class AnswerSignals:
+    """How each answer went against what was expected. Each attribute is a signal of that name.
+
+    Args:
+        slot: The exercise's slot.
+        ease: The exercise's ease.
+        correct: The outcome.
+        duration: The seconds taken, or NaN.
+        log_odds: The filter's prediction, just before the answer.
+        ability: The filter's ability, just before the answer.
+
+    Attributes:
+        one: 1 for every answer, so that its total is a count.
+        residual: The outcome less the filter's probability.
+        information: The variance of the outcome under that probability.
+        ability_residual: The outcome less the probability from ease and ability, without skills.
+        item_residual: The outcome less the probability from the exercise's ease alone.
+    """
 
     def __init__(
         self,
@@ -31,86 +45,118 @@ class Steps:
         log_odds: Floats,
         ability: Floats,
     ) -> None:
-        """`log_odds` and `ability` are the filter's, just before the answer."""
         self.slot, self.ease, self.correct = slot, ease, correct
         self.one = 0 * correct + 1
-        self.duration = np.minimum(duration, _LONGEST_SECONDS)
-        expected = expit(log_odds)
-        self.surprise = correct - expected
-        self.information = expected * (1 - expected)  # the variance of the outcome
-        # How far the outcome beat what overall ability promised, and what the exercise did.
-        self.form = correct - expit(ease + ability)
-        self.margin = correct - expit(ease)
+        self.duration = np.minimum(duration, _MAX_DURATION)
+        p = expit(log_odds)
+        self.residual = correct - p
+        self.information = p * (1 - p)
+        self.ability_residual = correct - expit(ease + ability)
+        self.item_residual = correct - expit(ease)
 
     @property
-    def heard(self) -> tuple[Ints, Floats, Floats]:
-        """What is read of recent answers one by one, rather than through a tally."""
-        return self.slot, self.surprise, self.margin
+    def window_columns(self) -> tuple[Ints, Floats, Floats]:
+        """The signals that `related_items` reads answer by answer, and not as a statistic."""
+        return self.slot, self.residual, self.item_residual
 
 
-class Outlook:
-    """By query: all that a feature may read. Nothing in it depends on a later answer."""
+class FeatureInputs:
+    """All that a feature may read of each query. Nothing in it depends on a later answer.
 
-    answers: Tallies
-    concepts: Tallies
-    attempts: Tallies
-    recent: tuple[Ints, Floats, Floats]  # `Steps.heard` of a run of answers
-    latest: Ints  # the last of them that is visible
-    seen: Ints
-    target: Ints  # the exercise's slot
-    typical: Floats  # its ease, going by its concepts
-    shown_at: Floats  # NaN where that is unknown, or the clock only orders
-    ability: Floats
-    skill: Floats
-    practised: Floats  # answers on the exercise's concepts
-    tried: Floats  # attempts at it
+    Args:
+        answers: Statistics of all the student's visible answers.
+        concepts: Statistics of those on the target's concepts.
+        attempts: Statistics of those on the target itself.
+        window: `AnswerSignals.window_columns` of a run of answers.
+        latest_row: The last of that run that the query may see.
+        seen: How many answers the query may see.
+        target: The slot of the exercise asked about.
+        concept_ease: Its ease, going by its concepts alone.
+        shown_at: When it was shown, in epoch seconds, or NaN.
+        ability: The filter's ability.
+        skill: The filter's mean skill on the target's concepts.
 
-    def link(self, answers: Tallies, concepts: Tallies, attempts: Tallies) -> None:
+    Attributes:
+        concept_count: The mean number of earlier answers on the target's concepts.
+        attempt_count: The number of earlier attempts at the target.
+    """
+
+    def __init__(
+        self,
+        answers: StatisticReader,
+        concepts: StatisticReader,
+        attempts: StatisticReader,
+        *,
+        window: tuple[Ints, Floats, Floats],
+        latest_row: Ints,
+        seen: Ints,
+        target: Ints,
+        concept_ease: Floats,
+        shown_at: Floats,
+        ability: Floats,
+        skill: Floats,
+    ) -> None:
         self.answers, self.concepts, self.attempts = answers, concepts, attempts
-        self.practised, self.tried = concepts.total("one"), attempts.total("one")
+        self.window, self.latest_row, self.seen = window, latest_row, seen
+        self.target, self.concept_ease, self.shown_at = target, concept_ease, shown_at
+        self.ability, self.skill = ability, skill
+        self.concept_count = concepts.total("one")
+        self.attempt_count = attempts.total("one")
 
 
-class Trail(Outlook):
-    """A timeline, with the filter run over it."""
+class BatchInputs(FeatureInputs):
+    """The inputs of all the queries of a timeline, from one run of the filter over its log.
 
-    def __init__(self, timeline: Timeline, difficulty: Difficulty) -> None:
-        self.timeline, queries = timeline, timeline.queries
-        self.log = log = timeline.log
-        slot = difficulty.vocabulary.slots(log.bank, log.exercise)
+    Args:
+        timeline: The queries and their history.
+        difficulty: The exercises' difficulties.
+
+    Attributes:
+        states: The filter's run.
+        answer_signals: The basic signals of each answer of the log.
+        signals: Those and `time` by name. The statistics read from it, so more can be added.
+    """
+
+    def __init__(self, timeline: Timeline, difficulty: RaschModel) -> None:
+        log, queries, vocabulary = timeline.log, timeline.queries, difficulty.vocabulary
+        self.timeline, self.log = timeline, log
+        slot = vocabulary.slots(log.bank, log.exercise)
         ease = difficulty.ease(log.bank, log.exercise)
-        self.beliefs = beliefs = follow(timeline, ease, difficulty.doubt[slot], prior(difficulty))
-        before = beliefs.expected, beliefs.ability[timeline.answers.previous]
-        self.steps = steps = Steps(slot, ease, timeline.correct, log.duration, *before)
-        self.signals: Columns = vars(steps) | {"time": dated(log.clock, log.time)}
-
-        self.link(*(_Chained(chain, self.signals) for chain in timeline.chains))
-        self.recent, self.latest = steps.heard, timeline.answers.latest
-        self.seen = queries.seen.astype(np.int64)
-        self.target = difficulty.vocabulary.slots(log.bank, queries.exercise)
-        self.typical = difficulty.typical(log.bank, queries.exercise)
-        self.shown_at = dated(log.clock, queries.shown_at)
-        self.ability = timeline.answers.read(beliefs.ability)
-        self.skill = timeline.concepts.read(beliefs.skill)
-
-
-class _Chained(Tallies):
-    def __init__(self, chain: Chain, signals: Columns) -> None:
-        self._chain, self._signals = chain, signals
-
-    def read(self, tally: Tally) -> Floats:
-        rule, signal, constant = tally
-        return self._chain.read(self._chain.running(rule, constant, self._signals[signal]))
-
-
-def prior(difficulty: Difficulty) -> Prior:
-    return Prior(difficulty.ability_variance, ABILITY_DRIFT, SKILL_VARIANCE, SKILL_DRIFT)
+        self.states = states = kalman_filter(
+            timeline, ease, difficulty.exercise_variance[slot], filter_prior(difficulty)
+        )
+        ability_before = states.ability[timeline.answers.previous]
+        self.answer_signals = AnswerSignals(
+            slot, ease, timeline.correct, log.duration, states.log_odds, ability_before
+        )
+        self.signals: Columns = vars(self.answer_signals) | {
+            "time": epoch_time(log.clock, log.time)
+        }
+        super().__init__(
+            BatchStatistics(timeline.answers, self.signals),
+            BatchStatistics(timeline.concepts, self.signals),
+            BatchStatistics(timeline.attempts, self.signals),
+            window=self.answer_signals.window_columns,
+            latest_row=timeline.answers.latest,
+            seen=queries.seen.astype(np.int64),
+            target=vocabulary.slots(log.bank, queries.exercise),
+            concept_ease=difficulty.concept_ease(log.bank, queries.exercise),
+            shown_at=epoch_time(log.clock, queries.shown_at),
+            ability=timeline.answers.read(states.ability),
+            skill=timeline.concepts.read(states.skill),
+        )
 
 
-def dated(clock: str, time: Floats) -> Floats:
-    """Times in epoch seconds: NaN on a clock that only orders."""
+def filter_prior(difficulty: RaschModel) -> FilterPrior:
+    """The Kalman filter's prior for prediction, with the cohort's variance of ability."""
+    return FilterPrior(difficulty.ability_variance, ABILITY_DRIFT, SKILL_VARIANCE, SKILL_DRIFT)
+
+
+def epoch_time(clock: str, time: Floats) -> Floats:
+    """`time` in epoch seconds, or NaN if the log's `clock` only gives an order."""
     return time * np.nan if clock == "order" else time
 
 
-def filled(values: Floats, default: Floats | float) -> Floats:
-    """With `default` in place of NaN."""
+def fill_nan(values: Floats, default: Floats | float) -> Floats:
+    """`values` with `default` in place of NaN. A single number stays a single number."""
     return np.where(np.isnan(values), default, values)[()]

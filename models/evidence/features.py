@@ -1,152 +1,236 @@
-"""The evidence about each query, as numbers named `factor.what`.
+"""The formula of every feature, and of the signals that they summarise.
 
-Terms add up to log-odds, each with a weight. Cues are only for the trees, which see both.
-A formula here works on arrays and on single numbers, and reads the same tallies whatever the data.
+*Terms* are the features of the logistic regression. The trees see the terms and further *tree
+features*. A feature is named `factor.what`, where the factor is the key of `FACTORS` that it counts
+towards. The names are stored in model files, so they can't change.
+
+Each formula must work on arrays and on single numbers, and must read the same statistics whatever
+the data: the online model finds out which ones to keep by running it once.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ...records.arrays import Floats
-from ..norms import Norms
-from .feature_inputs import Columns, Outlook
-from .item_statistics import circumstances, drivers
-from .latent_factors import affinity
-from .related_items import Echo, echo
-from .time_effects import now, seasons
+from ...records.arrays import Floats, Ints, Mask
+from ..running_statistics import Columns
+from ..timeline import Timeline
+from .feature_inputs import AnswerSignals, BatchInputs, FeatureInputs, fill_nan
+from .item_statistics import ItemStatistics, context_covariates, state_covariates
+from .latent_factors import latent_effect, latent_signals
+from .related_items import RelatedItems
+from .time_effects import query_time
 
-_DRIVER_FACTOR = {"ability": "ability", "skill": "concepts", "last": "recent", "lately": "recent"}
-_RUNS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones
-_LONG_AGO = 500  # answers since a concept that has never been met
+_RAPID_SECONDS = 9  # an answer that comes faster is probably a guess
+_STREAKS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones
+_NEVER = 500  # stands for the number of answers since a concept that has never been met
+# The factor that each covariate's features count towards.
+_STATE_FACTORS = {"ability": "ability", "skill": "concepts", "last": "recent", "lately": "recent"}
+_CONTEXT_FACTORS = {"ability": "ability", "last_right": "recent"}  # "practice" for the others
 
 
-def features(view: Outlook, norms: Norms) -> tuple[Columns, Columns]:
-    """The terms and the cues."""
-    profile = {name: table[view.target] for name, table in norms.profiles.items()}
-    heard, moment = echo(norms.partners, view), now(view)
-    terms = (
-        _exercise_terms(view, norms, profile, moment)
-        | _student_terms(view)
-        | _streak_terms(view)
-        | _joint_terms(view, norms, profile, heard)
+class AnswerContext(NamedTuple):
+    """Where each answer stands in its student's history."""
+
+    position: Ints
+    time: Floats
+    gap: Floats  # seconds since the answer before
+    new_concept: Mask  # whether it is the student's first on any of its concepts
+    repeat: Mask  # whether the student tried the exercise before
+
+
+def derived_signals(
+    signals: AnswerSignals, context: AnswerContext, items: ItemStatistics
+) -> Columns:
+    """The signals of each answer that the features read besides those in `signals`."""
+    usual_duration = items.summaries["usual_duration"][signals.slot]
+    discrimination = items.summaries["slope_ability"][signals.slot]
+    return latent_signals(items.loadings, signals) | {
+        "position": 1.0 * context.position,
+        "time": context.time,
+        "gap": context.gap,
+        "repeat": 1.0 * context.repeat,
+        "new_concept_residual": context.new_concept * signals.residual,
+        "above_half": signals.correct - 0.5,
+        "above_usual": signals.correct - 0.7,
+        # An exercise that discriminates well says more about a student than the filter allowed.
+        "discriminating_residual": signals.residual * discrimination,
+        "slowness": fill_nan(np.log1p(signals.duration) - usual_duration, 0.0),
+        "rapid": 1.0 * (np.fmin(context.gap, signals.duration) < _RAPID_SECONDS),
+    }
+
+
+def batch_inputs(timeline: Timeline, items: ItemStatistics) -> BatchInputs:
+    """The inputs of the queries of `timeline`, with every signal that `features` reads."""
+    inputs, log, concepts = BatchInputs(timeline, items.difficulty), timeline.log, timeline.concepts
+    time = inputs.signals["time"]
+    context = AnswerContext(
+        position=log.position,
+        time=time,
+        gap=time - np.append(time, np.nan)[timeline.answers.previous],
+        new_concept=np.bincount(concepts.row, concepts.previous < 0, len(log)) > 0,
+        repeat=timeline.attempts.previous >= 0,
     )
-    ease = view.typical + norms.difficulty.exercise[view.target]
-    cues = _record_cues(view) | _context_cues(view, ease, profile, heard)
-    return terms, cues | _time_cues(view, moment)
+    inputs.signals.update(derived_signals(inputs.answer_signals, context, items))
+    return inputs
 
 
-def _exercise_terms(view: Outlook, norms: Norms, profile: Columns, moment: Floats) -> Columns:
-    difficulty = norms.difficulty
-    own = difficulty.exercise[view.target]
-    week, month, season = seasons(norms.calendar, view.target, moment, 3, 14, 60)
+def features(inputs: FeatureInputs, items: ItemStatistics) -> tuple[Columns, Columns]:
+    """Compute the features of each query.
+
+    Args:
+        inputs: What the queries may read of their students.
+        items: What the cohort shows of the exercises.
+
+    Returns:
+        The terms, and the tree features.
+    """
+    summary = {name: table[inputs.target] for name, table in items.summaries.items()}
+    related, time = items.related.effects(inputs), query_time(inputs)
+    terms = (
+        _exercise_terms(inputs, items, summary, time)
+        | _student_terms(inputs)
+        | _streak_terms(inputs)
+        | _interaction_terms(inputs, items, summary, related)
+    )
+    ease = inputs.concept_ease + items.difficulty.exercise[inputs.target]
+    tree_features = (
+        _history_features(inputs)
+        | _context_features(inputs, ease, summary, related)
+        | _time_features(inputs, time)
+    )
+    return terms, tree_features
+
+
+def _exercise_terms(
+    inputs: FeatureInputs, items: ItemStatistics, summary: Columns, time: Floats
+) -> Columns:
+    difficulty = items.difficulty
+    own_effect = difficulty.exercise[inputs.target]
+    variance = difficulty.exercise_variance[inputs.target]
+    week, month, season = items.daily.effects(inputs.target, time, 3, 14, 60)
     return {
-        "base.shift": 0 * own + 1,
-        "difficulty.ease": view.typical - difficulty.base + own,
-        "difficulty.concepts": view.typical - difficulty.base,
-        "difficulty.doubt": own * difficulty.doubt[view.target],
-        "difficulty.slowness": profile["slowness"] * difficulty.doubt[view.target],
-        "difficulty.correction": profile["correction"],
-        "difficulty.near": profile["near_ease"],
-        "difficulty.far": profile["far_ease"],
+        "base.shift": 0 * own_effect + 1,  # the intercept
+        "difficulty.ease": inputs.concept_ease - difficulty.base + own_effect,
+        "difficulty.concepts": inputs.concept_ease - difficulty.base,
+        # Where an ease is uncertain, it may need more shrinkage, and durations hint at it.
+        "difficulty.doubt": own_effect * variance,
+        "difficulty.slowness": summary["slowness"] * variance,
+        "difficulty.correction": summary["correction"],
+        "difficulty.near": summary["near_ease"],
+        "difficulty.far": summary["far_ease"],
         "difficulty.week": week,
         "difficulty.month": month,
         "difficulty.season": season,
     }
 
 
-def _student_terms(view: Outlook) -> Columns:
-    answers, concepts, attempts = view.answers, view.concepts, view.attempts
-    on_new, met = answers.total("surprise_on_new", 0.97), concepts.last("one")
-    since_concept = met * (view.seen - 1) - concepts.last("position") + (1 - met) * _LONG_AGO
+def _student_terms(inputs: FeatureInputs) -> Columns:
+    answers, concepts, attempts = inputs.answers, inputs.concepts, inputs.attempts
+    on_new_concepts = answers.total("new_concept_residual", 0.97)
+    met = concepts.last("one")  # the share of the target's concepts that the student has met
+    since_concept = met * (inputs.seen - 1) - concepts.last("position") + (1 - met) * _NEVER
     return {
-        "ability.level": view.ability,
-        "ability.on_new": (view.practised == 0) * on_new / 3,
-        "concepts.skill": view.skill,
-        "concepts.form": 0.5 * concepts.total("form", 0.5),
-        "recent.last": answers.last("form"),
-        "recent.few": 0.4 * answers.total("form", 0.6),
-        "recent.form": 0.15 * answers.total("form", 0.85),
-        "attempts.form": attempts.last("form"),
+        "ability.level": inputs.ability,
+        "ability.on_new": (inputs.concept_count == 0) * on_new_concepts / 3,
+        "concepts.skill": inputs.skill,
+        # Exponential moving averages, and last values, of the residual against ability.
+        "concepts.form": 0.5 * concepts.total("ability_residual", 0.5),
+        "recent.last": answers.last("ability_residual"),
+        "recent.few": 0.4 * answers.total("ability_residual", 0.6),
+        "recent.form": 0.15 * answers.total("ability_residual", 0.85),
+        "attempts.form": attempts.last("ability_residual"),
         "attempts.outcome": attempts.last("above_half"),
-        "attempts.any": np.minimum(view.tried, 1),
+        "attempts.any": np.minimum(inputs.attempt_count, 1),
         "practice.new": 1 - met,
         "practice.since_concept": np.log1p(since_concept) / 3,
-        "practice.concepts": np.log1p(view.practised),
-        "practice.answers": np.log1p(view.seen),
+        "practice.concepts": np.log1p(inputs.concept_count),
+        "practice.answers": np.log1p(inputs.seen),
     }
 
 
-def _streak_terms(view: Outlook) -> Columns:
-    """A free weight for each short run, since tutors often move a student on after a few right."""
-    streak = view.concepts.streak("correct")
-    none_right = view.concepts.total("correct") == 0
-    runs: Columns = {f"concepts.run_{n}": 1.5 * np.maximum(1 - abs(streak - n), 0) for n in _RUNS}
-    return runs | {"concepts.none_right": none_right * np.log1p(view.practised)}
-
-
-def _joint_terms(view: Outlook, norms: Norms, profile: Columns, heard: Echo) -> Columns:
+def _streak_terms(inputs: FeatureInputs) -> Columns:
+    """A weight for each short streak, since tutors often move a student on after a few right."""
+    streak = inputs.concepts.streak("correct")
     terms: Columns = {
-        f"{_DRIVER_FACTOR[name]}.slope_{name}": profile[f"slope_{name}"]
-        * (driver - profile[f"centre_{name}"])
-        for name, driver in drivers(view).items()
+        f"concepts.run_{length}": 1.5 * np.maximum(1 - abs(streak - length), 0)
+        for length in _STREAKS
     }
-    information = view.answers.total("information")
+    none_right = inputs.concepts.total("correct") == 0
+    return terms | {"concepts.none_right": none_right * np.log1p(inputs.concept_count)}
+
+
+def _interaction_terms(
+    inputs: FeatureInputs, items: ItemStatistics, summary: Columns, related: RelatedItems
+) -> Columns:
+    """Terms that depend on both the student and the exercise."""
+    terms: Columns = {}
+    for name, covariate in state_covariates(inputs).items():
+        centred = covariate - summary[f"centre_{name}"]
+        terms[f"{_STATE_FACTORS[name]}.slope_{name}"] = summary[f"slope_{name}"] * centred
+    answers = inputs.answers
+    information = answers.total("information")
+    variance = items.difficulty.exercise_variance[inputs.target]
     return terms | {
-        "ability.telling": view.answers.total("telling") / (information + 3),
-        "recent.telling": view.answers.total("telling", 0.9),
-        "ability.doubt": (view.ability + view.skill) * norms.difficulty.doubt[view.target],
-        "related.margin": heard.margin,
-        "related.lasting": heard.lasting,
-        "related.fading": heard.fading,
-        "related.sequel": heard.sequel,
-        "related.traits": affinity(norms.loadings, view),
-        "practice.route": heard.shift,
-        "practice.follows": heard.follows,
+        "ability.telling": answers.total("discriminating_residual") / (information + 3),
+        "recent.telling": answers.total("discriminating_residual", 0.9),
+        "ability.doubt": (inputs.ability + inputs.skill) * variance,
+        "related.margin": related.mean_residual,
+        "related.lasting": related.effect,
+        "related.fading": related.decayed_effect,
+        "related.sequel": related.transition_effect,
+        "related.traits": latent_effect(items.loadings, inputs),
+        "practice.route": related.transition_residual,
+        "practice.follows": related.transition_rate,
     }
 
 
-def _record_cues(view: Outlook) -> Columns:
-    answers, concepts = view.answers, view.concepts
+def _history_features(inputs: FeatureInputs) -> Columns:
+    answers, concepts = inputs.answers, inputs.concepts
     right = concepts.total("correct")
     return {
-        "ability.rate": (answers.total("correct") + 0.6) / (view.seen + 1),
-        "concepts.rate": (right + 0.6) / (view.practised + 1),
-        "concepts.wrong": view.practised - right,
+        "ability.rate": (answers.total("correct") + 0.6) / (inputs.seen + 1),
+        "concepts.rate": (right + 0.6) / (inputs.concept_count + 1),
+        "concepts.wrong": inputs.concept_count - right,
         "concepts.streak": concepts.streak("correct"),
         "recent.streak": answers.streak("correct"),
         "recent.rate": answers.total("above_usual", 0.9),
-        "recent.trend": answers.total("form", 0.97),
+        "recent.trend": answers.total("ability_residual", 0.97),
         "practice.repeats": answers.total("repeat", 0.8),
-        "practice.since_attempt": view.seen - 1 - view.attempts.last("position", np.nan),
+        "practice.since_attempt": inputs.seen - 1 - inputs.attempts.last("position", np.nan),
     }
 
 
-def _context_cues(view: Outlook, ease: Floats, profile: Columns, heard: Echo) -> Columns:
-    answers = view.answers
-    lately = (answers.total("ease", 0.8) + 0.1 * ease) / (answers.total("one", 0.8) + 0.1)
-    cues = {
-        "difficulty.answers": profile["answers"],
-        "difficulty.rate": profile["rate"],
-        "difficulty.variety": profile["variety"],
-        "difficulty.discrimination": profile["slope_ability"],
-        "difficulty.duration": profile["usual_duration"],
+def _context_features(
+    inputs: FeatureInputs, ease: Floats, summary: Columns, related: RelatedItems
+) -> Columns:
+    answers = inputs.answers
+    recent_ease = (answers.total("ease", 0.8) + 0.1 * ease) / (answers.total("one", 0.8) + 0.1)
+    columns = {
+        "difficulty.answers": summary["answers"],
+        "difficulty.rate": summary["rate"],
+        "difficulty.variety": summary["variety"],
+        "difficulty.discrimination": summary["slope_ability"],
+        "difficulty.duration": summary["usual_duration"],
+        # How much harder the target is than the last exercise, and than the recent ones.
         "difficulty.step": answers.last("ease", np.nan) - ease,
-        "difficulty.climb": lately - ease,
-        "practice.related": heard.closeness,
+        "difficulty.climb": recent_ease - ease,
+        "practice.related": related.proximity,
     }
-    for name, value in circumstances(view).items():
-        factor = {"ability": "ability", "last_right": "recent"}.get(name, "practice")
-        cues[f"difficulty.usual_{name}"] = profile[f"usual_{name}"]
-        cues[f"{factor}.unusual_{name}"] = value - profile[f"usual_{name}"]
-    return cues
+    for name, covariate in context_covariates(inputs).items():
+        factor, usual = _CONTEXT_FACTORS.get(name, "practice"), summary[f"usual_{name}"]
+        columns[f"difficulty.usual_{name}"] = usual
+        columns[f"{factor}.unusual_{name}"] = covariate - usual
+    return columns
 
 
-def _time_cues(view: Outlook, moment: Floats) -> Columns:
-    answers = view.answers
+def _time_features(inputs: FeatureInputs, time: Floats) -> Columns:
+    answers = inputs.answers
     return {
         "practice.duration": answers.last("duration", np.nan),
         "practice.slowness": answers.total("slowness", 0.7),
-        "practice.haste": answers.total("haste", 0.9),
+        "practice.haste": answers.total("rapid", 0.9),
         "practice.gap": answers.last("gap", np.nan),
-        "practice.pause": moment - answers.last("time", np.nan),
-        "practice.concept_pause": moment - view.concepts.last("time", np.nan),
+        "practice.pause": time - answers.last("time", np.nan),
+        "practice.concept_pause": time - inputs.concepts.last("time", np.nan),
     }

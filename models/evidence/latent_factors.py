@@ -1,36 +1,53 @@
-"""Latent traits: the few directions in which students' surprises vary together."""
+"""Latent factors: the few directions in which students' residuals vary together.
+
+They capture skills that the exercises' concept tags miss.
+"""
 
 import numpy as np
 from scipy import sparse
 
 from ...records.arrays import Floats
-from .feature_inputs import Columns, Outlook, Steps, Trail
+from ..running_statistics import Columns
+from .feature_inputs import AnswerSignals, BatchInputs, FeatureInputs
 
-TRAITS = 3
-_ROUNDS = 8
+RANK = 3
+_ROUNDS = 8  # of subspace iteration
+_NOISE_SHARE = 0.8  # of the covariance's diagonal, which is taken out of it
 
 
-def loadings(trail: Trail, size: int) -> Floats:
-    """Exercise slots by traits: leading eigenvectors of the covariance between exercises."""
-    log, slot, first = trail.log, trail.steps.slot, trail.timeline.attempts.previous < 0
-    scaled = trail.steps.surprise * first / np.sqrt(log.lengths + 20)[log.student]
-    matrix = sparse.csr_array((scaled, (log.student, slot)), (len(log.students), size))
-    noise = 0.8 * np.bincount(slot, scaled**2, size)[:, None]  # most of the diagonal
-    basis = np.random.default_rng(0).normal(size=(size, TRAITS))
+def fit_loadings(inputs: BatchInputs, size: int) -> Floats:
+    """Find the leading eigenvectors of the covariance between exercises' first-attempt residuals.
+
+    Args:
+        inputs: Those of the cohort.
+        size: The number of exercise slots.
+
+    Returns:
+        A matrix of exercise slots by factors. An unseen exercise's row is zero.
+    """
+    log, signals = inputs.log, inputs.answer_signals
+    first_attempt = inputs.timeline.attempts.previous < 0
+    scaled = signals.residual * first_attempt / np.sqrt(log.lengths + 20)[log.student]
+    matrix = sparse.csr_array((scaled, (log.student, signals.slot)), (len(log.students), size))
+    noise = _NOISE_SHARE * np.bincount(signals.slot, scaled**2, size)[:, None]
+    basis = np.random.default_rng(0).normal(size=(size, RANK))
     for _ in range(_ROUNDS):
         basis = np.linalg.qr(matrix.T @ (matrix @ basis) - noise * basis).Q
     basis[-1] = 0
     return basis * np.sqrt(size / 30)
 
 
-def trait_signals(loading: Floats, steps: Steps) -> Columns:
-    """Each answer's surprise, as evidence of each trait."""
-    return {f"trait_{n}": trait[steps.slot] * steps.surprise for n, trait in enumerate(loading.T)}
+def latent_signals(loadings: Floats, signals: AnswerSignals) -> Columns:
+    """For each factor, a signal: each answer's residual times its exercise's loading."""
+    return {
+        f"latent_{factor}": loading[signals.slot] * signals.residual
+        for factor, loading in enumerate(loadings.T)
+    }
 
 
-def affinity(loading: Floats, view: Outlook) -> Floats:
-    """How far each query's exercise draws on traits in which the student has done well."""
-    total = 0 * view.typical
-    for n, trait in enumerate(loading.T):
-        total += trait[view.target] * view.answers.total(f"trait_{n}", 0.99)
-    return total / np.sqrt(view.answers.total("one", 0.98) + 10)
+def latent_effect(loadings: Floats, inputs: FeatureInputs) -> Floats:
+    """For each query, the dot product of the target's loadings and the student's factor scores."""
+    total = 0 * inputs.concept_ease
+    for factor, loading in enumerate(loadings.T):
+        total += loading[inputs.target] * inputs.answers.total(f"latent_{factor}", 0.99)
+    return total / np.sqrt(inputs.answers.total("one", 0.98) + 10)

@@ -1,13 +1,13 @@
-"""The weight of each term: a logistic regression drawn towards fixed constants."""
+"""The linear part of the model: a logistic regression on the terms, with an informative prior."""
 
 import numpy as np
 from scipy.special import expit
 
 from ...records.arrays import Floats
-from .feature_inputs import Columns
+from ..running_statistics import Columns
 
-# The whole model when there is no cohort. A term that isn't listed starts from 0.
-CONSTANTS = {
+# The whole model when there is no cohort.
+DEFAULT_COEFFICIENTS = {
     "difficulty.ease": 1.0,
     "ability.level": 0.9,
     "ability.on_new": 0.4,
@@ -17,8 +17,9 @@ CONSTANTS = {
     "attempts.form": 1.0,
     "practice.new": -0.3,
 }
-# Where weights start from when there is one. Form counts for less once difficulty is known.
-_EXPECTED = {
+# The prior means when there is one; 0 for a term that isn't listed. Recent residuals count for less
+# once the exercises' difficulties are known.
+_PRIOR_MEANS = DEFAULT_COEFFICIENTS | {
     "concepts.form": 0.5,
     "recent.form": 0.75,
     "attempts.form": 0.75,
@@ -34,24 +35,32 @@ _EXPECTED = {
     "related.fading": 0.4,
     "practice.route": 0.5,
 }
-# A heavy-tailed prior: it holds a weight firmly, but lets go of one that strays past the scale.
-_FIRST_PRECISION, _PRECISION, _SCALE = 30.0, 200.0, 0.15
+# The prior is heavy-tailed, like Student's t: its precision falls off once a coefficient is further
+# than the scale from its mean. It is fitted by reweighting, from a weaker Gaussian prior.
+_INITIAL_PRECISION, _PRECISION, _SCALE = 30.0, 200.0, 0.15
 _ROUNDS = 6
 
 
-def fit_weights(terms: Columns, offset: Floats, correct: Floats) -> dict[str, float]:
-    """Newton's method on the penalised likelihood of `offset` plus the weighted terms."""
+def fit_coefficients(terms: Columns, offset: Floats, correct: Floats) -> dict[str, float]:
+    """Find the most probable coefficient of each term, by Newton's method.
+
+    Args:
+        terms: Each term's value in each example.
+        offset: Log-odds that are added to the weighted terms.
+        correct: Each example's outcome, from 0 to 1.
+    """
     design = np.array(list(terms.values()), float)
-    prior = np.array([(CONSTANTS | _EXPECTED).get(name, 0.0) for name in terms])
-    departure, precision = np.zeros(len(prior)), np.full(len(prior), _FIRST_PRECISION)
+    prior = np.array([_PRIOR_MEANS.get(name, 0.0) for name in terms])
+    deviation, precision = np.zeros(len(prior)), np.full(len(prior), _INITIAL_PRECISION)
     for _ in range(_ROUNDS):
-        p = expit(offset + (prior + departure) @ design)
+        p = expit(offset + (prior + deviation) @ design)
         scaled = design * np.sqrt(p * (1 - p))
-        slope = design @ (correct - p) - precision * departure
-        departure += np.linalg.solve(scaled @ scaled.T + np.diag(precision), slope)
-        precision = _PRECISION / (1 + (departure / _SCALE) ** 2)
-    return dict(zip(terms, (prior + departure).tolist(), strict=True))
+        gradient = design @ (correct - p) - precision * deviation
+        deviation += np.linalg.solve(scaled @ scaled.T + np.diag(precision), gradient)
+        precision = _PRECISION / (1 + (deviation / _SCALE) ** 2)
+    return dict(zip(terms, (prior + deviation).tolist(), strict=True))
 
 
-def weighted(terms: Columns, weights: dict[str, float]) -> Columns:
-    return {name: weight * terms[name] for name, weight in weights.items()}
+def weighted_terms(terms: Columns, coefficients: dict[str, float]) -> Columns:
+    """Each of the `terms` that has a coefficient, multiplied by it."""
+    return {name: coefficient * terms[name] for name, coefficient in coefficients.items()}

@@ -1,137 +1,178 @@
-"""The default predictor: weighted evidence from the filter and the cohort, corrected by trees."""
+"""The evidence model: fitting its parts, and adding them up."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from ...records import Exercise, Log, Queries
-from ...records.arrays import Floats
+from ...records.arrays import Floats, Mask
 from ..base import FACTORS, Predictor, Weights
-from ..deduplicate import prepared
+from ..deduplicate import deduplicated
 from ..mastery.estimate import KnowledgeFilter
-from ..norms import Norms
-from ..signals import surveyed
-from ..timeline import Timeline, trimmed
-from .feature_inputs import Columns, Outlook
-from .features import features
-from .linear import CONSTANTS, fit_weights, weighted
-from .text_difficulty import Wording
-from .training_set import examples
-from .trees import Trees
+from ..running_statistics import Columns
+from ..timeline import Timeline, without_hidden_rows
+from .feature_inputs import FeatureInputs
+from .features import batch_inputs, features
+from .item_statistics import ItemStatistics
+from .linear import DEFAULT_COEFFICIENTS, fit_coefficients, weighted_terms
+from .text_difficulty import TextDifficulty
+from .training_set import TrainingSet, training_set
+from .trees import BoostedTrees
 
-_FEWEST_FOR_TREES = 2_000  # answers in the cohort
-_CHUNK = 50_000  # queries
+_MIN_ANSWERS_FOR_TREES = 2_000
+_CHUNK = 50_000  # queries at a time, which bounds memory
 
 
-class Evidence(Predictor):
-    """Sums, in log-odds, the base rate, weighted terms, trees and a new exercise's wording."""
+class EvidenceModel(Predictor):
+    """The default predictor of right or wrong.
+
+    Its log-odds are the sum of the base rate, a logistic regression's weighted terms, boosted trees
+    and, for an exercise that nobody has answered, an ease estimated from its text.
+
+    Attributes:
+        items: What the cohort shows of each exercise; None before any fit.
+        coefficients: The logistic regression's, by term.
+        trees: None if the cohort is small, or if trees didn't help.
+        text_difficulty: The estimator of ease from text.
+
+    Example:
+        >>> from whykt.records.demo import demo_class
+        >>> log = demo_class()
+        >>> model = EvidenceModel().fit(log.of_students(range(1, 30)))
+        >>> queries = Queries.at_rows(log.of_students([0]), np.arange(5))
+        >>> log_odds = sum(model.factors(queries).values())
+        >>> np.allclose(expit(log_odds), model.predict(queries))
+        True
+    """
 
     name = "evidence"
     side_by_side = True
 
     def __init__(self) -> None:
         super().__init__()
-        self.norms: Norms | None = None
-        self.term_weights = CONSTANTS
-        self.trees: Trees | None = None
-        self.wording = Wording()
+        self.items: ItemStatistics | None = None
+        self.coefficients = DEFAULT_COEFFICIENTS
+        self.trees: BoostedTrees | None = None
+        self.text_difficulty = TextDifficulty()
 
     def learn(self, cohort: Log, seed: int) -> None:
-        cohort = prepared(cohort)
-        self.term_weights, self.trees = CONSTANTS, None
+        cohort = deduplicated(cohort)
+        examples = self.learn_without_trees(cohort, seed)
+        if examples is None or len(cohort) < _MIN_ANSWERS_FOR_TREES:
+            return
+        if 0 < examples.validation.mean() < 1:
+            offset = sum(weighted_terms(examples.terms, self.coefficients).values(), examples.base)
+            self.trees = BoostedTrees.fit(examples, offset, len(cohort.students), seed)
+
+    def learn_without_trees(self, cohort: Log, seed: int) -> TrainingSet | None:
+        """Fit all but the trees on a deduplicated `cohort`, whose outcomes may be fractions.
+
+        Returns:
+            The training set, or None for an empty cohort.
+        """
+        self.coefficients, self.trees = DEFAULT_COEFFICIENTS, None
         with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
-            self.norms = Norms.of(cohort)
-            self.wording = Wording.of(cohort.bank, self.norms.difficulty)
+            self.items = ItemStatistics.fit(cohort)
+            self.text_difficulty = TextDifficulty.fit(cohort.bank, self.items.difficulty)
             if not len(cohort):
-                return
-            found = examples(cohort, seed)
-            self.term_weights = fit_weights(found.terms, found.base, found.correct)
-        if len(cohort) >= _FEWEST_FOR_TREES and 0 < found.held.mean() < 1:
-            offset = sum(weighted(found.terms, self.term_weights).values(), found.base)
-            self.trees = Trees.fit(found, offset, len(cohort.students), seed)
+                return None
+            examples = training_set(cohort, seed)
+            self.coefficients = fit_coefficients(examples.terms, examples.base, examples.correct)
+        return examples
 
     def predict(self, queries: Queries) -> Floats:
-        chances = np.empty(len(queries))
+        probabilities = np.empty(len(queries))
         for chunk, _, parts, columns in self._chunks(queries):
-            chances[chunk] = self._chance(parts, columns)
-        return chances
+            probabilities[chunk] = self._probability(parts, columns)
+        return probabilities
 
-    def predict_one(self, view: Outlook, exercise: Exercise, norms: Norms) -> float:
-        """For a follower, whose outlook holds single numbers."""
-        new = view.target == norms.difficulty.vocabulary.size - 1
-        wording = self.wording.ease([exercise], self.embedder)[0] if new else 0.0
-        return self._chance(*self._evidence(view, norms, wording)).item()
+    def predict_one(
+        self, inputs: FeatureInputs, exercise: Exercise, items: ItemStatistics
+    ) -> float:
+        """Predict `exercise` online, from `inputs` that hold single numbers."""
+        unseen = inputs.target == items.difficulty.vocabulary.unseen_slot
+        text_ease = self.text_difficulty.ease([exercise], self.embedder)[0] if unseen else 0.0
+        return self._probability(*self._parts_and_features(inputs, items, text_ease)).item()
 
     def factors(self, queries: Queries) -> dict[str, Floats]:
-        found: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
-        for chunk, view, parts, columns in self._chunks(queries):
-            shapley = self.trees.contributions(columns) if self.trees else {}
-            for name, values in (*parts.items(), *shapley.items()):
-                found[name.partition(".")[0]][chunk] += values
-            # The effect of having no such record is one of practice, not of the record.
-            for factor, absent in _absent(view).items():
-                found["practice"][chunk] += found[factor][chunk] * absent
-                found[factor][chunk] *= ~absent
-        return found
+        """Each factor is the sum of its weighted terms and of its features' Shapley values."""
+        factors: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
+        for chunk, inputs, parts, columns in self._chunks(queries):
+            shapley_values = self.trees.contributions(columns) if self.trees else {}
+            for name, values in (*parts.items(), *shapley_values.items()):
+                factors[name.partition(".")[0]][chunk] += values
+            # An explanation can't cite records that don't exist, so their absence counts under
+            # "practice".
+            for factor, no_records in _factors_without_records(inputs).items():
+                factors["practice"][chunk] += factors[factor][chunk] * no_records
+                factors[factor][chunk] *= ~no_records
+        return factors
 
     def mastery(self, log: Log) -> pd.DataFrame:
         return self.knowledge_filter().state(log)[["student", "concept", "mastery"]]
 
     def knowledge_filter(self) -> KnowledgeFilter:
-        return KnowledgeFilter(self.norms.difficulty if self.norms else None)
+        return KnowledgeFilter(self.items.difficulty if self.items else None)
 
-    def known_norms(self, log: Log) -> Norms:
-        """The cohort's norms or, before any fit, those of none of the log's students."""
-        if self.norms is None:
-            self.norms = Norms.of(log.of_students(np.arange(0)))
-        return self.norms
-
-    def _chunks(self, queries: Queries) -> Iterator[tuple[slice, Outlook, Columns, Columns]]:
-        norms, bank = self.known_norms(queries.history), queries.history.bank
-        for start in range(0, len(queries), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            trail = surveyed(Timeline(trimmed(queries.take(chunk))), norms)
-            new = trail.target == norms.difficulty.vocabulary.size - 1
-            codes, back = np.unique(queries.exercise[chunk][new], return_inverse=True)
-            wording = np.zeros(len(new))
-            wording[new] = np.array(self.wording.ease([bank[c] for c in codes], self.embedder))[
-                back
-            ]
-            yield chunk, trail, *self._evidence(trail, norms, wording)
-
-    def _evidence(self, view: Outlook, norms: Norms, wording: Any) -> tuple[Columns, Columns]:
-        """The additive parts of the log-odds, and the columns for the trees."""
-        terms, cues = features(view, norms)
-        parts = weighted(terms, self.term_weights)
-        parts["base.rate"] = norms.difficulty.base * terms["base.shift"]
-        parts["difficulty.wording"] = wording
-        return parts, terms | cues
-
-    def _chance(self, parts: Columns, columns: Columns) -> Floats:
-        return expit(sum(parts.values(), self.trees.log_odds(columns) if self.trees else 0))
+    def item_statistics(self, log: Log) -> ItemStatistics:
+        """`items`. Before any fit, they are those of an empty cohort with the bank of `log`."""
+        if self.items is None:
+            self.items = ItemStatistics.fit(log.of_students(np.arange(0)))
+        return self.items
 
     def weights(self) -> Weights:
         return {
-            "norms": self.norms and self.norms.weights(),
-            "terms": self.term_weights,
-            "trees": self.trees and [self.trees.names, self.trees.text],
-            "wording": self.wording.weights(),
+            "norms": self.items.weights() if self.items else None,
+            "terms": self.coefficients,
+            "trees": [self.trees.names, self.trees.text] if self.trees else None,
+            "wording": self.text_difficulty.weights(),
         }
 
     def restore(self, weights: Weights) -> None:
-        self.norms = weights["norms"] and Norms.restored(weights["norms"])
-        self.term_weights = dict(weights["terms"])
-        self.trees = weights["trees"] and Trees(*weights["trees"])
-        self.wording = Wording.restored(weights["wording"])
+        self.items = ItemStatistics.from_weights(weights["norms"]) if weights["norms"] else None
+        self.coefficients = dict(weights["terms"])
+        self.trees = BoostedTrees(*weights["trees"]) if weights["trees"] else None
+        self.text_difficulty = TextDifficulty.from_weights(weights["wording"])
+
+    def _chunks(self, queries: Queries) -> Iterator[tuple[slice, FeatureInputs, Columns, Columns]]:
+        """For each chunk of the queries: its slice, its inputs, and `_parts_and_features`."""
+        items, bank = self.item_statistics(queries.history), queries.history.bank
+        for start in range(0, len(queries), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            inputs = batch_inputs(Timeline(without_hidden_rows(queries.take(chunk))), items)
+            unseen = inputs.target == items.difficulty.vocabulary.unseen_slot
+            codes, inverse = np.unique(queries.exercise[chunk][unseen], return_inverse=True)
+            eases = self.text_difficulty.ease([bank[code] for code in codes], self.embedder)
+            text_ease = np.zeros(len(unseen))
+            text_ease[unseen] = np.array(eases)[inverse]
+            yield chunk, inputs, *self._parts_and_features(inputs, items, text_ease)
+
+    def _parts_and_features(
+        self, inputs: FeatureInputs, items: ItemStatistics, text_ease: Any
+    ) -> tuple[Columns, Columns]:
+        """The additive parts of the log-odds besides the trees, and the trees' features."""
+        terms, tree_features = features(inputs, items)
+        parts = weighted_terms(terms, self.coefficients)
+        parts["base.rate"] = items.difficulty.base * terms["base.shift"]
+        parts["difficulty.text"] = text_ease
+        return parts, terms | tree_features
+
+    def _probability(self, parts: Columns, columns: Columns) -> Floats:
+        from_trees = self.trees.log_odds(columns) if self.trees else 0
+        return expit(sum(parts.values(), from_trees))
 
 
-def _absent(view: Outlook) -> dict[str, NDArray[np.bool_]]:
-    seen = view.seen
-    counts = {"ability": seen, "recent": seen, "related": seen}
-    records = counts | {"concepts": view.practised, "attempts": view.tried}
-    return {factor: np.equal(count, 0) for factor, count in records.items()}
+def _factors_without_records(inputs: FeatureInputs) -> dict[str, Mask]:
+    """For each factor that stands for some of the student's answers, the queries with none."""
+    counts = {
+        "ability": inputs.seen,
+        "recent": inputs.seen,
+        "related": inputs.seen,
+        "concepts": inputs.concept_count,
+        "attempts": inputs.attempt_count,
+    }
+    return {factor: np.equal(count, 0) for factor, count in counts.items()}

@@ -1,6 +1,7 @@
 """The evidence model for one student, at a cost that doesn't grow with their history.
 
-The formulas are the model's own, run on single numbers. Only the bookkeeping is here.
+The formulas are those of the batch model, run on single numbers in place of arrays. That is why
+many values here are typed `Any`. This module only keeps the state that the formulas read.
 """
 
 from copy import copy
@@ -9,92 +10,111 @@ from typing import Any
 import numpy as np
 
 from ...records import Answer, Exercise, Log, Queries
-from ..carried import Carried, Noted
-from ..mastery.kalman import Believer
-from ..running_statistics import Tallies
-from ..signals import Setting, signals, surveyed
-from ..timeline import Timeline
-from .feature_inputs import Outlook, Steps, dated, prior
-from .features import features
-from .model import Evidence
+from ..mastery.kalman import OnlineFilter
+from ..running_statistics import StatisticReader, StatisticRecorder
+from ..timeline import BatchStatistics, Timeline
+from .feature_inputs import AnswerSignals, FeatureInputs, epoch_time, filter_prior
+from .features import AnswerContext, batch_inputs, derived_signals, features
+from .model import EvidenceModel
 from .related_items import WINDOW
 
-_ALL = [""]  # the one kind of entry in the chain of all answers
-_LATEST = np.array([WINDOW - 1])
+_ALL = ""  # the one key of the statistics over all answers
+_LAST_OF_WINDOW = np.array([WINDOW - 1])
 
 
-class LiveEvidence:
-    """Carries on from the model's run over the student's past."""
+class OnlineEvidence:
+    """Runs the batch model once over a student's past, and carries on from its final state.
 
-    def __init__(self, model: Evidence, past: Log) -> None:
-        self._model = copy(model)  # a refit replaces the model's parts, and leaves these alone
-        self._norms = norms = model.known_norms(past)
+    Args:
+        model: The model. Refitting it later doesn't change this object's predictions.
+        past: A log of the one student.
+    """
+
+    def __init__(self, model: EvidenceModel, past: Log) -> None:
+        self._model = copy(model)  # a refit replaces the model's parts, and leaves the copy's
+        self._items = items = model.item_statistics(past)
         self._clock, self._seen = past.clock, len(past)
-        trail = surveyed(Timeline(Queries.at_rows(past, np.arange(0))), norms)
-        timeline = trail.timeline
-        by_concept, by_exercise = timeline.latest_by_concept(), timeline.latest_by_exercise()
-        self._time: Any = trail.signals["time"][-1] if len(past) else np.nan
-        self._beliefs = Believer(prior(norms.difficulty), trail.beliefs, by_concept)
-        self._windows = [_window(values) for values in trail.steps.heard]
 
-        # A trial run of the features shows which tallies they read.
-        noted = Noted(), Noted(), Noted()
-        features(self._outlook(Exercise(""), _ALL, np.nan, *noted), norms)
-        latest = {_ALL[0]: len(past) - 1}, by_concept, by_exercise
+        timeline = Timeline(Queries.at_rows(past, np.arange(0)))
+        batch = batch_inputs(timeline, items)
+        by_concept, by_exercise = timeline.latest_by_concept(), timeline.latest_by_exercise()
+        self._last_time: Any = batch.signals["time"][-1] if len(past) else np.nan
+        self._filter = OnlineFilter(filter_prior(items.difficulty), batch.states, by_concept)
+        self._window = tuple(_last_window(column) for column in batch.window)
+
+        # A trial run of the features shows which statistics they read from each chain.
+        recorders = StatisticRecorder(), StatisticRecorder(), StatisticRecorder()
+        features(self._inputs(Exercise(""), [""], np.nan, *recorders), items)
+        last_entries = {_ALL: len(past) - 1}, by_concept, by_exercise
         self._answers, self._concepts, self._attempts = (
-            Carried(read.tallies, chain, trail.signals, ends)
-            for read, chain, ends in zip(noted, timeline.chains, latest, strict=True)
+            BatchStatistics(chain, batch.signals).to_online(recorder.statistics, latest)
+            for chain, recorder, latest in zip(
+                timeline.chains, recorders, last_entries, strict=True
+            )
         )
 
     def add(self, answer: Answer, concepts: list[str]) -> None:
-        difficulty, exercise = self._norms.difficulty, answer.exercise.id
+        """Update with the student's next `answer`, whose concepts have these names."""
+        difficulty, exercise = self._items.difficulty, answer.exercise.id
         slot: Any = difficulty.vocabulary.slot(exercise)
-        ease: Any = difficulty.typical_of(concepts) + difficulty.exercise.item(slot)
-        correct, score, duration, time = map(
-            number, (answer.correct, answer.score, answer.duration, answer.time)
+        ease: Any = difficulty.ease_of(exercise, concepts)
+        correct, duration = _scalar(answer.correct), _scalar(answer.duration)
+
+        ability_before = _scalar(self._filter.ability[0])
+        log_odds = self._filter.add(
+            concepts, correct, _scalar(answer.score), ease, difficulty.exercise_variance.item(slot)
         )
-        ability = self._beliefs.ability[0]
-        expected = self._beliefs.add(concepts, correct, score, ease, difficulty.doubt.item(slot))
-        steps = Steps(slot, ease, correct, duration, number(expected), number(ability))
-        setting = self._setting(exercise, concepts, dated(self._clock, time))
-        found: Any = vars(steps) | signals(steps, setting, self._norms)
-        self._answers.add(_ALL, found)
-        self._concepts.add(concepts, found)
-        self._attempts.add([exercise], found)
-        for window, value in zip(self._windows, steps.heard, strict=True):
-            window[:-1], window[-1] = window[1:], value
-        self._seen, self._time = self._seen + 1, setting.time
+        basic = AnswerSignals(slot, ease, correct, duration, _scalar(log_odds), ability_before)
+        context = self._context(exercise, concepts, epoch_time(self._clock, _scalar(answer.time)))
+        signals: Any = vars(basic) | derived_signals(basic, context, self._items)
+
+        self._answers.add([_ALL], signals)
+        self._concepts.add(concepts, signals)
+        self._attempts.add([exercise], signals)
+        for column, value in zip(self._window, basic.window_columns, strict=True):
+            column[:-1], column[-1] = column[1:], value
+        self._seen += 1
+        self._last_time = context.time
 
     def predict(self, exercise: Exercise, concepts: list[str], shown_at: float | None) -> float:
-        read = self._answers.of(_ALL), self._concepts.of(concepts), self._attempts.of([exercise.id])
-        view = self._outlook(exercise, concepts, number(shown_at), *read)
-        return self._model.predict_one(view, exercise, self._norms)
+        """The probability that the next answer is right, if it is to `exercise`."""
+        inputs = self._inputs(
+            exercise,
+            concepts,
+            _scalar(shown_at),
+            self._answers.reader([_ALL]),
+            self._concepts.reader(concepts),
+            self._attempts.reader([exercise.id]),
+        )
+        return self._model.predict_one(inputs, exercise, self._items)
 
-    def _setting(self, exercise: str, concepts: list[str], time: Any) -> Setting:
+    def _context(self, exercise: str, concepts: list[str], time: Any) -> AnswerContext:
         new_concept: Any = any(name not in self._concepts.rows for name in concepts)
         repeat: Any = exercise in self._attempts.rows
-        return Setting(number(self._seen), time, time - self._time, new_concept, repeat)
+        return AnswerContext(_scalar(self._seen), time, time - self._last_time, new_concept, repeat)
 
-    def _outlook(
-        self, exercise: Exercise, concepts: list[str], shown_at: Any, *tallies: Tallies
-    ) -> Outlook:
-        difficulty, beliefs = self._norms.difficulty, self._beliefs
-        view: Any = Outlook()
-        view.link(*tallies)
-        view.recent, view.latest, view.seen = self._windows, _LATEST, self._seen
-        view.target = difficulty.vocabulary.slot(exercise.id)
-        view.typical = difficulty.typical_of(concepts)
-        view.shown_at = dated(self._clock, shown_at)
-        view.ability = beliefs.ability[0]
-        view.skill = sum(beliefs.skill(name)[0] for name in concepts) / len(concepts)
-        return view
+    def _inputs(
+        self, exercise: Exercise, concepts: list[str], shown_at: Any, *readers: StatisticReader
+    ) -> FeatureInputs:
+        difficulty = self._items.difficulty
+        values: dict[str, Any] = {
+            "window": self._window,
+            "latest_row": _LAST_OF_WINDOW,
+            "seen": self._seen,
+            "target": difficulty.vocabulary.slot(exercise.id),
+            "concept_ease": difficulty.concept_ease_of(concepts),
+            "shown_at": epoch_time(self._clock, shown_at),
+            "ability": self._filter.ability[0],
+            "skill": sum(self._filter.skill(name)[0] for name in concepts) / len(concepts),
+        }
+        return FeatureInputs(*readers, **values)
 
 
-def number(value: float | None) -> Any:
-    """A float to stand where the formulas name an array; NaN for none."""
+def _scalar(value: float | None) -> Any:
+    """A float to pass where the formulas are typed for an array. None becomes NaN."""
     return np.nan if value is None else float(value)
 
 
-def _window(values: Any) -> Any:
-    """The latest values, padded at the front."""
-    return np.concatenate([np.zeros(WINDOW, values.dtype), values[-WINDOW:]])[-WINDOW:].copy()
+def _last_window(column: Any) -> Any:
+    """The last `WINDOW` values of `column`, padded with zeros at the front."""
+    return np.concatenate([np.zeros(WINDOW, column.dtype), column[-WINDOW:]])[-WINDOW:].copy()

@@ -1,4 +1,4 @@
-"""Boosted trees for what the weighted terms leave unexplained."""
+"""Gradient-boosted trees for what the logistic regression leaves unexplained."""
 
 from functools import cached_property
 from types import ModuleType
@@ -9,14 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from ...records import WhyktError
 from ...records.arrays import Floats
-from .feature_inputs import Columns
-from .training_set import Examples
+from ..running_statistics import Columns
+from .training_set import TrainingSet
 
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_ROUNDS, _PATIENCE, _LEAST_GAIN = 150, 20, 1e-4
-_SPLIT_GAIN = 300
+_MAX_TREES = 150
+_PATIENCE, _MIN_GAIN = 20, 1e-4  # of early stopping: in trees, and in log loss
+_SPLIT_GAIN = 300  # over the number of students: with fewer of them, a split must gain more
 _SETTINGS: dict[str, Any] = {
     "objective": "binary",
     "learning_rate": 0.1,
@@ -34,50 +35,71 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-class Trees:
-    """A LightGBM model in its text form, over the columns `names`."""
+class BoostedTrees:
+    """A fitted LightGBM model.
+
+    Args:
+        names: The features that it reads, in order.
+        text: The model in LightGBM's text form.
+    """
 
     def __init__(self, names: list[str], text: str) -> None:
         self.names, self.text = names, text
 
     @classmethod
-    def fit(cls, examples: Examples, offset: Floats, students: int, seed: int) -> "Trees | None":
-        """Grow trees for as long as they help the `held` rows; None if they never do."""
-        lightgbm = _lightgbm()
-        columns, correct, held = examples.terms | examples.cues, examples.correct, examples.held
-        names = list(columns)
+    def fit(
+        cls, examples: TrainingSet, offset: Floats, students: int, seed: int
+    ) -> "BoostedTrees | None":
+        """Grow trees for as long as they lower the log loss of the validation examples.
+
+        Args:
+            examples: The training set.
+            offset: The logistic regression's log-odds for each example.
+            students: The size of the cohort.
+            seed: LightGBM's seed.
+
+        Returns:
+            None if no number of trees does better than `offset` alone.
+        """
+        lightgbm = _import_lightgbm()
+        columns = examples.terms | examples.tree_features
+        names, correct, held_out = list(columns), examples.correct, examples.validation
         matrix = _matrix(columns, names)
-        taught = lightgbm.Dataset(matrix[~held], correct[~held], init_score=offset[~held])
-        tested = taught.create_valid(matrix[held], correct[held], init_score=offset[held])
-        stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=_LEAST_GAIN)
-        # The fewer students there are to vouch for a split, the more it must gain.
+        training = lightgbm.Dataset(
+            matrix[~held_out], correct[~held_out], init_score=offset[~held_out]
+        )
+        validation = training.create_valid(
+            matrix[held_out], correct[held_out], init_score=offset[held_out]
+        )
+        stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=_MIN_GAIN)
         settings = _SETTINGS | {"min_gain_to_split": _SPLIT_GAIN / students, "seed": seed % 2**31}
-        booster = lightgbm.train(settings, taught, _ROUNDS, [tested], callbacks=[stop])
-        without = np.logaddexp(0, (1 - 2 * correct[held]) * offset[held]).mean()
-        if booster.best_score["valid_0"]["binary_logloss"] > without - _LEAST_GAIN:
+        booster = lightgbm.train(settings, training, _MAX_TREES, [validation], callbacks=[stop])
+        loss_without_trees = np.logaddexp(0, (1 - 2 * correct[held_out]) * offset[held_out]).mean()
+        if booster.best_score["valid_0"]["binary_logloss"] > loss_without_trees - _MIN_GAIN:
             return None
         return cls(names, booster.model_to_string())
 
     def log_odds(self, columns: Columns) -> Floats:
+        """What the trees add to each query's log-odds, given its features in `columns`."""
         return self._predict(columns, raw_score=True)
 
     def contributions(self, columns: Columns) -> Columns:
-        """Exact Shapley values, which sum to `log_odds`."""
+        """Each feature's exact Shapley value, and the trees' mean. They sum to `log_odds`."""
         values = self._predict(columns, pred_contrib=True)
         return dict(zip([*self.names, "base.trees"], values.T, strict=True))
 
-    def _predict(self, columns: Columns, **kind: Any) -> Floats:
+    def _predict(self, columns: Columns, **options: Any) -> Floats:
         matrix = _matrix(columns, self.names)
-        return np.asarray(self._booster.predict(matrix, num_threads=1, **kind))
+        return np.asarray(self._booster.predict(matrix, num_threads=1, **options))
 
     @cached_property
     def _booster(self) -> "Booster":
-        lightgbm = _lightgbm()
+        lightgbm = _import_lightgbm()
         with threadpool_limits(1):
             return lightgbm.Booster(model_str=self.text)
 
 
-def _lightgbm() -> ModuleType:
+def _import_lightgbm() -> ModuleType:
     """Imported late, since a small class needs no trees."""
     try:
         import lightgbm

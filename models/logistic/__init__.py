@@ -1,1 +1,1 @@
-"""Logistic models: log-odds from exercises, concepts and counts of earlier answers."""
+"""Logistic models: `predictors` defines each as a list of `terms`, and `solver` fits them."""

@@ -1,4 +1,4 @@
-"""Maximum a posteriori fits of log-odds to outcomes."""
+"""Maximum a posteriori estimation under a Gaussian prior, for models of log-odds."""
 
 from collections.abc import Callable
 
@@ -10,47 +10,65 @@ from threadpoolctl import threadpool_limits
 
 from ...records.arrays import Floats
 
-Objective = Callable[[Floats], tuple[float, Floats]]  # a loss and its gradient
+Objective = Callable[[Floats], tuple[float, Floats]]  # from weights to a loss and its gradient
 
-_STEPS, _TOLERANCE = 300, 1e-7
-_INFORMATION = 0.2  # p (1 - p) of a typical answer
+_MAX_STEPS, _TOLERANCE = 300, 1e-7
+_TYPICAL_INFORMATION = 0.2  # p (1 - p) of a typical answer
 
 
 def log_loss(log_odds: Floats, correct: Floats) -> tuple[float, Floats]:
-    """The sum, and its gradient in the log-odds."""
+    """The total log loss of `log_odds` on the outcomes `correct`, and its gradient in them."""
     losses = np.maximum(log_odds, 0) + np.log1p(np.exp(-abs(log_odds))) - correct * log_odds
     return float(losses.sum()), expit(log_odds) - correct
 
 
-def information(features: sparse.csr_array) -> Floats:
-    """About how sharply the loss curves in each feature's weight."""
-    return _INFORMATION * features.power(2).sum(axis=0)
+def approximate_information(features: sparse.csr_array) -> Floats:
+    """Roughly the Fisher information of the weight of each column of `features`."""
+    return _TYPICAL_INFORMATION * features.power(2).sum(axis=0)
 
 
-def most_probable(
+def map_estimate(
     objective: Objective, start: Floats, mean: Floats, variance: Floats, curvature: Floats
 ) -> Floats:
-    """L-BFGS under a Gaussian prior, in units that make every weight about equally certain."""
-    unit = 1 / np.sqrt(curvature + 1 / variance)
+    """Find the most probable weights, by L-BFGS.
+
+    Args:
+        objective: The negative log-likelihood.
+        start: The weights to start from.
+        mean: The prior mean of each weight.
+        variance: Its prior variance.
+        curvature: Roughly the objective's second derivative in each weight, for preconditioning.
+    """
+    scale = 1 / np.sqrt(curvature + 1 / variance)
 
     def penalised(scaled: Floats) -> tuple[float, Floats]:
-        departure = scaled * unit
-        (loss, gradient), pull = objective(mean + departure), departure / variance
-        return loss + float(departure @ pull) / 2, (gradient + pull) * unit
+        deviation = scaled * scale
+        loss, gradient = objective(mean + deviation)
+        prior_gradient = deviation / variance
+        return loss + float(deviation @ prior_gradient) / 2, (gradient + prior_gradient) * scale
 
-    limits = {"maxiter": _STEPS, "ftol": _TOLERANCE}
+    limits = {"maxiter": _MAX_STEPS, "ftol": _TOLERANCE}
     with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
-        found = minimize(
-            penalised, (start - mean) / unit, jac=True, method="L-BFGS-B", options=limits
+        result = minimize(
+            penalised, (start - mean) / scale, jac=True, method="L-BFGS-B", options=limits
         )
-    return mean + found.x * unit
+    return mean + result.x * scale
 
 
-def regression(
+def logistic_regression(
     features: sparse.csr_array, correct: Floats, mean: Floats, variance: Floats
 ) -> Floats:
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        loss, slope = log_loss(features @ weights, correct)
-        return loss, features.T @ slope
+    """Find the most probable coefficients of a logistic regression.
 
-    return most_probable(objective, mean, mean, variance, information(features))
+    Args:
+        features: A row for each example.
+        correct: Each example's outcome.
+        mean: The prior mean of each coefficient.
+        variance: Its prior variance.
+    """
+
+    def objective(coefficients: Floats) -> tuple[float, Floats]:
+        loss, gradient = log_loss(features @ coefficients, correct)
+        return loss, features.T @ gradient
+
+    return map_estimate(objective, mean, mean, variance, approximate_information(features))

@@ -10,32 +10,41 @@ from ..timeline import Chain, Timeline
 from ..vocabulary import Vocabulary, tags_of
 
 Count = Literal["right", "wrong", "all"]
-Record = Literal["answers", "concepts", "attempts"]  # a chain of `Timeline`
+ChainName = Literal["answers", "concepts", "attempts"]  # an attribute of `Timeline`
 
 
 @dataclass(frozen=True)
-class Term:
-    """A weight times 1, or times log(1 + `count` of the earlier answers in `record`).
+class LogisticTerm:
+    """A coefficient times 1, or times log(1 + a count of earlier answers).
 
-    A term on concepts is summed over those of the exercise. Its weights have a Gaussian prior.
+    A term on concepts is summed over those of the exercise.
+
+    Attributes:
+        factor: The key of `FACTORS` that it counts towards.
+        per: Whether each exercise or concept has its own coefficient. By default all share one.
+        count: Which earlier answers are counted. With None, the feature is 1.
+        chain: Whether they are counted overall, on each concept, or on the same exercise.
+        mean: The mean of the coefficients' Gaussian prior.
+        variance: Its variance.
     """
 
-    factor: str  # a key of `FACTORS`
-    per: Literal["exercise", "concept"] | None = None  # by default, one weight serves all
+    factor: str
+    per: Literal["exercise", "concept"] | None = None
     count: Count | None = None
-    record: Record = "concepts"
+    chain: ChainName = "concepts"
     mean: float = 0
     variance: float = 1
 
     def size(self, vocabulary: Vocabulary) -> int:
+        """The number of coefficients in a model with this `vocabulary`."""
         sizes = {"exercise": vocabulary.size, "concept": len(vocabulary.concepts) + 1, None: 1}
         return sizes[self.per]
 
     def features(self, timeline: Timeline, vocabulary: Vocabulary) -> sparse.csr_array:
-        """A row a query, and a column a weight."""
+        """A row for each query of `timeline`, and a column for each coefficient."""
         bank, exercises = timeline.log.bank, timeline.queries.exercise
-        record = self.record if self.count or self.per == "concept" else "answers"
-        chain: Chain = getattr(timeline, record)
+        once_a_query = not self.count and self.per != "concept"
+        chain: Chain = timeline.answers if once_a_query else getattr(timeline, self.chain)
         value, slot = np.ones(len(chain.query)), np.zeros(len(chain.query), int)
         if self.count:
             right = timeline.correct
@@ -49,18 +58,22 @@ class Term:
         return sparse.csr_array((value, (chain.query, slot)), shape)
 
 
-BASE = Term("base", mean=0.5)
-EXERCISE_EASE = Term("difficulty", "exercise", variance=0.5)
-CONCEPT_EASE = Term("difficulty", "concept", variance=0.3)
+def concept_slopes(factor: str, count: Count, mean: float) -> tuple[LogisticTerm, LogisticTerm]:
+    """A slope on `count` that all concepts share, with this prior `mean`, and each one's own."""
+    return (
+        LogisticTerm(factor, count=count, mean=mean),
+        LogisticTerm(factor, per="concept", count=count, variance=0.03),
+    )
 
 
-def by_concept(factor: str, count: Count, mean: float) -> tuple[Term, Term]:
-    """A slope for each concept: one that all share, and each concept's departure from it."""
-    return Term(factor, None, count, mean=mean), Term(factor, "concept", count, variance=0.03)
+def wins_and_fails(factor: str, chain: ChainName, mean: float) -> tuple[LogisticTerm, LogisticTerm]:
+    """Slopes on the right and the wrong answers in `chain`, with prior means of ±`mean`."""
+    return (
+        LogisticTerm(factor, count="right", chain=chain, mean=mean),
+        LogisticTerm(factor, count="wrong", chain=chain, mean=-mean),
+    )
 
 
-def wins_and_fails(factor: str, record: Record, mean: float) -> tuple[Term, Term]:
-    return Term(factor, None, "right", record, mean), Term(factor, None, "wrong", record, -mean)
-
-
-CONCEPT_RECORD = (*by_concept("concepts", "right", 0.5), *by_concept("concepts", "wrong", -0.5))
+INTERCEPT = LogisticTerm("base", mean=0.5)
+EXERCISE_EASE = LogisticTerm("difficulty", per="exercise", variance=0.5)
+CONCEPT_EASE = LogisticTerm("difficulty", per="concept", variance=0.3)

@@ -1,6 +1,7 @@
 """How easy each exercise is, allowing for who answered it: a hierarchical Rasch model."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -8,109 +9,164 @@ from scipy.special import expit
 
 from ...records import Bank, Log
 from ...records.arrays import Floats, Ints
-from ..base import Weights
 from ..vocabulary import Vocabulary, tags_of
 
-BASE = 1.0  # log-odds of a right answer, before any cohort
+BASE = 1.0  # the prior mean of the log-odds of a right answer
+# Prior variances, in squared log-odds.
 BASE_VARIANCE, CONCEPT_VARIANCE, EXERCISE_VARIANCE, STUDENT_VARIANCE = 1.0, 0.6, 1.0, 0.6
-_PRIOR_STUDENTS = 10
+_PRIOR_STUDENTS = 10  # the weight of STUDENT_VARIANCE against the cohort's own variance
 _ROUNDS = 6
-_LONGEST_STEP = 1.5
+_MAX_STEP = 1.5  # in log-odds
 
 
 @dataclass(frozen=True, eq=False)
-class Difficulty:
-    """Ease in log-odds: `base`, plus the mean effect of an exercise's concepts, plus its own."""
+class RaschModel:
+    """The ease of exercises, which is their difficulty negated, in log-odds.
+
+    An exercise's ease is `base`, plus the mean effect of its concepts, plus its own effect. The
+    defaults are the prior, for use with no cohort.
+
+    Attributes:
+        vocabulary: The slots of the tables below.
+        base: The log-odds of a right answer in general.
+        concept: Each concept's effect.
+        exercise: Each exercise's own effect.
+        exercise_variance: The posterior variance of that effect.
+        ability_variance: The variance of a new student's ability, plus the uncertainty of `base`.
+
+    Example:
+        >>> from whykt.records.demo import demo_class
+        >>> log = demo_class()
+        >>> RaschModel.fit(log).ease(log.bank, np.arange(3)).shape
+        (3,)
+    """
 
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     base: float = BASE
     concept: Floats = field(default_factory=lambda: np.zeros(1))
     exercise: Floats = field(default_factory=lambda: np.zeros(1))
-    doubt: Floats = field(default_factory=lambda: np.full(1, EXERCISE_VARIANCE))  # of `exercise`
-    # Of a new student's ability. With few others, it includes the doubt about `base`.
+    exercise_variance: Floats = field(default_factory=lambda: np.full(1, EXERCISE_VARIANCE))
     ability_variance: float = STUDENT_VARIANCE + BASE_VARIANCE
 
     @classmethod
-    def of(cls, cohort: Log) -> "Difficulty":
-        """Alternate Newton steps on the exercises and on the students' abilities."""
+    def fit(cls, cohort: Log) -> "RaschModel":
+        """Fit on `cohort` by Newton steps, on the exercises and on the abilities in turn."""
         if not len(cohort):
             return cls()
         vocabulary = Vocabulary.of(cohort)
         slot, student = vocabulary.slots(cohort.bank, cohort.exercise), cohort.student
-        shares = vocabulary.shares(cohort.bank)
-        ease, doubt = np.full(vocabulary.size, BASE), np.zeros(vocabulary.size)
-        base, concept, own = BASE, np.zeros(len(vocabulary.concepts) + 1), np.zeros(len(ease))
-        ability, spread = np.zeros(len(cohort.students)), STUDENT_VARIANCE
+        q_matrix, size = vocabulary.q_matrix(cohort.bank), vocabulary.size
+        base, concept_effect = BASE, np.zeros(len(vocabulary.concepts) + 1)
+        ease, own_effect, variance = np.full(size, BASE), np.zeros(size), np.zeros(size)
+        ability, ability_variance = np.zeros(len(cohort.students)), STUDENT_VARIANCE
         for _ in range(_ROUNDS):
-            slope, information = _derivatives(cohort, ease[slot] + ability[student], slot, ease)
-            doubt, evidence = 1 / (information + 1 / EXERCISE_VARIANCE), information * ease + slope
-            kept = doubt / EXERCISE_VARIANCE
-            base, concept = _pooled(shares, evidence * kept, information * kept, concept)
-            typical = base + shares @ concept
-            ease += _capped((evidence + typical / EXERCISE_VARIANCE) * doubt - ease)
-            own = ease - typical
-            derivatives = _derivatives(cohort, ease[slot] + ability[student], student, ability)
-            ability, spread, shift = _abilities(ability, spread, *derivatives)
+            gradient, information = _derivatives(cohort, ease[slot] + ability[student], slot, size)
+            variance = 1 / (information + 1 / EXERCISE_VARIANCE)
+            # What the answers alone say of each ease, multiplied by its precision.
+            weighted_ease = information * ease + gradient
+            shrinkage = variance / EXERCISE_VARIANCE
+            base, concept_effect = _concept_effects(
+                q_matrix, weighted_ease * shrinkage, information * shrinkage, concept_effect
+            )
+            prior_ease = base + q_matrix @ concept_effect
+            ease += _clipped((weighted_ease + prior_ease / EXERCISE_VARIANCE) * variance - ease)
+            own_effect = ease - prior_ease
+
+            log_odds = ease[slot] + ability[student]
+            gradient, information = _derivatives(cohort, log_odds, student, len(ability))
+            ability, ability_variance, shift = _ability_step(
+                ability, ability_variance, gradient, information
+            )
             ease += shift
-        own[-1] = 0
-        variance = spread + BASE_VARIANCE / (1 + len(ability))
-        return cls(vocabulary, float(base), concept, own, doubt, variance)
+        own_effect[vocabulary.unseen_slot] = 0
+        ability_variance += BASE_VARIANCE / (1 + len(ability))
+        return cls(vocabulary, float(base), concept_effect, own_effect, variance, ability_variance)
 
-    def typical(self, bank: Bank, exercises: Ints) -> Floats:
-        """The ease that these exercises would have if only their concepts were known."""
-        owner, tags = tags_of(bank, exercises)
-        effects = self.concept[self.vocabulary.lookup(bank).concept_slot[tags]]
-        return self.base + np.bincount(owner, effects) / np.bincount(owner)
+    def ease(self, bank: Bank, exercises: Ints) -> Floats:
+        """The ease of `exercises`, which are codes in `bank`."""
+        own_effect = self.exercise[self.vocabulary.slots(bank, exercises)]
+        return self.concept_ease(bank, exercises) + own_effect
 
-    def typical_of(self, concepts: list[str]) -> float:
-        """`typical` for one exercise, which need not be in any bank."""
+    def concept_ease(self, bank: Bank, exercises: Ints) -> Floats:
+        """The ease that `exercises` would have if only their concepts were known."""
+        exercise, concept = tags_of(bank, exercises)
+        effects = self.concept[self.vocabulary.lookup(bank).concept_slot[concept]]
+        return self.base + np.bincount(exercise, effects) / np.bincount(exercise)
+
+    def ease_of(self, exercise: str, concepts: list[str]) -> float:
+        """`ease` for one exercise, by its id and its concepts' names. It need be in no bank."""
+        return self.concept_ease_of(concepts) + self.exercise.item(self.vocabulary.slot(exercise))
+
+    def concept_ease_of(self, concepts: list[str]) -> float:
+        """`concept_ease` for one exercise, by its concepts' names."""
         effects = [self.concept.item(self.vocabulary.concept_slot(name)) for name in concepts]
         return self.base + sum(effects) / len(effects)
 
-    def ease(self, bank: Bank, exercises: Ints) -> Floats:
-        return self.typical(bank, exercises) + self.exercise[self.vocabulary.slots(bank, exercises)]
-
-    def weights(self) -> Weights:
-        return vars(self) | {"vocabulary": self.vocabulary.weights()}
+    def weights(self) -> dict[str, Any]:
+        """The model, under the keys of the model file."""
+        return {
+            "vocabulary": self.vocabulary.weights(),
+            "base": self.base,
+            "concept": self.concept,
+            "exercise": self.exercise,
+            "doubt": self.exercise_variance,
+            "ability_variance": self.ability_variance,
+        }
 
     @classmethod
-    def restored(cls, weights: Weights) -> "Difficulty":
-        fields: Weights = weights | {"vocabulary": Vocabulary(**weights["vocabulary"])}
-        return cls(**fields)
+    def from_weights(cls, weights: dict[str, Any]) -> "RaschModel":
+        """The inverse of `weights()`."""
+        return cls(
+            vocabulary=Vocabulary(**weights["vocabulary"]),
+            base=weights["base"],
+            concept=weights["concept"],
+            exercise=weights["exercise"],
+            exercise_variance=weights["doubt"],
+            ability_variance=weights["ability_variance"],
+        )
 
 
-def _derivatives(log: Log, log_odds: Floats, group: Ints, effect: Floats) -> tuple[Floats, Floats]:
-    """The likelihood's slope and information in the effect of each group of rows."""
+def _derivatives(log: Log, log_odds: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
+    """The log-likelihood's gradient and Fisher information, for an effect on each group of rows."""
     p = expit(log_odds)
-    slope = np.bincount(group, log.correct - p, len(effect))
-    return slope.astype(float), np.bincount(group, p * (1 - p), len(effect)).astype(float)
+    gradient = np.bincount(group, log.correct - p, groups)
+    information = np.bincount(group, p * (1 - p), groups)
+    return gradient.astype(float), information.astype(float)
 
 
-def _abilities(
-    ability: Floats, spread: float, slope: Floats, information: Floats
+def _ability_step(
+    ability: Floats, population_variance: float, gradient: Floats, information: Floats
 ) -> tuple[Floats, float, float]:
-    """Better abilities, their variance, and the common part that was taken out of them."""
-    doubt = 1 / (information + 1 / spread)
-    ability = ability + _capped((slope - ability / spread) * doubt)
-    # Easy exercises and able students look alike, so trade one for the other directly.
-    shift = float(ability.sum()) / (len(ability) + spread / BASE_VARIANCE)
-    squares = float(((ability - shift) ** 2 + doubt).sum()) + _PRIOR_STUDENTS * STUDENT_VARIANCE
+    """One Newton step on the abilities, and one EM step on their variance in the population.
+
+    Returns:
+        The abilities, their variance, and a common shift that was moved out of them for the caller
+        to add to the eases. The likelihood can't tell able students from easy exercises, so
+        alternating steps would find that shift only slowly.
+    """
+    variance = 1 / (information + 1 / population_variance)
+    ability = ability + _clipped((gradient - ability / population_variance) * variance)
+    shift = float(ability.sum()) / (len(ability) + population_variance / BASE_VARIANCE)
+    squares = float(((ability - shift) ** 2 + variance).sum()) + _PRIOR_STUDENTS * STUDENT_VARIANCE
     return ability - shift, squares / (len(ability) + _PRIOR_STUDENTS), shift
 
 
-def _capped(step: Floats) -> Floats:
-    return step.clip(-_LONGEST_STEP, _LONGEST_STEP)
-
-
-def _pooled(
-    shares: sparse.csr_array, evidence: Floats, weight: Floats, concept: Floats
+def _concept_effects(
+    q_matrix: sparse.csr_array, weighted_ease: Floats, precision: Floats, effect: Floats
 ) -> tuple[float, Floats]:
-    """The base and concept effects that best explain the exercises' eases, `evidence / weight`."""
-    base, members = BASE, shares.T
-    curvature = members @ weight + 1 / CONCEPT_VARIANCE
+    """The base and the concepts' effects, by a ridge regression of the eases on the Q-matrix.
+
+    Each exercise's target is `weighted_ease / precision`. The iteration starts from `effect`.
+    """
+    base, by_concept = BASE, q_matrix.T
+    curvature = by_concept @ precision + 1 / CONCEPT_VARIANCE
     for _ in range(_ROUNDS):
-        left = evidence - weight * (shares @ concept)
-        base = (left.sum() + BASE / BASE_VARIANCE) / (weight.sum() + 1 / BASE_VARIANCE)
-        slope = members @ (left - weight * base) - concept / CONCEPT_VARIANCE
-        concept = concept + slope / curvature
-    return base, concept
+        residual = weighted_ease - precision * (q_matrix @ effect)
+        base = (residual.sum() + BASE / BASE_VARIANCE) / (precision.sum() + 1 / BASE_VARIANCE)
+        gradient = by_concept @ (residual - precision * base) - effect / CONCEPT_VARIANCE
+        effect = effect + gradient / curvature
+    return base, effect
+
+
+def _clipped(step: Floats) -> Floats:
+    return step.clip(-_MAX_STEP, _MAX_STEP)

@@ -1,1 +1,16 @@
-"""The neural baselines: one trainer, one batcher, shared blocks, and a short file a model."""
+"""The neural baselines: a module for each family of networks, on one batcher and one trainer.
+
+| Module | Job |
+|---|---|
+| `recurrent` | DKT, KQN |
+| `memory` | DKVMN, DKVMN-CA |
+| `attention` | SAKT, SAINT, AKT |
+| `exercise_aware` | EERNN, EKT |
+| `graph_based` | GKT, HGKT |
+| `predictor`, `settings` | `NeuralPredictor`, which puts a network behind `Predictor` |
+| `network` | The base of the networks: embeddings and shared layers |
+| `exercise_encoder`, `batching` | From exercises and queries to tensors |
+| `training`, `runtime` | The training loop; the device, threads and seed |
+
+The attribute names of a network's layers are keys of the model file, so they can't change.
+"""

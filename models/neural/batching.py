@@ -1,4 +1,4 @@
-"""Queries in batches: a row is a stretch of one history, and the queries that read it."""
+"""Queries in batches. A row of a batch is a segment of one history, and the queries on it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,95 +9,119 @@ from torch import Tensor
 
 from ...records import Queries
 from ...records.arrays import Ints, ranges
-from .exercise_encoder import Catalogue, Exercises
+from .exercise_encoder import ExerciseEncoder, ExerciseTensors
 
 BLANK = 2  # the outcome of the start marker, and of padding
-_QUERIES = 1024  # a row, at most
-_FILL = 0.7  # once a batch is half full, it takes no row shorter than this share of its first
+_MAX_QUERIES_A_ROW = 1024
+# To limit padding, a batch that is half full takes no row shorter than this share of its first.
+_MIN_LENGTH_SHARE = 0.7
 
 
-class Batch(NamedTuple):
-    """Column 0 of the past is a start marker, so a query may read columns 0 to `seen`."""
+class SequenceBatch(NamedTuple):
+    """A network's input. Step 0 is a start marker, so a query may read the steps 0 to `seen`.
 
-    past: Exercises  # [row, step]
+    Attributes:
+        past: The answered exercises, by row and step.
+        outcome: 0, 1 or `BLANK`, by row and step.
+        duration: Seconds or NaN, by row and step.
+        targets: The exercises to predict, by row and query.
+        seen: How many of the row's answers each query may read.
+        query: Each query's position among all the queries, or -1 for padding.
+    """
+
+    past: ExerciseTensors
     outcome: Tensor
-    duration: Tensor  # seconds, or NaN
-    asked: Exercises  # [row, query]
+    duration: Tensor
+    targets: ExerciseTensors
     seen: Tensor
-    query: Tensor  # its position among all the queries, or -1 for padding
+    query: Tensor
 
 
 class Batcher:
-    """A query sees its whole history if that is shorter than `window`.
+    """Cuts histories into segments, and groups those into batches.
 
-    Longer histories are cut into stretches that start every `stride` answers, and a query reads
-    the longest that it can. So what it sees depends on its own `seen` and on no other query.
+    A query sees its whole history if that is shorter than `window`. Otherwise it reads the longest
+    segment that it can. So what it sees depends on its own `seen`, and on no other query.
+
+    Args:
+        queries: The queries.
+        encoder: The encoder of their exercises.
+        window: A segment has fewer answers than this.
+        stride: The number of answers from the start of one segment to the start of the next.
+        device: Where the tensors go.
     """
 
     def __init__(
-        self, queries: Queries, catalogue: Catalogue, window: int, stride: int, device: torch.device
+        self,
+        queries: Queries,
+        encoder: ExerciseEncoder,
+        window: int,
+        stride: int,
+        device: torch.device,
     ) -> None:
         log, self.device = queries.history, device
         skipped = np.maximum((queries.seen - window) // stride + 1, 0) * stride
-        origin, self._seen = log.starts[queries.student] + skipped, queries.seen - skipped
-        self._first = _first_of_rows(origin)
-        self._asks = np.diff(self._first, append=len(queries))
-        self._steps = np.maximum.reduceat(self._seen, self._first)
-        rows = ranges(origin[self._first], self._steps)
-        self._start = np.cumsum(self._steps) - self._steps
+        segment_start, self._seen = log.starts[queries.student] + skipped, queries.seen - skipped
+        self._first_query = _first_query_of_rows(segment_start)
+        self._query_counts = np.diff(self._first_query, append=len(queries))
+        self._step_counts = np.maximum.reduceat(self._seen, self._first_query)
+        rows = ranges(segment_start[self._first_query], self._step_counts)
+        self._first_step = np.cumsum(self._step_counts) - self._step_counts
         codes, index = np.unique(np.r_[log.exercise[rows], queries.exercise], return_inverse=True)
-        self._table = catalogue.table(log.bank, codes, device)
-        self._past, self._asked = np.split(index, [len(rows)])
+        self._table = encoder.table(log.bank, codes, device)
+        self._past, self._targets = np.split(index, [len(rows)])
         self._outcome, self._duration = log.correct[rows].astype(int), log.duration[rows]
 
-    def batches(self, size: int, random: np.random.Generator | None = None) -> Iterator[Batch]:
-        """Rows of like length, about `size` places a batch; shuffled if there is a generator."""
-        lengths = np.maximum(self._steps + 1, self._asks)
+    def batches(
+        self, size: int, random: np.random.Generator | None = None
+    ) -> Iterator[SequenceBatch]:
+        """Rows of similar length, about `size` steps a batch; shuffled if `random` is given."""
+        lengths = np.maximum(self._step_counts + 1, self._query_counts)
         jitter = random.uniform(1, 1.2, len(lengths)) if random else 1
         order = np.argsort(-lengths * jitter, kind="stable")
-        groups = np.split(order, _cuts(lengths[order], size))
+        groups = np.split(order, _batch_ends(lengths[order], size))
         for group in random.permutation(len(groups)) if random else range(len(groups)):
             yield self._batch(groups[group])
 
-    def _batch(self, rows: Ints) -> Batch:
+    def _batch(self, rows: Ints) -> SequenceBatch:
         def pick(values: np.ndarray, index: Ints, blank: float) -> Tensor:
             picked = np.full(index.shape, blank, values.dtype)
             picked[index >= 0] = values[index[index >= 0]]
             return torch.as_tensor(picked, device=self.device)
 
-        steps = _padded(self._start[rows], self._steps[rows])
+        steps = _padded_ranges(self._first_step[rows], self._step_counts[rows])
         steps = np.pad(steps, ((0, 0), (1, 0)), constant_values=-1)
-        asks = _padded(self._first[rows], self._asks[rows])
-        return Batch(
+        queries = _padded_ranges(self._first_query[rows], self._query_counts[rows])
+        return SequenceBatch(
             past=self._table.at(pick(self._past, steps, -1)),
             outcome=pick(self._outcome, steps, BLANK),
             duration=pick(self._duration, steps, np.nan).float(),
-            asked=self._table.at(pick(self._asked, asks, -1)),
-            seen=pick(self._seen, asks, 0).long(),
-            query=torch.as_tensor(asks, device=self.device),
+            targets=self._table.at(pick(self._targets, queries, -1)),
+            seen=pick(self._seen, queries, 0).long(),
+            query=torch.as_tensor(queries, device=self.device),
         )
 
 
-def _first_of_rows(origin: Ints) -> Ints:
-    """Neighbouring queries whose stretches start at the same answer share a row."""
-    index, new = np.arange(len(origin)), np.diff(origin, prepend=-1) != 0
+def _first_query_of_rows(segment_start: Ints) -> Ints:
+    """Neighbouring queries whose segments start at the same answer share a row."""
+    index, new = np.arange(len(segment_start)), np.diff(segment_start, prepend=-1) != 0
     rank = index - np.maximum.accumulate(np.where(new, index, 0))
-    return np.flatnonzero(rank % _QUERIES == 0)
+    return np.flatnonzero(rank % _MAX_QUERIES_A_ROW == 0)
 
 
-def _cuts(lengths: Ints, size: int) -> list[int]:
+def _batch_ends(lengths: Ints, size: int) -> list[int]:
     """Where batches end, among rows that run from long to short."""
     cuts, first = [], 0
     while True:
         rest = lengths[first : first + max(1, size // int(lengths[first]))]
-        alike = int((rest >= _FILL * rest[0]).sum())
+        alike = int((rest >= _MIN_LENGTH_SHARE * rest[0]).sum())
         first += max(alike, len(rest) // 2)
         if first >= len(lengths):
             return cuts
         cuts.append(first)
 
 
-def _padded(starts: Ints, lengths: Ints) -> Ints:
+def _padded_ranges(starts: Ints, lengths: Ints) -> Ints:
     """A row for each range, padded with -1."""
     steps = np.arange(lengths.max())
     return np.where(steps < lengths[:, None], starts[:, None] + steps, -1)

@@ -1,6 +1,8 @@
-"""Any bank's exercises, in the terms that a network was trained in."""
+"""Encoding any bank's exercises as tensors, in the slots that a network was trained with."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,69 +10,144 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ...records import Bank, Log
+from ...records import Bank, Exercise, Log
 from ...records.arrays import Floats, Ints
+from ...retrieval import ExerciseIndex
+from ...retrieval.server import OnServer
 from ..base import Weights
 from ..vocabulary import Vocabulary, tags_of
-from .settings import Sizes
-from .texts import Texts
 
-_COMMON = 100  # answers
-
-
-class Exercises(NamedTuple):
-    """Exercises in an array of any shape. The last three fields have one more axis."""
-
-    slot: Tensor
-    common: Tensor
-    concepts: Tensor  # padded with `Sizes.concepts`; new concepts are numbered above it
-    shares: Tensor  # equal among an exercise's concepts, and 0 for padding
-    text: Tensor
-
-    def at(self, index: Tensor) -> "Exercises":
-        """Some of a table's exercises, padded no more than they need."""
-        slot, common, concepts, shares, text = (field[index] for field in self)
-        most = max(1, int((shares > 0).sum(-1).max()))
-        return Exercises(slot, common, concepts[..., :most], shares[..., :most], text)
+_COMMON = 100  # the answers that an exercise needs for an embedding of its own
+_COMPONENTS = 48
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    vocabulary: Vocabulary
-    common: Vocabulary
-    texts: Texts | None
+class TableSizes:
+    """How many of each thing the cohort had. Each count is also the slot for an unseen one."""
+
+    exercises: int
+    common: int  # exercises answered often enough for a vector of their own
+    concepts: int
+    text: int  # the length of a text's vector; 0 if texts aren't used
+
+
+class ExerciseTensors(NamedTuple):
+    """Exercises in an array of any shape. The last three fields have one more axis.
+
+    Attributes:
+        slot: Among all the cohort's exercises.
+        common: The slot among those that have an embedding of their own.
+        concepts: The concepts' slots, padded with `TableSizes.concepts`. Unseen concepts are
+            numbered above that, so that they stay apart.
+        shares: Each concept's weight: equal within an exercise, and 0 for padding.
+        text: The text's principal components.
+    """
+
+    slot: Tensor
+    common: Tensor
+    concepts: Tensor
+    shares: Tensor
+    text: Tensor
+
+    def at(self, index: Tensor) -> "ExerciseTensors":
+        """The rows of a table at `index`, with no more padding than they need."""
+        slot, common, concepts, shares, text = (field[index] for field in self)
+        most = max(1, int((shares > 0).sum(-1).max()))
+        return ExerciseTensors(slot, common, concepts[..., :most], shares[..., :most], text)
+
+
+@dataclass(frozen=True)
+class TextComponents:
+    """The principal components of sentence embeddings. The fields are keys of the model file.
+
+    Attributes:
+        embedder: The sentence embedder's name.
+        mean: The mean embedding of the cohort's exercises.
+        basis: The principal axes, scaled so that the mean length of a projection is 1.
+        known: The projection of each exercise slot, so that only a new exercise needs the embedder.
+    """
+
+    embedder: str
+    mean: Floats
+    basis: Floats
+    known: Floats
 
     @classmethod
-    def of(cls, cohort: Log, embedder: str | None) -> "Catalogue":
-        """With no embedder, texts are left out."""
+    def fit(cls, exercises: Sequence[Exercise], embedder: str) -> "TextComponents":
+        """Find the components of the texts of `exercises`, as `embedder` embeds them."""
+        vectors = ExerciseIndex(embedder).vectors(exercises).astype(float)
+        mean = vectors.sum(axis=0) / max(vectors.any(axis=1).sum(), 1)
+        centred = _centred(vectors, mean)
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:_COMPONENTS].T
+        basis = axes / max(np.linalg.norm(centred @ axes, axis=1).mean(), 1e-3)
+        known = np.pad(centred @ basis, ((0, 1), (0, 0)))
+        return cls(embedder, mean, basis, known.astype(np.float32))
+
+    def embed(self, exercises: Sequence[Exercise]) -> Floats:
+        """Vectors for new exercises that have a text; zeros if the cohort's had no words."""
+        if not self.known.any():
+            return np.zeros((len(exercises), self.basis.shape[1]))
+        return _centred(self._index.vectors(exercises), self.mean) @ self.basis
+
+    def on_server_of(self, other: str) -> "TextComponents":
+        """The same, using the Chroma server of the embedder `other`. A model file names none."""
+        if not isinstance(other, OnServer) or isinstance(self.embedder, OnServer):
+            return self
+        return replace(self, embedder=OnServer.at(self.embedder, other.url))
+
+    @cached_property
+    def _index(self) -> ExerciseIndex:
+        return ExerciseIndex(self.embedder)
+
+
+@dataclass(frozen=True)
+class ExerciseEncoder:
+    """What a network knows of exercises, besides its weights.
+
+    Attributes:
+        vocabulary: The slots of the cohort's exercises and concepts.
+        common: The slots of the exercises that have an embedding of their own.
+        texts: None for a model that reads no text.
+    """
+
+    vocabulary: Vocabulary
+    common: Vocabulary
+    texts: TextComponents | None
+
+    @classmethod
+    def fit(cls, cohort: Log, embedder: str | None) -> "ExerciseEncoder":
+        """From the exercises that `cohort` answered. With no `embedder`, texts are left out."""
         bank, used = cohort.bank, pd.unique(cohort.exercise)
         common = used[np.bincount(cohort.exercise)[used] >= _COMMON]
-        texts = Texts.of([bank[e] for e in used], embedder) if embedder else None
+        texts = TextComponents.fit([bank[e] for e in used], embedder) if embedder else None
         return cls(Vocabulary.of(cohort), Vocabulary([bank[e].id for e in common]), texts)
 
     @property
-    def sizes(self) -> Sizes:
+    def sizes(self) -> TableSizes:
+        """The sizes that a network's tables need."""
         known, text = self.vocabulary, self.texts.known.shape[1] if self.texts else 0
-        return Sizes(len(known.exercises), len(self.common.exercises), len(known.concepts), text)
+        return TableSizes(
+            len(known.exercises), len(self.common.exercises), len(known.concepts), text
+        )
 
-    def table(self, bank: Bank, codes: Ints, device: torch.device) -> Exercises:
-        """A row for each of these exercises, and then a blank one."""
+    def table(self, bank: Bank, codes: Ints, device: torch.device) -> ExerciseTensors:
+        """A row for each of the exercises `codes` of `bank`, and then a blank one for padding."""
         sizes, slots = self.sizes, self.vocabulary.slots(bank, codes)
         concepts, shares = self._concepts(bank, codes)
         slots = np.append(slots, sizes.exercises)
         common = np.append(self.common.slots(bank, codes), sizes.common)
         fields = slots, common, concepts, shares, self._text(bank, codes, slots)
-        return Exercises(*(torch.as_tensor(field, device=device) for field in fields))
+        return ExerciseTensors(*(torch.as_tensor(field, device=device) for field in fields))
 
     def _concepts(self, bank: Bank, codes: Ints) -> tuple[Ints, Floats]:
-        blank = self.sizes.concepts
-        owner, tags = tags_of(bank, codes)
-        slots, counts = self.vocabulary.lookup(bank).concept_slot[tags], np.bincount(owner)
-        place = owner, np.arange(len(owner)) - np.searchsorted(owner, owner)
-        concepts = np.full((len(codes) + 1, counts.max()), blank)
+        padding = self.sizes.concepts
+        exercise, tags = tags_of(bank, codes)
+        slots, counts = self.vocabulary.lookup(bank).concept_slot[tags], np.bincount(exercise)
+        place = exercise, np.arange(len(exercise)) - np.searchsorted(exercise, exercise)
+        concepts = np.full((len(codes) + 1, counts.max()), padding)
         shares = np.zeros(concepts.shape, np.float32)
-        concepts[place] = np.where(slots < blank, slots, blank + 1 + tags)
-        shares[place] = 1 / counts[owner]
+        concepts[place] = np.where(slots < padding, slots, padding + 1 + tags)
+        shares[place] = 1 / counts[exercise]
         return concepts, shares
 
     def _text(self, bank: Bank, codes: Ints, slots: Ints) -> Floats:
@@ -83,10 +160,17 @@ class Catalogue:
         return vectors
 
     def weights(self) -> Weights:
+        """The encoder, for the model file."""
         texts = asdict(self.texts) if self.texts else None
         return {"all": self.vocabulary.weights(), "common": self.common.weights(), "texts": texts}
 
     @classmethod
-    def restored(cls, weights: Weights) -> "Catalogue":
-        texts = Texts(**weights["texts"]) if weights["texts"] else None
+    def from_weights(cls, weights: Weights) -> "ExerciseEncoder":
+        """The inverse of `weights()`."""
+        texts = TextComponents(**weights["texts"]) if weights["texts"] else None
         return cls(Vocabulary(**weights["all"]), Vocabulary(**weights["common"]), texts)
+
+
+def _centred(vectors: Floats, mean: Floats) -> Floats:
+    """Less the mean, except that the zero vector of an exercise with no words stays zero."""
+    return (vectors - mean) * vectors.any(axis=1, keepdims=True)

@@ -1,30 +1,45 @@
-"""What can be set about a neural model, and the sizes that its cohort decides."""
+"""The hyperparameters of a neural model."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
-    width: int = 64  # of embeddings and hidden states
-    heads: int = 4  # of attention
-    slots: int = 16  # of a memory
+class NeuralSettings:
+    """Each model has its own defaults, in its attribute `settings`.
+
+    Attributes:
+        width: The size of embeddings and hidden states.
+        heads: The number of attention heads.
+        slots: The number of memory slots; in GKT of neighbours, and in HGKT of schemas.
+        dropout: The share of units that are dropped in training.
+        exercise_ids: Whether exercises have parameters of their own. If not, an exercise is only
+            its concepts and its text.
+        window: The most answers of a history that are read together in training.
+        reach: The same in prediction.
+        batch: The most answers in a batch.
+        rate: AdamW's learning rate.
+        decay: Its weight decay.
+        ease_rate: The learning rate of the exercises' eases.
+        ease_variance: The variance of the Gaussian prior on an ease, in squared log-odds.
+        patience: The number of epochs without progress after which training stops.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> from whykt.models import create
+        >>> model = create("dkt")
+        >>> model.settings = replace(model.settings, width=200, exercise_ids=False)
+    """
+
+    width: int = 64
+    heads: int = 4
+    slots: int = 16
     dropout: float = 0.2
-    exercise_ids: bool = True  # without them, an exercise is its concepts and its text
-    window: int = 200  # the longest stretch of a history in training
-    reach: int = 200  # and in prediction
-    batch: int = 2048  # answers, at most
+    exercise_ids: bool = True
+    window: int = 200
+    reach: int = 200
+    batch: int = 2048
     rate: float = 5e-3
-    decay: float = 0.05  # of the weights
+    decay: float = 0.05
     ease_rate: float = 3e-2
-    ease_variance: float = 0.5  # of the prior on an exercise's own log-odds
-    patience: int = 3  # epochs
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """How many of each the cohort had. Each count is also the slot of all that it didn't have."""
-
-    exercises: int
-    common: int  # exercises answered often enough for a vector of their own
-    concepts: int
-    text: int  # the length of a text's vector
+    ease_variance: float = 0.5
+    patience: int = 3

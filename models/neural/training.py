@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop of every network, with early stopping and a time limit."""
 
 import time
 from copy import deepcopy
@@ -10,56 +10,71 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from ...records import Log, Queries
 from ...records.arrays import Floats
 from ...records.progress import progress
-from .batching import Batch, Batcher
-from .exercise_encoder import Catalogue
+from .batching import Batcher, SequenceBatch
+from .exercise_encoder import ExerciseEncoder
 from .network import Network
-from .settings import Settings
+from .settings import NeuralSettings
 
-_HELD_OUT = 10  # one student in this many validates
-_STEPS = 24  # a small cohort's batches shrink, to give an epoch about this many
-_SMALLEST, _PREDICTED = 256, 8192  # answers a batch
-_GAIN = 2e-4  # in log loss, for an epoch to count as progress
+_VALIDATION_ONE_IN = 10  # students
+_STEPS_AN_EPOCH = 24  # a small cohort's batches shrink, to give an epoch about this many
+_MIN_BATCH, _PREDICTION_BATCH = 256, 8192  # in answers
+_MIN_GAIN = 2e-4  # in log loss, for an epoch to count as progress
 
 
 @torch.no_grad()
-def log_odds(network: Network, batcher: Batcher) -> Floats:
-    """For each of the batcher's queries, in their order."""
+def predict_log_odds(network: Network, batcher: Batcher) -> Floats:
+    """The log-odds that `network` gives each of the queries of `batcher`, in their order."""
     network.eval()
     queries, values = [], []
-    for batch in batcher.batches(_PREDICTED):
-        real = batch.query >= 0
-        queries.append(batch.query[real])
-        values.append(network(batch)[real])
+    for batch in batcher.batches(_PREDICTION_BATCH):
+        not_padding = batch.query >= 0
+        queries.append(batch.query[not_padding])
+        values.append(network(batch)[not_padding])
     return torch.cat(values)[torch.cat(queries).argsort()].cpu().double().numpy()
 
 
-class Examples:
-    """Every answer of some students, each asked for after the ones before it."""
+class _AnswerSet:
+    """Every answer of some students, each predicted from the ones before it."""
 
-    def __init__(self, log: Log, catalogue: Catalogue, window: int, device: torch.device) -> None:
+    def __init__(
+        self, log: Log, encoder: ExerciseEncoder, window: int, device: torch.device
+    ) -> None:
         queries = Queries.at_rows(log, np.arange(len(log)))
-        self.batcher = Batcher(queries, catalogue, window, window, device)
+        self.batcher = Batcher(queries, encoder, window, window, device)
         self.correct = torch.tensor(log.correct, dtype=torch.float32, device=device)
 
     def loss(self, network: Network) -> float:
-        predicted = torch.from_numpy(log_odds(network, self.batcher))
+        predicted = torch.from_numpy(predict_log_odds(network, self.batcher))
         return float(binary_cross_entropy_with_logits(predicted, self.correct.cpu().double()))
 
 
-class Trainer:
-    """AdamW on log loss. A moving average of the weights is what is validated and kept."""
+class NetworkTrainer:
+    """AdamW on log loss. A moving average of the weights is what is validated and kept.
+
+    Args:
+        network: The network to train, in place.
+        cohort: The students, of whom some are held out for validation.
+        encoder: The encoder of their exercises.
+        settings: The hyperparameters.
+        seed: The seed of the split and of the order of batches.
+    """
 
     def __init__(
-        self, network: Network, cohort: Log, catalogue: Catalogue, settings: Settings, seed: int
+        self,
+        network: Network,
+        cohort: Log,
+        encoder: ExerciseEncoder,
+        settings: NeuralSettings,
+        seed: int,
     ) -> None:
         self.network, self.settings, self.random = network, settings, np.random.default_rng(seed)
-        training, validation = _split(cohort, self.random)
+        training, validation = _validation_split(cohort, self.random)
         self.training, self.validation = (
-            Examples(log, catalogue, settings.window, network.base.device)
+            _AnswerSet(log, encoder, settings.window, network.base.device)
             for log in (training, validation)
         )
-        self.size = min(settings.batch, max(len(training) // _STEPS, _SMALLEST))
-        self.memory = max(1, len(training) / self.size / 2)  # of the average, in steps
+        self.batch_size = min(settings.batch, max(len(training) // _STEPS_AN_EPOCH, _MIN_BATCH))
+        self.average_span = max(1, len(training) / self.batch_size / 2)  # in steps
         base = np.log((training.correct.sum() + 1) / ((1 - training.correct).sum() + 1))
         torch.nn.init.constant_(network.base, float(base))
         self.average, self.steps = deepcopy(network).to(network.base.device), 0
@@ -67,10 +82,20 @@ class Trainer:
         self.losses: list[float] = []  # on the validation students, by epoch
 
     def run(self, epochs: int, seconds: float, name: str) -> str | None:
-        """Leave the network at its best epoch. Says so if the time limit ended training."""
+        """Train, and leave the network at its best epoch.
+
+        Args:
+            epochs: The most epochs.
+            seconds: The most CPU time.
+            name: The model's name, for the progress display.
+
+        Returns:
+            A message if the time limit ended training, and otherwise None.
+        """
         best, stopped = deepcopy(self.average.state_dict()), None
         deadline = time.process_time() + seconds
-        for _ in progress(iter(range(epochs)), f"Training {name}, epochs"):  # of no known number
+        # An iterator has no length, so the display shows no total: training usually stops early.
+        for _ in progress(iter(range(epochs)), f"Training {name}, epochs"):
             finished = self.epoch(deadline)
             self.losses.append(self.validation.loss(self.average))
             if self.losses[-1] == min(self.losses):
@@ -83,38 +108,40 @@ class Trainer:
         return stopped
 
     def epoch(self, deadline: float) -> bool:
-        """One pass over the training students; False if the time ran out."""
+        """One pass over the training students. False if the CPU time passed `deadline` first."""
         self.network.train()
-        for batch in self.training.batcher.batches(self.size, self.random):
+        for batch in self.training.batcher.batches(self.batch_size, self.random):
             self._step(batch)
             if time.process_time() > deadline:
                 return False
         return True
 
-    def _step(self, batch: Batch) -> None:
+    def _step(self, batch: SequenceBatch) -> None:
         network, correct = self.network, self.training.correct
         losses = binary_cross_entropy_with_logits(
             network(batch), correct[batch.query], reduction="none"
         )
-        real = batch.query >= 0
+        not_padding = batch.query >= 0
         squares = network.exercises.ease.weight.square().sum()
         prior = squares / (2 * self.settings.ease_variance * len(correct))
         self.optimiser.zero_grad()
-        (((losses + prior) * real).sum() / self.size).backward()
+        (((losses + prior) * not_padding).sum() / self.batch_size).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         self.optimiser.step()
         self.steps += 1
         with torch.no_grad():
-            for kept, latest in zip(self.average.parameters(), network.parameters(), strict=True):
-                kept.lerp_(latest, 1 / min(self.memory, 1 + self.steps / 4))
+            for averaged, latest in zip(
+                self.average.parameters(), network.parameters(), strict=True
+            ):
+                averaged.lerp_(latest, 1 / min(self.average_span, 1 + self.steps / 4))
 
     def _stalled(self) -> bool:
         patience = self.settings.patience
-        earlier, lately = self.losses[:-patience], self.losses[-patience:]
-        return bool(earlier) and min(lately) > min(earlier) - _GAIN
+        earlier, recent = self.losses[:-patience], self.losses[-patience:]
+        return bool(earlier) and min(recent) > min(earlier) - _MIN_GAIN
 
 
-def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
+def _optimiser(network: Network, settings: NeuralSettings) -> torch.optim.Optimizer:
     """Eases are seldom updated, so they take longer steps, and have a prior in place of decay."""
     ease = network.exercises.ease.weight
     groups = [
@@ -124,8 +151,8 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, settings.rate, weight_decay=settings.decay, fused=True)
 
 
-def _split(cohort: Log, random: np.random.Generator) -> tuple[Log, Log]:
+def _validation_split(cohort: Log, random: np.random.Generator) -> tuple[Log, Log]:
     """Training and validation students. A lone student is both."""
-    held_out = random.permutation(len(cohort.students)) % _HELD_OUT == 0
+    held_out = random.permutation(len(cohort.students)) % _VALIDATION_ONE_IN == 0
     training = held_out if held_out.all() else ~held_out
     return cohort.of_students(training), cohort.of_students(held_out)

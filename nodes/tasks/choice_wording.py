@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...models.choice.misconception import Link, Misconception
+from ...models.choice.misconception import Misconception, SupportingChoice
 from ...models.choice.options import OTHER
-from ...models.choice.predictors import ChoiceEvidence
+from ...models.choice.predictors import ChoiceEvidenceModel
 from ...records import Answer, Exercise
 from ..findings import Claim
 from ..mistakes import in_words
@@ -48,7 +48,7 @@ def mistakes(grounds: Grounds[Mapping[str, float]]) -> Iterator[Claim]:
     if before := [each for each in wrong if each.exercise.id == target.id][-3:]:
         choices = (f"{in_words(target, each.response or '')} in #{each.number}" for each in before)
         yield Claim("prediction", f"On this exercise they wrongly chose {', '.join(choices)}.")
-    if not isinstance(grounds.model, ChoiceEvidence):
+    if not isinstance(grounds.model, ChoiceEvidenceModel):
         return
     if found := grounds.model.misconception(answers, target):
         yield Claim("reason", _finding(found, grounds), misconception=found.option)
@@ -70,7 +70,7 @@ def _finding(found: Misconception, grounds: Grounds[Mapping[str, float]]) -> str
     return " ".join(parts)
 
 
-def _support(link: Link, option: str, target: Exercise) -> str:
+def _support(link: SupportingChoice, option: str, target: Exercise) -> str:
     answer, short = link.answer, option if len(option) == 1 else in_words(target, option)
     alike, rest = ("{} of {}".format(*count) for count in (link.alike, link.rest))
     return (

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import retrieval
-from ...models.code.program import Program
-from ...models.code.writer import Writer
+from ...models.code.writer import Program, Writer
 from ...records import Answer, Bank, Exercise, InputError, Log
 from ...records.arrays import Floats
 from ...records.extras import has_extra, missing_extra

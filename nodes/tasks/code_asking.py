@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...models.blend import blend
-from ...models.code.program import Program
 from ...models.code.stages import ran
+from ...models.code.writer import Program
 from ...records import Answer, Exercise
 from ...records.verdicts import PASSED
 from ..forms import Choice, Form, UnusableReply, Writing

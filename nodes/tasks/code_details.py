@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...models.code.program import Program
+from ...models.code.writer import Program
 from ..wording import percent
 from .code_wording import riskiest
 

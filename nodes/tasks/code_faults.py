@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ...models.code.program import Program
 from ...models.code.stages import compiled, flawless, ran
+from ...models.code.writer import Program
 from ...records import Answer
 from ...records.verdicts import PASSED
 from ..checker.facts import Facts

@@ -3,8 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ...models.code.program import Program
-from ...models.code.stages import RIGHT, TEST, Hurdle, Rates, compiled, flawless, grade, ran
+from ...models.code.stages import (
+    RIGHT,
+    TEST,
+    GradingStep,
+    PassRates,
+    compiled,
+    flawless,
+    grade,
+    ran,
+)
+from ...models.code.writer import Program
 from ...records import Answer, Exercise
 from ...records.verdicts import PASSED
 from ..findings import Observation
@@ -41,7 +50,7 @@ def history(observation: Observation, target: Exercise) -> str:
     return f"This is a first attempt, and {tally} passed every test{where}."
 
 
-def retries(observation: Observation, target: Exercise, rates: Rates | None) -> Iterator[str]:
+def retries(observation: Observation, target: Exercise, rates: PassRates | None) -> Iterator[str]:
     """What came next for other students who stood where this one does."""
     tried = [answer for answer in observation.answers if answer.exercise.id == target.id]
     right, total = rates.retries(tried[-1]) if rates and tried else (0, 0)
@@ -67,7 +76,7 @@ def habits(observation: Observation) -> Iterator[str]:
 
 
 def risks(
-    value: Program, observation: Observation, target: Exercise, rates: Rates | None
+    value: Program, observation: Observation, target: Exercise, rates: PassRates | None
 ) -> Iterator[str]:
     """A sentence for each group of likely failures that have one record, or for the riskiest."""
     tried = [answer for answer in observation.answers if answer.exercise.id == target.id]
@@ -106,9 +115,9 @@ def _went(words: str) -> str:
     return words if words in (PASSED, "failed") else f"failed with {quoted(words)}"
 
 
-def _cohort_record(test: str, target: Exercise, rates: Rates | None) -> str:
+def _cohort_record(test: str, target: Exercise, rates: PassRates | None) -> str:
     if not rates or test not in rates.tests.get(target.id, ()):
         return ""
-    hurdle, programs = Hurdle(TEST, target.id, test), rates.tried[Hurdle(RIGHT, target.id)]
-    failed = rates.tried[hurdle] - rates.cleared[hurdle]
+    step, programs = GradingStep(TEST, target.id, test), rates.tried[GradingStep(RIGHT, target.id)]
+    failed = rates.tried[step] - rates.passed[step]
     return f"other students failed it in {failed} of their {programs} programs that compiled"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...models.code.program import Program
 from ...models.code.stages import compiled, flawless, ran
+from ...models.code.writer import Program
 from ...records import Answer
 from ...records.verdicts import PASSED
 from .code_metrics import codebleu, dist_1

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from ...models.code.program import Program
 from ...models.code.stages import compiled, ran
+from ...models.code.writer import Program
 from ...records import Answer
 from ...records.cell_text import natural_key
 from ...records.verdicts import PASSED

@@ -26,7 +26,7 @@ from whykt.eval import Design
 from whykt.eval.split import Split
 from whykt.eval.targets import Targets
 from whykt.models import BASELINES, create, names
-from whykt.models.needs import lacking
+from whykt.models.base import unmet_needs
 from whykt.nodes.tasks.ranking import metrics
 from whykt.records import read_log
 
@@ -58,7 +58,7 @@ def timed_fit(name, cohort):
 
 def measure(name, split):
     """`seconds` is the mean over the folds' fits, once imports and compiled code are loaded."""
-    if absent := lacking(create(name).needs, split.train):
+    if absent := unmet_needs(create(name).needs, split.train):
         return {"lacks": absent}
     timed_fit(name, split.train.of_students(np.argsort(split.train.lengths)[:3]))
     design = Design()

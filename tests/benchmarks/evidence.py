@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
 from whykt.models import KnowledgeFilter, create
-from whykt.models.evidence.text_difficulty import Wording
+from whykt.models.evidence.text_difficulty import TextDifficulty
 from whykt.records import Queries, read_log
 
 FOLDS = 5
@@ -36,7 +36,7 @@ def wording(train, test):
         rows = np.flatnonzero(test_fold[test.exercise] == fold)
         queries = Queries.at_rows(test, rows)
         with_text = model.predict(queries)
-        model.wording = Wording()
+        model.text_difficulty = TextDifficulty()
         parts.append([test.correct[rows], model.predict(queries), with_text])
     correct, *predictions = np.hstack(parts)
     scores = [(roc_auc_score(correct, p), log_loss(correct, p)) for p in predictions]

@@ -21,9 +21,9 @@ import numpy as np
 import pandas as pd
 
 from whykt.models import create
-from whykt.models.neural.exercise_encoder import Catalogue
+from whykt.models.neural.exercise_encoder import ExerciseEncoder
 from whykt.models.neural.runtime import one_thread, seeded
-from whykt.models.neural.training import Trainer
+from whykt.models.neural.training import NetworkTrainer
 from whykt.nodes.tasks.ranking import metrics
 from whykt.records import Queries, read_log
 
@@ -38,11 +38,11 @@ def run_peer(python, script, *arguments):
 
 def epoch_seconds(model, log):
     """With no student dropped as a copy, and scaled up for those held out."""
-    catalogue = Catalogue.of(log, None)
+    encoder = ExerciseEncoder.fit(log, None)
     with one_thread(), seeded(0):
-        network = model.architecture(model.settings, catalogue.sizes)
-        network.prepare(log, catalogue)
-        trainer = Trainer(network, log, catalogue, model.settings, seed=0)
+        network = model.architecture(model.settings, encoder.sizes)
+        network.prepare(log, encoder)
+        trainer = NetworkTrainer(network, log, encoder, model.settings, seed=0)
         started = time.process_time()
         trainer.epoch(deadline=np.inf)
         return (time.process_time() - started) * len(log) / len(trainer.training.correct)

@@ -5,7 +5,7 @@ import pytest
 
 from whykt.eval import compare, evaluate, fit
 from whykt.models import load
-from whykt.models.exercise_mean_model import ExerciseMean
+from whykt.models.baselines import ExerciseMean
 from whykt.records import read_log
 from whykt.records.simulate import simulate
 

@@ -8,7 +8,7 @@ from scipy.special import logit
 from sklearn.metrics import log_loss
 
 from whykt.models import create
-from whykt.models.bayesian.parameters import Parameters
+from whykt.models.bayesian.hmm import BKTParameters
 from whykt.models.vocabulary import Vocabulary
 from whykt.records import Bank, read_log
 
@@ -35,7 +35,7 @@ def learners(prior, learn, forget, guess, slip, concept="c", students=1500, answ
 def with_rates(name, **rates):
     model = create(name)
     model.vocabulary = Vocabulary((), list(rates))
-    model.parameters = Parameters(logit([*rates.values(), [0.5] * 5]), np.zeros((1, 5)))
+    model.parameters = BKTParameters(logit([*rates.values(), [0.5] * 5]), np.zeros((1, 5)))
     return model
 
 

@@ -10,9 +10,9 @@ from numpy.testing import assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 
 from whykt.models import BASELINES, create
-from whykt.models.deduplicate import copies
+from whykt.models.deduplicate import duplicate_students
 from whykt.models.evidence import model as evidence_model
-from whykt.models.evidence import training_set as rehearsal
+from whykt.models.evidence import training_set
 from whykt.records import Queries, read_log
 from whykt.records.simulate import simulate
 
@@ -66,8 +66,8 @@ def test_chunks_change_nothing(evidence, strangers, monkeypatch):
 
 
 def test_examples_are_capped(cohort, monkeypatch):
-    monkeypatch.setattr(rehearsal, "MOST_EXAMPLES", 1_500)
-    assert 1_500 <= len(rehearsal.examples(cohort, seed=0).correct) < 2_000
+    monkeypatch.setattr(training_set, "MAX_ANSWERS", 1_500)
+    assert 1_500 <= len(training_set.training_set(cohort, seed=0).correct) < 2_000
 
 
 def test_unsorted_queries_are_refused(evidence, strangers):
@@ -79,15 +79,15 @@ def test_a_student_under_two_ids_counts_once():
     frame = simulate(students=30, answers=200, exercises=2_000)
     again = frame[frame.student == "s7"].iloc[10:].sample(frac=1, random_state=0)
     log = read_log(pd.concat([frame, again.assign(student="twin")]))
-    assert [log.students[each].tolist() for each in copies(log)] == [["twin"], ["s7"]]
+    assert [log.students[each].tolist() for each in duplicate_students(log)] == [["twin"], ["s7"]]
     queries = every_answer(log.of_students([0]))
     with_twin, without = (create("evidence").fit(each) for each in (log, read_log(frame)))
     assert_array_equal(with_twin.predict(queries), without.predict(queries))
     assert with_twin.learnt_from(log)[-1] == 190
 
 
-def test_students_who_get_everything_wrong_are_not_copies():
-    assert not len(copies(log_of(*[(s, e, 0, "") for s in "ab" for e in range(60)]))[0])
+def test_students_who_get_everything_wrong_are_not_duplicate_students():
+    assert not len(duplicate_students(log_of(*[(s, e, 0, "") for s in "ab" for e in range(60)]))[0])
 
 
 def test_the_time_of_showing_is_used_only_where_the_log_has_it(evidence, strangers):

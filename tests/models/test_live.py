@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from whykt.models import KnowledgeFilter, create, follow
-from whykt.models.evidence.model import Evidence
+from whykt.models.evidence.model import EvidenceModel
 from whykt.records import Bank, Exercise, Log, Queries
 
 from .asking import every_answer, log_of, nobody
@@ -138,12 +138,12 @@ def test_the_state_of_another_model_comes_from_the_filter_given(cohort, stranger
 
 
 def test_a_subclass_predicts_in_its_own_way(strangers):
-    class Halved(Evidence):
+    class Halved(EvidenceModel):
         def predict(self, queries: Queries):
             return super().predict(queries) / 2
 
     past = strangers.of_students([0])
-    whole, half = (follow(model, past).predict(NEW[0]) for model in (Evidence(), Halved()))
+    whole, half = (follow(model, past).predict(NEW[0]) for model in (EvidenceModel(), Halved()))
     assert half == pytest.approx(whole / 2)
 
 

@@ -51,7 +51,7 @@ def test_irt_recovers_ease_and_the_ability_of_new_students():
     factors = model.factors(every_answer(log.of_students(np.arange(400, 500))))
     assert_allclose(factors["difficulty"][:30], ease, atol=0.35)
     assert np.corrcoef(factors["ability"][29::30], ability[400:])[0, 1] > 0.9
-    assert model.variance == pytest.approx(1.4**2, rel=0.25)
+    assert model.ability_variance == pytest.approx(1.4**2, rel=0.25)
 
 
 def test_afm_finds_which_concept_gains_from_practice():

@@ -14,13 +14,13 @@ from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 from whykt.models import storage
 from whykt.models.code.okt import checkpoints, training
 from whykt.models.code.okt.experiments import first_attempts, shuffled, sweep
-from whykt.models.code.okt.gpt2_forward import read
-from whykt.models.code.okt.knowledge_state import Histories
-from whykt.models.code.okt.networks import Network, PrefixNetwork
+from whykt.models.code.okt.gpt2_forward import forward
+from whykt.models.code.okt.knowledge_state import HistoryEncoder
+from whykt.models.code.okt.networks import OKTNetwork, PrefixNetwork
 from whykt.models.code.okt.okt_model import OKT
+from whykt.models.code.okt.representation import END, CodeTokenizer, normalise_whitespace
 from whykt.models.code.okt.settings import Settings
-from whykt.models.code.okt.stages import split
-from whykt.models.code.okt.vocabulary import END, Vocabulary, tidy
+from whykt.models.code.okt.training import validation_split
 from whykt.models.registry import create
 from whykt.records import InputError, Queries, extras, read_log
 
@@ -64,7 +64,7 @@ def same_weights(one, other):
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    folder, words = tmp_path_factory.mktemp("gpt2"), Vocabulary.learn([], 257)
+    folder, words = tmp_path_factory.mktemp("gpt2"), CodeTokenizer.fit([], 257)
     torch.manual_seed(0)
     sizes = {"n_embd": 32, "n_head": 2, "n_layer": 2, "n_positions": 64, "vocab_size": 257}
     config = GPT2Config(**sizes, bos_token_id=0, eos_token_id=0, initializer_range=0.3)
@@ -98,13 +98,13 @@ def steps(monkeypatch):
     class Steps:
         taken, interrupt = 0, ()
 
-    def step(self, batch, real=training.Trainer._step):
+    def step(self, batch, real=training.StageTrainer._step):
         real(self, batch)
         Steps.taken += 1
         if Steps.taken in Steps.interrupt:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training.Trainer, "_step", step)
+    monkeypatch.setattr(training.StageTrainer, "_step", step)
     return Steps
 
 
@@ -145,7 +145,9 @@ def test_a_state_reads_nothing_from_the_target_on(trained, name, seen):
 
     def state(frame):
         queries = Queries.at_rows(read_log(frame), np.array([seen]))
-        asked = Histories(queries, fitted.representation, 3, torch.device("cpu"))[np.array([0])]
+        asked = HistoryEncoder(queries, fitted.representation, 3, torch.device("cpu"))[
+            np.array([0])
+        ]
         return fitted.network.state(asked)
 
     def changed(rows):
@@ -162,8 +164,10 @@ def test_a_state_reads_nothing_from_the_target_on(trained, name, seen):
 def test_a_history_is_the_latest_steps_and_then_the_last_attempt_at_the_target(trained):
     frame = course([100, 100]).assign(response=[program(i // 4, i % 4) for i in range(8)])
     texts = trained["okt"].fitted.representation
-    vectors = torch.from_numpy(texts.programs(texts.vocabulary.encode(frame.response)))
-    asked = Histories(everything(read_log(frame)), texts, 5, torch.device("cpu"))[np.array([2, 7])]
+    vectors = torch.from_numpy(texts.programs(texts.tokenizer.encode(frame.response)))
+    asked = HistoryEncoder(everything(read_log(frame)), texts, 5, torch.device("cpu"))[
+        np.array([2, 7])
+    ]
     assert asked.seen.tolist() == [2, 5]
     first, later = asked.steps[..., 16:32]
     assert torch.equal(first, torch.cat([vectors[:2], torch.zeros(4, 16)]))
@@ -178,12 +182,12 @@ def test_students_left_out_of_the_cohort_teach_nothing(brief, home):
     one = fit("okt", brief, cohort("hidden"))
     checkpoints.clear_checkpoints()
     assert same_weights(one, fit("okt", brief, cohort("another_one")))
-    assert "hidden" not in one.fitted.representation.vocabulary.definition
+    assert "hidden" not in one.fitted.representation.tokenizer.definition
 
 
 def test_comments_are_not_learnt(brief):
     signed = course(range(6)).assign(response=lambda rows: "// by Zuleika\n" + rows.response)
-    learnt = fit("okt", brief, read_log(signed)).fitted.representation.vocabulary.definition
+    learnt = fit("okt", brief, read_log(signed)).fitted.representation.tokenizer.definition
     assert "printf" in learnt
     assert "Zul" not in learnt
 
@@ -264,7 +268,7 @@ def test_odd_logs(brief, strangers):
 
 
 def test_validation_students_are_not_trained_on():
-    learning, checking = split(read_log(course(range(20))), 0)
+    learning, checking = validation_split(read_log(course(range(20))), 0)
     assert (len(learning.students), len(checking.students)) == (18, 2)
     assert not set(learning.students) & set(checking.students)
 
@@ -273,20 +277,22 @@ def test_the_forward_pass_is_gpt2s_whole_or_in_pieces(settings):
     gpt = GPT2LMHeadModel.from_pretrained(settings.base).transformer.eval()
     inputs = torch.randn(2, 9, 32, generator=torch.Generator().manual_seed(0))
     expected = gpt(inputs_embeds=inputs)[0]
-    torch.testing.assert_close(read(gpt, inputs, [])[0], expected)
-    _, memory = read(gpt, inputs[:, :5], [])
-    torch.testing.assert_close(read(gpt, inputs[:, 5:], memory)[0], expected[:, 5:])
+    torch.testing.assert_close(forward(gpt, inputs, [])[0], expected)
+    _, memory = forward(gpt, inputs[:, :5], [])
+    torch.testing.assert_close(forward(gpt, inputs[:, 5:], memory)[0], expected[:, 5:])
 
 
 @pytest.mark.parametrize("length", [1, 2, 30])
 def test_a_new_prefix_leaves_the_generator_as_it_was(trained, settings, length):
     generator, prompt = trained["okt"].fitted.network.generator, torch.ones(1, 16)
     networks = (
-        Network(generator, settings),
+        OKTNetwork(generator, settings),
         PrefixNetwork(generator, replace(settings, prefix=length)),
     )
     with torch.no_grad():
-        plain, prefixed = (generator.loss(n.lead(prompt, prompt), [[9, 8, END]]) for n in networks)
+        plain, prefixed = (
+            generator.loss(n.conditioning(prompt, prompt), [[9, 8, END]]) for n in networks
+        )
     assert float(prefixed) == pytest.approx(float(plain), rel=0.01)
 
 
@@ -299,17 +305,17 @@ def test_the_control_takes_another_students_state_at_the_same_stage():
 
 def test_tidying_keeps_the_nesting_and_the_strings():
     code = 'if a:  \r\n\r\n  if b:\r\n       say("x  y")\r\n  c()\r\nd()\r\n'
-    assert tidy(code) == 'if a:\n\tif b:\n\t\tsay("x  y")\n\tc()\nd()'
+    assert normalise_whitespace(code) == 'if a:\n\tif b:\n\t\tsay("x  y")\n\tc()\nd()'
 
 
-WORDS = Vocabulary.learn([program(s, p) for s in range(4) for p in range(4)], 300)
+WORDS = CodeTokenizer.fit([program(s, p) for s in range(4) for p in range(4)], 300)
 
 
 @given(st.lists(st.text() | st.sampled_from(["\n", "\t", " ", "<|endoftext|>"])).map("".join))
 def test_any_text_survives_as_tokens(text):
     [tokens] = WORDS.encode([text])
     assert END not in tokens
-    assert WORDS.decode(tokens) == tidy(text)
+    assert WORDS.decode(tokens) == normalise_whitespace(text)
 
 
 @pytest.mark.parametrize(

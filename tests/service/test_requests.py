@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from served import explained, get, ok, post, row
 
 from whykt import models
-from whykt.models.evidence.text_difficulty import Wording
+from whykt.models.evidence.text_difficulty import TextDifficulty
 from whykt.records import Exercise
 from whykt.retrieval.embedder import Embedder
 from whykt.service import explaining
@@ -173,7 +173,7 @@ def test_explanations_with_an_llm_are_limited(start, monkeypatch):
 @pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
 def test_a_model_that_reads_texts_embeds_its_own_at_the_start(start, model_file, home, monkeypatch):
     embedded, model = [], models.load(model_file)
-    model.wording = Wording([Exercise("old", text="An old question")], [1.0])
+    model.text_difficulty = TextDifficulty([Exercise("old", text="An old question")], [1.0])
     monkeypatch.setattr(Embedder, "identity", "test")
     monkeypatch.setattr(Embedder, "embed", lambda _, new: embedded.extend(new) or np.eye(3)[:1])
     api = start(model=model)

@@ -10,7 +10,7 @@ from scripted import Scripted, fill, small_class, true_sentence
 from whykt.eval import evaluate
 from whykt.graph import Tracer
 from whykt.graph.steps import plain
-from whykt.models.code.program import Program
+from whykt.models.code.writer import Program
 from whykt.nodes.tasks.code import Code
 from whykt.records import Exercise, InputError
 from whykt.records.demo_programs import demo_programming_class

@@ -13,12 +13,12 @@ _FOLDER, _VERSION = "okt", 1
 
 
 def checkpoint_name(*identity: object) -> str:
-    """One file for each combination of data, settings and seed."""
+    """The file name for an `identity`, which is made of the data, settings and seed."""
     return f"{cache_key([_VERSION, *identity])}.pt"
 
 
 def write_checkpoint(name: str, content: dict[str, Any]) -> None:
-    """Training goes on if this fails, since a checkpoint only saves time."""
+    """Save `content` under `name`. A failure is only logged: a checkpoint merely saves time."""
     import torch
 
     try:
@@ -29,7 +29,7 @@ def write_checkpoint(name: str, content: dict[str, Any]) -> None:
 
 
 def read_checkpoint(name: str) -> dict[str, Any] | None:
-    """None if it is missing or damaged. Nothing in the file is run as code."""
+    """The content saved under `name`; None if it is missing or damaged. No code in it is run."""
     import torch
 
     try:

@@ -1,6 +1,7 @@
 """The programs that a network learns from, and their batches."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from itertools import count
 
@@ -11,35 +12,47 @@ from torch import Tensor
 
 from ....records import Log, Queries
 from ....records.arrays import Ints
-from .knowledge_state import Histories
-from .networks import Network
-from .representation import Representation
+from .knowledge_state import HistoryEncoder
+from .networks import OKTNetwork
+from .representation import END, TextRepresentation
 from .settings import Settings
-from .vocabulary import END
 
 _POOL = 16  # batches whose programs are sorted by length together, to save padding
-_CHEAPER = 4  # times the batch, where the generator takes no part
+_STATE_BATCH_FACTOR = 4  # the state's batches are larger, since the generator takes no part
 
 
 def submitted(log: Log) -> Ints:
-    """The rows that hold a program."""
+    """The rows of `log` that hold a program."""
     return np.flatnonzero(log.response >= 0)
 
 
 def first_and_last(log: Log) -> Ints:
-    """Of each student's programs for an exercise. Those between are mostly near copies."""
+    """The rows of each student's first and last program for a problem. The rest are near copies."""
     rows = submitted(log)
     pairs = pd.Series(log.student[rows].astype(np.int64) * len(log.bank) + log.exercise[rows])
     return rows[~(pairs.duplicated(keep="first") & pairs.duplicated(keep="last")).to_numpy()]
 
 
-class Examples:
-    """Some rows of a log, each asked for after the ones before it."""
+class ProgramExamples:
+    """Programs to generate, each from the submissions before it.
+
+    Args:
+        log: The submissions.
+        rows: Those to learn from.
+        texts: The tokenizer and the projections.
+        settings: The hyperparameters.
+        device: Where the tensors go.
+    """
 
     def __init__(
-        self, log: Log, rows: Ints, texts: Representation, settings: Settings, device: torch.device
+        self,
+        log: Log,
+        rows: Ints,
+        texts: TextRepresentation,
+        settings: Settings,
+        device: torch.device,
     ) -> None:
-        self.histories = Histories(Queries.at_rows(log, rows), texts, settings.window, device)
+        self.histories = HistoryEncoder(Queries.at_rows(log, rows), texts, settings.window, device)
         tokens, self.batch = self.histories.tokens, settings.batch
         programs = (tokens[code] for code in self.histories.program[rows])
         self.programs = [[*program, END][: settings.program_tokens] for program in programs]
@@ -58,44 +71,50 @@ class Examples:
         return content.hexdigest()
 
     def batches(self, seed: int) -> Iterator[Ints]:
-        """Without end, and the same for the same seed."""
+        """The positions of each batch's examples, epoch after epoch, in an order set by `seed`."""
         for epoch in count():
             random = np.random.default_rng([abs(seed), epoch])
-            pools = _cut(random.permutation(len(self)), _POOL * self.batch)
+            pools = _chunks(random.permutation(len(self)), _POOL * self.batch)
             batches = [batch for pool in pools for batch in self._by_length(pool)]
             yield from (batches[index] for index in random.permutation(len(batches)))
 
-    def loss(self, network: Network, chosen: Ints) -> Tensor:
-        asked = self.histories[chosen]
-        lead = network.lead(asked.prompt, network.state(asked))
-        return network.generator.loss(lead, [self.programs[index] for index in chosen])
+    def loss(self, network: OKTNetwork, chosen: Ints) -> Tensor:
+        """The summed loss of `network` on the `chosen` examples."""
+        batch = self.histories[chosen]
+        conditioning = network.conditioning(batch.prompt, network.state(batch))
+        return network.generator.loss(conditioning, [self.programs[index] for index in chosen])
 
     @torch.no_grad()
-    def mean_loss(self, network: Network, limit: int) -> float:
-        """A token, or a vector, over at most `limit` evenly spaced examples."""
-        chosen = np.arange(0, len(self), -(-len(self) // limit))
+    def mean_loss(self, network: OKTNetwork, limit: int) -> float:
+        """The loss per token, or per vector, over at most `limit` evenly spaced examples."""
+        chosen = np.arange(0, len(self), math.ceil(len(self) / limit))
         total = sum(float(self.loss(network, batch)) for batch in self._by_length(chosen))
         return total / int(self.lengths[chosen].sum())
 
     def _by_length(self, chosen: Ints) -> list[Ints]:
-        return _cut(chosen[np.argsort(self.lengths[chosen], kind="stable")], self.batch)
+        return _chunks(chosen[np.argsort(self.lengths[chosen], kind="stable")], self.batch)
 
 
-class Sketches(Examples):
-    """The same rows for the estimator alone, which is asked for each program's vector."""
+class StateExamples(ProgramExamples):
+    """The same rows for the estimator alone, whose target is each program's vector."""
 
     def __init__(
-        self, log: Log, rows: Ints, texts: Representation, settings: Settings, device: torch.device
+        self,
+        log: Log,
+        rows: Ints,
+        texts: TextRepresentation,
+        settings: Settings,
+        device: torch.device,
     ) -> None:
         super().__init__(log, rows, texts, settings, device)
         vectors = self.histories.programs[self.histories.program[rows]]
         self.vectors, self.lengths = torch.from_numpy(vectors).to(device), np.ones(len(rows), int)
-        self.batch *= _CHEAPER
+        self.batch *= _STATE_BATCH_FACTOR
 
-    def loss(self, network: Network, chosen: Ints) -> Tensor:
+    def loss(self, network: OKTNetwork, chosen: Ints) -> Tensor:
         errors = network.state(self.histories[chosen]) - self.vectors[torch.from_numpy(chosen)]
         return errors.square().mean(1).sum()
 
 
-def _cut(items: Ints, size: int) -> list[Ints]:
+def _chunks(items: Ints, size: int) -> list[Ints]:
     return [items[start : start + size] for start in range(0, len(items), size)]
