@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ..models.mastery.rasch import RaschModel
 from ..models.mastery.estimate import GOOD
+from ..models.mastery.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints, Mask

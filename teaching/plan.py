@@ -47,11 +47,19 @@ class Planner:
     ) -> None:
         self._recommender, self._now = recommender, recommender.now
         self.scope = recommender.scopes.of(concepts, candidates, exclude)
+        log = recommender.log
         if student is None:
-            no_answers = recommender.log.regroup(np.arange(0), [0], np.array([""], object))
-            self.state = PracticeState.of(no_answers, recommender.difficulty, self._now)
+            self._history = log.regroup(np.arange(0), [0], np.array([""], object))
         else:
-            self.state = recommender.state(student)
+            self._history = log.of_students([log.student_code(str(student))])
+        self._state: PracticeState | None = None
+
+    @property
+    def state(self) -> PracticeState:
+        """The student's record after all their answers. It is worked out only when needed."""
+        if self._state is None:
+            self._state = self._state_of(self._history)
+        return self._state
 
     def plan(self, count: int) -> list[Recommendation]:
         """The next steps, each chosen as if those before it were answered right.
@@ -63,7 +71,8 @@ class Planner:
         assumed, choices = self.state, list[RankedExercise]()
         for _ in range(min(checked_count(count), remaining.sum())):
             if choices:
-                assumed = self._after(assumed, choices[-1].exercise, correct=1)
+                history = _extended(assumed.history, exercise=choices[-1].exercise, correct=1)
+                assumed = self._state_of(history)
             terms = recommender.gains.terms(assumed, self.scope.wanted)
             choices.append(recommender.best(terms, remaining))
             remaining[choices[-1].exercise] = False
@@ -90,14 +99,14 @@ class Planner:
         code, given = log.exercise_code(str(exercise)), {"correct": int(correct), "score": score}
         if time is not None:
             self._now = given["time"] = epoch_seconds_of(time, log)
-        self.state = self._after(self.state, code, **given)
+        self._history, self._state = _extended(self._history, exercise=code, **given), None
 
-    def _after(self, state: PracticeState, exercise: int, **given: float | None) -> PracticeState:
-        history = _extended(state.history, exercise=exercise, **given)
+    def _state_of(self, history: Log) -> PracticeState:
         return PracticeState.of(history, self._recommender.difficulty, self._now)
 
 
 def _extended(history: Log, **given: float | None) -> Log:
+    """One student's log with another answer, whose columns are `given`."""
     row = {"time": np.nan, "score": np.nan, "duration": np.nan, "response": -1}
     row |= {name: value for name, value in given.items() if value is not None}
     columns = {name: np.append(getattr(history, name), value) for name, value in row.items()}

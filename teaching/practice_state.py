@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from ..models.mastery.rasch import RaschModel
 from ..models.mastery.estimate import MasteryRun
+from ..models.mastery.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..records.arrays import Floats, Ints, Mask

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from log_views import content
 
@@ -55,20 +55,22 @@ def frames(draw):
         "score": st.none() | st.floats(0, 1),
         "duration": st.none() | st.integers(0, 10**6).map(lambda ms: ms / 1000),
         "response": st.none() | TEXT,
+        "Tutor says": st.none() | TEXT,
     }
     return pd.DataFrame(draw(st.lists(st.fixed_dictionaries(row), min_size=1, max_size=8)))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv.gz", ".xlsx", ".parquet", ".jsonl"])
+@settings(max_examples=30)
 @given(frame=frames(), text=TEXT)
-def test_round_trip(tmp_path_factory, suffix, frame, text):
+def test_round_trip(tmp_path_factory, frame, text):
     folder = tmp_path_factory.mktemp("trip")
-    out, listed, alone = (folder / f"{name}{suffix}" for name in ("log", "exercises", "alone"))
     exercises = pd.DataFrame({"exercise": frame["exercise"][:1], "text": text, "answer": text})
-    convert(frame, out, exercises=exercises, exercises_out=listed)
-    assert content(read_log(out, exercises=listed)) == content(read_log(frame, exercises=exercises))
-    convert(frame, alone)
-    assert content(read_log(alone)) == content(read_log(frame))
+    described, bare = read_log(frame, exercises=exercises), read_log(frame)
+    for suffix in (".csv", ".tsv.gz", ".xlsx", ".parquet", ".jsonl"):
+        out, listed = folder / f"log{suffix}", folder / f"exercises{suffix}"
+        convert(described, out, exercises_out=listed)
+        assert content(read_log(out, exercises=listed)) == content(described), suffix
+        assert content(read_log(out)) == content(bare), suffix
 
 
 def test_attempts_that_differ_in_nothing_written_survive(read, tmp_path):
@@ -127,19 +129,25 @@ def test_an_output_that_excel_holds_open(log, tmp_path, monkeypatch, name):
     assert list(tmp_path.iterdir()) == [log]
 
 
-def whykt(*arguments):
+def in_a_legacy_console(*arguments):
     command = [sys.executable, "-m", "whykt.cli", "convert", *map(str, arguments)]
     legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
     return subprocess.run(command, capture_output=True, encoding="cp1252", env=legacy)
 
 
-def test_the_command(log, tmp_path):
+def test_the_command(log, tmp_path, whykt):
     options = [log, "--columns", "student=Kid,correct=Got it", "--out", tmp_path / "out.csv"]
-    run = whykt(*options)
+    run = in_a_legacy_console(*options)
     assert "student = Kid" in run.stdout
     assert "unanswered questions, which do not count as wrong (1, line 3)" in run.stderr
     assert (tmp_path / "out.csv").read_text("utf-8") == "student,exercise,correct\n李,q,1\n"
-    account = json.loads(whykt(*options, "--json").stdout)
+    account = json.loads(in_a_legacy_console(*options, "--json").stdout)
     assert (account["students"], account["answers"], account["notes"][0]["count"]) == (1, 1, 1)
-    refused = whykt(log)
-    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+    assert whykt("convert", log, code=2).count("\n") == 1
+
+
+@pytest.mark.parametrize("function", [read_log, convert])
+@pytest.mark.parametrize("source", ["demo", "no-such-file.csv"])
+def test_an_unknown_option_is_refused_with_those_that_exist(function, source):
+    with pytest.raises(InputError, match=r"no reading option 'passmark'.*pass_mark"):
+        function(source, passmark=None)

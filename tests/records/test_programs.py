@@ -90,16 +90,16 @@ def test_a_programming_class_converts_to_the_same_log(suffix, tmp_path):
 PIECES = [*" \t\r\n,;\"'=-@+a1\\|\xa0\u200b\ufeff\0１", "e\u0301", "\r\n", "NA", "_x000D_"]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet"])
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=1, max_size=4))
 @example([" a", "b\nc", "'=1", "=1", "-1", "1.0", ""])
-def test_any_program_is_kept_letter_for_letter(suffix, programs):
+def test_any_program_is_kept_letter_for_letter(programs):
     frame = pd.DataFrame({"student": "a", "exercise": "e", "response": programs})
     log = read_log(frame.assign(tests='{"t": "passed"}'))
     assert [answer.response for answer in log.answers()] == programs
     with tempfile.TemporaryDirectory() as folder:
-        convert(log, path := Path(folder) / f"log.{suffix}")
-        assert content(read_log(path)) == content(log)
+        for suffix in ("csv", "tsv", "jsonl", "parquet"):
+            convert(log, path := Path(folder) / f"log.{suffix}")
+            assert content(read_log(path)) == content(log), suffix
 
 
 def test_verdicts_grade_a_log_that_has_no_marks():

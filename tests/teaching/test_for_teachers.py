@@ -15,6 +15,8 @@ from whykt.records.read import read_table
 
 GUIDE = Path(__file__).parents[2] / "docs" / "for-teachers.md"
 REPORT, *OTHERS = re.findall(r"(?m)^whykt .+(?=\n```)", GUIDE.read_text(encoding="utf-8"))
+# A command runs once as it is written. Its repeats are about files, so they use a cheaper model.
+QUICK = " --model exercise-mean"
 
 
 @pytest.fixture
@@ -53,30 +55,32 @@ def test_a_term_of_quizzes(run):
     assert topics() == {"Ratios"}
 
     download(Path("quizzes/MA7-Angles-grades.ods"), grades(2))
-    assert "Quizzes: Angles; Ratios" in run(REPORT)
+    assert "Quizzes: Angles; Ratios" in run(REPORT + QUICK)
     assert [path.name for path in Path("quizzes").glob("report*.csv")] == ["report-questions.csv"]
     tag("quizzes/report-questions.csv", ["Fractions", "Fractions; Percentages"] * 8)
-    assert "fill in" not in run(REPORT)
+    assert "fill in" not in run(REPORT + QUICK)
     assert topics() == {"Fractions", "Percentages"}
 
     download(Path("quizzes/MA7-Shapes-grades.xlsx"), grades(3))
-    assert "report-questions-2.csv" in run(REPORT)
+    assert "report-questions-2.csv" in run(REPORT + QUICK)
     assert pd.read_csv("quizzes/report-questions-2.csv")["concepts"].count() == 16
     tag("quizzes/report-questions-2.csv", ["Area", "Fractions"] * 12)
-    run(REPORT)
+    run(REPORT + QUICK)
     assert topics() == {"Area", "Fractions"}
 
 
 def test_topics_given_after_the_first_quiz_stay_with_it(run):
-    run(REPORT)
+    run(REPORT + QUICK)
     tag("quizzes/report-questions.csv", "Fractions")
     download(Path("quizzes/MA7-Angles-grades.csv"), grades(2))
-    run(REPORT)
+    run(REPORT + QUICK)
     assert topics() == {"Fractions", "Angles"}
 
 
 def test_the_other_commands(run):
-    printed = "".join(map(run, OTHERS * 2))
+    printed = "".join(map(run, OTHERS))
+    for command in OTHERS:
+        run(command + QUICK if command.startswith("whykt report") else command)
     assert "Sam" not in str(embedded("quizzes/shared.html"))
     assert Path("quizzes/shared-key.csv").read_bytes().startswith(b"\xef\xbb\xbfshown_as")
     assert "Sam Åberg" in pd.read_csv("quizzes/shared-key.csv")["name"].tolist()

@@ -42,10 +42,10 @@ def test_a_handouts_name_keeps_its_vowel_signs():
 
 def test_the_key_only_grows_and_keeps_the_teachers_notes(tmp_path):
     out, key = tmp_path / "shared.html", tmp_path / "shared-key.csv"
-    class_report(class_of(NAMES[:10]), out, hide_names=True, model="irt")
+    class_report(class_of(NAMES[:10]), out, hide_names=True, model="exercise-mean")
     first = pd.read_csv(key, dtype=str, keep_default_na=False).assign(note="sent")
     first.to_csv(key, sep=";", index=False)  # as Excel saves it in much of Europe
-    class_report(class_of([*NAMES[3:10], "new"], 0), out, hide_names=True, model="irt")
+    class_report(class_of([*NAMES[3:10], "new"], 0), out, hide_names=True, model="exercise-mean")
     second = pd.read_csv(key, dtype=str, keep_default_na=False)
     assert second[:10].equals(first)
     assert second[10:].to_numpy().tolist() == [["Student 11", "new", "", ""]]
@@ -62,7 +62,9 @@ def test_a_reused_id_under_another_name_gets_a_number_of_its_own():
 
 def test_a_lost_key_is_not_replaced_in_silence(tmp_path):
     out, log = tmp_path / "shared.html", class_of(NAMES[:3])
-    Path(class_report(log, out, hide_names=True, model="irt")["key"]).unlink()
+    Path(class_report(log, out, hide_names=True, model="exercise-mean")["key"]).unlink()
     with pytest.raises(InputError, match=r"shared-key\.csv, is missing"):
-        class_report(log, out, hide_names=True, model="irt")
-    assert class_report(log, out, hide_names=True, model="irt", force=True)["students"] == 3
+        class_report(log, out, hide_names=True, model="exercise-mean")
+    assert (
+        class_report(log, out, hide_names=True, model="exercise-mean", force=True)["students"] == 3
+    )

@@ -92,14 +92,15 @@ def test_the_wrong_download_says_which_to_take(rows):
 
 def test_no_output_in_the_folder_changes_or_stops_the_next_run(whykt):
     two_quizzes()
+    quick = "--model exercise-mean"
     commands = [
-        "report quizzes --hide-names --handouts quizzes/handouts --out quizzes/report.html",
+        f"report quizzes --hide-names --handouts quizzes/pages --out quizzes/report.html {quick}",
         "mastery quizzes --out quizzes/mastery.xlsx",
         "mastery quizzes --latest --out quizzes/now.csv",
         "convert quizzes --out quizzes/log.csv",
-        "evaluate quizzes --predictions quizzes/predictions.csv",
+        f"evaluate quizzes --predictions quizzes/predictions.csv {quick}",
         "compare quizzes --model majority,exercise-mean --out quizzes",
-        "trace quizzes --all --select recent --out quizzes/traces.jsonl",
+        f"trace quizzes --all --select recent --out quizzes/traces.jsonl {quick}",
     ]
     listings = []
     for _ in range(2):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whykt.models import KnowledgeFilter, create
@@ -139,10 +139,19 @@ def test_with_no_concepts_revisits_go_by_score():
     assert "scored 99%" in reasons["q4"]
 
 
-@given(st.permutations([("q1", 0), ("q2", 0.3), ("q3", 0.8), ("q4", 1), ("q5", 0.6)]))
-def test_the_order_of_a_sittings_columns_changes_no_gain(columns):
-    found, expected = (quiz(dict(c), "A").recommend("ann", 5) for c in (columns, sorted(columns)))
-    assert gains(found) == pytest.approx(gains(expected))
+COLUMNS = [("q1", 0), ("q2", 0.3), ("q3", 0.8), ("q4", 1), ("q5", 0.6)]
+
+
+@pytest.fixture(scope="module")
+def in_order():
+    return gains(quiz(dict(COLUMNS), "A").recommend("ann", 5))
+
+
+@settings(max_examples=20)
+@given(st.permutations(COLUMNS))
+def test_the_order_of_a_sittings_columns_changes_no_gain(in_order, columns):
+    found = quiz(dict(columns), "A").recommend("ann", 5)
+    assert gains(found) == pytest.approx(in_order)
     assert "an average score of 54%" in found[0].reason
 
 
@@ -186,10 +195,16 @@ def test_a_plan_stays_after_a_wrong_answer_and_moves_on_after_right_ones():
     assert recommender.recommend("ann", concepts="C")[0].purpose == "start"
 
 
+@pytest.fixture(scope="module")
+def after_one_answer():
+    return alone("x1+", links=CHAIN)
+
+
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.sampled_from(BANK["exercise"].tolist()), st.booleans()), max_size=8))
-def test_answers_given_to_a_planner_act_as_they_do_in_the_log(answers):
+def test_answers_given_to_a_planner_act_as_they_do_in_the_log(after_one_answer, answers):
     marks = " ".join(["x1+", *(exercise + "-+"[right] for exercise, right in answers)])
-    planner = Planner(alone("x1+", links=CHAIN), "ann", concepts="C")
+    planner = Planner(after_one_answer, "ann", concepts="C")
     for row in list(history(marks).itertuples())[1:]:
         planner.answer(row.exercise, row.correct, time=row.time)
     expected = Planner(alone(marks, links=CHAIN), "ann", concepts="C").plan(1)

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -108,12 +106,10 @@ def test_bad_input_is_named(command, tmp_path, options, message):
         command(options)
 
 
-def test_bad_input_exits_2_with_one_message(tmp_path):
-    (tmp_path / "log.csv").write_text("student,exercise,correct,time\nann,1,1,2026-03-01 09:00\n")
-    words = [sys.executable, "-m", "whykt.cli", "recommend", "log.csv", "--student", "ann"]
-    done = subprocess.run([*words, "--now", "soon"], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr == "whykt: 'soon' is not a date. Write it as 2026-03-31.\n"
+def test_bad_input_exits_2_with_one_message(whykt, tmp_path):
+    (log := tmp_path / "log.csv").write_text("student,exercise,correct,time\nann,1,1,2026-03-01\n")
+    message = whykt("recommend --student ann --now soon", log, code=2)
+    assert message == "whykt: 'soon' is not a date. Write it as 2026-03-31.\n"
 
 
 def test_moodle_advice_starts_from_the_lowest_scores(data):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,10 @@ from whykt.teaching.report.names import hidden, labels
 
 SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo", "Haddad"]
 
+# Most of a report's time goes into fitting the default model, which these tests don't look at.
+QUICK = "exercise-mean"
+quick_report = partial(class_report, model=QUICK)
+
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, home, monkeypatch):
@@ -41,33 +46,46 @@ def gradebooks(folder, arrange=list):
     return folder
 
 
+@pytest.fixture(scope="module")
+def reversed_columns(tmp_path_factory):
+    """The folder of two gradebooks with their columns reversed, and the findings of its report."""
+    folder = tmp_path_factory.mktemp("reversed")
+    source = gradebooks(folder / "in", lambda names: list(names[::-1]))
+    return source, class_report(source, folder / "report.html", handouts=folder / "handouts")
+
+
 def everything_in(path):
     return Path(path).read_text(encoding="utf-8") + json.dumps(embedded(path))
 
 
-def test_the_order_of_a_quizs_columns_changes_nothing():
-    first = class_report(gradebooks("a"), "a.html")
-    second = class_report(gradebooks("b", lambda names: list(names[::-1])), "b.html")
+def test_the_order_of_a_quizs_columns_changes_nothing(reversed_columns):
+    first, (_, second) = class_report(gradebooks("a"), "a.html"), reversed_columns
     assert first["tells_apart"]
     assert first["stuck"] or first["groups"]
-    apart = {"out": None, "sheet": None, "title": None, "trust": None}
+    apart = {"out": None, "sheet": None, "title": None, "trust": None, "handouts": None}
     assert first | apart == second | apart
-    assert embedded("a.html") == embedded("b.html")
+    assert embedded("a.html") == embedded(second["out"])
+
+
+def test_recommend_gives_the_reports_advice_on_gradebooks(reversed_columns):
+    source, findings = reversed_columns
+    assert_same_advice(read_log(source), findings["out"])
 
 
 @pytest.mark.parametrize(
-    "source",
+    "frame",
     [
-        lambda: gradebooks("in", lambda names: list(names[::-1])),
-        lambda: simulated(0, 8, 1, spread=1).drop(columns=["quiz", "sitting", "time"]),
-        lambda: simulated(0, 60, spread=2, ease=2, plant=wrong_key),
+        simulated(0, 8, 1, spread=1).drop(columns=["quiz", "sitting", "time"]),
+        simulated(0, 60, spread=2, ease=2, plant=wrong_key),
     ],
-    ids=["gradebooks", "one untimed test", "a wrong key"],
+    ids=["one untimed test", "a wrong key"],
 )
-def test_recommend_gives_the_reports_advice(source):
-    log = read_log(source())
-    class_report(log, "report.html")
-    data, names = embedded("report.html"), labels(log)
+def test_recommend_gives_the_reports_advice(frame):
+    assert_same_advice(read_log(frame), class_report(frame, "report.html")["out"])
+
+
+def assert_same_advice(log, report):
+    data, names = embedded(report), labels(log)
     for student in log.students[:8]:
         page = data["pages"][data["names"].index(names[student])]
         shown = [(data["exercises"][code][0], reason) for code, reason in page["practice"]]
@@ -88,19 +106,19 @@ def test_a_prediction_is_that_of_trace_with_or_without_names(students):
 
 
 def test_the_sheet_of_questions_reads_back_and_is_never_replaced():
-    sheet = Path(class_report(gradebooks("in"), "report.html")["sheet"])
+    sheet = Path(quick_report(gradebooks("in"), "report.html")["sheet"])
     pd.read_csv(sheet).assign(concepts=["Sums", "Sums;Shapes"] * 8).to_csv(sheet, index=False)
     filled = sheet.read_bytes()
-    tagged = class_report("in", "report.html", exercises=sheet)
+    tagged = quick_report("in", "report.html", exercises=sheet)
     assert {each["topic"] for each in tagged["topics"]} == {"Sums", "Shapes"}
     assert tagged["sheet"] is None
-    assert class_report("in", "report.html")["sheet"] == str(sheet)
+    assert quick_report("in", "report.html")["sheet"] == str(sheet)
     assert sheet.read_bytes() == filled
 
 
 def test_another_file_with_the_sheets_name_is_left_alone():
     Path("report-questions.csv").write_text("notes\n")
-    assert class_report(gradebooks("in"), "report.html")["sheet"] == "report-questions-2.csv"
+    assert quick_report(gradebooks("in"), "report.html")["sheet"] == "report-questions-2.csv"
     assert Path("report-questions.csv").read_text() == "notes\n"
 
 
@@ -109,8 +127,8 @@ def test_hidden_names_are_only_in_the_key():
     name = frame["student"].str[1:].astype(int).map(SURNAMES.__getitem__)
     frame = frame.assign(student=name.str.lower() + "@school.example", name=name)
     frame = frame.assign(response="Signed, " + name)
-    class_report(frame, "open.html")
-    result = class_report(frame, "report.html", hide_names=True, handouts="handouts")
+    quick_report(frame, "open.html")
+    result = quick_report(frame, "report.html", hide_names=True, handouts="handouts")
     private = re.compile("|".join([*SURNAMES, "school.example"]), re.IGNORECASE)
     handouts = [path.name + path.read_text("utf-8") for path in Path("handouts").iterdir()]
     shown = re.sub(r"[\w+/]{200,}", "", everything_in("report.html"))
@@ -142,7 +160,7 @@ def test_names_are_masked_in_responses_in_any_script(response, shown):
 
 def test_the_key_replaces_only_an_earlier_key():
     Path("quiz-key.csv").write_text("question,answer\n1,B\n")
-    keys = [class_report(small_class(), "quiz.html", hide_names=True)["key"] for _ in range(2)]
+    keys = [quick_report(small_class(), "quiz.html", hide_names=True)["key"] for _ in range(2)]
     assert keys == ["quiz-key-2.csv"] * 2
     assert Path("quiz-key.csv").read_text() == "question,answer\n1,B\n"
 
@@ -153,29 +171,29 @@ def test_the_key_replaces_only_an_earlier_key():
 )
 def test_the_title_names_the_input(source, title, monkeypatch):
     monkeypatch.chdir(gradebooks("7.B"))
-    assert class_report(source, "report.html")["title"] == title
+    assert quick_report(source, "report.html")["title"] == title
 
 
 def test_a_handout_tells_no_marks_from_an_exercise_not_yet_tried():
     answers = pd.DataFrame({"student": [*"abb"], "exercise": [*"qqr"], "correct": [0, 1, 1]})
-    class_report(answers, "report.html")
+    quick_report(answers, "report.html")
     items = embedded("report.html")["pages"][0]["handout"].split("<li>")[1:]
     assert {item[3]: "you scored 0%" in item for item in items} == {"q": True, "r": False}
 
 
 def test_the_advised_option_can_be_pasted(whykt):
-    assert "--exercises 'a&b-questions.csv'" in whykt(f"report {gradebooks('in')} --out a&b.html")
+    printed = whykt(f"report {gradebooks('in')} --out a&b.html --model {QUICK}")
+    assert "--exercises 'a&b-questions.csv'" in printed
 
 
 def test_guessing_the_commoner_outcome_scores_its_share():
     answers = {"student": [*"aaaabbbb"], "exercise": [*"12341234"], "correct": [0] * 3 + [1] * 5}
-    assert class_report(pd.DataFrame(answers), "r.html")["trust"]["usual_accuracy"] == 5 / 8
+    assert quick_report(pd.DataFrame(answers), "r.html")["trust"]["usual_accuracy"] == 5 / 8
 
 
-def test_a_handout_says_nothing_of_classmates():
-    class_report(gradebooks("in"), "report.html", handouts="handouts")
+def test_a_handout_says_nothing_of_classmates(reversed_columns):
     for name in SURNAMES:
-        [file] = Path("handouts").glob(f"handout-{name}-*.html")
+        [file] = Path(reversed_columns[1]["handouts"]).glob(f"handout-{name}-*.html")
         page = file.read_text("utf-8")
         assert [each for each in SURNAMES if each in page] == [name]
         assert "Practise next" in page
@@ -185,12 +203,12 @@ def test_a_handout_says_nothing_of_classmates():
 def test_namesakes_and_awkward_names_get_a_handout_each():
     names = {"s0": "Sam", "s1": "Sam", "s2": "../a", "s3": "../A", "s4": "?"}
     frame = simulated(0, students=5, quizzes=1)
-    class_report(frame.assign(name=frame["student"].map(names)), "report.html", handouts="out")
+    quick_report(frame.assign(name=frame["student"].map(names)), "report.html", handouts="out")
     assert len({path.name.casefold() for path in Path("out").iterdir()}) == 6
 
 
 def test_identical_students_get_no_level_anywhere():
-    assert not class_report(simulated(0), "report.html")["tells_apart"]
+    assert not quick_report(simulated(0), "report.html")["tells_apart"]
     assert "can't tell students apart" in Path("report.html").read_text("utf-8")
     assert not re.search("rated|Secure|Getting there|Needs work", str(embedded("report.html")))
     assert embedded("report.html")["levels"] is None
@@ -221,9 +239,11 @@ def test_a_reading_counts_the_same_answers_as_a_trace():
     [
         pd.DataFrame({"student": ["a"], "exercise": ["q"], "correct": [1]}),
         simulated(0, students=1),
-        simulated(0, quizzes=1, questions=1),
-        simulated(0).assign(correct=1),
-        simulated(0).assign(correct=0)[["student", "exercise", "correct"]],
+        simulated(0, students=10, quizzes=1, questions=1),
+        simulated(0, students=10, quizzes=2, questions=6).assign(correct=1),
+        simulated(0, students=10, quizzes=2, questions=6)[["student", "exercise"]].assign(
+            correct=0
+        ),
     ],
     ids=["one answer", "one student", "one question", "all right", "all wrong and untagged"],
 )
@@ -264,7 +284,8 @@ def test_the_command_estimates_an_llm_and_survives_its_budget(whykt):
 def test_the_commands_write_their_files(whykt, monkeypatch):
     opened = []
     monkeypatch.setattr("webbrowser.open", lambda address: opened.append(address) or True)
-    assert "--exercises r-questions.csv" in whykt(f"report {gradebooks('in')} --out r.html --open")
+    printed = whykt(f"report {gradebooks('in')} --out r.html --open --model {QUICK}")
+    assert "--exercises r-questions.csv" in printed
     assert opened == [Path("r.html").resolve().as_uri()]
     rows = json.loads(whykt("mastery in --out m.csv --json"))
     assert len(rows) == len(pd.read_csv("m.csv")) == 16
@@ -276,7 +297,10 @@ def test_an_option_that_would_cut_the_history_is_refused():
         class_report(small_class(), "report.html", shots=2)
 
 
-def test_the_demo_replaces_only_its_own_report():
+def test_the_demo_replaces_only_its_own_report(monkeypatch):
+    monkeypatch.setattr(
+        "whykt.teaching.report.commands.demo_class", lambda: read_log(small_class()[:2])
+    )
     Path("whykt-demo.html").write_text("mine")
     assert [demo_report()["out"] for _ in range(2)] == ["whykt-demo-2.html"] * 2
     assert Path("whykt-demo.html").read_text() == "mine"

@@ -79,7 +79,7 @@ def test_a_question_named_in_the_advice_leads_to_its_row(browser, report):
 def test_many_topics_say_that_there_are_more_and_an_exercise_has_one_name(browser, tmp_path):
     frame = simulated(0, students=4, quizzes=4)
     frame = frame.assign(exercise=frame["exercise"].str[1:], concepts="On " + frame["exercise"])
-    class_report(frame, tmp_path / "r.html")
+    class_report(frame, tmp_path / "r.html", model="exercise-mean")
     with opened(browser, tmp_path / "r.html") as page:
         expect(page.get_by_text("Scroll sideways")).to_be_visible()
         assert "question" not in page.inner_text("#class").lower()

@@ -1,0 +1,14 @@
+"""The examples in the docstrings of `whykt.teaching` run, and print what they show."""
+
+import doctest
+import pkgutil
+from importlib import import_module
+
+from whykt import teaching
+
+
+def test_the_examples_hold():
+    names = [each.name for each in pkgutil.walk_packages(teaching.__path__, "whykt.teaching.")]
+    results = [doctest.testmod(import_module(name)) for name in names]
+    assert sum(each.attempted for each in results) > 5
+    assert sum(each.failed for each in results) == 0
