@@ -2,7 +2,7 @@ import pytest
 
 from whykt.models import create
 
-from .asking import every_answer, log_of
+from .helpers import every_answer, log_of
 
 COHORT = log_of(*[(s, e, int(e == "x" or s < 2), "") for s in range(4) for e in "xy"])
 STUDENT = log_of(("a", "x", 0, ""), ("a", "y", 1, ""), ("a", "z", 1, ""))

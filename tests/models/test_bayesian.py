@@ -12,7 +12,7 @@ from whykt.models.bayesian.hmm import BKTParameters
 from whykt.models.vocabulary import Vocabulary
 from whykt.records import Bank, read_log
 
-from .asking import every_answer, log_of
+from .helpers import every_answer, log_of
 
 
 def learners(prior, learn, forget, guess, slip, concept="c", students=1500, answers=12, seed=0):

@@ -16,7 +16,7 @@ from whykt.models import FACTORS, create, load, names, save
 from whykt.records import Bank, Exercise, InputError, read_log
 from whykt.retrieval.index import ExerciseIndex
 
-from .asking import every_answer, last_fifth, latest_shots, log_of, nobody
+from .helpers import every_answer, last_fifth, latest_shots, log_of, nobody
 
 EPOCHS = 3  # at most, for a model with the attribute `epochs`
 

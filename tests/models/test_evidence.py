@@ -16,7 +16,7 @@ from whykt.models.evidence import training_set
 from whykt.records import Queries, read_log
 from whykt.records.simulate import simulate
 
-from .asking import every_answer, last_fifth, latest_shots, log_of
+from .helpers import every_answer, last_fifth, latest_shots, log_of
 
 
 @pytest.mark.parametrize("students", [10, 200])

@@ -12,7 +12,7 @@ from whykt.models import create
 from whykt.models.timeline import Timeline
 from whykt.records import read_log
 
-from .asking import every_answer, log_of
+from .helpers import every_answer, log_of
 
 
 def answers(log_odds):

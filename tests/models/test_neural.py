@@ -14,7 +14,7 @@ from whykt.models import create, load, save
 from whykt.records import Bank, Exercise, Queries
 from whykt.retrieval.index import ExerciseIndex
 
-from .asking import every_answer, log_of
+from .helpers import every_answer, log_of
 
 PER_CONCEPT = ["dkt", "dkvmn", "gkt", "kqn", "ekt-m", "ekt-a", "dkvmn-ca"]
 NEURAL = [*PER_CONCEPT, "sakt", "akt", "saint", "eernn-m", "eernn-a", "hgkt"]

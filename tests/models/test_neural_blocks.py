@@ -14,7 +14,7 @@ from whykt.models.neural.memory import MemoryWrites, concept_states, write
 from whykt.models.neural.settings import NeuralSettings
 from whykt.models.vocabulary import Vocabulary
 
-from .asking import every_answer, log_of
+from .helpers import every_answer, log_of
 
 
 def test_batches_hold_each_query_once_with_little_padding():

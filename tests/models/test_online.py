@@ -14,7 +14,7 @@ from whykt.models import KnowledgeFilter, create, follow
 from whykt.models.evidence.model import EvidenceModel
 from whykt.records import Bank, Exercise, Log, Queries
 
-from .asking import every_answer, log_of, nobody
+from .helpers import every_answer, log_of, nobody
 
 NEW = [
     Exercise("on two", ("c2", "c1")),

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from whykt.models import KnowledgeFilter, create
 
-from .asking import log_of, nobody
+from .helpers import log_of, nobody
 
 TAGS = ["c1", "c2", "c1;c2", "c2;c3;new", ""]
 histories = st.lists(

@@ -6,7 +6,7 @@ from whykt.models import create, follow, load, save
 from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
 
-from .asking import every_answer, nobody
+from .helpers import every_answer, nobody
 
 NEW = {"proof": "Prove it", "name": "Name it", "bare": ""}
 
