@@ -6,8 +6,8 @@ row changes another's history.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import IntEnum
+from itertools import pairwise
 from time import time as wall_clock
 from typing import Any, NamedTuple
 
@@ -80,31 +80,29 @@ def as_log(course: str, histories: Histories, bank: Bank) -> Log:
         histories: The students' answers. A student may have none.
         bank: Exercises that include all those answered.
     """
-    log = replace(empty_log(bank), source=f"course {course!r}")
-    students = np.array(list(histories), object)
-    if not any(histories.values()):
-        return log.regroup(np.arange(0), [0] * len(students), students)
-    frame = _counted_answers(histories)
-    dated = frame["kind"].to_numpy() == TimeKind.DATE
-    time = frame["time"].to_numpy(float, copy=True)
-    if dated.any():
-        time[~dated] = np.nan  # one log can't hold both dates and numbers that only sort
-    exercise = frame["exercise"].cat
-    exercise_codes = np.array([bank.codes[name] for name in exercise.categories], np.int32)
-    responses = frame["response"].cat.remove_unused_categories().cat
-    texts = pd.Index([text for text in responses.categories if text], dtype=object)
-    return replace(
-        log,
-        students=students,
-        starts=offsets(np.bincount(frame["student"], minlength=len(students))),
-        exercise=exercise_codes[exercise.codes],
-        correct=frame["correct"].to_numpy(np.int8, copy=True),
-        time=time,
-        score=frame["score"].to_numpy(float, copy=True),
-        duration=frame["duration"].to_numpy(float, copy=True),
-        response=texts.get_indexer(responses.categories).astype(np.int32)[responses.codes],
-        responses=tuple(texts),
-        clock="answered" if dated.any() else "order",
+    counted = _counted_answers(histories)
+    answers = [answer for history in counted for answer in history.answers]
+    is_dated = any(history.kind == TimeKind.DATE for history in counted)
+    times: list[float | None] = []
+    for history in counted:
+        # One log can't hold both dates and numbers that only sort.
+        fits_clock = history.kind == TimeKind.DATE or not is_dated
+        times += history.times if fits_clock else [None] * len(history.answers)
+    responses = sorted({answer.response for answer in answers} - {""})
+    response_codes = {"": -1} | {text: code for code, text in enumerate(responses)}
+    return Log(
+        students=np.array(list(histories), object),
+        starts=offsets([len(history.answers) for history in counted]),
+        bank=bank,
+        exercise=np.array([bank.codes[answer.exercise] for answer in answers], np.int32),
+        correct=np.array([answer.correct for answer in answers], np.int8),
+        time=np.array(times, float),
+        score=np.array([answer.score for answer in answers], float),
+        duration=np.array([answer.duration for answer in answers], float),
+        response=np.array([response_codes[answer.response] for answer in answers], np.int32),
+        responses=tuple(responses),
+        clock="answered" if is_dated else "order",
+        source=f"course {course!r}",
     )
 
 
@@ -114,98 +112,98 @@ def as_file_rows(histories: Histories, bank: Bank) -> list[dict[str, Any]]:
     A file has one kind of time, so the students who lack the course's best kind are given without
     times, already in order and without repeats. A row with concepts gets those of its exercise.
     """
-    kinds = {student: student_kind(answers) for student, answers in histories.items()}
-    best_kind = max(kinds.values(), default=TimeKind.NONE)
-    timed = {student for student, kind in kinds.items() if kind == best_kind != TimeKind.NONE}
-    others = {student: answers for student, answers in histories.items() if student not in timed}
-    histories = histories | _in_order(others)
+    counted = _counted_answers(histories)
+    best_kind = max((history.kind for history in counted), default=TimeKind.NONE)
     concepts = {exercise.id: join_concepts(exercise.concepts) for exercise in bank}
-    return [
-        answer._asdict()
-        | {
-            "student": student,
-            "concepts": concepts[answer.exercise] if answer.concepts else "",
-            "time": usable_time(answer.time, best_kind) if student in timed else None,
-        }
-        for student, answers in histories.items()
-        for answer in answers
-    ]
+    rows = []
+    for (student, as_sent), history in zip(histories.items(), counted, strict=True):
+        has_times = history.kind == best_kind != TimeKind.NONE
+        for answer in as_sent if has_times else history.answers:
+            row = answer._asdict() | {"student": student}
+            row["concepts"] = concepts[answer.exercise] if answer.concepts else ""
+            row["time"] = usable_time(answer.time, best_kind) if has_times else None
+            rows.append(row)
+    return rows
 
 
 def empty_log(bank: Bank) -> Log:
     """A log with no students."""
-    codes, numbers = np.zeros(0, np.int32), np.zeros(0)
-    return Log(
-        students=np.zeros(0, object),
-        starts=np.zeros(1, np.int64),
-        bank=bank,
-        exercise=codes,
-        correct=np.zeros(0, np.int8),
-        time=numbers,
-        score=numbers,
-        duration=numbers,
-        response=codes,
-    )
+    return as_log("", {}, bank)
 
 
-def student_kind(answers: Sequence[StoredAnswer]) -> TimeKind:
-    """The kind of time that a student's history is ordered by."""
-    return max((kind_of(answer.time) for answer in answers), default=TimeKind.NONE)
+class _OrderedHistory(NamedTuple):
+    """One student's answers in order, with the time that each has or takes from a neighbour."""
+
+    kind: TimeKind
+    answers: Sequence[StoredAnswer]
+    times: Sequence[Any]  # floats, or all None
+
+    def take(self, positions: Sequence[int]) -> "_OrderedHistory":
+        answers = [self.answers[position] for position in positions]
+        return self._replace(answers=answers, times=[self.times[each] for each in positions])
+
+    def may_have_repeats(self) -> bool:
+        """A quick test, which spares most histories the reader's slower search."""
+        if self.kind == TimeKind.NONE:
+            pairs = pairwise(self.answers)
+            return any(a.exercise == b.exercise and a.concepts != b.concepts for a, b in pairs)
+        exercises = (answer.exercise for answer in self.answers)
+        return len(set(zip(self.times, exercises, strict=True))) < len(self.answers)
 
 
-def _in_order(histories: Histories) -> Histories:
-    """The same histories, each in order and without repeats."""
-    ordered: Histories = {student: [] for student in histories}
-    rows = [(student, answer) for student, answers in histories.items() for answer in answers]
-    if rows:
-        for position in _counted_answers(histories).index:
-            student, answer = rows[position]
-            ordered[student].append(answer)
+def _counted_answers(histories: Histories) -> list[_OrderedHistory]:
+    """Each student's answers, in order and without repeats."""
+    ordered = [_in_order(answers) for answers in histories.values()]
+    suspects = [index for index, history in enumerate(ordered) if history.may_have_repeats()]
+    for timed in (True, False):  # the rule for repeats differs
+        group = [index for index in suspects if (ordered[index].kind != TimeKind.NONE) == timed]
+        repeats = _find_repeats([ordered[index] for index in group], timed) if group else []
+        for index, is_repeat in zip(group, repeats, strict=True):
+            ordered[index] = ordered[index].take(np.flatnonzero(~is_repeat).tolist())
     return ordered
 
 
-def _counted_answers(histories: Histories) -> pd.DataFrame:
-    """The answers in order and without repeats, indexed by their position in `histories`.
-
-    The columns are those of a stored answer, with `student` as a code, that student's `kind` of
-    time, and `guessed` for an answer that took its time from a neighbour.
-    """
-    answers = [answer for own in histories.values() for answer in own]
-    lengths = [len(own) for own in histories.values()]
-    kinds = [student_kind(own) for own in histories.values()]
-    student = np.repeat(np.arange(len(histories)), lengths)
-    times = pd.Series(
-        [
-            usable_time(answer.time, kind)
-            for own, kind in zip(histories.values(), kinds, strict=True)
-            for answer in own
-        ],
-        dtype=float,
+def _in_order(answers: Sequence[StoredAnswer]) -> _OrderedHistory:
+    """An answer with no time takes that of the previous arrival, or else of the first with one."""
+    kind = _student_kind(answers)
+    if kind == TimeKind.NONE:
+        return _OrderedHistory(kind, answers, [None] * len(answers))
+    given = [usable_time(answer.time, kind) for answer in answers]
+    previous, times = next(time for time in given if time is not None), []
+    for time in given:
+        previous = previous if time is None else time
+        times.append(previous)
+    return _OrderedHistory(kind, answers, times).take(
+        sorted(range(len(times)), key=times.__getitem__)
     )
-    guessed = times.isna()
-    if guessed.any():
-        times = times.groupby(student).ffill().groupby(student).bfill()
-    cells = dict(zip(StoredAnswer._fields, zip(*answers, strict=True), strict=True))
-    columns: dict[str, Any] = {"student": student, "time": times, "guessed": guessed}
-    columns["kind"] = np.repeat(kinds, lengths)
-    for name in ("correct", "score", "duration"):
-        columns[name] = np.array(cells[name], float)
-    for name in ("exercise", "concepts", "response", "attempt"):
-        codes, texts = pd.factorize(np.array(cells[name], object), sort=True)
-        columns[name] = pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
-    frame = pd.DataFrame(columns).take(np.lexsort((times.fillna(0), student)))
-    return frame.loc[~_repeats(frame)]
 
 
-def _repeats(frame: pd.DataFrame) -> Mask:
-    """The rows that repeat an answer. The rule differs for a student with no times."""
-    repeats = np.zeros(len(frame), bool)
-    timed = frame["kind"].to_numpy() != TimeKind.NONE
-    if timed.any():
-        repeats[timed] = np.logical_or(*find_repeats(frame.loc[timed]))
-    if not timed.all():
-        repeats[~timed] = np.logical_or(*find_repeats(frame.loc[~timed].drop(columns="time")))
-    return repeats
+def _student_kind(answers: Sequence[StoredAnswer]) -> TimeKind:
+    kind = TimeKind.NONE
+    for answer in answers:
+        kind = max(kind, kind_of(answer.time))
+        if kind == TimeKind.DATE:
+            break
+    return kind
+
+
+def _find_repeats(histories: Sequence[_OrderedHistory], timed: bool) -> list[Mask]:
+    """For each history, which of its answers repeat another, by the rule for files."""
+    answers = [answer for history in histories for answer in history.answers]
+    lengths = [len(history.answers) for history in histories]
+    frame = pd.DataFrame(answers, dtype=object).drop(columns="time")
+    frame = frame.astype({"correct": int, "score": float, "duration": float})
+    frame = frame.astype(dict.fromkeys(("exercise", "concepts", "response", "attempt"), "category"))
+    frame["student"] = np.repeat(np.arange(len(histories)), lengths)
+    if timed:
+        frame["time"] = [time for history in histories for time in history.times]
+        frame["guessed"] = [
+            usable_time(answer.time, history.kind) is None
+            for history in histories
+            for answer in history.answers
+        ]
+    exact_duplicates, per_concept = find_repeats(frame)
+    return np.split(exact_duplicates | per_concept, np.cumsum(lengths)[:-1])
 
 
 class HistoryEnd:
@@ -217,7 +215,7 @@ class HistoryEnd:
 
     def __init__(self, answers: Sequence[StoredAnswer]) -> None:
         self.time: float | None = None
-        self._kind = student_kind(answers)
+        self._kind = _student_kind(answers)
         self._latest_time = -np.inf
         self._exercises_at_latest_time: set[str] = set()
         self._repeated_at_latest_time = False
