@@ -1,19 +1,24 @@
 """Fresh databases and real `whykt serve` processes, for the service's tests and benchmark."""
 
 import json
+import multiprocessing
 import os
 import re
 import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
-from tempfile import TemporaryFile
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import sleep
+from unittest.mock import patch
 
 import httpx
 from sqlalchemy import make_url
 
 POSTGRES = os.environ.get("WHYKT_TEST_POSTGRES_URL")  # `source .ci/postgres` sets it
+SERVE = ("serve", "--port", "0")
 
 
 @contextmanager
@@ -34,40 +39,97 @@ def fresh_database(kind, folder):
 
 
 class Server:
-    """It starts at once. Entering it waits until it listens."""
+    """`whykt serve` in a new interpreter. It starts at once; entering it waits until it listens."""
 
-    def __init__(self, *options, command=("-m", "whykt.cli", "serve", "--port", "0"), **variables):
-        self._log = TemporaryFile("a+")  # noqa: SIM115
-        self.process = subprocess.Popen(
-            [sys.executable, *map(str, (*command, *options))],
-            stdout=self._log,
-            stderr=self._log,
-            env=os.environ | variables,
-        )
+    def __init__(self, *options, command=("-m", "whykt.cli", *SERVE), **variables):
+        self._folder = TemporaryDirectory()
+        self._log_file = Path(self._folder.name, "log")
+        self._log_file.touch()
+        self.process = self._start([*command], [*map(str, options)], os.environ | variables)
         self.client = httpx.Client(timeout=300, trust_env=False)
+
+    def _start(self, command, options, environment):
+        with self._log_file.open("a") as log:
+            words = [sys.executable, *command, *options]
+            return subprocess.Popen(words, stdout=log, stderr=log, env=environment)
 
     @property
     def log(self):
-        self._log.seek(0)
-        return self._log.read()
+        return self._log_file.read_text()
+
+    def has_ended(self):
+        return self.process.poll() is not None
 
     def __enter__(self):
-        for _ in range(6000):
-            if found := re.search(r"Serving (\S+),", self.log):
-                self.url = self.client.base_url = found[1]
-                return self
-            if self.process.poll() is not None:
-                break
-            sleep(0.05)
-        log = self.log
-        self.__exit__()
-        raise AssertionError(f"The server didn't start:\n{log}")
+        try:
+            wait_until(lambda: "Serving " in self.log or self.has_ended())
+            found = re.search(r"Serving (\S+),", self.log)
+            assert found, f"The server didn't start:\n{self.log}"
+        except BaseException:
+            self.__exit__()
+            raise
+        self.url = self.client.base_url = found[1]
+        return self
 
     def __exit__(self, *_):
         self.client.close()
         self.process.kill()
-        self.process.wait()
-        self._log.close()
+        wait_until(self.has_ended)
+        if "Traceback" in self.log:
+            print(self.log, file=sys.stderr)
+        self._folder.cleanup()
+
+
+class ForkedServer(Server):
+    """The same, forked from a process that has done the imports, which saves seconds.
+
+    `prepare` is a function of an importable module, and is called in the server before it starts.
+    """
+
+    def __init__(self, *options, prepare=None, **variables):
+        self._prepare = prepare
+        super().__init__(*options, **variables)
+
+    def _start(self, command, options, environment):
+        context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
+        context.set_forkserver_preload(["server_preload"])
+        process = context.Process(
+            target=_serve, args=(options, environment, self._log_file, self._prepare)
+        )
+        folders = [str(Path(__file__).with_name("service")), os.environ.get("PYTHONPATH")]
+        with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, folders))):
+            process.start()  # the first start launches the process that forks
+        return process
+
+    def has_ended(self):
+        return not self.process.is_alive()
+
+
+def _serve(options, environment, log_file, prepare):
+    from whykt.cli import main
+
+    with log_file.open("a") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    os.environ.clear()
+    os.environ.update(environment)
+    if prepare:
+        prepare()
+    sys.argv = ["whykt", *SERVE, *options]
+    main()
+
+
+def embed_by_hash():
+    """Give this process an embedder that needs no model."""
+    import numpy as np
+
+    from whykt.retrieval.embedder import Embedder
+
+    def embed(_, texts):
+        vectors = np.array([list(sha256(text.encode()).digest()) for text in texts], np.float32)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    Embedder.identity, Embedder.embed = "hashes", embed
 
 
 def wait_until(condition):

@@ -5,7 +5,9 @@ from served import POSTGRES, fresh_database
 from whykt import models
 from whykt.records import read_log
 from whykt.records.simulate import simulate
-from whykt.service import create_app, jobs
+from whykt.service import jobs
+from whykt.service.app import build_app
+from whykt.service.service import Service
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,13 +41,23 @@ def model_file(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def built_apps():
+    """Building the routes takes longer than most tests, so each test gives them its own service."""
+    return []
+
+
 @pytest.fixture
-def start(location, jobs_in_process):
-    """Starts the service in this process, on the test's database, and gives a client."""
+def start(location, built_apps, jobs_in_process):
+    """Starts a service in this process, on the test's database, and gives a client."""
     clients = []
 
     def started(**settings):
-        app = create_app(location, **{"select": "similar"} | settings)
+        service = Service(location, **{"select": "similar"} | settings)
+        if len(built_apps) == len(clients):
+            built_apps.append(build_app(service, token=None))
+        app = built_apps[len(clients)]
+        app.state.service = service
         clients.append(TestClient(app, base_url="http://localhost").__enter__())
         return clients[-1]
 

@@ -1,14 +1,23 @@
 """The service does what its manual and its OpenAPI description say."""
 
+import asyncio
 import json
 import re
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Thread
 
+import httpx
 import pytest
-from served import Server, get, post, row
+import uvicorn
+from served import POSTGRES, ForkedServer, fresh_database, get, post, row, wait_until
+from starlette.requests import Request
+
+from whykt.service import create_app
 
 MANUAL = Path(__file__).parents[2] / "docs" / "service.md"
 TOKEN = "a-token-for-the-tests"
@@ -18,11 +27,11 @@ TOKEN = "a-token-for-the-tests"
 def test_the_walk_through_runs_on_a_server_with_no_options(home, monkeypatch):
     [script] = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server() as server:
+    with ForkedServer() as server:
         script = script.replace("http://127.0.0.1:8000", server.url)  # but for a free port
         printed = subprocess.check_output(["sh", "-ec", script], text=True)
         server.process.terminate()
-        server.process.wait(60)
+        wait_until(server.has_ended)
         assert "Traceback" not in server.log
     *_, posted, mastery, advice = map(json.loads, printed.splitlines())
     assert (posted["prediction"]["exercise"], posted["prediction"]["answers"]) == ("q4", 2)
@@ -52,6 +61,7 @@ def example_request(operation, description):
     return request
 
 
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
 def test_every_example_in_the_description_runs(api):
     """From top to bottom. Only an answer's or a run's id is taken from an earlier reply."""
     description, ids = get(api, "/openapi.json"), {}
@@ -66,10 +76,48 @@ def test_every_example_in_the_description_runs(api):
                 ids["run"] = re.search(r'"run": ?"(\w+)"', reply.text)[1]
 
 
-def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):
+def mirrored(apps, statuses):
+    """One application that gives each request to all of `apps`, and the last one's reply."""
+
+    async def ask(app, scope, body, send):
+        unread = asyncio.Queue()
+        unread.put_nowait({"type": "http.request", "body": body})
+
+        async def record(message):
+            if message["type"] == "http.response.start":
+                statuses.add(message["status"])
+            if app is apps[-1]:
+                await send(message)
+
+        await app(dict(scope), unread.get, record)
+
+    async def application(scope, receive, send):
+        body = await Request(scope, receive).body()
+        for app in apps:
+            await ask(app, scope, body, send)
+
+    return application
+
+
+@contextmanager
+def served_in_a_thread(app):
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def test_schemathesis_finds_nothing(tmp_path, monkeypatch, caplog):
     """Rows are spared the check that all is accepted, as the schema lets any text be a date.
 
-    A refit and a report take seconds each, so they are asked only of an empty course.
+    A refit and a report take seconds each, so they are asked only of an empty course. Making up
+    the requests costs more than serving them, so each goes to both kinds of database.
     """
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\ninclude-operation-id = ["refit", "get_report"]\n'
@@ -79,15 +127,23 @@ def test_schemathesis_finds_nothing(location, tmp_path, monkeypatch):
         "checks.positive_data_acceptance.enabled = false\n"
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server("--select", "similar", WHYKT_DATABASE=location, WHYKT_TOKEN=TOKEN) as server:
-        server.client.headers["Authorization"] = bearer = f"Bearer {TOKEN}"
-        post(server.client, [row(name, f"q{n}", n % 2) for name in ("ann", "b") for n in range(3)])
+    monkeypatch.setenv("WHYKT_TOKEN", TOKEN)
+    bearer, apps, statuses = f"Bearer {TOKEN}", [], set()
+    with ExitStack() as stack:
+        for kind in ("sqlite", "postgres") if POSTGRES else ("sqlite",):
+            location = stack.enter_context(fresh_database(kind, tmp_path))
+            apps.append(create_app(location, select="similar"))
+            stack.callback(apps[-1].state.service.close)
+        url = stack.enter_context(served_in_a_thread(mirrored(apps, statuses)))
+        with httpx.Client(base_url=url, headers={"Authorization": bearer}, timeout=300) as client:
+            post(client, [row(name, f"q{n}", n % 2) for name in ("ann", "b") for n in range(3)])
         options = "--seed 1 --max-examples 15"
         options += " --phases examples,coverage,fuzzing --generation-database none"
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
+        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"]
         command += ["--header", f"Authorization: {bearer}", *options.split()]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 200
-        assert TOKEN not in server.log
-        assert "Traceback" not in server.log
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 200
+    assert max(statuses) < 500
+    assert TOKEN not in caplog.text
+    assert "Traceback" not in caplog.text

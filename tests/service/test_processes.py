@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 from mock_server import MockServer
-from served import Server, assert_same_state, fresh_database, get, ok, post, row, wait_until
+from served import ForkedServer, assert_same_state, fresh_database, get, ok, post, row, wait_until
 
 from whykt.records.simulate import simulate
 
@@ -27,7 +27,7 @@ def pair(kind, model_file, tmp_path_factory):
         location = stack.enter_context(fresh_database(kind, tmp_path_factory.mktemp("pair")))
         llm = stack.enter_context(MockServer(lambda body: "right"))
         options = ("--model", model_file, "--select", "similar", "--llm", f"openai:mock@{llm.url}")
-        servers = [stack.push(Server(*options, WHYKT_DATABASE=location)) for _ in range(2)]
+        servers = [stack.push(ForkedServer(*options, WHYKT_DATABASE=location)) for _ in range(2)]
         for server in servers:
             server.__enter__().llm, server.location = llm, location
         yield servers
@@ -122,7 +122,7 @@ def test_a_report_and_a_refit_end_with_the_server_and_leave_no_file(how, tmp_pat
     (temporary := tmp_path / "temporary").mkdir()
     with (
         ThreadPoolExecutor() as pool,
-        Server("--database", tmp_path / "db", TMPDIR=str(temporary)) as server,
+        ForkedServer("--database", tmp_path / "db", TMPDIR=str(temporary)) as server,
         FileLock(tmp_path / "db.lock"),
     ):
         post(server.client, [row()])
@@ -160,7 +160,7 @@ def test_an_acknowledged_answer_survives_kill_9(pair):
             server.process.kill()
     assert [each.result() for each in floods] == [None] * 4
     assert len(acknowledged) > 60
-    with Server(WHYKT_DATABASE=pair[0].location) as server:
+    with ForkedServer(WHYKT_DATABASE=pair[0].location) as server:
 
         def stored(student):
             found = get(server.client, "/student", student=student, course="k")["answers"]

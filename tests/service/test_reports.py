@@ -11,6 +11,7 @@ from served import get, ok, post, row
 
 from whykt.records import WhyktError
 from whykt.service import jobs
+from whykt.service.answer_store import student_numbers
 from whykt.service.errors import BusyError
 
 
@@ -36,33 +37,34 @@ def test_no_retired_or_mistyped_exercise_is_set_as_practice(api):
     assert practice() == {"new-2"}
 
 
-def test_a_hidden_students_number_never_changes_or_passes_to_another(api):
-    """Each student has a different count of answers, which shows whose page is whose."""
-    names = [f"pupil-{letter}" for letter in "abcdefghijklmn"]
-
-    def enrol(some):
-        post(api, [row(name, n, n % 2) for name in some for n in range(names.index(name) + 1)])
-
-    def numbers():
-        page = api.get("/report?hide_names=true").text
-        assert "pupil-" not in page
-        data, pages = embedded(page)
-        shown = zip(data["names"], pages, strict=True)
-        return {names[len(each["exercise"]) - 1]: int(alias.split()[1]) for alias, each in shown}
-
-    enrol(names[:12])
+def test_a_students_number_never_changes_or_passes_to_another(api):
+    names, database = [f"pupil-{n:02}" for n in range(22)], api.app.state.service.database
+    post(api, [row(name) for name in names[:20]])
     assert get(api, "/student", student=names[0])["number"] is None
-    first = numbers()
-    in_name_order = [first[name] for name in names[:12]]
-    assert sorted(in_name_order) == list(range(1, 13)) != in_name_order
+    first = student_numbers(database, "default")
+    in_name_order = [first[name] for name in names[:20]]
+    assert sorted(in_name_order) == list(range(1, 21)) != in_name_order
     erased = max(first, key=first.get)
     ok(api.delete("/student", params={"student": erased}))
     del first[erased]
-    enrol(names[12:])
-    second = numbers()
+    post(api, [row(name) for name in names if name != erased])
+    second = student_numbers(database, "default")
     assert second.items() > first.items()
-    assert {second[name] for name in names[12:]} == {13, 14}
-    assert {name: get(api, "/student", student=name)["number"] for name in second} == second
+    assert {second[name] for name in names[20:]} == {21, 22}
+
+
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_the_exports_decode_a_report_with_hidden_names(api):
+    """Each student has a different count of answers, which shows whose page is whose."""
+    counts = {"pupil-a": 1, "pupil-b": 2, "pupil-c": 3}
+    for name, count in counts.items():
+        post(api, [row(name, n, n % 2) for n in range(count)])
+    page = api.get("/report?hide_names=true").text
+    assert "pupil-" not in page
+    data, pages = embedded(page)
+    numbers = {name: get(api, "/student", student=name)["number"] for name in counts}
+    shown = {alias: len(each["exercise"]) for alias, each in zip(data["names"], pages, strict=True)}
+    assert shown == {f"Student {numbers[name]}": count for name, count in counts.items()}
 
 
 @pytest.mark.parametrize("kind", ["sqlite"], indirect=True)

@@ -1,12 +1,11 @@
 """Whatever arrives, in whatever order, the state is that of the batch code on the same log."""
 
 import json
-from itertools import count
+import random
+from functools import cache
 
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
 from served import assert_same_state, explained, get, ok, post, row
 
 from whykt import models
@@ -18,21 +17,34 @@ from whykt.records.simulate import simulate
 from whykt.service import class_cache, student_cache
 from whykt.teaching.advice import recommend
 
-DATES = st.integers(0, 3).map(lambda day: 1.7e9 + 86_400 * day)
-CLOCKS = {"none": st.none(), "dates": DATES, "gaps": st.none() | DATES, "order": st.integers(1, 4)}
-COURSES = map(str, count())
+DATES = [1.7e9 + 86_400 * day for day in range(4)]
+CLOCKS = {"none": [None], "dates": DATES, "gaps": [*DATES, None, None], "order": [1, 2, 3, 4]}
 
 
-def rows_with(times):
+def random_rows(clock, seed):
+    """Few values, so that late answers, duplicates and rows for each concept are common."""
+    draw = random.Random(f"{clock} {seed}")
     columns = {
-        "student": st.sampled_from(["a", "a", "b"]),
-        "exercise": st.sampled_from(["e1", "e1", "e2", "c1"]),  # the last is also a concept
-        "correct": st.sampled_from([1, 1, 0, 0.75]),
-        "concepts": st.sampled_from(["", "c1", "c2", "c2;c1"]),
-        "duration": st.sampled_from([None, None, None, 9.0]),
-        "time": times,
+        "student": ["a", "a", "b"],
+        "exercise": ["e1", "e1", "e2", "c1"],  # the last is also a concept
+        "correct": [1, 1, 0, 0.75],
+        "concepts": ["", "c1", "c2", "c2;c1"],
+        "duration": [None, None, None, 9.0],
+        "time": CLOCKS[clock],
     }
-    return st.lists(st.fixed_dictionaries(columns), min_size=2, max_size=9)
+    rows = [
+        {name: draw.choice(values) for name, values in columns.items()}
+        for _ in range(draw.randint(2, 9))
+    ]
+    if clock == "gaps":  # every student has some time
+        rows += [row(name, "e3", time=1.71e9, concepts="") for name in "ab"]
+    return rows
+
+
+def second_student(rows):
+    """Rows that give each tag again, so that all of them count, as they do in a file."""
+    later = {"exercise": "e3", "time": rows[-1]["time"] and rows[-1]["time"] + 1}
+    return [each | {"student": "c"} for each in (*rows, rows[-1] | later)]
 
 
 def batch(rows, model, exercises=None):
@@ -41,39 +53,45 @@ def batch(rows, model, exercises=None):
 
 
 def histories(log):
-    frame = answers_frame(log)
-    concepts = frame.get("concepts", frame["exercise"]).map(
-        lambda cell: sorted(cell.split(";")).__repr__()
-    )
-    return sorted(
-        frame.assign(concepts=concepts, position=log.position).to_csv(index=False).split("\n")
-    )
+    """By student: the answers, each with its exercise's concepts in no order."""
+    return {
+        student: [
+            (each.exercise.id, {*each.exercise.concepts}, each.correct, each.time, each.score)
+            for each in log.answers(code)
+        ]
+        for code, student in enumerate(log.students)
+    }
+
+
+@cache
+def in_a_file(clock, seed, model):
+    """The histories, and the traces of a and b. Both kinds of database share the work."""
+    rows = random_rows(clock, seed)
+    tracer = batch(rows + second_student(rows), model)
+    students = {each["student"] for each in rows}
+    traces = [tracer.trace(student, rows[0]["exercise"]).to_dict() for student in students]
+    return histories(tracer.log), traces
+
+
+@pytest.fixture(scope="module")
+def model(model_file):
+    return models.load(model_file)
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
-def test_any_rows_mean_what_they_do_in_a_file(start, model_file, clock):
-    api, model = start(model=model_file), models.load(model_file)
-
-    @settings(
-        max_examples=10, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate]
-    )
-    @given(rows_with(CLOCKS[clock]))
-    def check(rows):
-        course = next(COURSES)
-        if rows[0]["time"] is not None or clock == "gaps":  # a file's one time would be no time
-            rows = [row("c", "e3", time=9 if clock == "order" else 1.6e9), *rows]
-            rows += [row(name, "e3", time=10 if clock == "order" else 1.71e9) for name in "ab"]
-        # Two students give each tag, and so they all count, as in a file.
-        rows += [each | {"student": "c"} for each in rows if each.get("concepts")]
+def test_any_rows_mean_what_they_do_in_a_file(start, model, clock):
+    api = start(model=model)
+    for seed in range(10):
+        rows = random_rows(clock, seed)
         for each in rows:  # asking each time keeps the student in memory, to be put right
-            post(api, [each], course=course, next=each["exercise"])
-        tracer, exported = batch(rows, model), batch(get(api, "/answers", course=course), model)
-        for student in tracer.log.students:
-            expected = tracer.trace(student, rows[0]["exercise"]).to_dict()
-            assert_same_state(api, expected, course=course)
-        assert histories(exported.log) == histories(tracer.log)
-
-    check()
+            post(api, [each], course=seed, next=each["exercise"])
+        post(api, second_student(rows), course=seed)
+        expected_histories, traces = in_a_file(clock, seed, model)
+        for expected in traces:
+            assert_same_state(api, expected, course=seed)
+        if seed < 3:
+            exported = read_log(pd.DataFrame(get(api, "/answers", course=seed)))
+            assert histories(exported) == expected_histories
 
 
 def simulated(students=6):

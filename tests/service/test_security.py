@@ -10,7 +10,7 @@ import pytest
 import uvicorn
 from browser import chromium
 from fastapi.testclient import TestClient
-from served import Server, get, post, row
+from served import ForkedServer, get, post, row
 
 from whykt.records import InputError
 from whykt.service import create_app, serve
@@ -123,7 +123,9 @@ CROSSING = """async url => {
 
 def test_in_a_browser_the_pages_work_and_another_origin_gets_nothing(home, tmp_path):
     elsewhere = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=tmp_path))
-    with elsewhere, chromium() as browser, Server("--select", "similar") as server:
+    (temporary := tmp_path / "temporary").mkdir()
+    server = ForkedServer("--select", "similar", TMPDIR=str(temporary))
+    with server, elsewhere, chromium() as browser:
         threading.Thread(target=elsewhere.serve_forever, daemon=True).start()
         post(server.client, [row(name, n, n % 2) for name in ("ann", "bob") for n in range(4)])
         page, requests, faults = browser.new_page(), [], []
@@ -141,10 +143,12 @@ def test_in_a_browser_the_pages_work_and_another_origin_gets_nothing(home, tmp_p
         page.goto(server.url)
         page.get_by_text("Get Mastery").click()
         page.get_by_text("Try it out").click()
-        page.get_by_placeholder("student").fill("ann")
+        assert page.get_by_placeholder("student").input_value() == "ann"  # the example
         page.get_by_text("Execute").click()
         page.locator(".live-responses-table").get_by_text("knowledge_state").wait_for()
         page.goto(f"{server.url}/report")
         page.get_by_text("bob").first.wait_for()
         assert [url for url in requests if not url.startswith((server.url, "data:"))] == []
         assert faults == []
+    assert list(temporary.iterdir()) == []
+    assert [each.name for each in home.iterdir()] == ["service"]

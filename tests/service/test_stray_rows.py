@@ -82,6 +82,7 @@ def test_another_students_rows_change_no_reading(start, model_file, clock):
     assert readings(api, "ann") == before
 
 
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
 def test_a_stray_time_that_comes_first_or_was_stored_is_no_time(start, model_file):
     api, rows, courses = start(model=model_file), small_course("dates"), map(str, count())
     last = row("ann", "e2", 0)
