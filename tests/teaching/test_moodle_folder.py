@@ -61,19 +61,19 @@ def test_dates_in_an_unknown_language_leave_the_files_order():
 def test_other_downloads_are_set_aside_and_a_second_one_counts_once():
     two_quizzes()
     download(FOLDER / "MA7-Ratios-grades (1).xlsx", grades(1, "de"))
-    strays = {
+    other_downloads = {
         "MA7-Ratios-responses.csv": responses(1),
         "MA7-Algebra-grades.csv": [row[:8] for row in grades(3, "es")],
         "MA7 Grades.xlsx": course_totals(),
         "trip.csv": [["Name", "Paid"], ["Sam Gallo", "yes"], ["Sam Brandt", "no"]],
         "empty.csv": [],
     }
-    for name, rows in strays.items():
+    for name, rows in other_downloads.items():
         download(FOLDER / name, rows)
     log = read_log(FOLDER)
     assert_two_quizzes(log)
     told = [str(note) for note in log.reading.notes if "set aside" in str(note)]
-    assert [name for name in strays if not any(name in note for note in told)] == []
+    assert [name for name in other_downloads if not any(name in note for note in told)] == []
 
 
 def test_a_teachers_own_marks_count_beside_moodles():

@@ -62,9 +62,9 @@ def test_a_newcomers_gains_are_those_of_the_formula():
 def test_the_gain_of_a_revisit_after_a_gap_is_that_of_the_formula():
     recommender = alone("a1+ a2- a3+", now="2026-07-05T00:00:02")
     mastery = KnowledgeFilter().state(recommender.log)["mastery"].item()
-    grasp = (1.5 * mastery + 0.25 + 1) / (1.5 + 0.25 + 0.5 + 1)
+    recent_mastery = (1.5 * mastery + 0.25 + 1) / (1.5 + 0.25 + 0.5 + 1)
     forgotten = 0.3 * (1 - 1 / 2)  # 126 days are three times 14 for each of 1 + 2 right answers
-    need = (1 - grasp * (1 - forgotten) + 0.4 / 4) ** 2
+    need = (1 - recent_mastery * (1 - forgotten) + 0.4 / 4) ** 2
     new = need * math.exp(-(((mastery - 0.55) / 0.4) ** 2) / 2)
     found = [recommender.recommend("ann", candidates=e)[0].gain for e in ("a4", "a2", "a1")]
     again = [0.5 * (1 - 0.7**2), 0.5 * forgotten * (1 - 0.7**3)]

@@ -274,6 +274,7 @@ def test_the_command_estimates_an_llm_and_survives_its_budget(whykt):
     small_class().to_csv("log.csv", index=False)
     with MockServer(truthful) as server:
         command = f"report log.csv --out r.html --llm openai:m --base-url {server.url} --json"
+        command += f" --model {QUICK}"
         assert json.loads(whykt(f"{command} --dry-run"))["calls"] == 12
         assert not Path("r.html").exists()
         assert json.loads(whykt(f"{command} --max-calls 5 --concurrency 1"))["stopped"]

@@ -45,7 +45,7 @@ function startQuestions() {
   fold(table, byId("all-questions"));
 }
 
-// Paper can't be unfolded.
+// Opens the folded lists, which would otherwise be missing from the printout.
 function unfoldForPrint() {
   for (const details of document.querySelectorAll("details:not(.text)")) details.open = true;
   if (byId("class").hidden) return;

@@ -55,7 +55,7 @@ function drawCourse(node, page, state) {
   return plot(node, traces, { xaxis, yaxis: percentAxis() });
 }
 
-// Where each topic came up once, there is no course to draw: the latest ones, in order.
+// If each topic came up only once, there is no line to draw, so this shows the latest topics in order.
 function drawTopics(node, page, states) {
   const [topics, rows] = page.points;
   const when = (state) => rows[topics.indexOf(state.topic)];
