@@ -4,13 +4,15 @@ import math
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import codebleu as library
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whykt.models.code.program import Program
+from whykt.models.code.writer import Program
 from whykt.nodes.tasks import code
 from whykt.nodes.tasks.code_metrics import codebleu, dist_1
 from whykt.records import Answer, Exercise
@@ -39,23 +41,70 @@ def test_codebleu_is_the_librarys_in_each_language(language, real):
     assert codebleu("", real) == 0 < expected < codebleu(real, real) == 1
 
 
-def test_unmatched_data_flow_earns_nothing_and_absent_data_flow_is_left_out(caplog):
+def test_unmatched_data_flow_earns_nothing_and_absent_data_flow_is_left_out():
     assert codebleu("hello", PROGRAMS["c"]) < 0.05  # the library gives over .25
     assert codebleu("print( 1 , 2 )", "print( 1 , 2 )") == 1
-    assert not caplog.records
 
 
-def test_codebleu_is_the_same_in_every_process():
+def test_codebleu_is_quiet_the_same_in_every_process_and_leaves_no_child():
     loop = "int f() {{ while (a) {{ {} }} }}"
     pair = loop.format("a = b + c; d = a + b;"), loop.format("int e = a + b; c = e + d;")
-    script = f"from whykt.nodes.tasks.code_metrics import codebleu; print(codebleu{pair!r})"
-    printed = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+    script = f"""
+import os, signal
+from whykt.nodes.tasks.code_metrics import codebleu
+
+print(codebleu{pair!r}, codebleu("print(1)", "print(2)"), flush=True)  # the last has no data flow
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    # The child holds the standard error, so `run` returns only once the child has ended too.
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", script],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            capture_output=True,
+            timeout=120,
         )
         for seed in "12"  # the library alone scores this pair differently under these two
-    }
-    assert len(printed) == 1
+    )
+    assert first.stdout == second.stdout
+    assert float(first.stdout.split()[0]) == codebleu(*pair)
+    assert first.stderr == second.stderr == b""
+
+
+def scoring_process():
+    codebleu.__wrapped__("a = 1;", "a = 2;")
+    [child] = [c for c in psutil.Process().children() if "calc_codebleu" in "".join(c.cmdline())]
+    return child
+
+
+def test_ctrl_c_during_a_call_spoils_no_later_one():
+    def interrupt(frame, event, function):
+        if event == "c_call" and function.__name__ == "readline":  # the request has been sent
+            raise KeyboardInterrupt
+
+    scoring_process()
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            codebleu.__wrapped__("hello", PROGRAMS["c"])
+    finally:
+        sys.setprofile(None)
+    assert codebleu.__wrapped__(PROGRAMS["c"], PROGRAMS["c"]) == 1
+
+
+def test_a_scoring_process_that_was_killed_is_replaced():
+    child = scoring_process()
+    child.kill()
+    child.wait()
+    assert codebleu.__wrapped__(PROGRAMS["c"], PROGRAMS["c"]) == 1
+
+
+def test_threads_get_their_own_scores():
+    real = PROGRAMS["c"]
+    programs = [real[:length] for length in range(20, len(real), 2)]
+    with ThreadPoolExecutor(4) as pool:
+        scores = list(pool.map(codebleu.__wrapped__, programs, [real] * len(programs)))
+    assert scores == [codebleu(each, real) for each in programs]
 
 
 @pytest.mark.parametrize("hostile", ["while (a) {" * 60 + "}" * 60, "a = " + "(" * 9000 + "1);"])
