@@ -3,82 +3,79 @@
 import os
 import traceback
 from collections import OrderedDict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from ...records import InputError, WhyktError
-from ...records.arrays import Floats
-from ...retrieval.index import lender
-from .serialization import Parcel, pack, unpack
+from .embeddings import MissingVectors, using_vectors
+from .serialization import Pickled, deserialize, serialize
 
-_KEPT = 32  # shared objects, besides those of the current job
-_kept = OrderedDict[str, Any]()
-
-# By embedder: the vectors of some documents, or why it can't be loaded.
-Lent = Mapping[str, Mapping[str, Floats] | InputError]
-
-
-class WantsVectors(BaseException):
-    """Ends a job that lacks vectors, past any `except Exception`. It is run again with them."""
+_CACHE_SIZE = 32  # shared objects that a worker keeps, besides those of the current job
+_cache = OrderedDict[str, Any]()  # by key, with the least recently used first
 
 
 @dataclass(frozen=True)
-class Failure:
+class JobFailure:
+    """The result of a job that raised. Ray would copy a raised error into its logs."""
+
     error: BaseException
 
 
-def run(job: Parcel, shared: Mapping[str, Parcel]) -> Parcel:
-    """The job's result, or a `Failure`: Ray would copy a raised error into its logs."""
-    held: dict[str, Any] = {}
+def run(job: Pickled, shared: Mapping[str, Pickled]) -> Pickled:
+    """Run a job, and give its result or a `JobFailure`, pickled.
 
-    def fetch(key: str) -> Any:
-        if key not in held:
-            held[key] = _kept.pop(key) if key in _kept else unpack(shared[key], fetch)
-            _kept[key] = held[key]
-        return held[key]
+    Args:
+        job: A function with no arguments, and the vectors that it may use.
+        shared: The shared objects that the job refers to, by key.
+    """
+    in_use: dict[str, Any] = {}
+
+    def shared_object(key: str) -> Any:
+        if key not in in_use:
+            value = _cache.pop(key) if key in _cache else deserialize(shared[key], shared_object)
+            in_use[key] = _cache[key] = value
+        return in_use[key]
 
     try:
         for key in shared:
-            fetch(key)
-        while len(_kept) > _KEPT + len(held):
-            _kept.popitem(last=False)
-        result = _call(*unpack(job, fetch))
-        return pack(result, {id(value): key for key, value in held.items()})[0]
-    except (Exception, WantsVectors) as error:
-        return _failure(error)
+            shared_object(key)
+        while len(_cache) > _CACHE_SIZE + len(in_use):
+            _cache.popitem(last=False)
+        function, vectors = deserialize(job, shared_object)
+        with _temporary_home(), using_vectors(vectors):
+            result = function()
+        pickled, _ = serialize(result, {id(value): key for key, value in in_use.items()})
+    except (Exception, MissingVectors) as error:
+        return _pickled_failure(error)
+    return pickled
 
 
-def _call(job: Any, lent: Lent) -> Any:
-    """Nothing stays on a worker's disk, where erasure couldn't reach it."""
-    token = lender.set(partial(_borrow, lent))
-    try:
-        with TemporaryDirectory(prefix="whykt-") as home, patch.dict(os.environ, WHYKT_HOME=home):
-            return job()
-    finally:
-        lender.reset(token)
+@contextmanager
+def _temporary_home() -> Iterator[None]:
+    """Leave nothing on a worker's disk, where erasing a student couldn't reach it."""
+    before = os.environ.get("WHYKT_HOME")
+    with TemporaryDirectory(prefix="whykt-") as home:
+        os.environ["WHYKT_HOME"] = home
+        try:
+            yield
+        finally:
+            if before is None:
+                os.environ.pop("WHYKT_HOME", None)
+            else:
+                os.environ["WHYKT_HOME"] = before
 
 
-def _borrow(lent: Lent, embedder: str, documents: list[str]) -> dict[str, Floats]:
-    vectors = lent.get(embedder, {})
-    if isinstance(vectors, InputError):
-        raise InputError(*vectors.args)
-    if any(text not in vectors for text in documents):
-        raise WantsVectors(embedder, documents)
-    return {text: vectors[text] for text in documents}
-
-
-def _failure(error: BaseException) -> Parcel:
-    place = "".join(traceback.format_exception(error))
+def _pickled_failure(error: BaseException) -> Pickled:
+    details = "".join(traceback.format_exception(error))
     if isinstance(error, ImportError):
         error = InputError(f"A Ray worker lacks a module ({error}). Install it on every node.")
-    error.add_note(f"On a Ray worker:\n{place}")
-    with suppress(Exception):  # some errors don't survive pickling
-        parcel, _ = pack(Failure(error), {})
-        unpack(parcel, str)
-        return parcel
-    return pack(Failure(WhyktError(f"A job failed on a Ray worker:\n{place}")), {})[0]
+    error.add_note(f"On a Ray worker:\n{details}")
+    with suppress(Exception):  # some errors can't be pickled, or can't be unpickled
+        pickled, _ = serialize(JobFailure(error), {})
+        deserialize(pickled, str)
+        return pickled
+    pickled, _ = serialize(JobFailure(WhyktError(f"A job failed on a Ray worker:\n{details}")), {})
+    return pickled

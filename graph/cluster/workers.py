@@ -1,4 +1,4 @@
-"""Where jobs run."""
+"""The interface for running jobs, and running them in this process."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -14,36 +14,69 @@ from ...records.extras import require_extra
 
 T = TypeVar("T")
 
-_FEWEST_FOR_THREADS, _MOST_AT_ONCE = 5_000, 1_000_000  # answers
+_FEWEST_FOR_THREADS = 5_000  # answers in a fit; below this, threads gain no time
+_MOST_AT_ONCE = 1_000_000  # answers in all the fits that are in memory together
 
 
 class Workers:
-    """Runs jobs in this process. A job may run twice on a cluster, so it changes nothing."""
+    """Runs jobs in this process. `workers_at` gives one that runs them on a cluster.
+
+    A job is a function with no arguments. On a cluster it is pickled and may run twice, so it must
+    change nothing.
+
+    Attributes:
+        remote: Whether jobs run in other processes.
+
+    Example:
+        >>> list(Workers().map(partial(pow, 2, n) for n in range(3)))
+        [1, 2, 4]
+    """
 
     remote = False
 
     def share(self, value: T) -> T:
-        """Mark what many jobs hold. It is sent once, and a worker keeps it from job to job."""
+        """Mark an object that many jobs hold, and return it.
+
+        Args:
+            value: It is sent to a cluster once, and a worker keeps it from job to job. Later
+                changes to it are not sent.
+        """
         return value
 
     def map(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
-        """Each job's result, in order."""
+        """Each job's result, in order. A job's error is raised when its turn comes.
+
+        Args:
+            jobs: They are taken a few at a time, as the results are read.
+        """
         return (job() for job in jobs)
 
     def fit(self, jobs: Sequence[partial[T]], answers: int) -> Iterator[T]:
-        """`map` for jobs that each fit their first argument, on about this many answers.
+        """`map` for jobs that each fit a model.
 
-        Here they run in threads where that is safe, gains time and fits in memory.
+        In this process they run in threads where that is safe, gains time and fits in memory.
+
+        Args:
+            jobs: Each has the model as its first argument.
+            answers: About how many answers each model is fitted on.
         """
         threads = min(os.cpu_count() or 1, _MOST_AT_ONCE // max(answers, 1))
         if self.remote or threads < 2 or answers < _FEWEST_FOR_THREADS:
             yield from self.map(jobs)
             return
-        for safe, alike in groupby(jobs, lambda job: vars(type(job.args[0])).get("side_by_side")):
-            yield from (partial(_in_threads, threads) if safe else self.map)(alike)
+        for thread_safe, group in groupby(jobs, _is_thread_safe):
+            if thread_safe:
+                yield from _in_threads(group, threads)
+            else:
+                yield from self.map(group)
 
 
-def _in_threads(threads: int, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+def _is_thread_safe(job: partial[Any]) -> bool:
+    """The model's own class must say so: a subclass may have added code that isn't."""
+    return bool(vars(type(job.args[0])).get("side_by_side"))
+
+
+def _in_threads(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     pool = ThreadPoolExecutor(threads)
     try:
         with threadpool_limits(1):  # each fit sets this limit, and would lift it for the others
@@ -53,18 +86,27 @@ def _in_threads(threads: int, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
 
 
 @contextmanager
-def workers_at(ray: str | None) -> Iterator[Workers]:
-    """The Ray cluster at this address; with none, this process."""
-    if ray is None:
+def workers_at(address: str | None) -> Iterator[Workers]:
+    """The workers of a Ray cluster. Jobs that are unfinished on leaving are cancelled.
+
+    Args:
+        address: `HOST:PORT`, `ray://HOST:PORT` or `auto`. With None, jobs run in this process.
+
+    Raises:
+        InputError: The cluster can't be joined, or a node has another whykt.
+
+    Example:
+        >>> with workers_at(None) as workers:
+        ...     list(workers.map([partial(sum, workers.share([1, 2]))]))
+        [3]
+    """
+    if address is None:
         yield Workers()
         return
     require_extra("ray", "--ray")
-    from .connection import connected
-    from .scheduler import Cluster
+    from .connection import connect
+    from .installed import installed
+    from .scheduler import RayWorkers
 
-    with connected(ray):
-        cluster = Cluster()
-        try:
-            yield cluster
-        finally:
-            cluster.cancel()
+    with connect(address, installed()) as driver:
+        yield RayWorkers(driver)

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 import ray
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -22,7 +23,6 @@ from ray_nodes import Nodes
 from whykt.eval import evaluate, fit
 from whykt.graph import trace_all, write_traces
 from whykt.graph.cluster import workers_at
-from whykt.graph.cluster.connection import connected
 from whykt.records import Exercise, read_log
 from whykt.records.simulate import simulate
 from whykt.retrieval import ExerciseIndex
@@ -54,6 +54,20 @@ def show(name, spent, count, unit, scale=1e3):
 
 def size(folder):
     return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
+def through_the_child(nodes):
+    """What the driver's process adds. The other figures are from a process that has joined."""
+
+    def driver():
+        children = psutil.Process().children()
+        return [each for each in children if "driver.py" in "".join(each.cmdline())]
+
+    with patch.dict(os.environ, nodes.env), workers_at(nodes.address) as cluster:
+        print(f"Starting the driver's process: {sum(cpu_of(driver()).values()):.2f} s")
+        list(cluster.map([int] * 10))
+        spent = cost(lambda: list(cluster.map([int] * JOBS)), driver)
+        show("An empty job, with the driver as elsewhere", spent, JOBS, "ms")
 
 
 def on_ray(nodes, students, home):
@@ -103,7 +117,7 @@ def on_chroma(home):
         patch.object(Embedder, "embed", lambda _, texts: random.normal(size=(len(texts), 384))),
         chroma_run(folder) as (url, process),
     ):
-        server = [sys.modules["psutil"].Process(process.pid)]
+        server = [psutil.Process(process.pid)]
         for place, chroma in (("on disk", None), ("on a server", url)):
             ExerciseIndex(chroma=chroma).vectors([Exercise("warm", text="Import Chroma.")])
             for verb in ("Writing", "Reading"):
@@ -117,8 +131,8 @@ def main(students=2000):
     with tempfile.TemporaryDirectory() as home:
         os.environ["WHYKT_HOME"], nodes = home, Nodes()
         try:
-            os.environ.update(nodes.env)
-            with connected(nodes.address):
+            through_the_child(nodes)
+            with nodes.joined():
                 on_ray(nodes, int(students), Path(home))
         finally:
             nodes.close()

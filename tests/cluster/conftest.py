@@ -65,10 +65,8 @@ def nodes():
 
 @pytest.fixture(scope="module")
 def address(nodes):
-    """One connection for a module's tests, so that the workers import whykt once."""
-    from whykt.graph.cluster.connection import connected
-
-    with connected(nodes.address):
+    """A cluster that this process has joined, so that workers last for all of a module's tests."""
+    with nodes.joined():
         yield nodes.address
 
 
