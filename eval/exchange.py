@@ -68,7 +68,7 @@ def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Tar
     Rows are matched by `number` if there is one, and else each student's come in order.
     """
     table = read_table(source)
-    columns = table.cast(
+    columns = table.find_columns(
         {n: n for n in ("student", "exercise", "number", "repeat", "correct", "p")}
     )
     for name in ("student", "exercise", "p"):
