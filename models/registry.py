@@ -73,6 +73,11 @@ def names(outcome: str = CORRECT) -> list[str]:
     return sorted({*_BUILT_IN.get(outcome, {}), *_entry_points(outcome)})
 
 
+def is_registered(name: str, outcome: str) -> bool:
+    """Whether `name` is in `names(outcome)`. For one of whykt's own, no package is scanned."""
+    return name in _BUILT_IN.get(outcome, {}) or name in _entry_points(outcome)
+
+
 def create(name: str, outcome: str = CORRECT) -> Predictor[Any]:
     """Make a new, unfitted predictor.
 

@@ -17,7 +17,7 @@ import numpy as np
 from ..records.errors import InputError
 from ..records.output import FileKind, check_outputs, replacing
 from .base import CORRECT, Predictor
-from .registry import create, names
+from .registry import create, is_registered
 from .training_fingerprint import TrainingFingerprint
 
 FORMAT, VERSION = "whykt-model", 1
@@ -159,8 +159,9 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _reference(model: Predictor[Any]) -> str:
     """What the file calls the model: its registered name, or else `module:Class`."""
     kind = getattr(model, "saved_as", type(model))
-    registered = kind.name in names(kind.outcome) and type(create(kind.name, kind.outcome)) is kind
-    return kind.name if registered else _import_path(kind)
+    if is_registered(kind.name, kind.outcome) and type(create(kind.name, kind.outcome)) is kind:
+        return kind.name
+    return _import_path(kind)
 
 
 def _import_path(kind: type) -> str:
@@ -173,7 +174,8 @@ def _unfitted(
     """Create the model that a file names, without letting the file choose a module to import."""
     if kind := next((each for each in own if _import_path(each) == reference), None):
         return kind()
-    if reference not in names(outcome) and str(reference).partition(":")[0] not in sys.modules:
+    module = str(reference).partition(":")[0]
+    if not is_registered(reference, outcome) and module not in sys.modules:
         raise InputError(
             f"{path}: holds the model {reference!r}, which is not installed. Install the package "
             "that registers it, name its task with --task, or import its module before loading."
