@@ -35,8 +35,8 @@ def simulated(size):
         )
         holders, others = (choosers(100, h, CLASSES + seed) for h in (1, 0))
         found = [option == LURES["e5"] for option in named(planted, holders)]
-        strays = [list(map(bool, named(model, others))) for model in (planted, plain)]
-        shares.append(np.mean([found, *strays], axis=1))
+        false_alarms = [list(map(bool, named(model, others))) for model in (planted, plain)]
+        shares.append(np.mean([found, *false_alarms], axis=1))
     line = "{} students: holders {:.1%}, their classmates {:.1%}, where nobody holds one {:.1%}"
     print(line.format(size, *np.mean(shares, axis=0)))
 

@@ -34,7 +34,7 @@ def cohort(school):
 
 
 @pytest.fixture(scope="session")
-def strangers(school):
+def held_out(school):
     return school.of_students(np.arange(120, 160))
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
+from threadpoolctl import threadpool_limits
 
-from whykt.models import BASELINES, create
+from whykt.models import BASELINES, create, save
 from whykt.models.deduplicate import duplicate_students
 from whykt.models.evidence import model as evidence_model
 from whykt.models.evidence import training_set
@@ -30,9 +31,9 @@ def test_it_beats_the_baselines_under_every_protocol(students):
         assert own < min(others)
 
 
-def test_trees_find_what_no_term_holds_and_name_its_factor(evidence, strangers):
-    queries = every_answer(strangers)
-    tired = np.append(False, strangers.duration[:-1] > 60) & (strangers.position > 0)
+def test_trees_find_what_no_term_holds_and_name_its_factor(evidence, held_out):
+    queries = every_answer(held_out)
+    tired = np.append(False, held_out.duration[:-1] > 60) & (held_out.position > 0)
     assert evidence.predict(queries)[tired].mean() < 0.15
     assert evidence.factors(queries)["practice"][tired].mean() < -1
 
@@ -45,8 +46,8 @@ def test_a_record_that_does_not_exist_is_no_factor(evidence):
     assert factors["concepts"][2] < 0
 
 
-def test_with_no_cohort_nothing_is_known_of_exercises(strangers):
-    factors = create("evidence").factors(every_answer(strangers))
+def test_with_no_cohort_nothing_is_known_of_exercises(held_out):
+    factors = create("evidence").factors(every_answer(held_out))
     assert not factors["difficulty"].any()
     assert (factors["base"] == 1).all()
 
@@ -59,10 +60,10 @@ def test_extreme_histories_stay_finite(cohort):
     assert 0.8 < p[-1] < 1
 
 
-def test_chunks_change_nothing(evidence, strangers, monkeypatch):
-    whole = evidence.predict(every_answer(strangers))
+def test_chunks_change_nothing(evidence, held_out, monkeypatch):
+    whole = evidence.predict(every_answer(held_out))
     monkeypatch.setattr(evidence_model, "_CHUNK", 333)
-    assert_array_equal(evidence.predict(every_answer(strangers)), whole)
+    assert_array_equal(evidence.predict(every_answer(held_out)), whole)
 
 
 def test_examples_are_capped(cohort, monkeypatch):
@@ -70,9 +71,9 @@ def test_examples_are_capped(cohort, monkeypatch):
     assert 1_500 <= len(training_set.training_set(cohort, seed=0).correct) < 2_000
 
 
-def test_unsorted_queries_are_refused(evidence, strangers):
+def test_unsorted_queries_are_refused(evidence, held_out):
     with pytest.raises(ValueError, match="sorted"):
-        evidence.predict(Queries.at_rows(strangers, np.array([9, 3])))
+        evidence.predict(Queries.at_rows(held_out, np.array([9, 3])))
 
 
 def test_a_student_under_two_ids_counts_once():
@@ -90,29 +91,33 @@ def test_students_who_get_everything_wrong_are_not_duplicate_students():
     assert not len(duplicate_students(log_of(*[(s, e, 0, "") for s in "ab" for e in range(60)]))[0])
 
 
-def test_the_time_of_showing_is_used_only_where_the_log_has_it(evidence, strangers):
-    shown = every_answer(replace(strangers, clock="shown"))
-    assert (evidence.predict(shown) != evidence.predict(every_answer(strangers))).any()
+def test_the_time_of_showing_is_used_only_where_the_log_has_it(evidence, held_out):
+    shown = every_answer(replace(held_out, clock="shown"))
+    assert (evidence.predict(shown) != evidence.predict(every_answer(held_out))).any()
 
 
 FIT = """
 import sys
-from whykt.models import create, save
+from whykt.models import create, names, save
 from whykt.records import read_log
 from whykt.records.simulate import simulate
+names()
+for name in ("bkt", "irt", "evidence"):
+    model = create(name)
 assert not {"lightgbm", "torch"} & sys.modules.keys()
-model = create("evidence").fit(read_log(simulate(400, 60, 30)))
-assert model.trees and "chromadb" not in sys.modules
+model.fit(read_log(simulate(400, 60, 30)))
+assert model.trees and not {"chromadb", "torch"} & sys.modules.keys()
 save(model, sys.argv[1])
 """
 
 
-def test_another_process_with_other_threads_writes_the_same_bytes(tmp_path):
-    for threads in "13":
-        names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"
-        environment = os.environ | dict.fromkeys(names, threads)
-        subprocess.run([sys.executable, "-c", FIT, tmp_path / threads], env=environment, check=True)
-    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+def test_another_process_with_other_threads_writes_the_same_bytes_and_needs_no_torch(tmp_path):
+    variables = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"
+    environment = os.environ | dict.fromkeys(variables, "3")
+    subprocess.run([sys.executable, "-c", FIT, tmp_path / "there"], env=environment, check=True)
+    with threadpool_limits(1):
+        save(create("evidence").fit(read_log(simulate(400, 60, 30))), tmp_path / "here")
+    assert (tmp_path / "here").read_bytes() == (tmp_path / "there").read_bytes()
 
 
 def test_accuracy_on_held_out_students_of_a_real_course(data):

@@ -67,8 +67,8 @@ def test_afm_finds_which_concept_gains_from_practice():
     assert_allclose(practice[[0, 7, 8, 15]], [0, np.log(8), 0, 0], atol=0.35)
 
 
-def test_ktm_is_the_sum_over_pairs_of_features(cohort, strangers):
-    model, queries = create("ktm").fit(cohort), every_answer(strangers.of_students([0]))
+def test_ktm_is_the_sum_over_pairs_of_features(cohort, held_out):
+    model, queries = create("ktm").fit(cohort), every_answer(held_out.of_students([0]))
     model.vectors = vectors = np.random.default_rng(0).normal(0, 0.2, model.vectors.shape)
     x = model.features(Timeline(queries)).toarray()[-1]
     pairs = sum(x[k] * x[m] * vectors[k] @ vectors[m] for k, m in combinations(x.nonzero()[0], 2))

@@ -68,26 +68,26 @@ def test_partial_credit_softens_a_wrong_answer():
     assert nothing < half < expit(1)
 
 
-def test_a_class_is_its_students_one_by_one(fitted, strangers):
-    state = fitted.state(strangers)
-    own = state[state.student == strangers.students[3]].reset_index(drop=True)
-    assert_frame_equal(own, fitted.state(strangers.of_students([3])))
-    last = fitted.track(strangers.of_students([3])).iloc[-1]
+def test_a_class_is_its_students_one_by_one(fitted, held_out):
+    state = fitted.state(held_out)
+    own = state[state.student == held_out.students[3]].reset_index(drop=True)
+    assert_frame_equal(own, fitted.state(held_out.of_students([3])))
+    last = fitted.track(held_out.of_students([3])).iloc[-1]
     assert own.set_index("concept").mastery[last.concept] == last.mastery
 
 
-def test_levels_rank_the_next_answer(fitted, strangers):
-    track = fitted.track(strangers)
-    rate = track.assign(right=strangers.correct[track.row]).groupby("level_before").right.mean()
+def test_levels_rank_the_next_answer(fitted, held_out):
+    track = fitted.track(held_out)
+    rate = track.assign(right=held_out.correct[track.row]).groupby("level_before").right.mean()
     assert rate["good"] > rate["fair"] > rate["fail"]
 
 
-def test_an_empty_history_has_no_state(fitted, strangers):
-    silent = replace(nobody(strangers), students=strangers.students[:1], starts=np.zeros(2, int))
+def test_an_empty_history_has_no_state(fitted, held_out):
+    silent = replace(nobody(held_out), students=held_out.students[:1], starts=np.zeros(2, int))
     assert fitted.state(silent).empty
     assert fitted.track(silent).empty
 
 
-def test_only_the_evidence_model_holds_a_filter(evidence, fitted, strangers):
-    assert_frame_equal(evidence.knowledge_filter().state(strangers), fitted.state(strangers))
+def test_only_the_evidence_model_holds_a_filter(evidence, fitted, held_out):
+    assert_frame_equal(evidence.knowledge_filter().state(held_out), fitted.state(held_out))
     assert create("majority").knowledge_filter() is None

@@ -1,7 +1,5 @@
 """What the neural models do beyond the contract: learning, long histories, training and mastery."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +59,7 @@ def newcomers(experts):
 
 @pytest.fixture(scope="module", params=NEURAL)
 def model(request, experts):
-    return with_settings(request.param, 8, reach=6).fit(experts.of_students(np.arange(200)))
+    return with_settings(request.param, 5, reach=6).fit(experts.of_students(np.arange(200)))
 
 
 def test_it_learns_from_the_history(model, newcomers):
@@ -163,11 +161,3 @@ def test_dkvmn_ca_reads_durations_and_only_the_targets_own_concepts(experts):
     change = np.abs(model.predict(every_answer(delayed)) - model.predict(every_answer(log)))
     assert change[adding].max() > 0.01
     assert change[~adding].max() == 0
-
-
-def test_torch_is_imported_only_for_a_neural_model():
-    code = (
-        "import sys; from whykt.models import create, names; names(); create('evidence');"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)

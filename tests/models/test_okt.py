@@ -87,7 +87,7 @@ def trained(settings):
 
 
 @pytest.fixture(scope="module")
-def strangers():
+def held_out():
     return read_log(course(range(100, 104)))
 
 
@@ -118,12 +118,12 @@ def test_the_loss_falls_in_every_stage(trained, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_state_decides_whose_habits_are_written(trained, strangers, name):
-    later = np.flatnonzero(strangers.position > 0)
+def test_the_state_decides_whose_habits_are_written(trained, held_out, name):
+    later = np.flatnonzero(held_out.position > 0)
     queries, student, problem = (
-        Queries.at_rows(strangers, later),
-        strangers.student[later],
-        strangers.position[later],
+        Queries.at_rows(held_out, later),
+        held_out.student[later],
+        held_out.position[later],
     )
     assert codes(trained[name], queries) == list(map(program, student, problem))
     neighbours = (np.arange(len(later)) + PROBLEMS - 1) % len(later)
@@ -226,18 +226,19 @@ def test_checkpoints_are_shared_only_where_the_work_is_the_same(brief, home, ste
     assert steps.taken == 16 + 3 * 12
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b"junk"])
-def test_a_damaged_checkpoint_is_trained_again(brief, home, damage):
+def test_a_damaged_checkpoint_is_trained_again(brief, home, steps):
     whole = fit("okt", brief)
-    for file in (home / "okt").iterdir():
+    damages = (lambda content: content[: len(content) // 2], lambda _: b"", lambda _: b"junk")
+    for file, damage in zip(sorted((home / "okt").iterdir()), damages, strict=True):
         file.write_bytes(damage(file.read_bytes()))
     assert same_weights(whole, fit("okt", brief))
+    assert steps.taken == 2 * 12
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_saved_model_is_the_same_model(trained, strangers, tmp_path, name):
+def test_a_saved_model_is_the_same_model(trained, held_out, tmp_path, name):
     storage.save(trained[name], tmp_path / "model")
-    loaded, queries = storage.load(tmp_path / "model"), everything(strangers)
+    loaded, queries = storage.load(tmp_path / "model"), everything(held_out)
     assert same_weights(loaded, trained[name])
     assert loaded.predict(queries) == trained[name].predict(queries)
 
@@ -256,8 +257,8 @@ def test_a_class_of_settings_is_saved_as_the_model_itself(brief, tmp_path):
     assert Different().saved_as is Different
 
 
-def test_odd_logs(brief, strangers):
-    queries = everything(strangers)
+def test_odd_logs(brief, held_out):
+    queries = everything(held_out)
     no_code = read_log(course(range(3)).drop(columns="response"))
     assert set(codes(fit("okt", brief, no_code), queries)) == {""}
     lone = course([0]).assign(response=["x = 1\n" * 5000, None, "// nothing", "π"])

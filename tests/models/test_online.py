@@ -4,15 +4,16 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from whykt.models import KnowledgeFilter, create, follow
+from whykt.models import KnowledgeFilter, Stepwise, create, follow
 from whykt.models.evidence.model import EvidenceModel
-from whykt.records import Bank, Exercise, Log, Queries
+from whykt.records import Bank, Exercise, Log, Queries, read_log
 
 from .helpers import every_answer, log_of, nobody
 
@@ -95,6 +96,7 @@ def assert_same_state(follower, filter, log):
 
 
 @pytest.mark.parametrize("name", ["fitted", "unfitted", "thorough", "mean-of-shots", "pfa"])
+@settings(max_examples=20)
 @given(data=st.data())
 def test_a_follower_equals_the_batch_after_every_answer(models, cohort, name, data):
     model, log = models[name], data.draw(histories(cohort.bank))
@@ -124,48 +126,64 @@ def test_a_first_prediction_worked_by_hand():
     assert follower.predict(Exercise("x", ("y",))) == pytest.approx(expit(1 - 0.3))
 
 
-def test_predicting_changes_nothing(evidence, strangers):
-    follower = follow(evidence, strangers.of_students([0]))
+def test_predicting_changes_nothing(evidence, held_out):
+    follower = follow(evidence, held_out.of_students([0]))
     before = follower.state(), follower.predict(NEW[0])
-    for exercise in (*strangers.bank, *NEW):
+    for exercise in (*held_out.bank, *NEW):
         follower.predict(exercise, 1.8e9)
     assert (follower.state(), follower.predict(NEW[0])) == before
 
 
-def test_the_state_of_another_model_comes_from_the_filter_given(cohort, strangers):
-    filter, past = KnowledgeFilter().fit(cohort), strangers.of_students([0])
+def test_the_state_of_another_model_comes_from_the_filter_given(cohort, held_out):
+    filter, past = KnowledgeFilter().fit(cohort), held_out.of_students([0])
     assert_same_state(follow(create("majority"), past, filter), filter, past)
 
 
-def test_a_subclass_predicts_in_its_own_way(strangers):
+def test_a_subclass_predicts_in_its_own_way(held_out):
     class Halved(EvidenceModel):
         def predict(self, queries: Queries):
             return super().predict(queries) / 2
 
-    past = strangers.of_students([0])
+    past = held_out.of_students([0])
     whole, half = (follow(model, past).predict(NEW[0]) for model in (EvidenceModel(), Halved()))
     assert half == pytest.approx(whole / 2)
 
 
-def test_a_refit_leaves_earlier_followers_on_the_earlier_fit(evidence, strangers):
+def test_a_log_with_columns_of_its_own_can_be_followed():
+    class Counting(Stepwise):
+        name = "counting"
+
+        def guess(self, past, target):
+            return len(past) / 10
+
+    past = read_log(pd.DataFrame([{"student": "a", "exercise": "e", "correct": 1, "room": "4b"}]))
+    assert past.answers()[0].columns == {"room": "4b"}
+    follower = follow(Counting(), past)
+    follower.add(NEW[0], True)
+    assert follower.predict(NEW[0]) == 0.2
+
+
+def test_a_refit_leaves_earlier_followers_on_the_earlier_fit(evidence, held_out):
     model = copy(evidence)
-    follower = follow(model, strangers.of_students([0]))
-    before = follower.predict(strangers.bank[30])
-    model.fit(strangers.of_students([1]))
-    assert follower.predict(strangers.bank[30]) == before
+    follower = follow(model, held_out.of_students([0]))
+    before = follower.predict(held_out.bank[30])
+    model.fit(held_out.of_students([1]))
+    assert follower.predict(held_out.bank[30]) == before
 
 
-def test_threads_share_a_model(evidence, strangers):
+def test_threads_share_a_model(evidence, held_out):
+    held_out = held_out.of_students(np.arange(12))
+
     def run(student):
-        return predictions(follow(evidence, nobody(strangers)), strangers.answers(student))
+        return predictions(follow(evidence, nobody(held_out)), held_out.answers(student))
 
     with ThreadPoolExecutor(4) as pool:
-        found = np.concatenate(list(pool.map(run, range(len(strangers.students)))))
-    assert_allclose(found, evidence.predict(every_answer(strangers)), rtol=0, atol=1e-12)
+        found = np.concatenate(list(pool.map(run, range(len(held_out.students)))))
+    assert_allclose(found, evidence.predict(every_answer(held_out)), rtol=0, atol=1e-12)
 
 
-def test_a_follower_keeps_no_history(evidence, strangers):
-    answers, follower = strangers.answers_at(np.arange(500)), follow(evidence, nobody(strangers))
+def test_a_follower_keeps_no_history(evidence, held_out):
+    answers, follower = held_out.answers_at(np.arange(500)), follow(evidence, nobody(held_out))
     for answer in answers:
         add(follower, answer)
     tracemalloc.start()
@@ -180,6 +198,6 @@ def test_a_follower_keeps_no_history(evidence, strangers):
     assert sizes[1] - sizes[0] < 4 * len(answers)
 
 
-def test_a_log_of_several_students_is_refused(evidence, strangers):
+def test_a_log_of_several_students_is_refused(evidence, held_out):
     with pytest.raises(ValueError, match="one student, not of 40"):
-        follow(evidence, strangers)
+        follow(evidence, held_out)

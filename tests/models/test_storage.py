@@ -1,10 +1,13 @@
+import importlib
 import json
+import pkgutil
 import sys
 import zipfile
 
 import pytest
 
-from whykt.models import create, load, names, save
+from whykt import models
+from whykt.models import Predictor, create, load, names, save
 from whykt.records import InputError
 
 PLUGIN = """
@@ -83,6 +86,18 @@ def test_a_class_of_the_user_loads_only_once_they_have_imported_it(plugin, cohor
     with pytest.raises(InputError, match="import its module"):
         load(path)
     assert "my_models" not in sys.modules
+
+
+def test_each_of_whykts_predictors_is_created_under_its_name():
+    modules = (module.name for module in pkgutil.walk_packages(models.__path__, "whykt.models."))
+    classes = {
+        (member.outcome, member.name): member
+        for module in map(importlib.import_module, modules)
+        for member in vars(module).values()
+        if isinstance(member, type) and issubclass(member, Predictor) and "name" in vars(member)
+    }
+    outcomes = "correct", "choice", "score", "code"
+    assert {(o, name): type(create(name, o)) for o in outcomes for name in names(o)} == classes
 
 
 def test_an_entry_point(plugin, path):

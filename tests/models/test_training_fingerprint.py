@@ -29,10 +29,10 @@ def test_a_log_that_has_grown(cohort):
     assert (create("majority").fit(opening(cohort, 3)).learnt_from(cohort) == 3).all()
 
 
-def test_sharing_an_id_or_an_opening_is_not_enough(cohort, strangers):
-    cohort, strangers = (replace(log, clock="order") for log in (cohort, strangers))
+def test_sharing_an_id_or_an_opening_is_not_enough(cohort, held_out):
+    cohort, held_out = (replace(log, clock="order") for log in (cohort, held_out))
     model = create("majority").fit(cohort)
-    assert not model.learnt_from(replace(strangers, students=cohort.students[:40])).any()
+    assert not model.learnt_from(replace(held_out, students=cohort.students[:40])).any()
     diverging = np.where(cohort.position < 10, cohort.correct, 1 - cohort.correct)
     assert not model.learnt_from(replace(cohort, correct=diverging)).any()
 

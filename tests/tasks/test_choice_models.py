@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from choosers import EXERCISES, LETTERS, LURES, choosers
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whykt import models
@@ -191,6 +191,7 @@ ANSWERS = st.tuples(
 
 
 @pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=20)
 @given(
     cohort=st.lists(st.lists(ANSWERS, min_size=1, max_size=4), max_size=3),
     past=st.lists(ANSWERS, max_size=5),

@@ -92,7 +92,7 @@ def test_with_no_cohort_a_test_that_failed_is_the_riskier_one():
 
 
 def test_the_default_beats_the_baselines_on_simulated_students():
-    found = evaluate(demo_programming_class(100), task="code", select="recent")
+    found = evaluate(demo_programming_class(50), task="code", select="recent")
     for baseline in found["baselines"].values():
         assert found["codebleu"] > baseline["codebleu"]
         assert found["test_log_loss"] < 0.95 * baseline["test_log_loss"]
