@@ -168,7 +168,10 @@ def _in_order(answers: Sequence[StoredAnswer]) -> _OrderedHistory:
     kind = _student_kind(answers)
     if kind == TimeKind.NONE:
         return _OrderedHistory(kind, answers, [None] * len(answers))
-    given = [usable_time(answer.time, kind) for answer in answers]
+    given: list[Any] = [answer.time for answer in answers]
+    all_dates = None not in given and kind_of(min(given)) == kind_of(max(given)) == TimeKind.DATE
+    if not all_dates:
+        given = [usable_time(time, kind) for time in given]
     previous, times = next(time for time in given if time is not None), []
     for time in given:
         previous = previous if time is None else time

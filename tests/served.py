@@ -7,11 +7,11 @@ import re
 import secrets
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import sleep
 from unittest.mock import patch
 
 import httpx
@@ -56,6 +56,10 @@ class Server:
     @property
     def log(self):
         return self._log_file.read_text()
+
+    def cpu_seconds(self):
+        """Linux only."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)  # the id of a process's CPU clock
 
     def has_ended(self):
         return self.process.poll() is not None
@@ -136,7 +140,7 @@ def wait_until(condition):
     for _ in range(15_000):
         if found := condition():
             return found
-        sleep(0.02)
+        time.sleep(0.02)
     raise AssertionError("It did not happen.")
 
 

@@ -17,7 +17,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import clock_gettime, perf_counter
+from time import perf_counter
 from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -120,10 +120,6 @@ def rate(server, cycle, students, exercises, clients=1, cycles=CYCLES):
     return share * clients / (perf_counter() - started)
 
 
-def cpu_seconds(server):
-    return clock_gettime(~server.process.pid << 3 | 2)  # Linux's id for a process's CPU clock
-
-
 def enrol(server, students, length, exercises):
     for student in students:
         rows = [answer(student, exercises) for _ in range(length)]
@@ -136,11 +132,11 @@ def against_bare(kind, plain, server, exercises):
     rate(server, two_trips, students, exercises), rate(plain, post_only, students, exercises)
     for clients, cycle in itertools.product((1, 4), (one_trip, one_trip_with_key, two_trips)):
         turns = ((plain, post_only), (server, cycle))
-        before = cpu_seconds(plain), cpu_seconds(server)
+        before = plain.cpu_seconds(), server.cpu_seconds()
         pairs = [[rate(*t, students, exercises, clients) for t in turns] for _ in range(ROUNDS)]
         theirs, ours = map(statistics.median, zip(*pairs, strict=True))
         ratio = statistics.median(own / base for base, own in pairs)
-        by_cpu = (cpu_seconds(plain) - before[0]) / (cpu_seconds(server) - before[1])
+        by_cpu = (plain.cpu_seconds() - before[0]) / (server.cpu_seconds() - before[1])
         rates = f"{ours:.0f}/s, bare {theirs:.0f}/s: {ratio:.2f}"
         print(
             f"{kind}, {clients} clients, {cycle.__name__}: {rates}, by CPU {by_cpu:.2f}", flush=True
@@ -149,16 +145,23 @@ def against_bare(kind, plain, server, exercises):
 
 def by_length(kind, server, exercises):
     """Twenty answers each a round, so that the short histories stay short."""
+
+    def cpu_milliseconds(students, cycles):
+        begun = server.cpu_seconds()
+        rate(server, two_trips, students, exercises, cycles=cycles)
+        return 1e3 * (server.cpu_seconds() - begun) / cycles
+
     cold, warm = [], []
     for turn in range(ROUNDS):
         pair = [[f"{length}-{turn}"] for length in (50, 5000)]
         for student, length in zip(pair, (50, 5000), strict=True):
             enrol(server, student, length, exercises)
-        cold.append([1e3 / rate(server, two_trips, one, exercises, cycles=1) for one in pair])
-        warm.append([1e3 / rate(server, two_trips, one, exercises, cycles=20) for one in pair])
-    for name, pairs in (("followed", warm), ("first request", cold)):
+        cold.append([cpu_milliseconds(one, 1) for one in pair])
+        warm.append([cpu_milliseconds(one, 20) for one in pair])
+    for name, pairs in (("in memory", warm), ("first request", cold)):
         short, long = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{kind}, {name}: {short:.2f} ms at 50, {long:.2f} ms at 5,000: {long / short:.2f}")
+        times = f"{short:.2f} ms of CPU at 50, {long:.2f} ms at 5,000"
+        print(f"{kind}, {name}: {times}: {long / short:.2f}")
 
 
 def main(source=None):

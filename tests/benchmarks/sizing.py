@@ -1,17 +1,19 @@
-"""The service's unit costs in space, and in time as a course grows. Linux only.
+"""The service's unit costs in space, and in CPU time as a course grows. Linux only.
 
 python tests/benchmarks/sizing.py [STUDENTS]
 
-PostgreSQL is included if WHYKT_TEST_POSTGRES_URL is set (`source .ci/postgres`).
+PostgreSQL is included if WHYKT_TEST_POSTGRES_URL is set (`source .ci/postgres`). Times are the CPU
+time of the server and its jobs, which other work on the machine disturbs less than waiting time.
+They leave out PostgreSQL's own.
 """
 
 import itertools
+import os
 import re
 import statistics
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -33,11 +35,17 @@ def memory(server):
     return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024
 
 
-def milliseconds(work, students):
+def cpu_seconds_of_jobs(server):
+    """Of the server's children that have ended: `cutime` and `cstime` in proc(5)."""
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def milliseconds(server, work, students):
     def timed(student):
-        begun = perf_counter()
+        begun = server.cpu_seconds()
         work(student)
-        return perf_counter() - begun
+        return server.cpu_seconds() - begun
 
     return f"{1000 * statistics.median(map(timed, students)):.1f} ms"
 
@@ -51,24 +59,32 @@ def costs(kind, location, log):
         post(client, [row(student, time=next(CLOCK))], key, next="e2")
 
     with Server("--database", location) as server:
-        client, empty, begun = server.client, stored(), perf_counter()
+        client, empty, begun = server.client, stored(), server.cpu_seconds()
         for start in range(0, len(log), 20_000):
             post(client, log[start : start + 20_000].to_dict("records"))
-        yield "bulk answers a second", f"{len(log) / (perf_counter() - begun):,.0f}"
+        yield "bulk answers a second", f"{len(log) / (server.cpu_seconds() - begun):,.0f}"
         yield "bytes an answer", f"{(stored() - empty) / len(log):.0f}"
-        begun, students = perf_counter(), log["student"].unique()[:SAMPLE]
+        students = log["student"].unique()[:SAMPLE]
         ok(client.post("/fit"))
-        yield "refit", f"{perf_counter() - begun:.1f} s"
-        yield "a student's first answer and prediction", milliseconds(answer, students)
-        yield "their next", milliseconds(answer, students)
+        yield "refit", f"{cpu_seconds_of_jobs(server):.1f} s"
+        yield "a student's first answer and prediction", milliseconds(server, answer, students)
+        yield "their next", milliseconds(server, answer, students)
         before = stored()
         for student, n in ((student, n) for n in range(10) for student in students):
             answer(student, f"{student}-{n}")
         yield "bytes an answer with a key", f"{(stored() - before) / SAMPLE / 10:.0f}"
-        advice = milliseconds(lambda each: get(client, "/recommendations", student=each), students)
+        begun = server.cpu_seconds()
+        get(client, "/recommendations", student=students[0])
+        yield "reading the class", f"{server.cpu_seconds() - begun:.1f} s"
+        advice = milliseconds(
+            server, lambda each: get(client, "/recommendations", student=each), students
+        )
         yield "next exercises", advice
         before = stored()
-        yield "a trace", milliseconds(lambda each: explained(client, student=each), students)
+        yield (
+            "a trace",
+            milliseconds(server, lambda each: explained(client, student=each), students),
+        )
         yield "bytes a stored trace", f"{(stored() - before) / SAMPLE:,.0f}"
         yield "the process", f"{memory(server) / 2**20:,.0f} MiB"
 
