@@ -9,16 +9,21 @@ import sys
 import typer
 
 from . import (
-    comparing,
-    converting,
-    evaluating,
-    explaining,
-    recommending,
-    replaying,
-    reporting,
-    runs,
-    serving,
-    tracing,
+    clean,
+    compare,
+    convert,
+    demo,
+    evaluate,
+    explanations,
+    fit,
+    inspect,
+    mastery,
+    prompts,
+    recommend,
+    replay,
+    report,
+    serve,
+    trace,
 )
 from .console import tell
 
@@ -30,19 +35,24 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks print variables, which may hold keys
 )
-for group in (
-    tracing,
-    recommending,
-    reporting,
-    evaluating,
-    comparing,
-    replaying,
-    explaining,
-    converting,
-    serving,
-    runs,
+for command in (
+    demo,
+    trace,
+    recommend,
+    report,
+    mastery,
+    evaluate,
+    compare,
+    replay,
+    fit,
+    explanations,
+    convert,
+    serve,
+    inspect,
+    clean,
+    prompts,
 ):
-    app.add_typer(group.app)
+    app.add_typer(command.app)
 
 
 def main() -> None:
@@ -60,7 +70,7 @@ def main() -> None:
         raise
     except Exception as error:
         from ..records.errors import InputError, WhyktError
-        from .blame import in_own_code
+        from .user_errors import in_own_code
 
         ours = isinstance(error, WhyktError)
         if (message := error if ours else in_own_code(error)) is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.table import Table
 
-from ..eval.labels import SETTINGS, number, with_interval
+from ..eval.tables import SETTINGS, number, with_interval
 from .console import heading, table, text
 
 Report = dict[str, Any]

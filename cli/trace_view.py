@@ -7,7 +7,7 @@ from rich.table import Table
 
 from ..graph import Trace
 from ..nodes import Claim, ConceptState, Prediction
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..nodes.wording import percent
 from .console import heading, table, text
 

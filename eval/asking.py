@@ -18,11 +18,10 @@ from ..llm.metered import MeteredChat
 from ..records.progress import progress
 from .bulk import ANSWERS_AT_ONCE
 from .cells import Cell
-from .forecast import Forecast, Usage
 from .parts import Parts
-from .split import Batch
+from .predictions import Forecast, Usage
+from .split import Batch, Targets
 from .stage import Stage
-from .targets import Targets
 
 RUNS_AT_ONCE = 250  # in one job
 

@@ -18,10 +18,9 @@ from ..retrieval.selectors import Retrieval
 from .bulk import Group, predict_in_bulk
 from .cells import LLM_ALONE, Cell
 from .design import Design
-from .forecast import Forecast
 from .parts import Parts, model_name
-from .split import Split
-from .targets import Targets
+from .predictions import Forecast
+from .split import Split, Targets
 
 if TYPE_CHECKING:
     from .asking import Asker

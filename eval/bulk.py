@@ -17,11 +17,10 @@ from ..records.arrays import Ints
 from ..records.progress import progress
 from ..retrieval import Selector
 from .cells import Cell
-from .forecast import Forecast
 from .leaks import check_blind
 from .parts import Parts
-from .split import Batch
-from .targets import Targets
+from .predictions import Forecast
+from .split import Batch, Targets
 
 ANSWERS_AT_ONCE = 500_000
 

@@ -10,7 +10,6 @@ from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
 from ..records.output import check_outputs
-from .cautions import cautions
 from .comparison import Comparison, folder_outputs
 from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
 from .contrasts import contrasted, same_shots
@@ -20,6 +19,7 @@ from .paper import exhibits_of
 from .plan import Plan
 from .provenance import provenance
 from .rows import Row
+from .warnings import cautions
 
 
 def compare(

@@ -12,8 +12,8 @@ from ..graph.pages import page_kind, write_page
 from ..records.export import write_csv
 from ..records.output import FileKind, FilePath, check_outputs, replacing, write_text
 from .config import CONFIG, CONFIG_FILE, PREDICTIONS, PREDICTIONS_FILE, write_config
-from .forecast import Forecast
 from .paper import AXES, TITLES, Exhibit
+from .predictions import Forecast
 from .tables import Sheet, comparison_sheet, flat
 
 _PAGE = "comparison.html"

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .cautions import below_baseline, counts, labels_of
 from .cells import Cell
-from .forecast import Forecast
+from .predictions import Forecast
 from .rows import Row
-from .significance import ALPHA, Difference, difference, holm
+from .statistics import ALPHA, Difference, difference, holm
+from .warnings import below_baseline, counts, labels_of
 
 
 def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any]]:

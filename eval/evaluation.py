@@ -12,14 +12,14 @@ from ..records import LogSource, Source
 from ..records.export import write_csv
 from ..records.output import check_outputs
 from .bench import Bench
-from .cautions import below_baseline, cautions, counts, labels_of, worse_than_baseline
 from .cells import Cell, check_recipes, idle_notes
 from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
 from .design import configured
 from .exchange import split_outputs, write_splits
-from .forecast import Forecast
+from .predictions import Forecast
 from .provenance import provenance
 from .split import Split
+from .warnings import below_baseline, cautions, counts, labels_of, worse_than_baseline
 
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown

@@ -16,9 +16,8 @@ from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import Column
 from .design import Design
-from .forecast import Forecast
-from .split import Split
-from .targets import Targets
+from .predictions import Forecast
+from .split import Split, Targets
 
 _TARGETS = FileKind.with_signature(
     "a list of targets", '"?student"?,"?exercise"?,.*"?number"?,"?seen"?,"?fold"?\n'

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..nodes.tasks.returns import misuse
+from ..nodes.tasks.validation import misuse
 from ..records import Queries
 
 _CHECKED = 8  # queries of each batch

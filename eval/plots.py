@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from ..records.arrays import Floats
-from .labels import Entry, label, telling
+from .tables import Entry, label, telling
 
 
 def intervals(rows: list[Entry]) -> bytes:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .bench import Bench
-from .bootstrap import RESAMPLES
 from .cells import Cell
+from .statistics import RESAMPLES
 
 _LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
 

@@ -1,8 +1,10 @@
-"""Raters' sheets: filled in by an LLM, and read back into preferences and agreement."""
+"""Raters' sheets: reading them, having an LLM fill one in, and tallying preferences."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,10 @@ from ..records.arrays import Ints
 from ..records.export import write_csv
 from ..records.output import FileKind, check_outputs
 from ..records.progress import progress
+from ..records.readers.files import read_tables
+from ..records.readers.options import ReadOptions
 from ..records.text import read_text
 from .config import FilePath
-from .sheet import RaterSheet, read_sheet
 from .study import ANSWERS, KEY_FORMAT, QUESTIONS
 
 _FORM: forms.Form = dict.fromkeys(QUESTIONS, forms.Choice(ANSWERS))
@@ -28,6 +31,42 @@ _SYSTEM = (
 )
 _BY_LLM = "llm rater"
 _RATED = FileKind("an LLM's ratings", lambda path: _BY_LLM in read_sheet(path).frame)
+
+
+_SHOWN = ("pair", "records", "next", "a", "b")
+
+
+@dataclass(frozen=True)
+class RaterSheet:
+    """`frame` holds text, with a column for each question, and is indexed by place in the file."""
+
+    frame: pd.DataFrame
+    source: str
+
+    def answers(self, question: str, pairs: Collection[str]) -> dict[str, str]:
+        """The rater's answer for each pair that they didn't leave blank."""
+        spelt, found = {answer.casefold(): answer for answer in ANSWERS}, {}
+        for place, pair, cell in self.frame[["pair", question]].itertuples():
+            where = f"{self.source}, {place}"
+            if pair not in pairs:
+                raise InputError(f"{where}: the pair {pair!r} is not in this study's key.")
+            if pair in found:
+                raise InputError(f"{where}: the pair {pair!r} is rated twice.")
+            if cell and cell.casefold() not in spelt:
+                raise InputError(f"{where}: {question} {cell!r} is none of {', '.join(ANSWERS)}.")
+            if cell:
+                found[pair] = spelt[cell.casefold()]
+        return found
+
+
+def read_sheet(path: str | os.PathLike[str]) -> RaterSheet:
+    table = read_tables(Path(path), ReadOptions())[0]
+    columns = {c.header.partition(":")[0].casefold(): c.texts() for c in table.columns}
+    for name in (*_SHOWN, *QUESTIONS):
+        if name not in columns:
+            raise table.missing(name)
+    places = [table.place(row) for row in range(len(table))]
+    return RaterSheet(pd.DataFrame(columns, index=places), table.source)
 
 
 def rate(

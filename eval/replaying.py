@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..records import InputError
 from ..records.errors import unknown, whole_number
 from ..records.read import read_table
@@ -16,12 +16,12 @@ from ..records.spelling import spell, tidy
 from .bench import Bench
 from .cells import Cell
 from .config import CONFIG, PREDICTIONS, FilePath, arguments_of, config_beside, read_config
-from .forecast import Forecast
 from .grid import levels
 from .plan import Plan
+from .predictions import Forecast
 from .provenance import provenance
 from .rows import Row
-from .targets import Targets
+from .split import Targets
 
 if TYPE_CHECKING:
     from ..graph import Trace

@@ -9,11 +9,11 @@ import numpy as np
 from ..nodes.tasks import Task
 from ..records.arrays import Mask
 from .bench import Bench
-from .bootstrap import Score
 from .cells import LLM_ALONE, Cell
 from .design import Design
-from .forecast import Forecast, Usage
 from .grid import Grid, distinct
+from .predictions import Forecast, Usage
+from .statistics import Score
 
 Kind = Literal["cell", "llm-alone", "mean", "external", "baseline"]
 

@@ -13,8 +13,7 @@ from ..models import Predictor
 from ..nodes import Context
 from ..records.arrays import Ints
 from .design import Design
-from .split import Split
-from .targets import Targets
+from .split import Split, Targets
 
 
 @dataclass(eq=False)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..nodes import Claim, ConceptState, Context, Observation, Prediction, State
-from ..nodes.findings import EVIDENCE
 from ..nodes.state import Node, Update
-from ..nodes.tasks.returns import Expected, list_of, misuse, one
+from ..nodes.tasks.validation import Expected, list_of, misuse, one
+from ..nodes.types import EVIDENCE
 
 _KEYS: dict[str, Expected] = {
     "observation": ("an Observation", one(Observation)),

@@ -11,8 +11,8 @@ import numpy as np
 from langgraph.runtime import Runtime
 
 from ..nodes import Call, Claim, Context, State
-from ..nodes.findings import EVIDENCE
 from ..nodes.state import Node, Update
+from ..nodes.types import EVIDENCE
 from ..records import Answer, Log
 
 _STORED = 200  # answers of a history that a step keeps, so that runs stay small

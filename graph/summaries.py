@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..nodes.wording import percent
 
 Stored = dict[str, Any]

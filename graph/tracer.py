@@ -11,7 +11,7 @@ import numpy as np
 
 from ..models import Predictor
 from ..nodes import Context
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
 from ..records.arrays import Ints
 from ..records.errors import whole_number

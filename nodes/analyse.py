@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..records import Answer
-from .asking import Question, ask_form, renderer
-from .findings import EVIDENCE, ConceptState, Observation
 from .forms import Choice, Form
+from .llm_call import Question, ask_form, renderer
 from .rendering import Renderer
 from .state import Context, State, Update
+from .types import EVIDENCE, ConceptState, Observation
 
 
 def analyse(state: State, context: Context) -> Update:

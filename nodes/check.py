@@ -5,8 +5,8 @@ from dataclasses import replace
 from .checker.facts import Facts
 from .checker.faults import judge, level_faults
 from .claims import needs_retry
-from .findings import Claim
 from .state import Context, Recipe, State, Update
+from .types import Claim
 
 
 def check(state: State, context: Context) -> Update:

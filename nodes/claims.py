@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from .asking import Question, ask_form, renderer
-from .findings import Claim
 from .forms import Choice, Form, Writing
+from .llm_call import Question, ask_form, renderer
 from .rendering import Renderer
 from .state import Context, State
+from .types import Claim
 
 CAUSES = {"right": ("mastery", "guess"), "wrong": ("slip", "gap")}
 

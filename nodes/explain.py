@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from . import wording
-from .asking import Question, TaskQuestion, renderer
 from .claims import needs_retry, rewrite, told_faults, write
-from .findings import Claim
 from .forms import Choice, Form
+from .llm_call import Question, TaskQuestion, renderer
 from .predict import FREE_EXPLANATION, evidence_for_target
 from .rendering import Renderer
 from .state import Context, State, Update
 from .tasks import Grounds
+from .types import Claim
 
 # The factors, the overall tally and other students' results are the evidence model's to report.
 _FOR_LLM = ("concepts", "record", "state", "verdict", "reason")

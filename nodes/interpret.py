@@ -8,14 +8,14 @@ import numpy as np
 
 from ..records import Answer
 from .analyse import shot_by_shot, shots_so_far
-from .asking import Question
 from .checker.facts import Facts, earlier_record
 from .checker.faults import judge
 from .claims import rewrite, write
-from .findings import Claim, Observation, outcome
+from .llm_call import Question
 from .rendering import Renderer
 from .state import Context, State, Update
 from .tasks import RightOrWrong, Task
+from .types import Claim, Observation, outcome
 
 _MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
 _SURPRISE = 0.4  # an outcome that the filter gave less than this needs another cause

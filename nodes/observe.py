@@ -1,9 +1,9 @@
 """observe: pick the shots from the student's past, and fix what later nodes may see."""
 
 from ..records import Queries
-from .findings import Observation
 from .rendering import Renderer
 from .state import DEFAULT_SHOTS, Context, State, Update
+from .types import Observation
 
 
 def observe(state: State, context: Context) -> Update:

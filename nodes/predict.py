@@ -7,12 +7,12 @@ from typing import Any
 from ..models import FACTORS, Predictor
 from ..models.blend import llm_weight, log_odds
 from ..records import Exercise, Queries
-from .asking import Question, TaskQuestion, renderer
-from .findings import EVIDENCE, Factor, Prediction
 from .forms import Writing
+from .llm_call import Question, TaskQuestion, renderer
 from .rendering import Renderer
 from .state import Context, State, Update
 from .tasks import Task
+from .types import EVIDENCE, Factor, Prediction
 
 FREE_EXPLANATION = Writing(600)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..records import Answer, Exercise
 from ..records.exercise import has_words
-from .findings import Claim, ConceptState, Observation, outcome
+from .types import Claim, ConceptState, Observation, outcome
 
 Mode = Literal["scant", "sparse", "moderate"]
 

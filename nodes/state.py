@@ -9,10 +9,10 @@ from ..llm import Chat
 from ..models import KnowledgeFilter, Predictor
 from ..records import Log, Target
 from ..retrieval import Cohort, Selector
-from .findings import Call, Claim, ConceptState, Observation, Prediction
 from .prompts import Prompts
 from .rendering import Mode
 from .tasks import Task
+from .types import Call, Claim, ConceptState, Observation, Prediction
 
 Recipe = Literal["grounded", "paper", "direct"]
 Update = dict[str, Any]

@@ -1,9 +1,9 @@
 """Shot selectors, the Chroma index of exercises, and look-ups among other students."""
 
-from .choose import SelectorSpec, selector
 from .cohort import Cohort, Peer
 from .embedder import DEFAULT_EMBEDDER
 from .index import ExerciseIndex
+from .registry import SelectorSpec, selector
 from .selectors import Selector
 
 __all__ = [

@@ -11,8 +11,8 @@ from sqlalchemy import func, select
 from .. import models
 from ..graph import Pipeline, Settings
 from ..models.live import Follower, follow
-from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
+from ..nodes.types import outcome
 from ..records import Bank, Exercise, InputError, Log, Target
 from .answer_store import Head, Ledger, read_histories
 from .class_cache import Classroom, Classrooms

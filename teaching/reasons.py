@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..nodes.wording import cited, listed
 from ..records.arrays import Ints
 from .gain import HORIZON, Gains, Terms, doubt_in

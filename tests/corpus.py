@@ -14,7 +14,7 @@ import pandas as pd
 from whykt.nodes import Claim, ConceptState, Observation, Prediction
 from whykt.nodes.checker.facts import Facts
 from whykt.nodes.checker.faults import judge
-from whykt.nodes.findings import outcome
+from whykt.nodes.types import outcome
 from whykt.records import read_log
 
 

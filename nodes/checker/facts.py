@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...models.choice.options import listed_options
 from ...records import Answer, Exercise
-from ..findings import ConceptState, Observation, Prediction
+from ..types import ConceptState, Observation, Prediction
 
 
 def bare(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ..findings import Claim, ConceptState
+from ..types import Claim, ConceptState
 from .facts import Facts, bare
 from .figures import figure_faults
 from .mentions import Reading, read

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...records import Answer
-from ..findings import Claim
+from ..types import Claim
 from .facts import Facts, earlier_record
 from .mentions import Mention, Reading, value_of
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...records import Answer
-from ..findings import Claim, outcome
+from ..types import Claim, outcome
 from . import lexicon
 from .facts import Facts, bare, earlier_record, option_text
 from .mentions import OPPOSITE, Mention, Reading

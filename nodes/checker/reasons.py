@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..findings import Claim
+from ..types import Claim
 from .facts import Facts, bare
 from .mentions import Reading
 

@@ -9,9 +9,9 @@ from typing import Any
 from ...models import Predictor
 from ...records.errors import InputError, unknown
 from ...records.plugins import load_file, load_object
-from .returns import list_of
-from .scoring import Metric
+from .metrics import Metric
 from .task import Task
+from .validation import list_of
 
 TaskSpec = str | os.PathLike[str] | Task[Any] | type[Task[Any]]
 
@@ -19,9 +19,9 @@ DEFAULT_TASK = "right-or-wrong"
 NODES = ("observe", "analyse", "interpret", "predict", "explain", "check")
 _BUILT_IN = {
     DEFAULT_TASK: f"{__package__}.right_or_wrong:RightOrWrong",
-    "choice": f"{__package__}.choice:MultipleChoice",
-    "score": f"{__package__}.score:Score",
-    "code": f"{__package__}.code:Code",
+    "choice": f"{__package__}.choice.task:MultipleChoice",
+    "score": f"{__package__}.score:PartialCredit",
+    "code": f"{__package__}.code.task:Code",
 }
 
 

@@ -12,10 +12,9 @@ from ...models.contract import CORRECT
 from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from .. import wording
-from ..findings import Claim, Prediction, outcome
 from ..forms import Choice, Form
-from .ranking import METRICS, Ranking, log_losses
-from .scoring import Marks
+from ..types import Claim, Prediction, outcome
+from .metrics import METRICS, Marks, Ranking, log_losses
 from .task import Asking, Grounds, Task
 
 _LABELS = ("right", "wrong")

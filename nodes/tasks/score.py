@@ -16,10 +16,10 @@ from ...records import Answer, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from .. import wording
 from ..checker.facts import Facts
-from ..findings import Claim, Observation
 from ..forms import Choice, Form
 from ..rendering import Renderer
-from .scoring import Marks, Metric
+from ..types import Claim, Observation
+from .metrics import Marks, Metric
 from .task import Asking, Grounds, Task
 
 _LEVELS = {"nothing": 0.0, "some": 0.25, "half": 0.5, "most": 0.75, "all": 1.0}
@@ -31,7 +31,7 @@ _METRICS = {
 }
 
 
-class Score(Task[ScoreForecast]):
+class PartialCredit(Task[ScoreForecast]):
     name = outcome = "score"
     question = "How much of the credit will the student earn on the next exercise?"
     metrics = _METRICS

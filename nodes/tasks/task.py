@@ -16,11 +16,11 @@ from ...records import Answer, Bank, Exercise, InputError, Log, Queries
 from ...records.arrays import Floats, Ints
 from ...records.errors import unknown
 from ...records.progress import progress
-from ..findings import Claim, ConceptState, Observation, Prediction
 from ..forms import Form
-from ..mistakes import mistake
-from .returns import check_methods, misuse
-from .scoring import Marks, Means, Metric, Tally
+from ..types import Claim, ConceptState, Observation, Prediction
+from ..wording import mistake
+from .metrics import Marks, Means, Metric, Tally
+from .validation import check_methods, misuse
 
 if TYPE_CHECKING:
     from ..checker.facts import Facts

@@ -23,11 +23,10 @@ from filelock import FileLock
 from tabulate import tabulate
 
 from whykt.eval import Design
-from whykt.eval.split import Split
-from whykt.eval.targets import Targets
+from whykt.eval.split import Split, Targets
 from whykt.models import BASELINES, create, names
 from whykt.models.needs import lacking
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 from whykt.records import read_log
 
 ROOT = Path(__file__).resolve().parents[2]

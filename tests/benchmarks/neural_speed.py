@@ -24,7 +24,7 @@ from whykt.models import create
 from whykt.models.neural.catalogue import Catalogue
 from whykt.models.neural.runtime import one_thread, seeded
 from whykt.models.neural.training import Trainer
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 from whykt.records import Queries, read_log
 
 HERE = Path(__file__).resolve().parent

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from whykt.eval.bootstrap import renumbered, resamples
+from whykt.eval.statistics import renumbered, resamples
 from whykt.models.code.okt.experiments import first_attempts, shuffled, sweep
 from whykt.models.registry import create
-from whykt.nodes.tasks.code_metrics import codebleu, dist_1
+from whykt.nodes.tasks.code.similarity import codebleu, dist_1
 from whykt.records import Queries, read_log
 from whykt.records.folds import student_folds
 from whykt.records.output import replacing

@@ -8,7 +8,7 @@ import typer
 from mock_server import DROP, MockServer, completion
 from scripted import EXERCISES, fill, small_class
 
-from whykt.cli.spending import Spending
+from whykt.cli.budget import Spending
 from whykt.graph.estimate import Estimate
 
 HEAVY = {"torch", "transformers", "sentence_transformers", "langchain_openai"}

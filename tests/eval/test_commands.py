@@ -10,7 +10,7 @@ import pytest
 from mock_server import MockServer, completion
 
 from whykt.llm import server as server_module
-from whykt.nodes.tasks.ranking import METRICS
+from whykt.nodes.tasks.metrics import METRICS
 
 HEAVY = ("langgraph", "chromadb", "torch", "matplotlib", "sklearn", "sentence_transformers")
 

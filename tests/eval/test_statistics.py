@@ -6,10 +6,9 @@ from scipy import stats
 from scipy.special import expit
 from sklearn import metrics as sk
 
-from whykt.eval.bootstrap import Score, resamples
-from whykt.eval.significance import difference, holm
+from whykt.eval.statistics import Score, difference, holm, resamples
 from whykt.nodes.tasks import RightOrWrong
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 
 
 def score_of(correct, p, student, seed):

@@ -11,15 +11,15 @@ from scripted import Scripted, small_class
 
 from whykt import models
 from whykt.eval import Design, compare, evaluate, fit
-from whykt.eval.blending import learn_weight
-from whykt.eval.forecast import Forecast
-from whykt.eval.targets import Targets
+from whykt.eval.fitting import learn_weight
+from whykt.eval.predictions import Forecast
+from whykt.eval.split import Targets
 from whykt.graph import load_run
 from whykt.llm import LLMOptions, Reply, ServerDown
 from whykt.models.blend import blend, llm_weight
 from whykt.nodes import export_prompts
 from whykt.nodes.tasks import RightOrWrong
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 

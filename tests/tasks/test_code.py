@@ -11,7 +11,7 @@ from whykt.eval import evaluate
 from whykt.graph import Tracer
 from whykt.graph.steps import plain
 from whykt.models.code.program import Program
-from whykt.nodes.tasks.code import Code
+from whykt.nodes.tasks.code.task import Code
 from whykt.records import Exercise, InputError
 from whykt.records.demo_programs import demo_programming_class
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from whykt import models
 from whykt.eval import evaluate
-from whykt.nodes.tasks.code import Code
+from whykt.nodes.tasks.code.task import Code
 from whykt.records import Queries, Target, read_log
 from whykt.records.demo_programs import demo_programming_class
 from whykt.retrieval.program_text import language, without_comments

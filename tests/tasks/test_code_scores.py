@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from whykt.models.code.program import Program
 from whykt.nodes.tasks import code
-from whykt.nodes.tasks.code_metrics import codebleu, dist_1
+from whykt.nodes.tasks.code.similarity import codebleu, dist_1
 from whykt.records import Answer, Exercise
 from whykt.records.exercise import TestCase
 from whykt.records.verdicts import PASSED, Verdicts
@@ -48,7 +48,7 @@ def test_unmatched_data_flow_earns_nothing_and_absent_data_flow_is_left_out(capl
 def test_codebleu_is_the_same_in_every_process():
     loop = "int f() {{ while (a) {{ {} }} }}"
     pair = loop.format("a = b + c; d = a + b;"), loop.format("int e = a + b; c = e + d;")
-    script = f"from whykt.nodes.tasks.code_metrics import codebleu; print(codebleu{pair!r})"
+    script = f"from whykt.nodes.tasks.code.similarity import codebleu; print(codebleu{pair!r})"
     printed = {
         subprocess.check_output(
             [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}

@@ -15,7 +15,7 @@ from whykt.graph import Tracer
 from whykt.graph.steps import plain
 from whykt.llm import Reply
 from whykt.models.score.forecast import ScoreForecast
-from whykt.nodes.tasks.score import Score
+from whykt.nodes.tasks.score import PartialCredit
 from whykt.records import InputError, Queries, Verdicts, read_log
 from whykt.records.demo_programs import demo_programming_class
 
@@ -177,7 +177,7 @@ def test_an_llms_sentence_on_scores_stands_only_with_true_ones(words, stands):
 
 
 def test_a_blend_averages_scores_and_log_odds():
-    mixed = Score().blend(ScoreForecast(0.2, 0.1, usual=0.3), ScoreForecast(1, 0.9), 0.5)
+    mixed = PartialCredit().blend(ScoreForecast(0.2, 0.1, usual=0.3), ScoreForecast(1, 0.9), 0.5)
     assert (mixed.score, mixed.chance, mixed.usual) == pytest.approx((0.6, 0.5, 0.3))
 
 
@@ -198,7 +198,7 @@ def test_the_command_writes_the_predictions_that_it_scored(whykt, tmp_path):
 
 
 def test_a_failed_prediction_counts_as_a_half():
-    task, log = Score(), marked({"a": [0.9]})
+    task, log = PartialCredit(), marked({"a": [0.9]})
     marks = task.marks(task.batch([None]), log, np.arange(1))
     assert task.score(None, log.answers()[0]) == pytest.approx({"rmse": 0.16, "mae": 0.4})
     assert marks["mae"] == pytest.approx([0.4])

@@ -1,0 +1,125 @@
+"""`whykt compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from .axes import as_typed, axes, listed
+from .budget import Spending
+from .console import quoted, show_json, tell, text
+from .evaluate import Predictions, Protocol, Splits, Test
+from .options import Calls, Force, Json, Ray, Records, Tracing, grouped
+
+if TYPE_CHECKING:
+    from ..eval import Comparison
+
+    Protocols = Protocol
+    Tracings = Tracing
+    Callings = Calls
+else:
+    Protocols, Tracings, Callings = listed(Protocol), listed(Tracing), listed(Calls, "temperature")
+
+app = typer.Typer()
+
+
+def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
+    """A config file supplies every option that the command line leaves out."""
+    if path:
+        from ..eval.config import read_config
+        from ..records.errors import unknown
+
+        config, known = read_config(path), {str(p.name): p for p in context.command.params}
+        context.default_map = {}
+        for name, value in config["options"].items():
+            if name not in known:
+                raise unknown("option", name, known, str(path))
+            if isinstance(value, dict):
+                value = [f"{key}={each}" for key, each in value.items()]
+            if known[name].multiple or known[name].nargs != 1:
+                context.default_map[name] = value if isinstance(value, list) else [value]
+            else:
+                context.default_map[name] = as_typed(name, value)
+        for name in config.get("omitted", ()):
+            tell(f"{path} doesn't hold the value of {name}. Give it again for the same table.")
+    return path
+
+
+@app.command()
+@grouped
+def compare(
+    records: Records,
+    design: Protocols,
+    tracing: Tracings,
+    calls: Callings,
+    spending: Spending,
+    test: Test = None,
+    against: Annotated[int, Option(help="The row that the others are tested against.")] = 1,
+    metric: Annotated[
+        str | None, Option(help="What they are tested on; by default the task's first metric.")
+    ] = None,
+    external: Annotated[
+        list[Path] | None, Option(help="Another tool's predictions, to score on the same targets.")
+    ] = None,
+    paper: Annotated[
+        bool, Option("--paper", help="Run the paper's Tables 1 and 2 and Figures 4 and 7.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        Option(help="A folder for an HTML page, tables, plots, predictions and their config."),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(help="Rerun from a config.json.", is_eager=True, callback=_load_defaults),
+    ] = None,
+    predictions: Predictions = None,
+    export_splits: Splits = None,
+    ray: Ray = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Score a grid of settings on the same targets. A comma list in an option is an axis."""
+    options: dict[str, Any] = axes(tracing) | axes(design) | axes(calls)
+    from .. import eval
+    from ..eval.config import drift, read_config
+
+    earlier = read_config(config) if config else {}
+    result = eval.compare(
+        records.read(),
+        records.read(test) if test else None,
+        external=external or (),
+        against=against,
+        metric=metric,
+        paper=paper,
+        out=out,
+        predictions=predictions,
+        export_splits=export_splits,
+        force=force,
+        ray=ray,
+        chroma=tracing.chroma,
+        approve=spending.approval(as_json),
+        origin=records.origin() | {"test": test},
+        store=tracing.store,
+        llm_options=replace(calls, temperature=None).options(),
+        **options,
+    )
+    _present(result, as_json)
+    for note in drift(earlier, result.config):
+        tell(note)
+    if out:
+        tell(
+            f"\nWrote {out}. To run it again: whykt compare --config {quoted(out / 'config.json')}"
+        )
+    if out or predictions:
+        tell(f"To open a row's worst prediction: whykt replay {quoted(out or predictions)} --row 1")
+
+
+def _present(result: "Comparison", as_json: bool) -> None:
+    if as_json:
+        show_json(result.rows)
+        for note in result.notes:
+            tell(note)
+        return
+    print(text("\n\n".join(sheet.text() for sheet in result.sheets())).plain)  # too wide to wrap

@@ -1,0 +1,46 @@
+"""`whykt demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from .console import show, tell
+from .options import Calls, Force, Json, Tracing, grouped
+from .report import Open, open_in_browser
+
+if TYPE_CHECKING:
+    pass
+
+from .trace import present_trace
+
+app = typer.Typer()
+
+
+@app.command()
+@grouped
+def demo(
+    tracing: Tracing,
+    calls: Calls,
+    student: Annotated[str, Option(help="s1 to s30.")] = "s1",
+    out: Annotated[
+        Path | None,
+        Option(help="The class report; whykt-demo.html by default.", metavar="OUT.html"),
+    ] = None,
+    open_it: Open = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Trace a student of a small simulated class, and write the class's report."""
+    from .. import graph
+    from ..teaching.report import demo_report
+    from ..teaching.report.commands import demo_path
+
+    out = demo_path(out, force=force)
+    (tell if as_json else show)("A simulated class: no real student is shown.\n")
+    present_trace(graph.demo(student, **tracing.settings(calls)), as_json)
+    report = Path(demo_report(out, force=force)["out"])
+    (tell if as_json else show)(f"\nThe teacher's report on this class is in {report}")
+    if open_it:
+        open_in_browser(report)

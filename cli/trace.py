@@ -1,0 +1,80 @@
+"""`whykt trace`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from .budget import Spending
+from .console import show, show_json, tell
+from .options import Calls, Force, Json, Ray, Records, Tracing, grouped
+
+if TYPE_CHECKING:
+    from ..graph import Trace
+
+app = typer.Typer()
+
+
+@app.command()
+@grouped
+def trace(
+    records: Records,
+    tracing: Tracing,
+    calls: Calls,
+    spending: Spending,
+    student: Annotated[str | None, Option(help="The student's id.")] = None,
+    exercise: Annotated[
+        str | None, Option("--next", help="The exercise to predict. By default one is chosen.")
+    ] = None,
+    at: Annotated[int | None, Option(help="Replay from just before their Nth answer.")] = None,
+    everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
+    out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
+    ray: Ray = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Say what a student knows, how they will do on an exercise, and why."""
+    if everyone == (student is not None):
+        raise typer.BadParameter("give either --student ID, or --all with --out FILE.")
+    if everyone and (out is None or at is not None):
+        raise typer.BadParameter("--all needs --out FILE, and takes no --at.")
+    if ray is not None and not everyone:
+        raise typer.BadParameter("--ray is for a whole class: use it with --all.")
+    from .. import graph
+    from ..graph.commands import TRACES
+    from ..records.output import check_outputs
+
+    log, settings = records.read(), tracing.settings(calls)
+    check_outputs((out, TRACES), force=force, inputs=[*log.reading.paths, tracing.model or ""])
+    settings["approve"] = spending.approval(as_json)
+    if student is not None:
+        result = graph.trace(log, student, exercise, at=at, **settings)
+        if out:
+            graph.write_traces([result], out, force=force)
+        present_trace(result, as_json)
+    elif out:
+        traces = graph.trace_all(log, exercise, ray=ray, **settings)
+        _report(graph.write_traces(traces, out, force=force), as_json)
+
+
+def present_trace(result: "Trace", as_json: bool) -> None:
+    from .trace_view import trace_view
+
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show(*trace_view(result))
+    if result.run:
+        tell(f"\nTo see each step: whykt inspect {result.run}")
+    if result.failed:
+        raise typer.Exit(1)
+
+
+def _report(summary: dict, as_json: bool) -> None:
+    if as_json:
+        show_json(summary)
+    else:
+        show("Wrote {students} students to {out}; {failed} had an LLM failure.".format(**summary))
+    if summary["stopped"]:
+        tell(f"Stopped early: {summary['stopped']}")

@@ -1,0 +1,164 @@
+"""The task's class: how options are shown, asked for, blended and scored."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....models import Predictor
+from ....models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices, listed_options
+from ....records import Answer, Exercise, InputError, Log, Queries
+from ....records.arrays import Ints
+from ...checker.facts import Facts
+from ...forms import Choice, Form, UnusableReply, Writing
+from ...rendering import Renderer
+from ...types import Claim, Prediction
+from ..metrics import Metric
+from ..task import Asking, Grounds, Task
+from . import wording as words
+from .checks import misconception_faults
+from .wording import key_of, likeliest, named, wrong_options
+
+LEAST = 1e-4  # the smallest probability that an LLM gives, or that log loss counts
+_SURE = (35, 50, 65, 80, 95)
+_METRICS = {
+    "log_loss": Metric("log loss", lower_is_better=True),
+    "accuracy": Metric("accuracy"),
+    "wrong_option_accuracy": Metric("among wrong"),
+}
+
+Value = Mapping[str, float]
+
+
+class MultipleChoice(Task[Value]):
+    name = outcome = "choice"
+    question = "Which option will the student choose on the next exercise?"
+    metrics = _METRICS
+    model = "evidence"
+    baselines = blind = ("option-frequency",)
+    failure_rule = "A failed prediction counts as a miss, and as a probability of .25."
+
+    def check_log(self, log: Log) -> None:
+        check_choices(log)
+
+    def render(self, answer: Answer, view: Renderer) -> str:
+        """In every mode a record shows the option, since that is what there is to predict."""
+        unsaid = answer.response and view.mode != "moderate"
+        chosen = f", responded {view.quote(answer.response or '')}" if unsaid else ""
+        return view.record(answer) + chosen
+
+    def render_target(self, target: Exercise, view: Renderer) -> str:
+        worded = target.answer in listed_options(target.text).values()
+        shown = target.answer and (view.mode == "moderate" or not worded)
+        key = f", where the key is {view.quote(target.answer)}" if shown else ""
+        return view.exercise(target) + key
+
+    def describe(self, value: Value, target: Exercise) -> str:
+        return words.summary(value, target)
+
+    def details(self, value: Value, target: Exercise) -> list[str]:
+        return words.lines(value, target)
+
+    def chance(self, value: Value, target: Exercise) -> float | None:
+        return value.get(key_of(value, target) or "")
+
+    def prediction(self, value: Value | None, target: Exercise, producer: str) -> Prediction:
+        return replace(super().prediction(value, target, producer), key=key_of(value or {}, target))
+
+    def explain(self, grounds: Grounds[Value]) -> list[Claim]:
+        return [*super().explain(grounds), *words.mistakes(grounds)]
+
+    def blend(self, own: Value, llm: Value, weight: float) -> Value:
+        """In logs, which for two options is the blend of log-odds."""
+        mixed = [p ** (1 - weight) * llm.get(option, LEAST) ** weight for option, p in own.items()]
+        return _normalised(dict(zip(own, mixed, strict=True)), own)
+
+    def ask(self, llm: Asking, target: Exercise, own: Value | None) -> Value | None:
+        options = named(own or {})
+        letters = {each.casefold() for each in options if len(each) == 1 and each.isalpha()}
+        if len(options) < 2 or len(letters) < len(options):
+            return super().ask(llm, target, own)
+        chances = llm.labels(options)
+        return None if chances is None else _normalised(chances, own)
+
+    def form(self, target: Exercise, own: Value | None) -> Form:
+        options = tuple(named(own or {}))
+        option = Choice(options) if len(options) > 1 else Writing(80)
+        return {"option": option, "percent_sure": Choice(_SURE)}
+
+    def read(self, filled: dict[str, Any], target: Exercise, own: Value | None) -> Value:
+        """The other options share what is left equally, each staying below the chosen one."""
+        if not (chosen := filled["option"]):
+            raise UnusableReply("'option' is empty")
+        rest = [each for each in own or () if each != chosen] or [OTHER]
+        sure = max(filled["percent_sure"] / 100, 1.1 / (len(rest) + 1))
+        left = (1 - sure) / len(rest)
+        return _normalised(
+            {each: sure if each == chosen else left for each in [chosen, *rest]}, own
+        )
+
+    def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterable[str]:
+        return misconception_faults(claim, plan, facts) if claim.topic == "reason" else ()
+
+    def predict(self, model: Predictor[Any], queries: Queries) -> np.ndarray:
+        values = super().predict(model, queries)
+        if not all(map(_is_distribution, values)):
+            raise InputError(
+                f"The model {model.name} must give a dict of probabilities by option that sum to 1."
+            )
+        return values
+
+    def score(self, value: Value | None, answer: Answer) -> dict[str, float]:
+        """The option is the label. The mark says which answers were wrong only if no key does."""
+        if (chosen := answer.response) is None:
+            return {}
+        key = key_of(value or {}, answer.exercise)
+        p = 0.25 if value is None else value.get(chosen, value.get(OTHER, 0) / MOST_OPTIONS)
+        found = {"log_loss": -math.log(max(p, LEAST)), "accuracy": _hit(value or {}, chosen)}
+        if (chosen != key) if key else not answer.correct:
+            wrong = wrong_options(value or {}, answer.exercise)
+            found["wrong_option_accuracy"] = _hit(wrong, chosen)
+        return found
+
+    def columns(self, value: Value | None, answer: Answer) -> dict[str, Any]:
+        return {"response": answer.response} | {f"p_{o}": p for o, p in (value or {}).items()}
+
+    def table(self, values: np.ndarray, log: Log, rows: Ints) -> pd.DataFrame:
+        """A column for every option, offered or chosen. A failed prediction's cells are empty."""
+        table = super().table(values, log, rows)
+        chosen = [f"p_{log.responses[code]}" for code in np.unique(log.response[rows]) if code >= 0]
+        options = sorted({*table.columns, *chosen} - {"response"})
+        table = table.reindex(columns=["response", *options])
+        made = np.array([value is not None for value in values], bool)
+        table.loc[made, options] = table.loc[made, options].fillna(0)
+        return table
+
+    def notes(self) -> list[str]:
+        return [
+            "Among wrong: how often the likeliest option other than the key was the one chosen, "
+            "on answers that chose a wrong option. Answers with no response are left out."
+        ]
+
+
+def _hit(chances: Value, chosen: str) -> float:
+    """Options that tie share the credit, so that their order plays no part."""
+    best = likeliest(chances)
+    return 1 / len(best) if chosen in best else 0.0
+
+
+def _normalised(weights: Value, own: Value | None) -> Chances:
+    """With every option of the model's own prediction, and its key."""
+    floored = {each: max(weights.get(each, 0), LEAST) for each in {**(own or {}), **weights}}
+    total = sum(floored.values())
+    return Chances.of(
+        floored, (each / total for each in floored.values()), getattr(own, "key", None)
+    )
+
+
+def _is_distribution(value: object) -> bool:
+    if not isinstance(value, Mapping) or not all(isinstance(option, str) for option in value):
+        return False
+    return abs(sum(value.values()) - 1) < 1e-4 and min(value.values()) >= 0
