@@ -9,7 +9,7 @@ import typer
 T = TypeVar("T")
 
 _ALL = ("shots", "cohort", "sample", "max_targets")  # where "all" is a level
-_DEFAULT = ("select", "mode", "prompts")  # where "default" is
+_DEFAULT = ("select", "mode", "prompts", "graph")  # where "default" is
 
 
 def listed(group: type[T], *only: str) -> type[T]:

@@ -36,7 +36,7 @@ _records, _graph, _llm = panel("Records"), panel("Tracing"), panel("LLM")
 
 
 @dataclass
-class Records:
+class RecordOptions:
     """Where the answers are, and how to read them."""
 
     log: Annotated[
@@ -94,7 +94,7 @@ def _pairs(values: list[str]) -> dict[str, str]:
 
 
 @dataclass
-class Calls:
+class CallOptions:
     """How to call an LLM."""
 
     base_url: Annotated[str | None, _llm("An OpenAI-compatible server.", metavar="URL")] = None
@@ -118,11 +118,15 @@ class Calls:
 
 
 @dataclass
-class Tracing:
+class TracingOptions:
     """The fields of `Settings`."""
 
     task: Annotated[
         str | None, _graph("right-or-wrong (the default), choice, score, code, or your FILE.py.")
+    ] = None
+    graph: Annotated[
+        str | None,
+        _graph("A graph from build_graph() that you have changed.", metavar="FILE.py:NAME"),
     ] = None
     select: Annotated[
         str | None, _graph("first, random, recent, similar, retrieval, or FILE.py:FUNCTION.")
@@ -144,7 +148,7 @@ class Tracing:
     prompts: Annotated[str | None, _llm("Edited prompt templates.", metavar="DIR")] = None
     language: Annotated[str | None, _llm("The language that the LLM writes in.")] = None
 
-    def settings(self, calls: Calls) -> dict[str, Any]:
+    def settings(self, calls: CallOptions) -> dict[str, Any]:
         return given(self) | {"llm_options": calls.options()}
 
 

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from ..graph import Trace
 from ..nodes import Claim, ConceptState, Prediction
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..nodes.wording import percent
 from .console import heading, table, text
 
@@ -32,7 +32,8 @@ def trace_view(trace: Trace) -> Iterator[Any]:
         yield heading("Why each went as it did", _authors(trace.interpretations))
         yield _sentences(trace.interpretations)
     if trace.extras:
-        yield heading("Extras", f"the {trace.settings['task']} task")
+        adding = (step.producer for step in trace.steps if "extras" in step.output)
+        yield heading("Extras", " and ".join(dict.fromkeys(adding)))
         yield from (f"{name}: {value}" for name, value in trace.extras.items())
     if trace.failures:
         yield heading("LLM failures")

@@ -1,10 +1,18 @@
-"""Protocols, metrics and comparisons, and fitting a model with an LLM's blend weight."""
+"""Evaluation: split the students, fit on some, predict the others' answers, and score that.
+
+| Step | File |
+|---|---|
+| Say what to try | `experiment.py` |
+| Split | `split.py` |
+| Fit and predict | `runner.py` |
+| Score | `predictions.py`, `statistics.py` |
+"""
 
 from .comparing import compare
 from .comparison import Comparison
-from .design import Design
 from .evaluation import Evaluation, evaluate
 from .fitting import Fit, fit
 from .replaying import replay
+from .split import Design
 
 __all__ = ["Comparison", "Design", "Evaluation", "Fit", "compare", "evaluate", "fit", "replay"]

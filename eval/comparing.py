@@ -2,24 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from ..graph.estimate import Approval
 from ..nodes.tasks import DEFAULT_TASK, RightOrWrong, load_task
 from ..records import InputError, LogSource, Source
 from ..records.errors import unknown
 from ..records.export import write_csv
-from ..records.output import check_outputs
-from .cautions import cautions
+from ..records.output import FilePath, check_outputs
 from .comparison import Comparison, folder_outputs
-from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
-from .contrasts import contrasted, same_shots
+from .config import config_beside, config_of, prediction_outputs, provenance, write_config
 from .exchange import read_predictions, split_outputs, write_splits
-from .grid import distinct, levels
-from .paper import exhibits_of
-from .plan import Plan
-from .provenance import provenance
-from .rows import Row
+from .experiment import ComparisonOptions, Experiment, distinct, grid, levels
+from .paper import exhibits_of, paper_grids
+from .rows import Row, contrasted, planned_rows, same_shots
+from .runner import Runner
+from .split import Split
+from .warnings import warnings_for
 
 
 def compare(
@@ -38,38 +37,46 @@ def compare(
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
-    **options: Any,
+    **options: Unpack[ComparisonOptions],
 ) -> Comparison:
-    """`options` are those of `evaluate`, and a list in any of them is an axis of the grid.
+    """Score a grid of settings on the same targets, and test each against a reference row.
 
-    Rows are tested against row number `against`, on `metric` (the task's first).
-    `external` is other tools' predictions, and `paper` runs the paper's experiments. `out` is a
-    folder for tables, plots, predictions and a config file. The rest are as in `evaluate`.
+    Args:
+        log: As for `evaluate`, and so are `test`, `exercises`, `predictions`, `export_splits`,
+            `force`, `approve`, `origin` and `ray`.
+        external: Other tools' predictions, to score on the same targets.
+        against: The number of the row that the others are tested against.
+        metric: What they are tested on; by default the task's first metric.
+        paper: Run the paper's Tables 1 and 2 and Figures 4 and 7.
+        out: A folder for the page, tables, plots, predictions and config.
+        options: Those of `evaluate`. A list in any of them is an axis of the grid.
+
+    Example:
+        >>> table = compare("demo", model="irt", select=["first", "recent"], shots=4).frame()
+        >>> table["select"][:2].tolist()
+        ['first', 'recent']
     """
-    task = load_task(levels("task", options.get("task", DEFAULT_TASK))[0])
+    others = external if isinstance(external, Mapping) else {str(p): p for p in external}
+    runner, rows, notes, exhibits = plan((log, test, exercises), options, paper, list(others))
+    task = rows[0].experiments[0].task
     if (metric := metric or next(iter(task.metrics))) not in task.metrics:
         raise unknown("metric", metric, task.metrics)
-    if (paper or external) and not isinstance(task, RightOrWrong):
-        raise InputError(f"--paper and --external score right or wrong, not the {task} task.")
-    others = external if isinstance(external, Mapping) else {str(p): p for p in external}
-    plan = Plan.of((log, test, exercises), options, paper, list(others))
-    bench, rows = plan.bench, plan.rows
     _check_rows(rows, against, bool(others), exporting=export_splits is not None)
     for row in (row for row in rows if row.kind == "external"):
         source = others[row.settings["model"]]
-        row.forecasts.append(read_predictions(source, bench.targets(row.design)))
+        row.results.append(read_predictions(source, runner.targets(row.design)))
     outputs = [*prediction_outputs(predictions), *split_outputs(export_splits)]
-    outputs += folder_outputs(out, list(plan.exhibits))
+    outputs += folder_outputs(out, list(exhibits))
     files = [each for each in others.values() if isinstance(each, str | os.PathLike)]
-    check_outputs(*outputs, force=force, inputs=[*bench.split.paths, *files])
+    check_outputs(*outputs, force=force, inputs=[*runner.split.paths, *files])
 
-    cells = distinct(cell for row in rows for cell in row.cells)
-    forecasts = bench.run(cells, approve, ray)
+    experiments = distinct(experiment for row in rows for experiment in row.experiments)
+    results = runner.run(experiments, approve, ray)
     for row in rows:
-        row.fill(cells, forecasts)
+        row.fill(experiments, results)
     table = contrasted(rows, against, metric)
-    origins = provenance(bench, cells)
-    for entry, twin in zip(table, same_shots(rows, cells, forecasts), strict=True):
+    origins = provenance(runner, experiments)
+    for entry, twin in zip(table, same_shots(rows, experiments, results), strict=True):
         entry |= {"same_shots_as": twin, "provenance": origins}
     sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
     asked = {
@@ -80,19 +87,41 @@ def compare(
     }
     comparison = Comparison(
         table,
-        [*bench.split.notes(), *plan.notes, *_cautions(rows)],
-        config_of(sources | asked | options, origins),
-        exhibits_of(plan.exhibits, rows),
-        {n: row.forecasts[0] for n, row in enumerate(rows, 1) if row.kind != "mean"},
+        [*runner.split.notes(), *notes, *_warnings(rows)],
+        config_of(sources | asked | dict(options), origins),
+        exhibits_of(exhibits, rows),
+        {n: row.results[0] for n, row in enumerate(rows, 1) if row.kind != "mean"},
     )
     if predictions:
         write_csv(comparison.predictions(), predictions)
         write_config(comparison.config, config_beside(predictions))
     if export_splits:
-        write_splits(bench.split, rows[0].design, bench.targets(rows[0].design), export_splits)
+        write_splits(runner.split, rows[0].design, runner.targets(rows[0].design), export_splits)
     if out:
         comparison.save(out, force=force)
     return comparison
+
+
+def plan(
+    sources: tuple[LogSource, LogSource | None, Source | None],
+    options: Mapping[str, Any],
+    paper: bool,
+    external: list[str],
+) -> tuple[Runner, list[Row], list[str], dict[str, list[Experiment]]]:
+    """A comparison before it runs: its runner, rows and notes, and the paper's exhibits if asked.
+
+    `sources` are the log, the test log and the exercises. A replay finds its row the same way.
+    """
+    if paper or external:
+        task = load_task(levels("task", options.get("task") or DEFAULT_TASK)[0])
+        if not isinstance(task, RightOrWrong):
+            raise InputError(f"--paper and --external score right or wrong, not the {task} task.")
+    experiments, notes = ([], []) if paper else grid(options)  # fails before anything is read
+    runner = Runner(Split.read(*sources, levels("seed", options.get("seed", 0))[0]))
+    exhibits = paper_grids(dict(options), runner.split.test.bank) if paper else {}
+    experiments = experiments or distinct(each for some in exhibits.values() for each in some)
+    runner.check_selectors(experiments[0].task, levels("select", options.get("select")))
+    return runner, planned_rows(runner, experiments, external), notes, exhibits
 
 
 def _check_rows(rows: list[Row], against: int, external: bool, exporting: bool) -> None:
@@ -104,6 +133,6 @@ def _check_rows(rows: list[Row], against: int, external: bool, exporting: bool) 
         raise InputError("--export-splits needs one cohort and one number of folds.")
 
 
-def _cautions(rows: list[Row]) -> list[str]:
-    notes = (note for row in rows for each in row.forecasts for note in cautions(each, row.score))
+def _warnings(rows: list[Row]) -> list[str]:
+    notes = (note for row in rows for each in row.results for note in warnings_for(each, row.score))
     return list(dict.fromkeys(notes))

@@ -12,8 +12,8 @@ from ..graph.pages import page_kind, write_page
 from ..records.export import write_csv
 from ..records.output import FileKind, FilePath, check_outputs, replacing, write_text
 from .config import CONFIG, CONFIG_FILE, PREDICTIONS, PREDICTIONS_FILE, write_config
-from .forecast import Forecast
 from .paper import AXES, TITLES, Exhibit
+from .predictions import Predictions
 from .tables import Sheet, comparison_sheet, flat
 
 _PAGE = "comparison.html"
@@ -26,7 +26,7 @@ class Comparison:
     notes: list[str]
     config: dict[str, Any]
     exhibits: list[Exhibit]  # the paper's tables and figures, if they were asked for
-    forecasts: dict[int, Forecast]  # by row number
+    results: dict[int, Predictions]  # by row number
 
     def __repr__(self) -> str:
         return self.sheet().text()
@@ -44,7 +44,7 @@ class Comparison:
 
     def predictions(self, *rows: int) -> pd.DataFrame:
         """Of these rows, or of all. `run` is the id that `whykt inspect` takes."""
-        frames = {number: self.forecasts[number].frame() for number in rows or self.forecasts}
+        frames = {number: self.results[number].frame() for number in rows or self.results}
         return pd.concat(frames, names=["row"]).reset_index("row").reset_index(drop=True)
 
     def save(self, folder: FilePath, *, force: bool = False) -> None:

@@ -1,26 +1,44 @@
 """The config file: the options of an evaluation, to run it again. It holds no credentials."""
 
+import hashlib
 import json
 import os
+import platform
+from collections.abc import Iterable
 from dataclasses import fields
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import models
-from ..llm import LLMOptions, connect
+from ..llm import LLMOptions, without_credentials
 from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
 from ..records.output import FileKind, FilePath, write_text
 from ..records.read import read_table
+from .experiment import Experiment
+from .runner import Runner
+from .statistics import RESAMPLES
 
 FORMAT, VERSION = "whykt-comparison", 1
 CONFIG, PREDICTIONS = "config.json", "predictions.csv"  # in the folder of a comparison
 _READING = ("links", "columns", "ignore", "pass_mark", "max_score", "dates", "encoding", "shown")
 _NAMED = ("task", "select")  # by a name, unless in a Python file
 _PLACES = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
-_PATHS = ("log", "test", "exercises", "links", "external", "model", "prompts", "embedder", *_NAMED)
+_PATHS = (
+    "log",
+    "test",
+    "exercises",
+    "links",
+    "external",
+    "model",
+    "prompts",
+    "embedder",
+    "graph",
+    *_NAMED,
+)
 
 
 class _NoSpelling(Exception):
@@ -63,8 +81,8 @@ def _spelt(name: str, value: Any) -> Any:
 def _safe(name: str, value: str) -> str:
     if name == "base_url":
         return Endpoint.find(value).url
-    if name == "llm" and value.strip().startswith("openai:") and (chat := connect(value)):
-        return chat.name
+    if name == "llm":
+        return without_credentials(value)
     file, py, member = value.partition(".py:")
     if name in _PATHS and py:
         return f"{Path(f'{file}.py').resolve()}:{member}"
@@ -99,7 +117,7 @@ def _is_predictions(path: Path) -> bool:
     return shaped and not logged and any(map(CONFIG_FILE.recognises, configs))
 
 
-CONFIG_FILE = FileKind("a config", lambda path: read_config(path))
+CONFIG_FILE = FileKind("a config", lambda path: read_config(path))  # which is defined below
 PREDICTIONS_FILE = FileKind("a file of predictions", _is_predictions)
 
 
@@ -154,3 +172,19 @@ def drift(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         for key, words in what.items()
         if old.get("provenance", {}).get(key) not in (None, new["provenance"][key])
     ]
+
+
+_LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
+
+
+def provenance(runner: Runner, experiments: Iterable[Experiment]) -> dict[str, Any]:
+    """What it takes to tell where a result came from."""
+    specs = (each.settings.model for each in experiments if runner.models(each).given is not None)
+    files = sorted({os.fspath(spec) for spec in specs if isinstance(spec, str | os.PathLike)})
+    return {
+        "seed": runner.split.seed,
+        "resamples": RESAMPLES,
+        "input_hash": runner.split.digests,
+        "model_hash": {name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in files},
+        "versions": {"python": platform.python_version(), **{n: version(n) for n in _LIBRARIES}},
+    }

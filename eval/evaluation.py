@@ -3,23 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from ..graph.estimate import Approval
+from ..nodes.tasks.predictors import baseline_to_beat
 from ..records import LogSource, Source
 from ..records.export import write_csv
-from ..records.output import check_outputs
-from .bench import Bench
-from .cautions import below_baseline, cautions, counts, labels_of, worse_than_baseline
-from .cells import Cell, check_recipes, idle_notes
-from .config import FilePath, config_beside, config_of, prediction_outputs, write_config
-from .design import configured
+from ..records.output import FilePath, check_outputs
+from .config import config_beside, config_of, prediction_outputs, provenance, write_config
 from .exchange import split_outputs, write_splits
-from .forecast import Forecast
-from .provenance import provenance
+from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes
+from .predictions import Predictions
+from .runner import Runner
 from .split import Split
+from .warnings import below_baseline, counts, labels_of, warnings_for, worse_than_baseline
 
 FORMAT, VERSION = "whykt-evaluation", 1
 _HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
@@ -30,7 +29,7 @@ class Evaluation:
     """Reads like what `whykt evaluate --json` prints: `result["auc"]`."""
 
     report: dict[str, Any]
-    forecast: Forecast
+    scored: Predictions
 
     def __getitem__(self, key: str) -> Any:
         return self.report[key]
@@ -45,7 +44,7 @@ class Evaluation:
     @property
     def predictions(self) -> pd.DataFrame:
         """A row for each scored answer: `student, exercise, correct`, then such as `p`."""
-        return self.forecast.frame()
+        return self.scored.frame()
 
 
 def evaluate(
@@ -59,47 +58,62 @@ def evaluate(
     approve: Approval | None = None,
     origin: Mapping[str, Any] | None = None,
     ray: str | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Evaluation:
-    """Score a model on `test`, or else on folds of `log`.
+    """Score predictions of held-out students' answers, beside the task's baselines.
 
-    `options` are the fields of `Design` and `Settings`. `predictions` is a CSV file to write,
-    with a config for `replay`, in which `origin` says how to read logs given as objects.
-    `export_splits` is a folder to export the folds and targets to, and `ray` a cluster's address.
+    Args:
+        log: The students to learn from: files, a data set's name, a DataFrame or a `Log`.
+        test: The students to predict. By default, folds of `log`.
+        exercises: A table of exercises, as for `read_log`.
+        predictions: A CSV file for each prediction. A config for `replay` goes beside it.
+        export_splits: A folder for the folds and the targets.
+        force: Allows replacing files that whykt did not write for the same purpose.
+        approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
+        origin: For that config, how to read the logs that were given as objects.
+        ray: The address of a Ray cluster to spread the work over.
+        options: The fields of `Design` and `Settings`.
+
+    Example:
+        >>> result = evaluate("demo", model="irt")
+        >>> result["auc"] > result["baselines"]["majority"]["auc"]
+        True
     """
     design, settings = configured(options)
-    check_recipes([settings])
-    bench, seed = Bench(Split.read(log, test, exercises, settings.seed)), settings.seed
-    bench.parts.check_selectors(settings.task_type, [settings.select])
+    settings.check_llm()
+    runner, seed = Runner(Split.read(log, test, exercises, settings.seed)), settings.seed
+    runner.check_selectors(settings.task_type, [settings.select])
     outputs = [*prediction_outputs(predictions), *split_outputs(export_splits)]
-    check_outputs(*outputs, force=force, inputs=bench.split.paths)
-    cell = Cell.of(design, settings, seed)
-    cells = [cell, *cell.baselines(seed)]
-    if cell.blends:
-        cells.append(cell.without_llm(settings.model, seed))
-    forecast, *others = bench.run(cells, approve, ray)
-    origins = provenance(bench, cells)
+    check_outputs(*outputs, force=force, inputs=runner.split.paths)
+    experiment = Experiment.of(design, settings, seed)
+    experiments = [experiment, *experiment.baselines(seed)]
+    if experiment.blends:
+        experiments.append(experiment.without_llm(seed))
+    result, *others = runner.run(experiments, approve, ray)
+    origins = provenance(runner, experiments)
     if predictions:
         sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
-        write_csv(forecast.frame(), predictions)
-        write_config(config_of(sources | options, origins), config_beside(predictions))
+        write_csv(result.frame(), predictions)
+        write_config(config_of(sources | dict(options), origins), config_beside(predictions))
     if export_splits:
-        write_splits(bench.split, design, forecast.targets, export_splits)
-    report = _report(bench.describe(cell), forecast, others, seed)
-    notes = [*bench.split.notes(), *idle_notes([settings]), *report["notes"]]
-    return Evaluation(report | {"notes": notes, "provenance": origins}, forecast)
+        write_splits(runner.split, design, result.targets, export_splits)
+    report = _report(runner.describe(experiment), result, others, seed)
+    notes = [*runner.split.notes(), *unused_option_notes([settings]), *report["notes"]]
+    return Evaluation(report | {"notes": notes, "provenance": origins}, result)
 
 
 def _report(
-    described: dict[str, Any], forecast: Forecast, others: list[Forecast], seed: int
+    described: dict[str, Any], result: Predictions, others: list[Predictions], seed: int
 ) -> dict[str, Any]:
     """`others` are the task's baselines and then, if an LLM is blended into it, the model alone."""
-    task, score = forecast.task, forecast.score(seed)
-    beside = [each.score(seed, forecast.done).to_dict() for each in others]
+    task, score = result.task, result.score(seed)
+    beside = [each.score(seed, result.done).to_dict() for each in others]
     baselines, alone = dict(zip(task.baselines, beside, strict=False)), {}
     if len(beside) > len(baselines):
-        alone = {"model": beside[-1], "llm": forecast.llm_alone().score(seed).to_dict()}
-    weak = below_baseline(task, described["model"], score.to_dict(), baselines.get(task.bar or ""))
+        alone = {"model": beside[-1], "llm": result.llm_alone().score(seed).to_dict()}
+    weak = below_baseline(
+        task, described["model"], score.to_dict(), baselines.get(baseline_to_beat(task) or "")
+    )
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -107,36 +121,36 @@ def _report(
         "settings": described,
         "metrics": labels_of(task),
         **score.to_dict(),
-        **counts(forecast, score),
+        **counts(result, score),
         "baselines": baselines,
         "below_baseline": weak,
         "alone": alone,
-        "by_history": _by_history(forecast),
-        "by_attempt": _by_attempt(forecast),
-        "by_repeat": _by_repeat(forecast, described["repeats"]),
-        "notes": cautions(forecast, score) + [worse_than_baseline(task)] * weak,
+        "by_history": _by_history(result),
+        "by_attempt": _by_attempt(result),
+        "by_repeat": _by_repeat(result, described["repeats"]),
+        "notes": warnings_for(result, score) + ([worse_than_baseline(task)] if weak else []),
     }
 
 
-def _by_history(forecast: Forecast) -> list[dict[str, Any]]:
+def _by_history(result: Predictions) -> list[dict[str, Any]]:
     """By how many earlier answers there were to use, or to choose the shots from."""
-    seen, rows = forecast.targets.seen, []
+    seen, rows = result.targets.seen, []
     for least, end in pairwise(_HISTORIES):
-        among = (seen >= least) & (seen < end) & forecast.done
+        among = (seen >= least) & (seen < end) & result.done
         if among.any():
             span = {"from": int(seen[among].min()), "to": int(seen[among].max())}
-            rows.append(span | forecast.metrics(among))
+            rows.append(span | result.metrics(among))
     return rows
 
 
-def _by_repeat(forecast: Forecast, repeats: int) -> list[dict[str, Any]]:
-    parts = ((forecast.targets.repeat == n) & forecast.done for n in range(repeats))
-    return [forecast.metrics(among) for among in parts] if repeats > 1 else []
+def _by_repeat(result: Predictions, repeats: int) -> list[dict[str, Any]]:
+    parts = ((result.targets.repeat == n) & result.done for n in range(repeats))
+    return [result.metrics(among) for among in parts] if repeats > 1 else []
 
 
-def _by_attempt(forecast: Forecast) -> dict[str, dict[str, Any]]:
+def _by_attempt(result: Predictions) -> dict[str, dict[str, Any]]:
     """First attempts at an exercise and later ones, if there are both."""
-    again = forecast.targets.log.again[forecast.targets.row]
-    parts = {"first": ~again & forecast.done, "later": again & forecast.done}
+    again = result.targets.log.again[result.targets.row]
+    parts = {"first": ~again & result.done, "later": again & result.done}
     both = all(among.any() for among in parts.values())
-    return {name: forecast.metrics(among) for name, among in parts.items() if both}
+    return {name: result.metrics(among) for name, among in parts.items() if both}

@@ -15,10 +15,8 @@ from ..records.output import FileKind, FilePath
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import InputColumn
-from .design import Design
-from .forecast import Forecast
-from .split import Split
-from .targets import Targets
+from .predictions import Predictions
+from .split import Design, Split, Targets
 
 _TARGETS = FileKind.with_signature(
     "a list of targets", '"?student"?,"?exercise"?,.*"?number"?,"?seen"?,"?fold"?\n'
@@ -46,7 +44,7 @@ def split_outputs(folder: FilePath | None) -> list[tuple[FilePath, FileKind]]:
 
 def write_splits(split: Split, design: Design, targets: Targets, folder: FilePath) -> None:
     """Write `targets.csv`, and `train.csv` and `test.csv` in a folder for each fold."""
-    fold = split.folds(design)[targets.student]
+    fold = split.folds(design).of_student[targets.student]
     written = {f"fold-{each + 1}" for each in np.unique(fold)}
     for path in Path(folder).glob("fold-*/*.csv"):  # an earlier export may have had more folds
         if path.parent.name not in written and _FOLD.recognises(path):
@@ -57,12 +55,14 @@ def write_splits(split: Split, design: Design, targets: Targets, folder: FilePat
     write_csv(listed, Path(folder, "targets.csv"))
     for each in np.unique(fold).tolist():
         test = split.test.of_students(np.unique(targets.student[fold == each]))
-        for name, log in {"train": split.cohort(design, each), "test": test}.items():
+        for name, log in {"train": split.folds(design).cohort(each), "test": test}.items():
             answers = answers_frame(log).drop(columns="name", errors="ignore")
             write_csv(answers, Path(folder, f"fold-{each + 1}", f"{name}.csv"))
 
 
-def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Targets) -> Forecast:
+def read_predictions(
+    source: str | os.PathLike[str] | pd.DataFrame, targets: Targets
+) -> Predictions:
     """Another tool's `student, exercise, p` for every target. An empty `p` is a failure.
 
     Rows are matched by `number` if there is one, and else each student's come in order.
@@ -88,7 +88,7 @@ def read_predictions(source: str | os.PathLike[str] | pd.DataFrame, targets: Tar
         )
     _check_matches(columns, found, targets, numbered="number" in keys)
     p = _probabilities(columns["p"])[found]
-    return Forecast(RightOrWrong(), targets, p, np.ones(len(targets), bool))
+    return Predictions(RightOrWrong(), targets, p, np.ones(len(targets), bool))
 
 
 def _keyed(frame: pd.DataFrame, keys: list[str], targets: Targets | None = None) -> pd.MultiIndex:

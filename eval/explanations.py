@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Unpack
+
+from pydantic import TypeAdapter
 
 from ..graph import Trace, Tracer
-from ..graph.commands import WithinBudget, run_approved
-from ..graph.estimate import Approval
-from ..nodes import Claim, State
-from ..nodes.check import facts_of
+from ..graph.commands import WithinBudget
+from ..graph.estimate import Approval, ask_approval
+from ..graph.settings import TraceOptions
+from ..graph.state import TraceRequest
+from ..graph.tracer import sample_requests
+from ..nodes import Claim
+from ..nodes.checker.facts import Facts
 from ..nodes.checker.faults import MEASURES, NOT_WRITTEN, judge
+from ..nodes.observe import observe
 from ..records import InputError, LogSource, Source
 from ..records.progress import progress
 
@@ -20,25 +26,33 @@ def measure_explanations(
     *,
     exercises: Source | None = None,
     approve: Approval | None = None,
-    **settings: Any,
+    **options: Unpack[TraceOptions],
 ) -> dict[str, Any]:
-    """Explain `sample` replayed answers, and report the share that meets each measure.
+    """Explain some replayed answers, and report the share that meets each measure.
 
     An explanation that the LLM failed to give meets none.
+
+    Args:
+        log: The records.
+        sample: How many answers to explain.
+        exercises: As for `trace`, and so are `approve` and `options`, which must name an `llm`.
+
+    Example:
+        >>> measure_explanations("demo", 5, llm="local")["measures"]["all"]  # doctest: +SKIP
     """
-    tracer = Tracer(log, exercises, **settings)
-    if tracer.pipeline.chat is None:
+    tracer = Tracer(log, exercises, **options)
+    if tracer.chat is None:
         raise InputError("These measures are of what an LLM writes. Name one with --llm.")
-    if "check" in (task := tracer.pipeline.task).replace:
-        raise InputError(f"These measures are the check node's, which the {task} task replaces.")
-    cases = list(tracer.sampled_cases(sample))
-    traces = run_approved(tracer.pipeline, cases, len(cases), approve)
-    within = WithinBudget(progress(traces, "Explaining", len(cases)))
+    if "check" not in tracer.builder.nodes or "check" in tracer.builder.own_nodes:
+        raise InputError("These measures are the check node's, which this task or graph replaces.")
+    requests = sample_requests(tracer, sample)
+    ask_approval(approve, tracer, requests)
+    within = WithinBudget(progress(tracer.run_many(requests), "Explaining", len(requests)))
     done = list(within)
     stages = {
-        "first_draft": [_checks(trace)[0].output["explanation"] for trace in done],
+        "first_draft": [_first_draft(trace) for trace in done],
         "after_retry": [trace.claims for trace in done],
-        "as_shown": [_as_shown(trace) for trace in done],
+        "as_shown": [_as_shown(tracer, *pair) for pair in zip(requests, done, strict=False)],
     }
     measures = {
         measure: {
@@ -61,14 +75,18 @@ def measure_explanations(
     }
 
 
-def _checks(trace: Trace) -> list[Any]:
-    return [step for step in trace.steps if step.node == "check"]
+def _first_draft(trace: Trace) -> list[Claim]:
+    first_check = next(step for step in trace.steps if step.node == "check")
+    return TypeAdapter(list[Claim]).validate_python(first_check.output["explanation"])
 
 
-def _as_shown(trace: Trace) -> list[Claim]:
+def _as_shown(tracer: Tracer, request: TraceRequest, trace: Trace) -> list[Claim]:
     """What the reader gets. A template that stands in goes through the checker like the rest."""
-    state, settings = cast(State, _checks(trace)[-1].input), trace.settings
-    facts = facts_of(state, settings["recipe"], "English")
+    if all(claim.status != "replaced" for claim in trace.claims):
+        return trace.claims
+    context = tracer.context(tracer.first_state(request), bulk=True)
+    observation = observe(context.state, context)["observation"]
+    facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
     return [
         judge(replace(claim, status="pending"), facts, claim)
         if claim.status == "replaced"

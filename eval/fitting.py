@@ -1,30 +1,31 @@
 """`fit`: a model to keep, with the weight that an LLM has earned beside it."""
 
-from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from .. import models
 from ..graph.estimate import Approval
-from ..graph.settings import fitted_model
 from ..models import Predictor
 from ..models.blend import set_llm_weight
 from ..models.storage import MODEL_FILE
+from ..nodes.tasks.predictors import fitted_model, model_name, new_predictor, predictor_names
 from ..records import InputError, LogSource, Source
-from ..records.output import check_outputs
-from .bench import Bench
-from .blending import FEWEST_STUDENTS, blended, learn_weight
-from .cautions import cautions, counts, labels_of, stopped_fit
-from .cells import Cell, idle_notes
-from .config import FilePath
-from .design import configured
-from .parts import model_name
-from .provenance import provenance
+from ..records.output import FilePath, check_outputs
+from ..records.progress import progress
+from .config import provenance
+from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes
+from .predictions import Predictions
+from .runner import Runner
 from .split import Split
+from .statistics import renumbered, resamples
+from .warnings import counts, labels_of, stopped_fit, warnings_for
 
 BLEND_TARGETS = 1000
+FEWEST_STUDENTS = 5
+_WEIGHTS = np.arange(101) / 100
+_QUANTILE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,34 +41,43 @@ def fit(
     exercises: Source | None = None,
     force: bool = False,
     approve: Approval | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Fit:
-    """Fit a model on `log`, and save it to `out`. `options` are those of `evaluate`.
+    """Fit a model, to pass as `model=` later.
 
-    With an `llm`, its weight is learnt on a sample of answers, each predicted by a model that
-    never saw its student.
+    With an `llm`, its weight in a blend is learnt too, on a sample of answers that are each
+    predicted by a model that never saw their student.
+
+    Args:
+        log: The students to learn from.
+        out: The model file to write.
+        exercises: As for `evaluate`, and so are `force`, `approve` and `options`.
+
+    Example:
+        >>> fit("demo", model="irt").report["students"]
+        30
     """
-    design, settings = configured({"max_targets": BLEND_TARGETS} | options)
-    if settings.recipe != "grounded":
+    design, settings = configured({"max_targets": BLEND_TARGETS, **options})
+    if not settings.uses_model:
         raise InputError(f"The {settings.recipe} recipe uses no model, so there is nothing to fit.")
     task = settings.task_type
     if fitted_model(settings.model, task) is not None:
-        name, known = model_name(settings.model), ", ".join(task.predictor_names())
+        name, known = model_name(settings.model), ", ".join(predictor_names(task))
         raise InputError(f"{name}: it is fitted already. Name a model to fit: {known}.")
-    bench = Bench(Split.read(log, None, exercises, settings.seed))
-    task.check_log(bench.split.train)
-    check_outputs((out, MODEL_FILE), force=force, inputs=bench.split.paths)
+    runner = Runner(Split.read(log, None, exercises, settings.seed))
+    task.check_log(runner.split.train)
+    check_outputs((out, MODEL_FILE), force=force, inputs=runner.split.paths)
     # The weight is learnt on the same students as the model, and on no others.
-    cohort = bench.split.train.of_students(
-        np.arange(len(bench.split.train.students))[: design.cohort]
+    cohort = runner.split.train.of_students(
+        np.arange(len(runner.split.train.students))[: design.cohort]
     )
-    bench = Bench(Split(cohort, cohort, settings.seed))
-    cell = Cell.of(replace(design, cohort=None), settings, settings.seed)
-    weighed, notes = _weigh(bench, cell, approve)
-    model = task.predictor(str(settings.model))
+    runner = Runner(Split(cohort, cohort, settings.seed))
+    experiment = Experiment.of(replace(design, cohort=None), settings, settings.seed)
+    weighed, notes = _weigh(runner, experiment, approve)
+    model = new_predictor(task, str(settings.model))
     model.embedder = settings.embedder
     model.fit(cohort, settings.seed)
-    model.meta["provenance"] = provenance(bench, [])
+    model.meta["provenance"] = provenance(runner, [])
     if weighed:
         set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
     if out:
@@ -81,42 +91,58 @@ def fit(
         "students": len(cohort.students),
         "answers": len(cohort),
         "blend": weighed,
-        "notes": [*idle_notes([settings]), *notes],
+        "notes": [*unused_option_notes([settings]), *notes],
         "provenance": model.meta["provenance"],
     }
     return Fit(model, report)
 
 
 def _weigh(
-    bench: Bench, cell: Cell, approve: Approval | None
+    runner: Runner, experiment: Experiment, approve: Approval | None
 ) -> tuple[dict[str, Any] | None, list[str]]:
-    if not cell.asks_llm:
-        bench.run([], approve)
+    if not experiment.settings.has_llm:
+        runner.run([], approve)
         return None, []
-    log, seed, task = bench.split.train, cell.settings.seed, cell.task
-    if "predict" in task.replace:
+    log, seed = runner.split.train, experiment.settings.seed
+    graph = runner.tracer(experiment).builder
+    if "predict" in graph.own_nodes:
         raise InputError(
-            f"The {task.name} task replaces predict, the node that applies an LLM's weight. "
+            "This task or graph replaces predict, the node that applies an LLM's weight. "
             "Leave out --llm."
         )
-    if "predict" in task.after:  # the weight is applied before that node runs
-        task = copy(task)
-        task.after = {name: node for name, node in task.after.items() if name != "predict"}
-        cell = Cell(cell.design, replace(cell.settings, task=task))
     if len(log.students) < FEWEST_STUDENTS:
         raise InputError(
             f"{log.source}: it takes {FEWEST_STUDENTS} students to learn an LLM's weight, not "
             f"{len(log.students)}. Leave out --llm."
         )
-    asked, alone = bench.run([cell, cell.without_llm(cell.settings.model, seed)], approve)
+    # The weight is applied in predict, so the model's part is taken before any later node.
+    plain = experiment.without_llm(seed, graph=graph.up_to("predict") if graph.own_nodes else None)
+    asked, alone = runner.run([experiment, plain], approve)
     llm, score = asked.llm_alone(), asked.score(seed)
     weight = learn_weight(alone, llm, seed)
-    scores = {"model": alone, "llm": llm, "blended": blended(alone, llm, weight)}
+    scores = {"model": alone, "llm": llm, "blended": alone.blended_with(llm, weight)}
     weighed = {
         "weight": weight,
         **counts(asked, score),
         "scores": {name: each.metrics(asked.done) for name, each in scores.items()},
-        "metrics": labels_of(cell.task),
-        "settings": bench.describe(cell),
+        "metrics": labels_of(experiment.task),
+        "settings": runner.describe(experiment),
     }
-    return weighed, cautions(asked, score)
+    return weighed, warnings_for(asked, score)
+
+
+def learn_weight(own: Predictions, llm: Predictions, seed: int = 0) -> float:
+    """The weight that 95% of resamples of students call for at least, by the task's loss.
+
+    The best weight on one sample would give noise some credit.
+    """
+    usable = own.shared_with(llm)
+    student = renumbered(own.targets.student[usable])
+    count = int(student.max(initial=-1)) + 1
+    if count < FEWEST_STUDENTS:
+        return 0.0
+    mixes = (own.blended_with(llm, weight) for weight in progress(_WEIGHTS, "Weighing"))
+    losses = np.array([np.bincount(student, each.losses[usable]) for each in mixes])
+    # Rounded, so that an LLM that merely agrees with the model ties, and gets nothing.
+    best = [(losses @ drawn).round(6).argmin(axis=0) for drawn in resamples(count, seed)]
+    return float(np.quantile(_WEIGHTS[np.concatenate(best)], _QUANTILE, method="lower"))

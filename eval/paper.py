@@ -8,8 +8,7 @@ from ..models import BASELINES
 from ..nodes import Mode
 from ..records import Bank, InputError
 from ..retrieval.index import document
-from .cells import Cell
-from .grid import Grid, distinct, levels
+from .experiment import Experiment, distinct, grid, levels
 from .rows import Row
 from .tables import Sheet, exhibit_sheet
 
@@ -39,25 +38,25 @@ class Exhibit:
         return exhibit_sheet(self.title, self.pick(rows), gains=self.name == "table2")
 
 
-def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Cell]]:
-    """Few-shot cells learn from no other student, and an LLM follows the paper's recipe."""
-    for name in sorted({"select", "shots", "mode"} & options.keys()):
+def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Experiment]]:
+    """Few-shot experiments learn from no other student, and an LLM follows the paper's recipe."""
+    for name in sorted({"select", "shots", "mode", "graph"} & options.keys()):
         raise InputError(f"--paper sets --{name} itself. Leave one of them out.")
     options, modes = _SAMPLING | options, get_args(Mode)
     models = levels("model", options.get("model", "evidence"))
     selectors = ["first", "random", "recent", "similar", *["retrieval"] * any(map(document, bank))]
     no_llm = {"llm": None, "recipe": "grounded"}
 
-    def few_shot(**axes: Any) -> list[Cell]:
+    def few_shot(**axes: Any) -> list[Experiment]:
         shared = {"cohort": 0} | options | axes
-        cells = Grid.of(shared | no_llm | {"model": [*models, "mean-of-shots"]}).cells
+        experiments = grid(shared | no_llm | {"model": [*models, "mean-of-shots"]})[0]
         if llms := [
             each for each in levels("llm", options.get("llm")) if each not in (None, "none")
         ]:
-            cells += Grid.of({"recipe": "paper"} | shared | {"llm": llms}).cells
-        return distinct(cells)
+            experiments += grid({"recipe": "paper"} | shared | {"llm": llms})[0]
+        return distinct(experiments)
 
-    full_set = Grid.of(options | no_llm | {"model": [*models, *BASELINES], "cohort": None}).cells
+    full_set = grid(options | no_llm | {"model": [*models, *BASELINES], "cohort": None})[0]
     allowed = modes[: modes.index(mode_for(bank, None)) + 1]
     return {
         "table1": [*full_set, *few_shot(select="random", shots=16)],
@@ -67,8 +66,13 @@ def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Cell]]:
     }
 
 
-def exhibits_of(grids: dict[str, list[Cell]], rows: list[Row]) -> list[Exhibit]:
-    def numbers(cells: list[Cell]) -> list[int]:
-        return [n for cell in cells for n, row in enumerate(rows, 1) if row.cells == [cell]]
+def exhibits_of(grids: dict[str, list[Experiment]], rows: list[Row]) -> list[Exhibit]:
+    def numbers(experiments: list[Experiment]) -> list[int]:
+        return [
+            n
+            for experiment in experiments
+            for n, row in enumerate(rows, 1)
+            if row.experiments == [experiment]
+        ]
 
     return [Exhibit(name, TITLES[name], AXES.get(name), numbers(c)) for name, c in grids.items()]

@@ -2,26 +2,26 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from ..nodes.findings import outcome
-from ..records import InputError
+from ..graph.targets import replay_note
+from ..nodes.types import outcome
+from ..records import InputError, LogSource, Source
 from ..records.cell_text import normalise, to_text
 from ..records.errors import unknown, whole_number
+from ..records.output import FilePath
 from ..records.read import read_table
 from ..records.readers.cells import number
-from .bench import Bench
-from .cells import Cell
-from .config import CONFIG, PREDICTIONS, FilePath, arguments_of, config_beside, read_config
-from .forecast import Forecast
-from .grid import levels
-from .plan import Plan
-from .provenance import provenance
+from .comparing import plan
+from .config import CONFIG, PREDICTIONS, arguments_of, config_beside, provenance, read_config
+from .experiment import ComparisonOptions, Experiment, levels
+from .predictions import Predictions
 from .rows import Row
-from .targets import Targets
+from .runner import Runner
+from .split import Targets
 
 if TYPE_CHECKING:
     from ..graph import Trace
@@ -36,29 +36,56 @@ def replay(
     student: str | int | None = None,
     exercise: str | int | None = None,
     rank: int = 1,
-    **given: Any,
+    log: LogSource | None = None,
+    test: LogSource | None = None,
+    exercises: Source | None = None,
+    **options: Unpack[ComparisonOptions],
 ) -> "Trace":
-    """Trace the `rank`th worst prediction of a comparison's `row`, with the model that made it.
+    """Trace a prediction that `evaluate` or `compare` scored, with the model that made it.
 
-    `predictions` is the file that was written, or the folder of `compare`. `student` and
-    `exercise` narrow the choice. `given` is what no file could hold, such as `log=frame`.
+    Args:
+        predictions: The file that was written, or the folder of `compare`.
+        row: The comparison's row.
+        student: Only this student's predictions.
+        exercise: Only those of this exercise.
+        rank: 1 is the worst of them by the task's loss, and 2 the next.
+        log: The records, if they were given as an object; and likewise `test` and `exercises`.
+        options: Any other option that the config file couldn't hold, such as `graph`.
+
+    Example:
+        >>> replay("results", row=2).explanation  # doctest: +SKIP
     """
+    logs = {"log": log, "test": test, "exercises": exercises}
+    given = {name: value for name, value in logs.items() if value is not None} | dict(options)
     path, source = _files(Path(predictions))
     config = read_config(source)
-    sources, options = arguments_of(config, given, source)
-    paper, external = options.pop("paper", False), options.pop("external", ())
-    plan = Plan.of(sources, options, paper, list(map(str, external)))
-    chosen, bench = _row(plan.rows, row, path), plan.bench
-    _check_unchanged(config, provenance(bench, chosen.cells), source)
+    sources, scored = arguments_of(config, given, source)
+    paper, external = scored.pop("paper", False), scored.pop("external", ())
+    runner, rows, _, _ = plan(sources, scored, paper, list(map(str, external)))
+    chosen = _row(rows, row, path)
+    _check_unchanged(config, provenance(runner, chosen.experiments), source)
 
-    [cell] = chosen.cells
-    bench.narrow(cell.design, _matching(bench.targets(cell.design), student, exercise, path))
-    forecast = _again(bench, cell, path)
-    forecast = forecast.llm_alone() if chosen.alone else forecast
-    index = _ranked(forecast, whole_number("rank", rank, least=1), path)
-    _check_listed(forecast, index, row, path)
-    note = _note(forecast, index, rank)
-    return bench.asker.trace(_shown(cell, options), forecast.targets, index, note)
+    [experiment] = chosen.experiments
+    runner.narrow(
+        experiment.design, _matching(runner.targets(experiment.design), student, exercise, path)
+    )
+    result = _again(runner, experiment, path)
+    result = result.llm_alone() if chosen.alone else result
+    index = _ranked(result, whole_number("rank", rank, least=1), path)
+    _check_listed(result, index, row, path)
+    return _trace(
+        runner, _shown(experiment, scored), result.targets, index, _note(result, index, rank)
+    )
+
+
+def _trace(
+    runner: Runner, experiment: Experiment, targets: Targets, index: int, note: str
+) -> "Trace":
+    """One target's run of the whole graph, explanation included."""
+    tracer = runner.tracer(experiment, int(targets.repeat[index]), explain=True)
+    [request] = targets.requests(np.array([index]))
+    trace = tracer.varied(store=False).run(request)
+    return tracer.stored(replace(trace, note=trace.note.replace(replay_note(request["at"]), note)))  # pyright: ignore
 
 
 def _files(path: Path) -> tuple[Path, Path]:
@@ -78,7 +105,7 @@ def _files(path: Path) -> tuple[Path, Path]:
 def _row(rows: list[Row], number: int, path: Path) -> Row:
     if number not in range(1, len(rows) + 1):
         raise InputError(f"{path}: --row takes a number from 1 to {len(rows)}; not {number}.")
-    if len((row := rows[number - 1]).cells) != 1:
+    if len((row := rows[number - 1]).experiments) != 1:
         what = "another tool's predictions" if row.kind == "external" else "a mean of other rows"
         raise InputError(f"{path}: row {number} is {what}, so it has no trace.")
     return row
@@ -103,31 +130,33 @@ def _matching(targets: Targets, student: object, exercise: object, path: Path) -
     return frame.index.to_numpy()
 
 
-def _again(bench: Bench, cell: Cell, path: Path) -> Forecast:
-    """The cell's predictions once more. An LLM's come from the cache, at no cost."""
-    if cell.asks_llm:
-        calls = replace(cell.settings.llm_options, max_calls=0)
-        cell = Cell(cell.design, replace(cell.settings, llm_options=calls, store=False))
-    [forecast] = bench.run([cell])
-    if not forecast.done.any():
+def _again(runner: Runner, experiment: Experiment, path: Path) -> Predictions:
+    """The experiment's predictions once more. An LLM's come from the cache, at no cost."""
+    if experiment.settings.has_llm:
+        calls = replace(experiment.settings.llm_options, max_calls=0)
+        experiment = Experiment(
+            experiment.design, replace(experiment.settings, llm_options=calls, store=False)
+        )
+    [result] = runner.run([experiment])
+    if not result.done.any():
         raise InputError(
             f"{path}: the LLM's replies are not in the cache. The `run` column has each "
             "prediction's stored run, for `whykt inspect`."
         )
-    return forecast
+    return result
 
 
-def _ranked(forecast: Forecast, rank: int, path: Path) -> int:
-    done = np.flatnonzero(forecast.done)
+def _ranked(result: Predictions, rank: int, path: Path) -> int:
+    done = np.flatnonzero(result.done)
     if rank > len(done):
         raise InputError(f"{path}: {len(done):,} predictions match, so none has rank {rank}.")
-    return int(done[np.argsort(-forecast.losses[done], kind="stable")[rank - 1]])
+    return int(done[np.argsort(-result.losses[done], kind="stable")[rank - 1]])
 
 
-def _check_listed(forecast: Forecast, index: int, row: int, path: Path) -> None:
+def _check_listed(result: Predictions, index: int, row: int, path: Path) -> None:
     """The file must hold this very prediction. An edited task or a newer whykt may not give it."""
-    only = np.arange(len(forecast.done)) == index
-    ours = replace(forecast, done=only, llm_values=None, runs=None).frame().assign(row=row)
+    only = np.arange(len(result.done)) == index
+    ours = replace(result, done=only, llm_values=None, runs=None).frame().assign(row=row)
     columns = {column.header: column for column in read_table(path).columns}
     same = np.ones(len(next(iter(columns.values())).table), bool)
     for name, value in ours.iloc[0].items():
@@ -144,18 +173,19 @@ def _check_listed(forecast: Forecast, index: int, row: int, path: Path) -> None:
         )
 
 
-def _note(forecast: Forecast, index: int, rank: int) -> str:
-    targets = forecast.targets
+def _note(result: Predictions, index: int, rank: int) -> str:
+    targets = result.targets
     return (
         f"This is the scored prediction of answer #{targets.number[index]}, which was "
         f"{outcome(bool(targets.correct[index]))}. From the worst, it ranks {rank:,} of "
-        f"{int(forecast.done.sum()):,}."
+        f"{int(result.done.sum()):,}."
     )
 
 
-def _shown(cell: Cell, options: dict[str, Any]) -> Cell:
-    """A cell drops what can't change its predictions, but the selector picks the shots shown."""
-    select = cell.settings.select or levels("select", options.get("select"))[0]
-    return Cell(
-        cell.design, replace(cell.settings, select=select, store=options.get("store", True))
+def _shown(experiment: Experiment, options: dict[str, Any]) -> Experiment:
+    """A experiment drops an unused selector, but that picks the shots shown."""
+    select = experiment.settings.select or levels("select", options.get("select"))[0]
+    return Experiment(
+        experiment.design,
+        replace(experiment.settings, select=select, store=options.get("store", True)),
     )

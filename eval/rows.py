@@ -1,4 +1,4 @@
-"""The rows of a comparison: what each holds, before and after the cells have run."""
+"""The rows of a comparison: planning them, and setting each against its reference row."""
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -7,77 +7,82 @@ from typing import Any, Literal
 import numpy as np
 
 from ..nodes.tasks import Task
+from ..nodes.tasks.predictors import baseline_to_beat
 from ..records.arrays import Mask
-from .bench import Bench
-from .bootstrap import Score
-from .cells import LLM_ALONE, Cell
-from .design import Design
-from .forecast import Forecast, Usage
-from .grid import Grid, distinct
+from .experiment import LLM_ALONE, Experiment, distinct
+from .predictions import Predictions, Usage
+from .runner import Runner
+from .split import Design
+from .statistics import ALPHA, Bootstrap, Difference, difference, holm
+from .warnings import below_baseline, counts, labels_of
 
 Kind = Literal["cell", "llm-alone", "mean", "external", "baseline"]
 
 
 @dataclass(eq=False)
 class Row:
-    """One cell, the mean of cells that differ only in their seed, or another tool's predictions."""
+    """One experiment, the mean of some that differ only in seed, or another tool's predictions."""
 
     kind: Kind
     settings: dict[str, Any]
     design: Design
     seed: int  # of the resamples
-    cells: list[Cell] = field(default_factory=list)
-    forecasts: list[Forecast] = field(default_factory=list)
+    experiments: list[Experiment] = field(default_factory=list)
+    results: list[Predictions] = field(default_factory=list)
     alone: bool = False  # whether it takes the LLM's own probability from a blend
 
-    def fill(self, cells: list[Cell], forecasts: list[Forecast]) -> None:
-        own = (forecasts[cells.index(cell)] for cell in self.cells)
-        self.forecasts += [each.llm_alone() if self.alone else each for each in own]
+    def fill(self, experiments: list[Experiment], results: list[Predictions]) -> None:
+        own = (results[experiments.index(experiment)] for experiment in self.experiments)
+        self.results += [each.llm_alone() if self.alone else each for each in own]
 
     @property
     def task(self) -> Task[Any]:
-        return self.forecasts[0].task
+        return self.results[0].task
 
     @cached_property
     def done(self) -> Mask:
-        return np.all([each.done for each in self.forecasts], axis=0)
+        return np.all([each.done for each in self.results], axis=0)
 
     @cached_property
-    def score(self) -> Score:
-        return Score.mean([each.score(self.seed, self.done) for each in self.forecasts])
+    def score(self) -> Bootstrap:
+        return Bootstrap.mean([each.score(self.seed, self.done) for each in self.results])
 
-    def score_on(self, among: Mask) -> Score:
+    def score_on(self, among: Mask) -> Bootstrap:
         if np.array_equal(among, self.done):
             return self.score
-        return Score.mean([each.score(self.seed, among) for each in self.forecasts])
+        return Bootstrap.mean([each.score(self.seed, among) for each in self.results])
 
     @property
-    def total(self) -> Forecast:
-        """The costs and failures of all of its forecasts."""
-        first, forecasts = self.forecasts[0], self.forecasts
-        usage = sum((each.usage for each in forecasts), Usage())
-        stopped = next((each.stopped for each in forecasts if each.stopped), None)
-        fit_stopped = next((each.fit_stopped for each in forecasts if each.fit_stopped), None)
-        seconds = sum(each.seconds for each in forecasts)
+    def total(self) -> Predictions:
+        """The costs and failures of all of its results."""
+        first, results = self.results[0], self.results
+        usage = sum((each.usage for each in results), Usage())
+        stopped = next((each.stopped for each in results if each.stopped), None)
+        fit_stopped = next((each.fit_stopped for each in results if each.fit_stopped), None)
+        seconds = sum(each.seconds for each in results)
         return replace(
             first, usage=usage, stopped=stopped, fit_stopped=fit_stopped, seconds=seconds
         )
 
 
-def planned_rows(bench: Bench, grid: Grid, external: list[str]) -> list[Row]:
-    """The cells asked for, their means over seeds, other tools, then the baselines."""
-    rows, seed = [], grid.seed
-    for cell in grid.cells:
-        rows.append(Row("cell", bench.describe(cell), cell.design, seed, [cell]))
-        if cell.blends:
+def planned_rows(runner: Runner, experiments: list[Experiment], external: list[str]) -> list[Row]:
+    """The experiments asked for, their means over seeds, other tools, then the baselines."""
+    rows, seed = [], runner.split.seed
+    for experiment in experiments:
+        rows.append(Row("cell", runner.describe(experiment), experiment.design, seed, [experiment]))
+        if experiment.blends:
             settings = rows[-1].settings | {"model": LLM_ALONE}
-            rows.append(Row("llm-alone", settings, cell.design, seed, [cell], alone=True))
+            rows.append(
+                Row("llm-alone", settings, experiment.design, seed, [experiment], alone=True)
+            )
     rows += _means(rows)
-    design = grid.cells[0].design
+    design = experiments[0].design
     unset = dict.fromkeys(rows[0].settings) | asdict(design.sampling)
     rows += [Row("external", unset | {"model": name}, design, seed) for name in external]
-    for cell in _baselines(grid):
-        rows.append(Row("baseline", bench.describe(cell), cell.design, seed, [cell]))
+    for experiment in _baselines(experiments, seed):
+        rows.append(
+            Row("baseline", runner.describe(experiment), experiment.design, seed, [experiment])
+        )
     return rows
 
 
@@ -90,20 +95,93 @@ def _means(rows: list[Row]) -> list[Row]:
             group[0],
             kind="mean",
             settings=group[0].settings | {"seed": "mean"},
-            cells=[row.cells[0] for row in group],
-            forecasts=[],
+            experiments=[row.experiments[0] for row in group],
+            results=[],
         )
         for group in groups.values()
         if len({row.settings["seed"] for row in group}) > 1
     ]
 
 
-def _baselines(grid: Grid) -> list[Cell]:
+def _baselines(experiments: list[Experiment], seed: int) -> list[Experiment]:
     """With the model by itself, wherever an LLM is blended into it."""
-    blended = (cell for cell in grid.cells if cell.blends)
-    unaided = [cell.without_llm(cell.settings.model, grid.seed) for cell in blended]
-    first = grid.cells[0].task  # tasks that are compared share its baselines
-    alike = (Cell(cell.design, replace(cell.settings, task=first)) for cell in grid.cells)
-    by_name = zip(*(cell.baselines(grid.seed) for cell in alike), strict=True)
-    every = distinct([*unaided, *(cell for same in by_name for cell in same)])
-    return [cell for cell in every if cell not in grid.cells]
+    unaided = [each.without_llm(seed) for each in experiments if each.blends]
+    task = experiments[0].task  # tasks that are compared share its baselines
+    by_name = zip(*(each.baselines(seed, task) for each in experiments), strict=True)
+    every = distinct([*unaided, *(each for same in by_name for each in same)])
+    return [each for each in every if each not in experiments]
+
+
+def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any]]:
+    """`against` is a row's number. Rows on other targets than its take the first of their own."""
+    references = {row.design.sampling: row for row in [*reversed(rows), rows[against - 1]]}
+    pairs = [(row, references[row.design.sampling]) for row in rows]
+    found = [None if row is other else _paired(row, other, metric) for row, other in pairs]
+    # Rows that predict alike are one hypothesis, and don't raise the bar for the others.
+    tested = {each.interval: each.p for each in found if each and each.p is not None}
+    adjusted = dict(zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True))
+    return [
+        {
+            "row": n + 1,
+            "kind": row.kind,
+            **row.settings,
+            **row.score.to_dict(),
+            **counts(row.total, row.score),
+            "failed": sum(each.failed for each in row.results),
+            "below_baseline": _below_baseline(row, rows),
+            "seconds": round(row.total.seconds, 2),
+            "against": rows.index(reference) + 1,
+            "metric": metric,
+            "lower_is_better": row.task.metrics[metric].lower_is_better,
+            "metrics": labels_of(row.task),
+            **_verdict(found[n], adjusted),
+        }
+        for n, (row, reference) in enumerate(pairs)
+    ]
+
+
+def _below_baseline(row: Row, rows: list[Row]) -> bool:
+    name = baseline_to_beat(row.task)
+    bars = (r for r in rows if r.settings["model"] == name and r.design == row.design)
+    bar = next(bars, None)
+    own, its = row.score.to_dict(), bar and bar.score_on(row.done).to_dict()
+    return below_baseline(row.task, row.settings["model"], own, its)
+
+
+def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
+    both = row.done & reference.done
+    return difference(row.score_on(both), reference.score_on(both), metric)
+
+
+def _verdict(found: Difference | None, corrected: dict[Any, float]) -> dict[str, Any]:
+    adjusted = corrected[found.interval] if found and found.p is not None else None
+    return {
+        "difference": found and found.value,
+        "difference_interval": found and found.interval and list(found.interval),
+        "p": found and found.p,
+        "p_holm": adjusted,
+        "significant": None if adjusted is None else adjusted < ALPHA,
+    }
+
+
+def same_shots(
+    rows: list[Row], experiments: list[Experiment], results: list[Predictions]
+) -> list[int | None]:
+    """For each row, the first whose other selector or number of shots picked the same answers."""
+    first: dict[object, tuple[int, object]] = {}
+    found: list[int | None] = []
+    for number, row in enumerate(rows, 1):
+        picked = None
+        if len(row.experiments) == 1 and row.settings["shots"] is not None:
+            alike = (
+                each
+                for each in [*row.experiments, *row.experiments[0].baselines(row.seed)]
+                if each in experiments
+            )
+            picked = next(
+                filter(None, (results[experiments.index(each)].shots for each in alike)), None
+            )
+        how = (row.settings["select"], row.settings["shots"])
+        earliest, its_how = first.setdefault((row.design, picked), (number, how))
+        found.append(earliest if picked and how != its_how else None)
+    return found

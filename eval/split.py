@@ -1,17 +1,137 @@
-"""Who is learnt from and who is predicted. Nobody is both, for their own predictions."""
+"""Which answers are predicted, and who is learnt from. Nobody is learnt from for their own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from ..records import Bank, Log, LogSource, Source, read_log
+from ..graph.held_out import Folds
+from ..graph.state import TraceRequest
+from ..records import Answer, Bank, Log, LogSource, Queries, Source, read_log
 from ..records.arrays import Ints
+from ..records.errors import InputError, unknown, whole_number
 from ..records.folds import student_folds
-from .design import Design
-from .targets import Targets
+
+ProtocolName = Literal["next", "paper"]
+
+_LEAST = {"cohort": 0, "folds": 2, "sample": 1, "repeats": 1, "max_targets": 1}
+_MOST_REPEATS = 100
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each field is the command-line option of the same name. `None` means all.
+
+    Attributes:
+        protocol: `next` predicts each answer from the earlier ones. `paper` predicts a student's
+            last 20% from their first 80%.
+        cohort: Learn from only the first N training students.
+        folds: Folds of students, where there is no test log.
+        sample: Test students drawn in each repeat.
+        repeats: How many draws are pooled.
+        max_targets: Answers drawn in each repeat.
+    """
+
+    protocol: ProtocolName = "next"
+    cohort: int | None = None
+    folds: int = 5
+    sample: int | None = None
+    repeats: int = 1
+    max_targets: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.protocol not in get_args(ProtocolName):
+            raise unknown("protocol", self.protocol, get_args(ProtocolName))
+        for name, least in _LEAST.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(name, value, least))
+        if self.repeats > _MOST_REPEATS:
+            raise InputError(f"repeats can be {_MOST_REPEATS} at most, not {self.repeats}.")
+
+    @property
+    def sampling(self) -> "Design":
+        """The part that decides the targets. Designs that share it can be compared in pairs."""
+        return replace(self, cohort=None, folds=Design.folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Rows of `log` in order, repeat by repeat. Each may use its student's first `seen` answers."""
+
+    log: Log
+    row: Ints
+    student: Ints
+    seen: Ints
+    repeat: Ints
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @classmethod
+    def draw(cls, log: Log, design: Design, seed: int) -> "Targets":
+        student, position = log.student, log.position.astype(np.int32)
+        seen = (log.lengths * 4 // 5)[student] if design.protocol == "paper" else position
+        eligible = np.flatnonzero(position >= seen)
+        draws = [_sample(log, eligible, design, seed, repeat) for repeat in range(design.repeats)]
+        row = np.concatenate(draws)
+        repeat = np.repeat(np.arange(design.repeats, dtype=np.int8), list(map(len, draws)))
+        return cls(log, row, student[row], seen[row], repeat)
+
+    @property
+    def correct(self) -> Ints:
+        return self.log.correct[self.row]
+
+    @property
+    def number(self) -> Ints:
+        """Each target's place in its student's history, from 1."""
+        return self.row - self.log.starts[self.student] + 1
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        return self.log.answers_at(self.row)
+
+    def requests(self, index: Ints) -> list[TraceRequest]:
+        """Some targets, as input for the graph."""
+        some = self.take(index)
+        parts = self.log.students[some.student], some.number.tolist(), some.seen.tolist()
+        return [{"student": s, "at": at, "seen": seen} for s, at, seen in zip(*parts, strict=True)]
+
+    def take(self, index: Ints) -> "Targets":
+        parts = (self.row, self.student, self.seen, self.repeat)
+        return Targets(self.log, *(part[index] for part in parts))
+
+    def queries(self, index: Ints) -> Queries:
+        """Some targets of one repeat, over the histories of their own students alone."""
+        student, students = pd.factorize(self.student[index])
+        log = self.log.of_students(students)
+        rows = self.row[index] + (log.starts[:-1] - self.log.starts[students])[student]
+        return Queries.at_rows(log, rows, self.seen[index])
+
+    def frame(self) -> pd.DataFrame:
+        """Who answered what, and how it went; with the repeat, if there are several."""
+        exercises = pd.array(list(self.log.bank.codes), dtype="str")
+        frame = pd.DataFrame(
+            {
+                "student": pd.array(self.log.students, dtype="str").take(self.student),
+                "exercise": exercises.take(self.log.exercise[self.row]),
+                "correct": self.correct,
+            }
+        )
+        return frame.assign(repeat=self.repeat + 1) if self.repeat.any() else frame
+
+
+def _sample(log: Log, rows: Ints, design: Design, seed: int, repeat: int) -> Ints:
+    """A smaller sample of either kind lies within a larger one, so cached replies carry over."""
+    random = np.random.default_rng([seed, repeat])
+    if design.sample is not None:
+        rank = student_folds(log, len(log.students), int(random.integers(2**31)))
+        rows = rows[rank[log.student[rows]] < design.sample]
+    if design.max_targets is not None:
+        rows = np.sort(random.permutation(rows)[: design.max_targets])
+    return rows
 
 
 @dataclass(frozen=True)
@@ -25,14 +145,12 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Test students whose id is also in `train` are dealt into folds; the rest join the first.
-
-    A fold learns from every training student but its own. With one log, that is cross-validation.
-    """
+    """The training log and the test log. With one log as both, it is cross-validated."""
 
     train: Log
     test: Log
     seed: int
+    _folds: dict[object, Folds] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(
@@ -43,24 +161,16 @@ class Split:
             return cls(train, train, seed)
         return cls(train, _described(read_log(test, exercises=exercises), train.bank), seed)
 
-    def folds(self, design: Design) -> Ints:
-        """Each test student's fold."""
-        shared, folds = self._namesake >= 0, np.zeros(len(self.test.students), np.int32)
-        names = replace(self.test, students=self.test.students[shared])
-        folds[shared] = student_folds(names, design.folds, self.seed)
-        return folds
-
-    def learners(self, design: Design, fold: int) -> Ints:
-        """The training students of a fold, in file order."""
-        own = self._namesake[self.folds(design) == fold]
-        return np.setdiff1d(np.arange(len(self.train.students)), own)[: design.cohort]
-
-    def cohort(self, design: Design, fold: int) -> Log:
-        return self.train.of_students(self.learners(design, fold))
+    def folds(self, design: Design) -> Folds:
+        folds = Folds(self.train, self.test, design.folds, self.seed, design.cohort)
+        return self._folds.setdefault((design.folds, design.cohort), folds)
 
     def batches(self, design: Design, targets: Targets, size: int) -> list[Batch]:
         """At most `size` targets at a time."""
-        group, batches = self.folds(design)[targets.student] * design.repeats + targets.repeat, []
+        group, batches = (
+            self.folds(design).of_student[targets.student] * design.repeats + targets.repeat,
+            [],
+        )
         for key in np.flatnonzero(np.bincount(group)).tolist():
             members = np.flatnonzero(group == key)
             pieces = np.split(members, range(size, len(members), size))
@@ -77,7 +187,7 @@ class Split:
             return ["The log has one student, so there is nobody to learn from."]
         if self.test is self.train:
             return ["Folds of students are pooled, which costs the weakest predictors a little."]
-        shared = int((self._namesake >= 0).sum())
+        shared = int((self.folds(Design()).in_train >= 0).sum())
         note = (
             f"{shared:,} of the test students have an id that is also in the training log. They "
             "are predicted in folds, each by a model that learnt from none of the fold's ids."
@@ -88,11 +198,6 @@ class Split:
     def digests(self) -> dict[str, str | None]:
         test = None if self.test is self.train else self.test.digest()
         return {"log": self.train.digest(), "test": test}
-
-    @cached_property
-    def _namesake(self) -> Ints:
-        """For each test student, the training student with that id, or -1."""
-        return pd.Index(self.train.students).get_indexer(pd.Index(self.test.students))
 
 
 def _described(test: Log, known: Bank) -> Log:

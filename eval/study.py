@@ -4,16 +4,20 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from ..graph import Trace, Tracer
-from ..graph.commands import WithinBudget, run_approved
-from ..graph.estimate import Approval
+from ..graph.commands import WithinBudget
+from ..graph.estimate import SAMPLE, Approval, Estimate, estimate
+from ..graph.settings import TraceOptions
+from ..graph.state import TraceRequest
+from ..graph.tracer import sample_requests
+from ..llm import map_concurrently
+from ..nodes.recipes import DIRECT
 from ..nodes.rendering import Renderer
 from ..nodes.tasks import Task
 from ..records import InputError, LogSource, Source
@@ -39,15 +43,26 @@ def export_pairs(
     exercises: Source | None = None,
     force: bool = False,
     approve: Approval | None = None,
-    **settings: Any,
+    **options: Unpack[TraceOptions],
 ) -> dict[str, Any]:
     """Write a sheet for raters, and beside it the key that says which side is which.
 
     Both sides explain the same answer from the same shots, which are all that either sees.
+
+    Args:
+        log: The records.
+        out: The CSV sheet to write.
+        sample: How many answers to explain.
+        force: Allows replacing an earlier sheet and key.
+        exercises: As for `trace`, and so are `approve` and `options`, which must name an `llm`.
+
+    Example:
+        >>> export_pairs("demo", "pairs.csv", 50, llm="local", recipe="paper")  # doctest: +SKIP
     """
-    tracer = Tracer(log, exercises, **{"shots": 8} | settings)
-    recipe, seed = tracer.pipeline.settings.recipe, tracer.pipeline.settings.seed
-    if tracer.pipeline.chat is None or recipe == "direct":
+    options.setdefault("shots", 8)
+    tracer = Tracer(log, exercises, **options)
+    recipe, seed = tracer.settings.recipe, tracer.settings.seed
+    if tracer.chat is None or recipe == DIRECT.name:
         raise InputError("Pairs set the grounded or paper recipe against direct, and need --llm.")
     key = Path(out).with_suffix(".key.json")
     if not force and (taken := next(filter(Path.exists, (Path(out), key)), None)):
@@ -56,22 +71,25 @@ def export_pairs(
             "add --force to replace it."
         )
     check_outputs((out, _PAIRS), (key, _KEY), force=True, inputs=tracer.log.reading.paths)
-    cases = [
-        replace(case, context=replace(case.context, recipe=arm))
-        for case in tracer.sampled_cases(sample)
-        for arm in (recipe, "direct")
-    ]
-    within = WithinBudget(run_approved(tracer.pipeline, cases, len(cases), approve))
-    traces = list(progress(within, "Explaining", len(cases)))
-    done = list(zip(traces[::2], traces[1::2], strict=False))
+    arms = [tracer, tracer.varied(recipe=DIRECT.name, graph=None)]
+    requests = sample_requests(tracer, sample)
+    if approve:
+        costs = (estimate(arm, requests[:SAMPLE], len(requests)) for arm in arms)
+        approve(sum(costs, Estimate()), tracer.chat.remote)
+
+    def both(request: TraceRequest) -> list[Trace]:
+        return [arm.run(request, bulk=True) for arm in arms]
+
+    within = WithinBudget(map_concurrently(both, requests, tracer.chat.concurrency))
+    done = list(progress(within, "Explaining", len(requests)))
     pairs = [pair for pair in done if all(map(_text, pair))]
     sides = np.random.default_rng(seed).permutation(np.arange(len(pairs)) % 2)
     rows = [
-        _row(number, pair, side, tracer.pipeline.task)
+        _row(number, pair, side, tracer.task)
         for number, (pair, side) in enumerate(zip(pairs, sides, strict=True), 1)
     ]
     guided = {row["pair"]: "AB"[side] for row, side in zip(rows, sides, strict=True)}
-    summary = {"recipe": recipe, "llm": tracer.pipeline.chat.name, "failed": len(done) - len(pairs)}
+    summary = {"recipe": recipe, "llm": tracer.chat.name, "failed": len(done) - len(pairs)}
     with replacing(key) as scratch:
         scratch.write_text(json.dumps(KEY_FORMAT | summary | {"guided": guided}, indent=1))
         write_csv(pd.DataFrame(rows), out)

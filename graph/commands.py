@@ -1,25 +1,22 @@
 """The functions behind `whykt trace` and `whykt demo`."""
 
 import json
-import logging
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from typing import Any, Generic, TypeVar, Unpack, cast
 
 from ..llm import BudgetSpent
 from ..records import LogSource, Source
-from ..records.demo import demo_class
-from ..records.output import FileKind, check_outputs, replacing
+from ..records.output import FileKind, FilePath, check_outputs, replacing
 from ..records.progress import progress
 from .cluster import workers_at
-from .cluster.portable import ON_THIS_MACHINE
-from .estimate import SAMPLE, Approval, estimate
-from .pipeline import Case, Pipeline
+from .estimate import Approval, ask_approval, warn_of_llm
+from .held_out import HeldOutModels
 from .result import Trace
+from .settings import TraceOptions
+from .state import TraceRequest
 from .tracer import Id, Tracer
-from .whole_class import ClassTracer
+
+T = TypeVar("T")
 
 TRACES = FileKind.with_signature(
     "a file of traces", r'{"student": ".*", "exercise": ".*", "probability": [^,]*, "verdict": '
@@ -34,15 +31,30 @@ def trace(
     at: int | None = None,
     exercises: Source | None = None,
     approve: Approval | None = None,
-    **settings: Any,
+    **options: Unpack[TraceOptions],
 ) -> Trace:
-    """Trace one student. With neither `exercise` nor `at`, an exercise is chosen: see `note`."""
-    tracer = Tracer(log, exercises, **settings)
-    case = (
-        tracer.next_case(student, exercise) if at is None else tracer.case(student, exercise, at=at)
-    )
-    case = replace(case, context=replace(case.context, unfinished=True))
-    return next(run_approved(tracer.pipeline, [case], 1, approve))
+    """Say what one student knows, how they will do on an exercise, and why.
+
+    For several traces of one log, a `Tracer` is quicker, as it keeps its fits.
+
+    Args:
+        log: Files, a folder, a data set's name, a DataFrame or a `Log`.
+        student: The student's id.
+        exercise: Predict this, after their whole history. By default one is chosen.
+        at: Or replay their Nth answer, from the ones before it.
+        exercises: A table of exercises, as for `read_log`.
+        approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
+        options: The fields of `Settings`.
+
+    Example:
+        >>> trace("demo", "s1", "5", select="similar", store=False).prediction.verdict
+        'wrong'
+    """
+    tracer = Tracer(log, exercises, **options)
+    request = cast(TraceRequest, {"student": student, "exercise": exercise, "at": at})
+    tracer.first_state(request)  # a bad request fails before anything is approved
+    ask_approval(approve, tracer, [request])
+    return tracer.trace(student, exercise, at=at)
 
 
 def trace_all(
@@ -52,62 +64,53 @@ def trace_all(
     exercises: Source | None = None,
     approve: Approval | None = None,
     ray: str | None = None,
-    **settings: Any,
+    **options: Unpack[TraceOptions],
 ) -> Iterator[Trace]:
-    """Trace every student, on `exercise` or on one chosen for each. `ray` is a cluster to use."""
-    tracer = ClassTracer(log, exercises, **settings)
-    total = len(tracer.log.students)
-    if exercise is not None:
-        tracer.log.exercise_code(str(exercise))  # fails before any fit
+    """Trace every student, in the log's order.
+
+    Args:
+        log: As for `trace`, and so are `exercises`, `approve` and `options`.
+        exercise: Predict this for everyone. By default one is chosen for each.
+        ray: The address of a Ray cluster to spread the work over.
+
+    Example:
+        >>> len(list(trace_all("demo", "5", select="recent", model="irt", store=False)))
+        30
+    """
+    tracer = Tracer(log, exercises, **options)
+    named = None if exercise is None else str(exercise)
+    if named is not None:
+        tracer.log.exercise_code(named)  # fails before any fit
+    requests: list[TraceRequest] = [{"student": s, "exercise": named} for s in tracer.log.students]
 
     def traces() -> Iterator[Any]:
         with workers_at(ray) as workers:
-            if workers.remote and tracer.pipeline.chat:
-                logging.getLogger(__name__).warning(ON_THIS_MACHINE)
-            tracer.fit(workers)
-            _approve(tracer.pipeline, tracer.class_cases(exercise), total, approve)
+            warn_of_llm(workers, tracer.chat is not None)
+            cast(HeldOutModels, tracer.models).fit_all(workers)
+            ask_approval(approve, tracer, requests)
             yield
-            yield from progress(tracer.trace_class(workers, exercise), "Tracing students", total)
+            done = tracer.run_many(requests, workers)
+            yield from progress(done, "Tracing students", len(requests))
 
     next(started := traces())  # so errors come now, and dropping the iterator ends the connection
     return started
 
 
-def run_approved(
-    pipeline: Pipeline, cases: Iterable[Case], total: int, approve: Approval | None
-) -> Iterator[Trace]:
-    """`Pipeline.run_many`, once `approve` has seen an estimate from the first few cases."""
-    cases = iter(cases)
-    sample = list(islice(cases, SAMPLE))
-    _approve(pipeline, sample, total, approve)
-    return pipeline.run_many(chain(sample, cases))
-
-
-def _approve(
-    pipeline: Pipeline, cases: Iterable[Case], total: int, approve: Approval | None
-) -> None:
-    if approve:
-        sample = list(islice(cases, SAMPLE if pipeline.chat else 0))
-        approve(estimate(pipeline, sample, total), bool(pipeline.chat and pipeline.chat.remote))
-
-
-class WithinBudget:
+class WithinBudget(Generic[T]):
     """Traces until the LLM's budget runs out; `stopped` then says why."""
 
-    def __init__(self, traces: Iterable[Trace]) -> None:
+    def __init__(self, traces: Iterable[T]) -> None:
         self._traces = traces
         self.stopped: str | None = None
 
-    def __iter__(self) -> Iterator[Trace]:
+    def __iter__(self) -> Iterator[T]:
         try:
             yield from self._traces
         except BudgetSpent as error:
             self.stopped = str(error)
 
 
-def write_traces(
-    traces: Iterable[Trace], path: str | os.PathLike[str], *, force: bool = False
-) -> dict[str, Any]:
+def write_traces(traces: Iterable[Trace], path: FilePath, *, force: bool = False) -> dict[str, Any]:
     """Write a line of JSON a trace. If the LLM's budget runs out, what is done is kept."""
     check_outputs((path, TRACES), force=force)
     done, students, failed = WithinBudget(traces), 0, 0
@@ -116,9 +119,3 @@ def write_traces(
             file.write(json.dumps(each.to_dict(), ensure_ascii=False) + "\n")
             students, failed = students + 1, failed + bool(each.failures)
     return {"out": str(path), "students": students, "failed": failed, "stopped": done.stopped}
-
-
-def demo(student: Id = "s1", **settings: Any) -> Trace:
-    """Trace a student of the simulated demo class; by default with nothing to download."""
-    settings.setdefault("select", "similar")
-    return trace(demo_class(), student, **settings)

@@ -1,16 +1,19 @@
 """What a run would cost, found by rendering its prompts and calling no model."""
 
 import json
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..llm import Chat, Prompt, Reply, private
+from ..llm import Chat, LLMOptions, Prompt, Reply
+from .cluster import Workers
+from .state import TraceRequest
 
 if TYPE_CHECKING:
-    from .pipeline import Case, Pipeline
+    from .tracer import Tracer
 
-SAMPLE = 8  # cases behind an estimate
+SAMPLE = 8  # requests behind an estimate
 _LARGE_CALLS, _LARGE_TOKENS = 500, 500_000
 # Of a usual length, and true of any record, so that the paper recipe doesn't ask again.
 _SENTENCE = "This answer is no slip, and it takes the student about this many words to describe."
@@ -43,16 +46,32 @@ class Estimate:
 Approval = Callable[[Estimate, bool], None]
 
 
-def estimate(pipeline: "Pipeline", cases: Sequence["Case"], total: int) -> Estimate:
-    """Scale the cost of a sample of cases up to `total` predictions."""
-    if pipeline.chat is None or not cases:
+def ask_approval(
+    approve: Approval | None, tracer: "Tracer", requests: Sequence[TraceRequest]
+) -> None:
+    """Show `approve` what these requests will cost, judging by the first few."""
+    if approve:
+        remote = bool(tracer.chat and tracer.chat.remote)
+        approve(estimate(tracer, requests[:SAMPLE], len(requests)), remote)
+
+
+def warn_of_llm(workers: Workers, has_llm: bool) -> None:
+    if workers.remote and has_llm:
+        said = "LLM calls are made from this machine. Ray does the rest of the work."
+        logging.getLogger(__name__).warning(said)
+
+
+def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Estimate:
+    """Scale the cost of a sample of requests up to `total` of them."""
+    if tracer.chat is None or not sample:
         return Estimate()
-    counter = _Counter(pipeline.chat)
-    for case in cases:
-        with private():
-            context = replace(case.context, chat=counter)
-            pipeline.graph.invoke(case.state(), context=context, interrupt_before=["check"])
-    return Estimate(*(round(count * total / len(cases)) for count in vars(counter.spent).values()))
+    counter = _Counter(tracer.chat)
+    unchecked = tracer.builder.copy()
+    unchecked.end_before("check")  # an estimate has no retries
+    dry_run = tracer.varied(llm=counter, llm_options=LLMOptions(), graph=unchecked, store=False)
+    for request in sample:
+        dry_run.run(request, bulk=True)
+    return Estimate(*(round(count * total / len(sample)) for count in vars(counter.spent).values()))
 
 
 class _Counter(Chat):
@@ -63,13 +82,31 @@ class _Counter(Chat):
         self.spent = Estimate()
 
     def ask(self, prompt: Prompt) -> Reply:
-        text = prompt.labels[0] if prompt.labels else json.dumps(_filled(prompt.schema or {}))
+        schema = prompt.schema or {}
+        text = prompt.labels[0] if prompt.labels else json.dumps(_filled(schema, schema))
         sent = self.count_tokens(prompt.system + prompt.user)
         self.spent += Estimate(1, sent, self.count_tokens(text))
-        return Reply(text, self.name)
+        return Reply(text, self.name, {each: 1 / len(prompt.labels) for each in prompt.labels})
 
 
-def _filled(schema: dict[str, Any]) -> Any:
-    if "properties" in schema:
-        return {key: _filled(part) for key, part in schema["properties"].items()}
-    return next(each for each in schema.get("enum", [_SENTENCE]) if each not in ("guess", "slip"))
+def _filled(schema: dict[str, Any], whole: dict[str, Any]) -> Any:
+    """A plausible value for a JSON schema, so that a user's node can go on with it."""
+    if "$ref" in schema:
+        return _filled(whole["$defs"][schema["$ref"].rpartition("/")[2]], whole)
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return _filled(options[0], whole)
+    if "enum" in schema or "const" in schema:
+        values = schema.get("enum") or [schema["const"]]
+        return next((each for each in values if each not in ("guess", "slip")), values[0])
+    kind = schema.get("type")
+    if kind == "object":
+        parts = schema.get("properties", {}).items()
+        wanted = schema.get("required", ())
+        return {key: _filled(part, whole) for key, part in parts if key in wanted}
+    if kind == "array":
+        return [_filled(schema.get("items", {}), whole) for _ in range(schema.get("minItems", 0))]
+    if kind in ("integer", "number"):
+        low = schema.get("minimum", schema.get("exclusiveMinimum", 0))
+        middle = (low + schema.get("maximum", schema.get("exclusiveMaximum", low + 2))) / 2
+        return round(middle) if kind == "integer" else middle
+    return False if kind == "boolean" else _SENTENCE[: schema.get("maxLength")]

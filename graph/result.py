@@ -1,12 +1,30 @@
 """What a run through the graph gives its caller."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..nodes import Claim, ConceptState, Prediction
+from ..nodes import Call, Claim, ConceptState, Prediction
 from ..records import Answer, Exercise
 from ..retrieval import Peer
-from .steps import Step, plain
+from .state import plain
+
+
+@dataclass(frozen=True)
+class Step:
+    """One execution of a node. `input` is what it read of the state, and `output` what it gave."""
+
+    node: str
+    producer: str
+    input: dict[str, Any]
+    output: dict[str, Any]
+    calls: list[Call]
+    failures: list[str]
+    seconds: float
+
+    @classmethod
+    def from_dict(cls, step: dict[str, Any]) -> "Step":
+        calls = [Call(**call | {"notes": tuple(call["notes"])}) for call in step["calls"]]
+        return replace(cls(**step), calls=calls)
 
 
 @dataclass(frozen=True)
@@ -22,7 +40,7 @@ class Trace:
     prediction: Prediction
     claims: list[Claim]  # the explanation, sentence by sentence
     peers: list[Peer]
-    extras: dict[str, Any]  # from a task's own nodes
+    extras: dict[str, Any]  # from your own nodes
     failures: list[str]  # LLM replies that couldn't be had or used
     settings: dict[str, Any]
     steps: list[Step] = field(repr=False, compare=False)

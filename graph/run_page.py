@@ -6,28 +6,31 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
-from ..nodes.tasks import RightOrWrong
 from ..records.output import check_outputs
 from . import summaries
 from .pages import TEMPLATES, page_kind, write_page
 from .summaries import Stored
 
 _PAGE = page_kind("a run's page", "Student .*, exercise .*")
+_UNRECORDED = frozenset({"__start__", "load", "finish", "__end__"})
 _WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
 
 
 def write_run_page(run: Stored, path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Write one file that opens offline. `run` is what `load_run` gives."""
     check_outputs((path, _PAGE), force=force)
-    nodes, edges = _diagram([step["node"] for step in run["steps"]])
+    nodes, edges = _diagram(run)
     values = {"run": run, "nodes": nodes, "edges": edges, "words": summaries, "pretty": _pretty}
     write_page(TEMPLATES / "run.html", path, **values, box=(_WIDTH, _TOP, _BOTTOM, _PITCH))
 
 
-def _diagram(path: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The wired nodes in a row, and each edge with how often the run took it."""
-    names, wired = _wiring(path)
+def _diagram(run: Stored) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The graph's nodes in a row, and each edge with how often the run took it."""
+    path = [step["node"] for step in run["steps"]]
     taken = Counter(pairwise(path))
+    every = dict.fromkeys([*map(tuple, run.get("edges", ())), *taken])
+    wired = [(a, b) for a, b in every if _UNRECORDED.isdisjoint((a, b))]
+    names = _in_a_row(path, wired)
     nodes = [
         {"name": name, "x": _left(n), "step": path.index(name) + 1 if name in path else None}
         for n, name in enumerate(names)
@@ -36,21 +39,18 @@ def _diagram(path: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]
         _edge(names.index(source), names.index(target))
         | {"name": f"{source} to {target}", "times": taken[source, target]}
         for source, target in wired
+        if source in names
     ]
     return nodes, edges
 
 
-def _wiring(path: list[str]) -> tuple[list[str], list[tuple[str, str]]]:
-    """The usual nodes and edges, with any node that the run's task added."""
-    from .wiring import graph_of
-
-    drawn = graph_of(RightOrWrong()).get_graph()
-    usual = [name for name in drawn.nodes if not name.startswith("__")]
-    added = {before: name for before, name in pairwise(path) if name not in usual}
-    inner = [edge for edge in drawn.edges if {edge.source, edge.target} <= set(usual)]
-    edges = [(added.get(edge.source, edge.source), edge.target) for edge in inner]
-    names = [each for name in usual for each in (name, added.get(name)) if each]
-    return names, [*added.items(), *edges]
+def _in_a_row(path: list[str], edges: list[tuple[str, str]]) -> list[str]:
+    """The nodes in the order in which they first ran, and each other one after its predecessor."""
+    names = list(dict.fromkeys(path))
+    while pending := [(a, b) for a, b in edges if a in names and b not in names]:
+        source, target = pending[0]
+        names.insert(names.index(source) + 1, target)
+    return names
 
 
 def _left(position: int) -> int:

@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -22,17 +22,25 @@ _PEERS = "CREATE TABLE IF NOT EXISTS peers (run TEXT, student TEXT)"
 _SUMMARY = "id, time, student, exercise, probability, settings"
 
 
-def save(result: dict[str, Any], steps: list[dict[str, Any]], peers: Sequence[str] = ()) -> str:
-    """Store a trace's `to_dict()` with its steps, and return the new run's id.
+# Keeps a run's body with the students whose records it shows, the traced one first. It returns
+# the run's id, or None if it wasn't kept.
+RunStore = Callable[[dict[str, Any], Sequence[str]], str | None]
 
-    `peers` are the other students whose answers it shows.
-    """
+
+def run_body(trace: Any, edges: Sequence[tuple[str, str]]) -> dict[str, Any]:
+    """What is stored of a `Trace`: its result, its steps and its graph's edges."""
+    steps = [vars(step) | {"calls": list(map(vars, step.calls))} for step in trace.steps]
+    return {"result": trace.to_dict(), "steps": steps, "edges": list(edges)}
+
+
+def save_run(body: dict[str, Any], students: Sequence[str]) -> str:
+    """The default `RunStore`, which `whykt inspect` reads."""
     run, now = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="seconds")
-    body = zlib.compress(json.dumps({"result": result, "steps": steps}).encode(), 1)
+    result, packed = body["result"], zlib.compress(json.dumps(body).encode(), 1)
     about = (result["student"], result["exercise"], result["probability"])
     with _database() as database:
-        row = (run, now, *about, json.dumps(result["settings"]), body)
-        database.executemany("INSERT INTO peers VALUES (?, ?)", [(run, peer) for peer in peers])
+        row = (run, now, *about, json.dumps(result["settings"]), packed)
+        database.executemany("INSERT INTO peers VALUES (?, ?)", [(run, s) for s in students[1:]])
         database.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     return run
 
@@ -72,15 +80,11 @@ def steps_of(run: dict[str, Any], node: str) -> list[dict[str, Any]]:
     return steps
 
 
-def clean_runs(older_than_days: float | None = None, student: str | None = None) -> int:
-    """Erase stored runs (by default all of them), and return how many.
-
-    A student's include those in which they are a peer. With no age given, the cached replies
-    that they fed go too, and all cached fits.
-    """
+def delete_runs(older_than: float | None = None, student: str | None = None) -> int:
+    """Delete stored runs, and return how many. A student's include those where they are a peer."""
     before = "~"
-    if older_than_days is not None:
-        age = timedelta(days=min(older_than_days, 36_500))
+    if older_than is not None:
+        age = timedelta(days=min(older_than, 36_500))
         before = (datetime.now(UTC) - age).isoformat(timespec="seconds")
     with _database() as database:
         fed = (
@@ -90,12 +94,6 @@ def clean_runs(older_than_days: float | None = None, student: str | None = None)
         count = database.execute(query, {"before": before, "id": student}).rowcount
         database.execute("DELETE FROM peers WHERE run NOT IN (SELECT id FROM runs)")
         database.execute("VACUUM")  # leaves no erased record in the file
-    if student is not None and older_than_days is None:
-        from ..llm import erase_replies
-        from .fits import clear_fits
-
-        erase_replies(student)
-        clear_fits()
     return count
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..nodes.findings import outcome
+from ..nodes.types import outcome
 from ..nodes.wording import percent
 
 Stored = dict[str, Any]
@@ -55,5 +55,7 @@ def chance(holder: Stored) -> str:
 
 
 def settings_line(run: Stored) -> str:
-    shown = ("task", "recipe", "model", "llm", "select", "shots", "mode")
-    return " ".join(f"{k}={run['settings'][k]}" for k in shown if run["settings"][k] is not None)
+    shown = ("task", "graph", "recipe", "model", "llm", "select", "shots", "mode")
+    return " ".join(
+        f"{k}={run['settings'][k]}" for k in shown if run["settings"].get(k) is not None
+    )

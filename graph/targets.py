@@ -1,28 +1,64 @@
-"""A sensible exercise to predict, for callers who haven't named one."""
+"""From a request to its target, and the part of the student's past that may be used for it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..records import Exercise, Log
+from ..nodes.types import outcome
+from ..records import Exercise, InputError, Log, Queries, Target
+from ..records.arrays import Ints
+from ..records.errors import whole_number
 
 
-class TargetChooser:
-    """Prefers what the class did next, then any new exercise, then one to try again."""
-
+class TargetFinder:
     def __init__(self, log: Log) -> None:
         self.log = log
-        steps = np.flatnonzero(log.position > 0)
-        steps = steps[np.argsort(log.exercise[steps - 1], kind="stable")]
-        self._from, self._to = log.exercise[steps - 1], log.exercise[steps]
-        self._popularity = np.bincount(log.exercise, minlength=len(log.bank))
 
-    def choose(self, student: str) -> tuple[Exercise, str]:
-        """The exercise, and why it was chosen."""
-        log, code = self.log, self.log.student_code(student)
-        own = slice(*log.starts[code : code + 2])
-        done = log.exercise[own]
+    def find(self, request: Mapping[str, Any]) -> tuple[Log, Target, int, str]:
+        """The past, the target, how many answers come before it, and a note for the reader."""
+        # A form leaves an empty string in a field that isn't filled in.
+        student, exercise, at, seen = (
+            None if request.get(key) == "" else request.get(key)
+            for key in ("student", "exercise", "at", "seen")
+        )
+        if student is None:
+            raise InputError('Name the student, as in {"student": "s1", "exercise": "5"}.')
+        if exercise is not None and at is not None:
+            raise InputError(
+                "Name either the exercise to predict or the answer to replay. On a thread whose "
+                "last run didn't finish, give the other as None."
+            )
+        own = self.log.of_students([self.log.student_code(str(student))])
+        if at is not None:
+            return _replay(own, whole_number("at", at, least=1), seen)
+        if exercise is None:
+            target, why = self._choose(own)
+            note = f"Exercise {target.id} was chosen because {why}. {_again(own, target)}"
+        else:
+            target = self.log.bank[self.log.exercise_code(str(exercise))]
+            note = _again(own, target)
+        return own, Target(target), len(own), note.strip()
+
+    @cached_property
+    def _transitions(self) -> tuple[Ints, Ints]:
+        """Each pair of exercises that a student did one after the other, sorted by the first."""
+        log = self.log
+        rows = np.flatnonzero(log.position > 0)
+        rows = rows[np.argsort(log.exercise[rows - 1], kind="stable")]
+        return log.exercise[rows - 1], log.exercise[rows]
+
+    @cached_property
+    def _popularity(self) -> Ints:
+        return np.bincount(self.log.exercise, minlength=len(self.log.bank))
+
+    def _choose(self, own: Log) -> tuple[Exercise, str]:
+        """What the class did next, or any new exercise, or one to try again; and why."""
+        log, done, (first, second) = self.log, own.exercise, self._transitions
         new = np.ones(len(log.bank), dtype=bool)
         new[done] = False
-        following = self._to[slice(*np.searchsorted(self._from, [done[-1], done[-1] + 1]))]
+        following = second[slice(*np.searchsorted(first, [done[-1], done[-1] + 1]))]
         followed = np.bincount(following, minlength=len(new)) * new
         if followed.any():
             latest = log.bank[done[-1]].id
@@ -31,8 +67,30 @@ class TargetChooser:
         if new.any():
             choice = np.where(new, self._popularity, -1).argmax()
             return log.bank[choice], "it is the most answered of those new to the student"
-        latest = dict(zip(done.tolist(), enumerate(log.correct[own].tolist()), strict=True))
+        latest = dict(zip(done.tolist(), enumerate(own.correct.tolist()), strict=True))
         wrong = [row for row, correct in latest.values() if not correct]
         if wrong:
             return log.bank[done[max(wrong)]], "none is new, and it is the latest still wrong"
         return log.bank[done[-1]], "none is new or still wrong, and it is the student's latest"
+
+
+def _replay(own: Log, at: int, seen: int | None) -> tuple[Log, Target, int, str]:
+    if at > len(own):
+        who = f"student {own.students[0]!r}"
+        raise InputError(f"{own.source}: {who} has answers 1 to {len(own)}, so none is #{at}.")
+    limit = None if seen is None else np.array([whole_number("seen", seen)])
+    query = Queries.at_rows(own, np.array([at - 1]), limit)
+    return query.past(0), query.target(0), at - 1, replay_note(at)
+
+
+def replay_note(at: int) -> str:
+    return f"This is a replay from just before answer #{at}, which is hidden with all later ones."
+
+
+def _again(own: Log, target: Exercise) -> str:
+    """The note for a target that the student has answered before."""
+    earlier = np.flatnonzero(own.exercise == own.exercise_code(target.id))
+    if not len(earlier):
+        return ""
+    last = f"#{earlier[-1] + 1}, {outcome(bool(own.correct[earlier[-1]]))}"
+    return f"The student has already answered it ({last}), so this predicts a new attempt."

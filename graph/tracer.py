@@ -1,158 +1,383 @@
-"""The Python entry: trace students of one log."""
+"""The `Tracer`: the one thing that runs the graph."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from threading import Lock
-from typing import Any
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, Unpack, cast
+from uuid import uuid4
 
 import numpy as np
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph.state import CompiledStateGraph
+from typing_extensions import TypedDict
 
+from ..llm import LLMOptions, connect, map_concurrently, private, private_graph
 from ..models import Predictor
-from ..nodes import Context
-from ..nodes.findings import outcome
-from ..records import Exercise, InputError, Log, LogSource, Queries, Source, Target, read_log
-from ..records.arrays import Ints
-from ..records.errors import whole_number
-from ..records.folds import student_folds
-from ..retrieval import Cohort
-from .pipeline import Case, Pipeline
-from .result import Trace
-from .settings import Settings
-from .steps import Step
-from .targets import TargetChooser
-
-_ONE_BY_ONE = 50  # a larger class is fitted in folds, not once for each student
-_FOLDS = 5
+from ..nodes import Context, Mode, Prediction, Prompts, State
+from ..nodes.llm_call import RecordedChat
+from ..nodes.tasks.predictors import predict_values
+from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
+from . import runs
+from .builder import FINISH, LOAD, TraceGraph, build_graph
+from .cluster import Workers
+from .held_out import CohortModels, HeldOutModels
+from .result import Step, Trace
+from .settings import Settings, TraceOptions, mode_for
+from .state import GraphState, Json, StateCodec, TraceRequest, TypedState
+from .steps import RecordedNode
+from .targets import TargetFinder
 
 Id = str | int
 
+_BULK = "whykt_bulk"  # in a run's config, if it is one of many
+_TRACES_A_JOB = 100  # on a cluster
+
+
+class Paused(WhyktError):
+    """A node called `interrupt`. Resume with `tracer.graph.invoke(Command(resume=...), config)`."""
+
+    def __init__(self, message: str, config: RunnableConfig | None = None) -> None:
+        super().__init__(message)
+        self.config = config
+
 
 class Tracer:
-    """Traces the students of `log`, learning only from the other students each time.
+    """Traces the students of a log, each with models that have learnt only from the others.
 
-    `settings` are the fields of `Settings`. Each call takes a student and either an exercise to
-    predict after their whole history, or `at=N` to replay from just before their Nth answer.
+    Args:
+        log: Files, a folder, a data set's name, a DataFrame or a `Log`.
+        exercises: A table of exercises, as for `read_log`.
+        checkpointer: Any of LangGraph's, so that runs of `graph` can pause and resume.
+        models: Gives the models for a student's id, in place of fits on the rest of `log`.
+        explain: If false, each run ends at the prediction.
+        options: The fields of `Settings`, such as `graph`, `select`, `shots` and `llm`.
+
+    Attributes:
+        graph: The compiled graph. It takes `{"student", "exercise"}` or `{"student", "at"}`, and
+            gives `{"trace"}`.
+
+    Example:
+        >>> tracer = Tracer("demo", select="similar", store=False)
+        >>> tracer.trace("s1", "5").prediction.verdict
+        'wrong'
+        >>> tracer.graph.invoke({"student": "s1", "at": 3})["trace"]["student"]
+        's1'
     """
 
-    def __init__(self, log: LogSource, exercises: Source | None = None, **settings: Any) -> None:
-        chosen = Settings.of(settings)
-        self.log = read_log(log, exercises=exercises)
-        chosen.task_type.check_log(self.log)
-        self.pipeline = Pipeline(chosen, self.log.bank)
-        self._fitted_without = lru_cache(maxsize=_ONE_BY_ONE)(self._fit_without)
-        self._fitting = Lock()
+    def __init__(
+        self,
+        log: LogSource,
+        exercises: Source | None = None,
+        *,
+        checkpointer: BaseCheckpointSaver[Any] | None = None,
+        models: Callable[[str], CohortModels] | None = None,
+        explain: bool = True,
+        **options: Unpack[TraceOptions],
+    ) -> None:
+        self.settings = settings = Settings.of(options)
+        self.log, self.task = read_log(log, exercises=exercises), settings.task_type
+        self.task.check_log(self.log)
+        bank = self.log.bank
+        self.mode: Mode = mode_for(bank, settings.mode)
+        self.selector = self.task.selector(settings.select, bank, settings.seed, settings.embedder)
+        self.prompts = Prompts(settings.prompts)
+        self.models = models or HeldOutModels.of_class(self.log, settings)
+        seed = settings.llm_options.seed or settings.seed
+        self.chat = connect(settings.llm, replace(settings.llm_options, seed=seed))
+        settings.check_llm()
+        builder: TraceGraph = settings.graph or build_graph(str(settings.recipe))
+        self.builder = builder.with_task(self.task)
+        self._checkpointer, self._explain, self._store = checkpointer, explain, settings.store
+        self._codec, self._targets = StateCodec(self.log, self.task), TargetFinder(self.log)
 
     def trace(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Trace:
-        return self.pipeline.run(self.case(student, exercise, at=at))
+        """Say what a student knows, how they will do on an exercise, and why.
+
+        Args:
+            student: The student's id.
+            exercise: Predict this, after their whole history. By default one is chosen.
+            at: Or replay their Nth answer, from the ones before it.
+        """
+        return self.run(_request(student, exercise, at))
 
     def stream(
         self, student: Id, exercise: Id | None = None, *, at: int | None = None
     ) -> Iterator[Step | Trace]:
-        """Each node's `Step` as it finishes, and then the `Trace`."""
-        return self.pipeline.stream(self.case(student, exercise, at=at))
+        """As `trace`, but giving each node's `Step` as it finishes, and then the `Trace`."""
+        config, state, given = self._config(), {}, 0
+        states = self.graph.stream(_request(student, exercise, at), config, stream_mode="values")
+        while following := _privately(next, states, None):
+            state = following
+            yield from map(Step.from_dict, state.get("steps", [])[given:])
+            given = len(state.get("steps", []))
+        yield self._result(state, config)
 
     async def atrace(
         self, student: Id, exercise: Id | None = None, *, at: int | None = None
     ) -> Trace:
+        """As `trace`, without blocking the event loop."""
         *_, last = [item async for item in self.astream(student, exercise, at=at)]
-        assert isinstance(last, Trace)
-        return last
+        return cast(Trace, last)
 
     async def astream(
         self, student: Id, exercise: Id | None = None, *, at: int | None = None
     ) -> AsyncIterator[Step | Trace]:
-        case = await asyncio.to_thread(self.case, student, exercise, at=at)
-        async for item in self.pipeline.astream(case):
-            yield item
+        """As `stream`, without blocking the event loop."""
+        config, state, given = self._config(), {}, 0
+        states = self.graph.astream(_request(student, exercise, at), config, stream_mode="values")
+        while True:
+            with private():  # for each step, so that it never covers the caller's own code
+                following = await anext(states, None)
+            if following is None:
+                break
+            state = following
+            for step in state.get("steps", [])[given:]:
+                yield Step.from_dict(step)
+            given = len(state.get("steps", []))
+        yield self._result(state, config)
 
-    def case(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Case:
-        """What the graph is given for one call."""
-        if (exercise is None) == (at is None):
-            raise InputError("Name either the exercise to predict or the answer to replay.")
-        return self.next_case(student, exercise) if at is None else self._replay(student, at)
+    def run(self, request: TraceRequest, bulk: bool = False) -> Trace:
+        """One run of the graph.
 
-    def next_case(self, student: Id, exercise: Id | None = None) -> Case:
-        """A case after the whole history, on an exercise that is chosen here unless named."""
-        code = self.log.student_code(str(student))
-        own, notes = self.log.of_students([code]), []
-        if exercise is None:
-            target, why = self._chooser.choose(str(student))
-            notes.append(f"Exercise {target.id} was chosen because {why}.")
-        else:
-            target = self.log.bank[self.log.exercise_code(str(exercise))]
-        note = " ".join([*notes, again(own, target)]).strip()
-        return Case(own, Target(target), self._context(code), note)
+        In `bulk`, shots are ranked with numpy and not by a query of Chroma, and a spent budget
+        raises `BudgetSpent`. Otherwise it counts as a failed call, and the trace goes on.
+        """
+        config = self._config(bulk)
+        with private():
+            *_, state = self.graph.stream(request, config, stream_mode="values")
+        return self._result(state, config)
 
-    def class_cases(self, exercise: Id | None = None) -> Iterator[Case]:
-        """A case for every student, in the log's order."""
-        return (self.next_case(student, exercise) for student in self.log.students)
+    def run_many(
+        self, requests: Iterable[TraceRequest], workers: Workers | None = None
+    ) -> Iterator[Trace]:
+        """Traces in order, as many at a time as the LLM takes.
 
-    def sampled_cases(self, count: int) -> Iterator[Case]:
-        """Replays of `count` answers, drawn by the seed from those that have an earlier one."""
-        log, rows = self.log, np.flatnonzero(self.log.position > 0)
-        if count < 1 or not len(rows):
-            raise InputError(
-                f"{log.source}: a sample needs a size, and a student with two answers."
-            )
-        drawn = np.random.default_rng(self.pipeline.settings.seed).permutation(rows)[:count]
-        for code, position in zip(log.student[drawn], log.position[drawn], strict=True):
-            yield self._replay(str(log.students[code]), int(position) + 1)
+        With an LLM the graph runs here even if `workers` is a cluster, since the key, the budget
+        and the cache are here. If the budget runs out, the finished traces come before the error.
+        """
+        run = partial(self.run, bulk=True)
+        if self.chat and self.chat.concurrency > 1:
+            return map_concurrently(run, requests, self.chat.concurrency)
+        if self.chat or workers is None or not workers.remote:
+            return map(run, requests)
+        for part in (self.log, self.task, self.models, self):
+            workers.share(part)
+        waiting = iter(requests)
+        lots = iter(lambda: list(islice(waiting, _TRACES_A_JOB)), [])
+        done = workers.map(partial(_run_on_worker, self, lot) for lot in lots)
+        return map(self.stored, chain.from_iterable(done))
 
     def model_for(self, student: Id) -> Predictor[Any]:
-        """The one that has not learnt from this student."""
-        return self._context(self.log.student_code(str(student))).model
+        """The model that has not learnt from this student."""
+        return self.models(str(student)).model
 
-    def _replay(self, student: Id, at: int) -> Case:
-        code = self.log.student_code(str(student))
-        own = self.log.of_students([code])
-        who = f"student {own.students[0]!r}"
-        if (at := whole_number("at", at, least=1)) > len(own):
-            raise InputError(f"{own.source}: {who} has answers 1 to {len(own)}, so none is #{at}.")
-        fitted = self.pipeline.fitted
-        if fitted is not None and fitted.learnt_from(own)[0] >= at:
-            raise InputError(
-                f"The model was fitted on answer #{at} of {who}, so it can't predict it. "
-                "Leave out --model, or fit it on other students."
+    def varied(self, **changes: Any) -> "Tracer":
+        """A tracer with other settings, which shares this one's fits, selector and connection."""
+        options = vars(self.settings) | {"select": self.selector, "llm": self.chat} | changes
+        return Tracer(self.log, models=self.models, explain=self._explain, **options)
+
+    def stored(self, trace: Trace) -> Trace:
+        """The trace with the id of its stored run, unless storing is off or fails."""
+        if not self._store:
+            return trace
+        save = runs.save_run if self._store is True else self._store
+        students = [trace.student, *(peer.student for peer in trace.peers)]
+        try:
+            return replace(trace, run=save(runs.run_body(trace, self.builder.wiring()), students))
+        except WhyktError as error:  # the finished trace matters more than its copy
+            self._store = False
+            logging.getLogger(__name__).warning("Runs are not being stored: %s", error)
+            return trace
+
+    @cached_property
+    def graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        graph = self.builder.copy()
+        graph.replace(LOAD, self._load).replace(FINISH, self._finish)
+        if not self._explain:
+            graph.end_before("explain", "check")
+        own_keys = frozenset(graph.channels.keys() - GraphState.__annotations__.keys())
+        every_key = cast(Any, TypedDict)("GraphState", dict.fromkeys(graph.channels, Any))
+        graph.schemas[every_key] = dict(graph.channels)
+        for name in (graph.nodes.keys() & graph.actions.keys()) - {LOAD, FINISH}:
+            spec, action = graph.nodes[name], graph.actions[name]
+            node = RecordedNode(
+                node=name,
+                action=action,
+                runnable=cast(Any, spec.runnable),
+                schema=spec.input_schema,
+                producer=self._producer(name, action),
+                own_keys=own_keys,
+                codec=self._codec,
+                context_for=lambda state, config: self.context(state, _is_bulk(config)),
             )
-        query = Queries.at_rows(own, np.array([at - 1]))
-        note = (
-            f"This is a replay from just before answer #{at}, which is hidden with all later ones."
+            graph.nodes[name] = replace(spec, runnable=node, input_schema=every_key)
+        return private_graph(graph.compile(self._checkpointer, name="whykt"))
+
+    def context(self, state: Json, bulk: bool = False) -> Context:
+        """The context of a node that is given this plain state. Its `state` is the typed view."""
+        settings, others = self.settings, self.models(str(state["student"]))
+
+        def sample() -> Any:
+            query = Queries.after(typed["past"], typed["target"])
+            return predict_values(self.task, others.model, query)[0]
+
+        def students() -> list[str]:
+            peers = (state.get("observation") or {}).get("peers", ())
+            return [state["student"], *(peer["student"] for peer in peers)]
+
+        typed = TypedState(state, partial(self._codec.decode, sample=sample))
+        return Context(
+            task=self.task,
+            recipe=self.builder.recipe,
+            model=others.model,
+            filter=others.filter,
+            cohort=others.cohort,
+            selector=self.selector if bulk else self.selector.for_one_trace(),
+            shots=settings.shots,
+            peers=settings.peers,
+            mode=self.mode,
+            language=settings.language,
+            prompts=self.prompts,
+            llm=RecordedChat(self.chat, students, stop_at_budget=bulk),
+            state=cast(State, typed),
+            prediction_only=self._prediction_only,
         )
-        return Case(query.past(0), query.target(0), self._context(code), note)
 
-    def _context(self, student: int) -> Context:
-        fitted = self.pipeline.fitted
-        ready = fitted is not None and fitted.knowledge_filter() is not None
-        with self._fitting:  # threads that need one fit wait for it
-            context = self._fitted_without(-1 if ready else self._folds[student])
-            others = self._cohort.without(student)
-        if context.task.has_own_nodes:  # they could read the whole log behind that view
-            others = Cohort(self.log.of_students(np.arange(len(self.log.students)) != student))
-        return replace(context, cohort=others)
+    def first_state(self, request: Mapping[str, Any]) -> Json:
+        """The plain state that observe is given for a request."""
+        past, target, earlier, note = self._targets.find(request)
+        student = str(past.students[0])
+        given = self.models.given if isinstance(self.models, HeldOutModels) else None
+        if given is not None and request.get("at") is not None:
+            own = self.log.of_students([self.log.student_code(student)])
+            if given.learnt_from(own)[0] > earlier:
+                raise InputError(
+                    f"The model was fitted on answer #{earlier + 1} of student {student!r}, so it "
+                    "can't predict it. Leave out --model, or fit it on other students."
+                )
+        return {
+            "student": student,
+            "note": note,
+            "earlier": len(past),
+            "past": self._codec.rows(past.answers()),
+            **self._codec.encode({"target": target}),
+            **{key: [] for key in ("knowledge", "interpretations", "explanation", "steps")},
+            **dict.fromkeys(("observation", "prediction", "trace", "run")),
+            "retrying": False,
+            "extras": {},
+        }
 
-    def _fit_without(self, fold: int) -> Context:
-        return self.pipeline.context(self.log.of_students(self._folds != fold), others=self._cohort)
+    def _load(self, state: GraphState) -> Json:
+        return self.first_state(state) | {"extras": None, "steps": None}  # which empties them
+
+    def _finish(self, state: GraphState) -> Json:
+        trace = self.stored(self._trace(cast(Json, state)))
+        answered = dict.fromkeys(("exercise", "at", "seen"))  # so no later request inherits them
+        return answered | {"trace": trace.to_dict(), "run": trace.run}
+
+    def _result(self, state: Json, config: RunnableConfig) -> Trace:
+        if "__interrupt__" in state:
+            advice = (
+                "Resume it with tracer.graph and this error's config."
+                if self._checkpointer
+                else "To resume such a run, give the Tracer a checkpointer and use tracer.graph."
+            )
+            raise Paused(f"A node called interrupt(). {advice}", config)
+        return replace(self._trace(state), run=state.get("run"))
+
+    def _trace(self, state: Json) -> Trace:
+        context = self.context(state)
+        typed, steps = context.state, list(map(Step.from_dict, state["steps"]))
+        observation, note = typed["observation"], state["note"]
+        if observation.limited:
+            used = f"{len(observation.answers)} of the student's {state['earlier']} earlier answers"
+            note = f"{note} Only {used} are used: the shots.".strip()
+        return Trace(
+            student=state["student"],
+            exercise=typed["target"].exercise,
+            note=note,
+            shots=observation.shots,
+            knowledge_state=typed["knowledge"],
+            interpretations=typed["interpretations"],
+            prediction=typed.get("prediction") or Prediction(None, "no node"),
+            claims=typed["explanation"],
+            peers=observation.peers,
+            extras=state["extras"],
+            failures=[failure for step in steps for failure in step.failures],
+            settings=self._described(context.model),
+            steps=steps,
+        )
+
+    def _described(self, model: Predictor[Any]) -> Json:
+        settings = self.settings
+        return {
+            "task": self.task.name,
+            "graph": settings.graph and settings.graph.label,
+            "select": self.selector.name,
+            "shots": settings.shots,
+            "mode": self.mode,
+            "recipe": settings.recipe,
+            "model": model.name if settings.uses_model else None,
+            "llm": self.chat and self.chat.name,
+            "prompts": self.chat and self.prompts.digest,
+            "language": settings.language,
+            "peers": settings.peers,
+            "seed": settings.seed,
+        }
+
+    def _producer(self, name: str, action: Any) -> str | None:
+        if name not in self.builder.own_nodes:
+            return None
+        of_task = action in (*self.task.replace.values(), *self.task.after.values())
+        return f"{self.task.name} task" if of_task else f"{name} node"
 
     @cached_property
-    def _folds(self) -> Ints:
-        count = len(self.log.students)
-        return student_folds(self.log, count if count <= _ONE_BY_ONE else _FOLDS)
+    def _prediction_only(self) -> bool:
+        """Whether nothing in a run reads what only an explanation needs."""
+        if self._explain or self.builder.own_nodes:
+            return False
+        recipe = self.builder.recipe.name
+        return not (self.chat and self.prompts.shows("predict", "interpretations", recipe))
 
-    @cached_property
-    def _cohort(self) -> Cohort:
-        return Cohort(self.log)
+    def _config(self, bulk: bool = False) -> RunnableConfig:
+        thread = {"thread_id": uuid4().hex} if self._checkpointer else {}
+        return {"configurable": {_BULK: bulk, **thread}}
 
-    @cached_property
-    def _chooser(self) -> TargetChooser:
-        return TargetChooser(self.log)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a Ray worker: with objects in place of file names, no LLM, and storing nothing."""
+        given = self.models.given if isinstance(self.models, HeldOutModels) else None
+        here = {"llm": None, "llm_options": LLMOptions(), "prompts": None, "store": False}
+        options = vars(self.settings) | here | {"select": self.selector}
+        options |= {"model": given or self.settings.model}
+        return partial(Tracer, models=self.models, explain=self._explain, **options), (self.log,)
 
 
-def again(own: Log, target: Exercise) -> str:
-    """The note for a target that the student has answered before."""
-    earlier = np.flatnonzero(own.exercise == own.exercise_code(target.id))
-    if not len(earlier):
-        return ""
-    last = f"#{earlier[-1] + 1}, {outcome(bool(own.correct[earlier[-1]]))}"
-    return f"The student has already answered it ({last}), so this predicts a new attempt."
+def sample_requests(tracer: Tracer, count: int) -> list[TraceRequest]:
+    """Replays of `count` answers, drawn by the seed from those that have an earlier one."""
+    log, rows = tracer.log, np.flatnonzero(tracer.log.position > 0)
+    if count < 1 or not len(rows):
+        raise InputError(f"{log.source}: a sample needs a size, and a student with two answers.")
+    drawn = np.random.default_rng(tracer.settings.seed).permutation(rows)[:count]
+    places = zip(log.students[log.student[drawn]], log.position[drawn].tolist(), strict=True)
+    return [{"student": student, "at": position + 1} for student, position in places]
+
+
+def _request(student: Id, exercise: Id | None, at: int | None) -> TraceRequest:
+    named = None if exercise is None else str(exercise)
+    return {"student": str(student), "exercise": named, "at": at}
+
+
+def _is_bulk(config: RunnableConfig) -> bool:
+    return config.get("configurable", {}).get(_BULK, False)
+
+
+def _privately(function: Callable[..., Any], *arguments: Any) -> Any:
+    with private():  # for each step, so that it never covers the caller's own code
+        return function(*arguments)
+
+
+def _run_on_worker(tracer: Tracer, requests: list[TraceRequest]) -> list[Trace]:
+    return list(tracer.run_many(requests))

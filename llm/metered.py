@@ -1,14 +1,11 @@
 """What every back end shares: the cache, the budget and the limit on concurrent calls."""
 
-import json
 from abc import abstractmethod
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, replace
 from threading import Lock, Semaphore
-from typing import Any
 
-from .cache import DiskStore, ReplyCache, ReplyStore, cache_key, parsed
+from .cache import DiskStore, ReplyCache, ReplyStore, cache_key
 from .chat import BudgetSpent, Chat, Prompt, Reply
 from .concurrency import cancellable, raise_if_cancelled
 from .options import LLMOptions
@@ -57,9 +54,8 @@ class MeteredChat(Chat):
         """A cache for `ask_through`, which keeps nothing if this model isn't to be cached."""
         return ReplyCache(store if self._options.cache else None)
 
-    def ask(self, prompt: Prompt, replies: Any = None) -> Reply:
-        cache = self._disk_cache if replies is None else self.cache_in(_RepliesStore(replies))
-        return self.ask_through(cache, prompt)
+    def ask(self, prompt: Prompt) -> Reply:
+        return self.ask_through(self._disk_cache, prompt)
 
     def ask_through(self, cache: ReplyCache, prompt: Prompt) -> Reply:
         """The reply from `cache`, else from the same call in flight, else from a new call."""
@@ -105,20 +101,6 @@ class ChatWithStore(Chat):
 
     def count_tokens(self, text: str) -> int:
         return self.connection.count_tokens(text)
-
-
-class _RepliesStore:
-    """A `ReplyStore` over the service's `Outputs`, which loads and stores whole replies."""
-
-    def __init__(self, replies: Any) -> None:
-        self._replies = replies
-
-    def get(self, key: str, students: Sequence[str]) -> str | None:
-        reply = self._replies.load(key, students)
-        return reply and json.dumps(asdict(reply))
-
-    def put(self, key: str, entry: str, students: Sequence[str]) -> None:
-        self._replies.store(key, replace(parsed(entry), cached=False), students)  # pyright: ignore
 
 
 class CustomChat(MeteredChat):

@@ -24,7 +24,7 @@ from .base import FACTORS, Predictor, Stepwise
 from .mastery.estimate import KnowledgeFilter
 from .online import Follower, follow
 from .registry import BASELINES, create, names
-from .storage import load, save
+from .storage import from_bytes, load, save, to_bytes
 
 __all__ = [
     "BASELINES",
@@ -35,7 +35,9 @@ __all__ = [
     "Stepwise",
     "create",
     "follow",
+    "from_bytes",
     "load",
     "names",
     "save",
+    "to_bytes",
 ]

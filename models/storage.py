@@ -54,7 +54,14 @@ def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = F
         ...     save(create("irt").fit(demo_class()), f"{folder}/class.whykt")
     """
     check_outputs((path, MODEL_FILE), force=force)
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with replacing(path) as scratch:
+        scratch.write_bytes(to_bytes(model))
+
+
+def to_bytes(model: Predictor[Any]) -> bytes:
+    """The content of the file that `save` would write."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
 
         def write(name: str, content: bytes | str) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -82,6 +89,7 @@ def save(model: Predictor[Any], path: str | os.PathLike[str], *, force: bool = F
         if keys := list(_non_string_keys(document["weights"])):
             raise _unsaveable(model, f"the key {keys[0]!r}")
         write(_DOCUMENT, json.dumps(document, default=store_array))
+    return file.getvalue()
 
 
 def _non_string_keys(value: object) -> Iterator[object]:
@@ -117,8 +125,22 @@ def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ())
         ...     load(f"{folder}/class.whykt").name
         'irt'
     """
+    return _load(path, path, own)
+
+
+def from_bytes(content: bytes) -> Predictor[Any]:
+    """Read what `to_bytes` gave. It raises as `load` does."""
+    return _load(io.BytesIO(content), "the model", ())
+
+
+def _load(
+    file: str | os.PathLike[str] | io.BytesIO,
+    path: str | os.PathLike[str],
+    own: Iterable[type[Predictor[Any]]],
+) -> Predictor[Any]:
+    """`path` names the file in messages."""
     try:
-        document = _read(path)
+        document = _read(file, path)
         model = _unfitted(document["model"], document.get("outcome", CORRECT), path, own)
         model.restore(document["weights"])
         model.meta = dict(document["meta"])
@@ -136,8 +158,10 @@ def load(path: str | os.PathLike[str], own: Iterable[type[Predictor[Any]]] = ())
     return model
 
 
-def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
-    with zipfile.ZipFile(path) as archive:
+def _read(
+    file: str | os.PathLike[str] | io.BytesIO, path: str | os.PathLike[str]
+) -> dict[str, Any]:
+    with zipfile.ZipFile(file) as archive:
 
         def load_array(value: dict[str, Any]) -> object:
             if value.keys() != {_ARRAY}:

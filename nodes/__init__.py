@@ -1,9 +1,10 @@
 """The graph's state and nodes, with the prompts and the checker that they use."""
 
-from .findings import Call, Claim, ConceptState, Factor, Observation, Prediction
+from .context import Context
 from .prompts import Prompts, export_prompts
 from .rendering import Mode
-from .state import Context, Recipe, State
+from .state import State
+from .types import Call, Claim, ConceptState, Factor, Observation, Prediction
 
 __all__ = [
     "Call",
@@ -15,7 +16,6 @@ __all__ = [
     "Observation",
     "Prediction",
     "Prompts",
-    "Recipe",
     "State",
     "export_prompts",
 ]

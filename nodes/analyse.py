@@ -4,65 +4,38 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..records import Answer
-from .asking import Question, ask_form, renderer
-from .findings import EVIDENCE, ConceptState, Observation
-from .forms import Choice, Form
-from .rendering import Renderer
-from .state import Context, State, Update
+from .context import Context, built_in
+from .state import State, Update
+from .types import EVIDENCE, ConceptState, Observation
 
 
+@built_in
 def analyse(state: State, context: Context) -> Update:
+    """Give the `knowledge` state, from the mastery filter."""
     observation = state["observation"]
-    paper = context.recipe == "paper"
-    found = _rate_next_shot(state, context) if paper else _estimate(observation, context)
-    producer = context.llm.name if paper else EVIDENCE
-    states = {c.name: ConceptState(c.name, producer=producer) for c in observation.concepts}
-    states |= {each.concept: each for each in sorted(found, key=lambda each: -each.records[-1])}
-    return {"knowledge": list(states.values())}
-
-
-def shots_so_far(state: State) -> list[Answer]:
-    """In the paper recipe: the shots already interpreted, and the one now being looked at."""
-    return state["observation"].shots[: len(state["interpretations"]) + 1]
-
-
-def shot_by_shot(state: State, view: Renderer) -> dict[str, str]:
-    """What the paper recipe knows at a shot. It omits the target, so that targets share calls."""
-    rated = sorted((s for s in state["knowledge"] if s.records), key=lambda s: s.concept)
-    return {
-        "shots": view.shots(shots_so_far(state)),
-        "knowledge": view.knowledge(rated, counts=False),
-        "interpretations": view.interpretations(c for c in state["interpretations"] if c.sentence),
-    }
-
-
-def _estimate(observation: Observation, context: Context) -> Iterable[ConceptState]:
-    records = _records(observation, observation.answers)
+    records = records_by_concept(observation, observation.answers)
     table = context.filter.state(observation.log)
     columns = (table[name].tolist() for name in ("concept", "level", "mastery", "low", "high"))
-    return [
+    found = [
         replace(records[concept], level=level, mastery=mastery, interval=(low, high))
         for concept, level, mastery, low, high in zip(*columns, strict=True)
     ]
+    return {"knowledge": in_order(observation, found, EVIDENCE)}
 
 
-def _rate_next_shot(state: State, context: Context) -> Iterable[ConceptState]:
-    """Equation 4: new levels for the concepts of one more shot."""
-    observation, shots = state["observation"], shots_so_far(state)
-    if not shots:
-        return []
-    view, concepts = renderer(state, context), observation.concepts_of(shots[-1].exercise)
-    form: Form = {view.concept(name): Choice(("good", "fair", "fail")) for name in concepts}
-    filled = ask_form(state, context, Question("analyse", lambda r: shot_by_shot(state, r)), form)
-    levels = {each.concept: each.level for each in state["knowledge"]}
-    levels |= {name: filled[view.concept(name)] for name in concepts} if filled else {}
-    return [
-        replace(records, level=levels.get(name, "unknown"), producer=context.llm.name)  # pyright: ignore
-        for name, records in _records(observation, shots).items()
-    ]
+def in_order(
+    observation: Observation, found: Iterable[ConceptState], producer: str
+) -> list[ConceptState]:
+    """The target's concepts, even if they are unknown, and then the rest from the latest."""
+    states = {c.name: ConceptState(c.name, producer=producer) for c in observation.concepts}
+    states |= {each.concept: each for each in sorted(found, key=lambda each: -each.records[-1])}
+    return list(states.values())
 
 
-def _records(observation: Observation, answers: Sequence[Answer]) -> dict[str, ConceptState]:
+def records_by_concept(
+    observation: Observation, answers: Sequence[Answer]
+) -> dict[str, ConceptState]:
+    """For each concept of `answers`, the numbers of the right and the wrong ones, with no level."""
     numbers: dict[str, tuple[list[int], list[int]]] = {}
     for answer in answers:
         for name in observation.concepts_of(answer.exercise):

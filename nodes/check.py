@@ -1,56 +1,53 @@
 """check: hold what the LLM wrote against the records and the prediction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .checker.facts import Facts
-from .checker.faults import judge, level_faults
+from .checker.faults import judge
 from .claims import needs_retry
-from .findings import Claim
-from .state import Context, Recipe, State, Update
+from .context import Context, built_in
+from .state import State, Update
+from .types import Claim, ConceptState
 
 
+@built_in
 def check(state: State, context: Context) -> Update:
-    """A fault gets one retry. After that the grounded recipe falls back, and the others show it."""
-    if context.chat is None:
+    """Judge each of the LLM's sentences. A faulty one gets one retry, and then a template's."""
+    if not context.has_llm:
         return {}
-    facts = facts_of(state, context.recipe, context.language)
-    keys = ["explanation", *["interpretations"] * (context.recipe == "grounded")]
-    judged = {key: [_judged(claim, facts, context) for claim in state[key]] for key in keys}
-    retrying = not state["retrying"] and any(
-        needs_retry(c) for part in judged.values() for c in part
-    )
-    if context.recipe == "grounded" and not retrying:
-        judged = {key: list(map(_or_stand_in, judged[key])) for key in keys}
-    update: Update = {**judged, "retrying": retrying}
-    if context.recipe == "paper" and not retrying:  # a new sentence wouldn't mend a level
-        faults = {each.concept: level_faults(each) for each in facts.knowledge}
-        update["knowledge"] = [replace(s, faults=faults[s.concept]) for s in facts.knowledge]
-        update["explanation"] = [
-            _with_faults(claim, faults.get(claim.concept or "", ()))
-            for claim in judged["explanation"]
-        ]
-    return update
+    facts = facts_of(state, state["knowledge"], context.language)
+    explanation = judged(state["explanation"], facts, context)
+    interpretations = judged(state["interpretations"], facts, context)
+    retrying = wants_retry(state, [*explanation, *interpretations])
+    if not retrying:
+        explanation = list(map(_or_template, explanation))
+        interpretations = list(map(_or_template, interpretations))
+    return {"explanation": explanation, "interpretations": interpretations, "retrying": retrying}
 
 
-def _judged(claim: Claim, facts: Facts, context: Context) -> Claim:
-    judged = judge(claim, facts, claim.planned)
-    if claim.status != "pending" or judged.status == "faulty":
-        return judged
-    return _with_faults(judged, tuple(context.task.faults(claim, claim.planned, facts)))
+def facts_of(state: State, knowledge: Sequence[ConceptState], language: str) -> Facts:
+    """`knowledge` is the part of the knowledge state that the LLM was shown."""
+    target = state["target"].exercise
+    return Facts(state["observation"], knowledge, target, state["prediction"], language)
 
 
-def facts_of(state: State, recipe: Recipe, language: str) -> Facts:
-    rated = [] if recipe == "direct" else state["knowledge"]  # that LLM saw no levels
-    return Facts(
-        state["observation"], rated, state["target"].exercise, state["prediction"], language
-    )
+def judged(claims: Sequence[Claim], facts: Facts, context: Context) -> list[Claim]:
+    """By the checker's rules, and then by the task's."""
+    found = []
+    for claim in claims:
+        result = judge(claim, facts, claim.planned)
+        if claim.status == "pending" and result.status != "faulty":
+            result = result.with_faults(tuple(context.task.faults(claim, claim.planned, facts)))
+        found.append(result)
+    return found
 
 
-def _with_faults(claim: Claim, faults: tuple[str, ...]) -> Claim:
-    return replace(claim, status="faulty", faults=claim.faults + faults) if faults else claim
+def wants_retry(state: State, claims: Sequence[Claim]) -> bool:
+    return not state["retrying"] and any(map(needs_retry, claims))
 
 
-def _or_stand_in(claim: Claim) -> Claim:
+def _or_template(claim: Claim) -> Claim:
     if claim.status != "faulty":
         return claim
     return replace(claim.planned, status="replaced", faults=claim.faults)

@@ -1,31 +1,41 @@
 """Having the LLM write claims, first time or again after the check."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from .asking import Question, ask_form, renderer
-from .findings import Claim
+from ..llm import CallFailed
+from .context import Context
 from .forms import Choice, Form, Writing
+from .llm_call import reply_format
 from .rendering import Renderer
-from .state import Context, State
+from .types import Claim
 
 CAUSES = {"right": ("mastery", "guess"), "wrong": ("slip", "gap")}
 
 
-def write(state: State, context: Context, question: Question, plans: list[Claim]) -> list[Claim]:
+def write(
+    context: Context, template: str, values: Mapping[str, Any], plans: list[Claim]
+) -> list[Claim]:
     """The LLM's version of each planned claim. Those that it fails to write come back empty."""
     if not plans:
         return []
-    view = renderer(state, context)
+    view = context.renderer()
     english = context.language.casefold() == "english"
     keys = [f"{plan.topic}_{n}" for n, plan in enumerate(plans, 1)]
-    needs = ", ".join(view.concept(concept.name) for concept in state["observation"].concepts)
+    needs = ", ".join(
+        view.concept(concept.name) for concept in context.state["observation"].concepts
+    )
     form: Form = {
         key: _form(plan, view, needs, english) for key, plan in zip(keys, plans, strict=True)
     }
     named = zip(keys, plans, strict=True)
     faults = [f"{key}: {fault}" for key, plan in named for fault in told_faults(plan, view)]
-    filled = ask_form(state, context, replace(question, faults=faults), form)
+    try:
+        filled = context.ask_with(template, reply_format(form), values, faults)
+    except CallFailed:
+        filled = None
     claims = []
     for key, plan in zip(keys, plans, strict=True):
         fields = filled[key] if filled else {"sentence": ""}
@@ -46,11 +56,13 @@ def needs_retry(claim: Claim) -> bool:
     return claim.status == "faulty" and bool(claim.sentence)
 
 
-def rewrite(state: State, context: Context, question: Question, claims: list[Claim]) -> list[Claim]:
+def rewrite(
+    context: Context, template: str, values: Mapping[str, Any], claims: list[Claim]
+) -> list[Claim]:
     """Ask again for the faulty claims alone, naming their faults."""
     faulty = [n for n, claim in enumerate(claims) if needs_retry(claim)]
     again = [replace(claims[n].planned, faults=claims[n].faults) for n in faulty]
-    rewritten = dict(zip(faulty, write(state, context, question, again), strict=True))
+    rewritten = dict(zip(faulty, write(context, template, values, again), strict=True))
     return [new if (new := rewritten.get(n)) and new.sentence else c for n, c in enumerate(claims)]
 
 

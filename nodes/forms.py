@@ -29,7 +29,7 @@ class Writing:
     lines: bool = False  # keeps line breaks and indentation, as for a program
 
 
-Form: TypeAlias = "dict[str, Choice | Writing | Form]"
+Form: TypeAlias = dict[str, "Choice | Writing | Form"]
 
 
 class UnusableReply(ValueError):
@@ -85,13 +85,22 @@ def reply_tokens(form: Form, count_tokens: Callable[[str], int]) -> int:
     return count_tokens(blank(form)) + characters(form) // 3 + 16
 
 
-def read(form: Form, text: str) -> dict[str, Any]:
-    """The filled form, from a reply that may wrap it in prose, thinking or a code fence."""
+def json_part(text: str) -> str:
+    """The JSON object of a reply that may wrap it in prose, thinking or a code fence."""
     text = text.rpartition("</think>")[2]
+    start, end = text.find("{"), text.rfind("}")
+    if not 0 <= start < end:
+        raise UnusableReply("it is not a whole JSON object" if text else "it is empty")
+    return text[start : end + 1]
+
+
+def read(form: Form, text: str) -> dict[str, Any]:
+    """The filled form in a reply."""
+    part = json_part(text)
     try:
-        filled = from_json(text[text.index("{") : text.rindex("}") + 1])
+        filled = from_json(part)
     except ValueError as error:
-        raise UnusableReply("it is not a whole JSON object" if text else "it is empty") from error
+        raise UnusableReply("it is not a whole JSON object") from error
     return _conform(form, filled, "the reply")
 
 

@@ -1,24 +1,20 @@
 """interpret: why each shot went as it did."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..records import Answer
-from .analyse import shot_by_shot, shots_so_far
-from .asking import Question
-from .checker.facts import Facts, earlier_record
-from .checker.faults import judge
-from .claims import rewrite, write
-from .findings import Claim, Observation, outcome
-from .rendering import Renderer
-from .state import Context, State, Update
+from .checker.facts import earlier_record
+from .claims import write
+from .context import Context, built_in
+from .state import State, Update
 from .tasks import RightOrWrong, Task
+from .types import Claim, Observation, outcome
 
 _MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
-_SURPRISE = 0.4  # an outcome that the filter gave less than this needs another cause
+_UNLIKELY = 0.4  # an outcome that the filter gave less than this needs another cause
 
 _USUAL = RightOrWrong()
 _READINGS = {
@@ -29,25 +25,29 @@ _READINGS = {
 }
 
 
+@built_in
 def interpret(state: State, context: Context) -> Update:
-    if context.recipe == "paper":
-        return {"interpretations": state["interpretations"] + _read_next_shot(state, context)}
+    """Give `interpretations`: the cause of each shot's outcome, in the LLM's words if any."""
+    if context.prediction_only:
+        return {}
     observation = state["observation"]
-    if context.chat is None:
-        return {"interpretations": _readings(observation, context)}
+    plans = _readings(observation, context)
+    if not context.has_llm:
+        return {"interpretations": plans}
+    values = shots_with_earlier_records(observation)
+    written = write(context, "interpret", values, plans[-_MOST_FOR_LLM:])
+    return {"interpretations": plans[:-_MOST_FOR_LLM] + written}
 
-    def values(view: Renderer) -> dict[str, str]:
+
+def shots_with_earlier_records(observation: Observation) -> dict[str, Any]:
+    """The placeholders of the interpret template. The LLM sees none of its own drafts."""
+
+    def knowledge(_: object) -> str:
         tallies = ((s.number, *earlier_record(observation, s)) for s in observation.shots)
         before = ", ".join(f"#{number}: {right} of {total}" for number, right, total in tallies)
-        knowledge = f"Earlier answers right on each record's concepts: {before}"
-        return {"shots": view.shots(observation.shots), "knowledge": knowledge}
+        return f"Earlier answers right on each record's concepts: {before}"
 
-    question = Question("interpret", values)
-    if state["retrying"]:
-        return {"interpretations": rewrite(state, context, question, state["interpretations"])}
-    plans = _readings(observation, context)
-    written = write(state, context, question, plans[-_MOST_FOR_LLM:])
-    return {"interpretations": plans[:-_MOST_FOR_LLM] + written}
+    return {"knowledge": knowledge, "interpretations": lambda _: ""}
 
 
 def _readings(observation: Observation, context: Context) -> list[Claim]:
@@ -68,9 +68,9 @@ def _readings(observation: Observation, context: Context) -> list[Claim]:
 def _cause(correct: bool, levels: set[str], expected: float, right: int, total: int) -> str:
     """A guess or a slip goes against both the filter and a record of two answers or more."""
     if correct:
-        guess = total >= 2 and right < total / 2 and "fail" in levels and expected < _SURPRISE
+        guess = total >= 2 and right < total / 2 and "fail" in levels and expected < _UNLIKELY
         return "guess" if guess else "mastery"
-    slip = total >= 2 and right > total / 2 and levels == {"good"} and 1 - expected < _SURPRISE
+    slip = total >= 2 and right > total / 2 and levels == {"good"} and 1 - expected < _UNLIKELY
     return "slip" if slip else "gap"
 
 
@@ -100,15 +100,3 @@ def reading(
     result = outcome(shot.correct)
     sentence = f"#{shot.number} was {result}, {meaning}; {basis}."
     return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)
-
-
-def _read_next_shot(state: State, context: Context) -> list[Claim]:
-    """Equation 8. Later shots build on it, so its one retry comes now and not after `check`."""
-    plans = [Claim("cause", "", s.number, outcome(s.correct)) for s in shots_so_far(state)[-1:]]
-    question = Question("interpret", lambda view: shot_by_shot(state, view))
-    observation = replace(state["observation"], answers=shots_so_far(state))
-    rated = [each for each in state["knowledge"] if each.records]
-    facts = Facts(observation, rated, language=context.language)
-    first = [judge(c, facts, plans[0]) for c in write(state, context, question, plans)]
-    final = rewrite(state, context, question, first)
-    return [judge(claim, facts, plans[0]) for claim in final]

@@ -1,76 +1,81 @@
 """predict: what the task asks for, and what moved it."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ..llm import CallFailed
 from ..models import FACTORS, Predictor
 from ..models.blend import llm_weight, log_odds
 from ..records import Exercise, Queries
-from .asking import Question, TaskQuestion, renderer
-from .findings import EVIDENCE, Factor, Prediction
-from .forms import Writing
-from .rendering import Renderer
-from .state import Context, State, Update
+from .context import Context, built_in
+from .forms import Form
+from .llm_call import ReplyFormat, reply_format
+from .state import State, Update
 from .tasks import Task
+from .tasks.predictors import predict_values
+from .types import EVIDENCE, Factor, Prediction
 
-FREE_EXPLANATION = Writing(600)
 
-
+@built_in
 def predict(state: State, context: Context) -> Update:
-    query = Queries.after(state["observation"].log, state["target"])
-    # Outside the grounded recipe the model is a baseline, and only gives the LLM's form its shape.
-    [own] = predictions(context.task, context.model, query, context.thorough)
-    if context.chat is None:
+    """Give the model's `prediction`, with an LLM's blended in by the weight that it has earned."""
+    own = model_prediction(state, context)
+    if not context.has_llm:
         return {"prediction": own}
-    if context.recipe == "direct":
-        return _predict_and_explain(state, context, own)
-    target = state["target"].exercise
-    theirs = context.task.ask(_asking("predict", state, context), target, own.value)
-    llm = _by_llm(theirs, target, context)
-    return {"prediction": llm if context.recipe == "paper" else _blended(own, llm, target, context)}
+    llm = llm_prediction(context, own, {})
+    return {"prediction": _blended(own, llm, state["target"].exercise, context)}
 
 
-def evidence_for_target(state: State, context: Context, view: Renderer) -> dict[str, str]:
-    """What the LLM may go on. The model's probability is not part of it."""
-    observation = state["observation"]
-    values = {
-        "shots": view.shots(observation.shots),
-        "target": context.task.render_target(state["target"].exercise, view),
-        "question": context.task.question,
-        "others": view.others(observation),
-    }
-    if context.recipe == "grounded":
-        values["knowledge"] = view.knowledge(observation.needed(state["knowledge"]), counts=True)
-    elif context.recipe == "paper":
-        readings = (claim for claim in state["interpretations"] if claim.sentence)
-        values["knowledge"] = view.knowledge(state["knowledge"], counts=False)
-        values["interpretations"] = view.interpretations(readings)
-    return values
+def model_prediction(state: State, context: Context) -> Prediction:
+    query = Queries.after(state["observation"].log, state["target"])
+    return predictions(context.task, context.model, query, not context.prediction_only)[0]
 
 
 def predictions(
-    task: Task[Any], model: Predictor[Any], queries: Queries, explained: bool = True
+    task: Task[Any], model: Predictor[Any], queries: Queries, with_factors: bool = True
 ) -> list[Prediction]:
     """A model's own prediction for each query."""
-    effects = (model.factors(queries) if explained else None) or {}
+    effects = (model.factors(queries) if with_factors else None) or {}
     producer = EVIDENCE if model.name == "evidence" else f"{model.name} model"
     found = []
-    for query, value in enumerate(task.predict(model, queries).tolist()):
+    for query, value in enumerate(predict_values(task, model, queries).tolist()):
         factors = [Factor(k, FACTORS.get(k, k), float(v[query])) for k, v in effects.items()]
         own = task.prediction(value, queries.target(query).exercise, producer)
         found.append(replace(own, factors=_ranked(factors), model_probability=own.probability))
     return found
 
 
-def _asking(template: str, state: State, context: Context) -> TaskQuestion:
-    values = partial(evidence_for_target, state, context)
-    return TaskQuestion(state, context, Question(template, values))
+def llm_prediction(context: Context, own: Prediction, values: Mapping[str, Any]) -> Prediction:
+    """The LLM's answer to the task's question. The model's `own` is no part of its prompt."""
+    target = context.state["target"].exercise
+    value = context.task.ask(_TaskQuestion(context, values), target, own.value)
+    return as_llm_prediction(value, context)
 
 
-def _by_llm(value: Any, target: Exercise, context: Context) -> Prediction:
-    llm = context.task.prediction(value, target, context.llm.name)
+def as_llm_prediction(value: Any, context: Context) -> Prediction:
+    llm = context.task.prediction(value, context.state["target"].exercise, context.llm.name)
     return replace(llm, llm_probability=llm.probability, llm_value=value)
+
+
+@dataclass(frozen=True)
+class _TaskQuestion:
+    """What `Task.ask` is given: the predict template, to be answered by labels or by a form."""
+
+    context: Context
+    values: Mapping[str, Any]
+
+    def labels(self, labels: Sequence[str]) -> dict[str, float] | None:
+        return self._ask(reply_format(tuple(labels)))
+
+    def form(self, form: Form, read: Callable[[dict[str, Any]], Any]) -> Any:
+        return self._ask(reply_format(form).then(read))
+
+    def _ask(self, wanted: ReplyFormat) -> Any:
+        try:
+            return self.context.ask_with("predict", wanted, self.values)
+        except CallFailed:
+            return None
 
 
 def _blended(own: Prediction, llm: Prediction, target: Exercise, context: Context) -> Prediction:
@@ -94,16 +99,3 @@ def _blended(own: Prediction, llm: Prediction, target: Exercise, context: Contex
 
 def _ranked(factors: list[Factor]) -> list[Factor] | None:
     return sorted(factors, key=lambda factor: -abs(factor.effect)) or None
-
-
-def _predict_and_explain(state: State, context: Context, own: Prediction) -> Update:
-    task, target = context.task, state["target"].exercise
-    form = task.form(target, own.value) | {"explanation": FREE_EXPLANATION}
-    value, words = _asking("direct", state, context).form(
-        form, lambda filled: (task.read(filled, target, own.value), filled["explanation"])
-    ) or (None, "")
-    prediction, sentence = _by_llm(value, target, context), renderer(state, context).restore(words)
-    if value is None:
-        return {"prediction": prediction, "explanation": []}
-    claim = task.unguided(prediction).written(prediction.producer, sentence=sentence)
-    return {"prediction": prediction, "explanation": [claim]}

@@ -1,10 +1,13 @@
-"""The prompt templates: whykt's own, and a user's edits of them."""
+"""The prompt templates: whykt's own, a user's edits of them, and those of a user's nodes."""
 
 import hashlib
-import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from jinja2 import StrictUndefined, Template, meta
+from jinja2 import ChainableUndefined, StrictUndefined, Template, TemplateError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from ..records import InputError
@@ -12,52 +15,89 @@ from ..records.errors import unknown
 from ..records.output import FileKind, FilePath, check_outputs, write_text
 from ..records.text import read_text
 
-_BUILT_IN = Path(__file__).with_name("templates")
+TemplateSpec = str | Path  # the name of one of whykt's templates, Jinja text, or a file of it
+
+_FOLDER = Path(__file__).with_name("templates")
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
 _UNEDITED = FileKind(
-    "an unedited template", lambda path: read_text(path) == read_text(_BUILT_IN / path.name)
+    "an unedited template", lambda path: read_text(path) == read_text(_FOLDER / path.name)
 )
 
-# For each template, the placeholders that it must use and the others that it may. All are text.
+# For each of whykt's templates, the placeholders that it must use and the others that it may.
+_ANYWHERE = ("extras", "language", "recipe")
+_FINDINGS = ("knowledge", "interpretations", *_ANYWHERE)
 _PLACEHOLDERS = {
     "system": ((), ("language",)),
-    "analyse": (("shots", "form"), ("knowledge", "interpretations")),
-    "interpret": (("shots", "form"), ("knowledge", "interpretations")),
+    "analyse": (("shots", "form"), _FINDINGS),
+    "interpret": (("shots", "form"), _FINDINGS),
     "predict": (
         ("shots", "target"),
-        ("knowledge", "interpretations", "others", "question", "labels", "form", "written"),
+        ("others", "question", "labels", "form", "written", *_FINDINGS),
     ),
-    "explain": (("shots", "target", "form"), ("knowledge", "interpretations", "prediction")),
-    "direct": (("shots", "target", "form"), ("others", "question", "written")),
+    "explain": (("shots", "target", "form"), ("prediction", *_FINDINGS)),
+    "direct": (("shots", "target", "form"), ("others", "question", "written", *_ANYWHERE)),
     "retry": (("faults",), ()),
 }
+# A question is put either with labels or with a form, so whykt's templates may lack a value.
+_EITHER = dict.fromkeys(("labels", "form", "written"), "")
+
+
+@dataclass(frozen=True)
+class PromptTemplate:
+    template: Template
+    placeholders: frozenset[str]
+    origin: str  # for messages
+    built_in: bool  # whether it has one of whykt's names, edited or not
+
+    def render(self, values: Mapping[str, Any]) -> str:
+        """A placeholder with no value is an error, and never an empty gap in the prompt."""
+        try:
+            return self.template.render({**(_EITHER if self.built_in else {}), **values}).strip()
+        except TemplateError as error:
+            raise InputError(f"{self.origin}: {error}.") from error
 
 
 class Prompts:
     """The templates in `folder`, with whykt's own for any that it lacks. Checked as they load."""
 
-    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        paths = {name: _BUILT_IN / f"{name}.txt" for name in _PLACEHOLDERS}
+    def __init__(self, folder: FilePath | None = None) -> None:
+        paths = {name: _FOLDER / f"{name}.txt" for name in _PLACEHOLDERS}
         if folder is not None:
             paths |= _edited(Path(folder))
-        sources = {name: read_text(path) for name, path in paths.items()}
-        self._templates = {name: _compile(name, sources[name], paths[name]) for name in paths}
-        self.digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:16]
+        self._sources = {name: (read_text(path), str(path)) for name, path in paths.items()}
+        for name in self._sources:
+            _check(name, self.template(name))
+        texts = {name: text for name, (text, _) in self._sources.items()}
+        self.digest = hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
-    def render(self, name: str, **values: str) -> str:
-        required, optional = _PLACEHOLDERS[name]
-        return self._templates[name].render(dict.fromkeys(required + optional, "") | values).strip()
+    def template(self, spec: TemplateSpec) -> PromptTemplate:
+        if isinstance(spec, Path):
+            return _compile(read_text(spec), str(spec), built_in=False)
+        if spec in self._sources:
+            return _compile(*self._sources[spec], built_in=True)
+        return _compile(spec, f"The template {spec[:40]!r}", built_in=False)
+
+    def shows(self, name: str, placeholder: str, recipe: str) -> bool:
+        """Whether one of whykt's templates puts this placeholder into the prompts of a recipe."""
+        template, marker = self.template(name), "\0"
+        values = _samples(template, "text") | {"recipe": recipe, placeholder: marker}
+        return marker in template.render(values)
 
 
 def export_prompts(folder: FilePath, *, force: bool = False) -> list[Path]:
-    """Copy whykt's templates into `folder`, to edit and pass back as `prompts`.
+    """Copy whykt's templates into a folder, to edit and pass back as `prompts`.
 
-    An edited template is replaced only with `force`.
+    Args:
+        folder: Where to put them.
+        force: Allows replacing templates that have been edited.
+
+    Example:
+        >>> export_prompts("my-prompts")  # doctest: +SKIP
     """
     paths = [Path(folder) / f"{name}.txt" for name in _PLACEHOLDERS]
     check_outputs(*((path, _UNEDITED) for path in paths), force=force)
     for path in paths:
-        write_text(read_text(_BUILT_IN / path.name), path)
+        write_text(read_text(_FOLDER / path.name), path)
     return paths
 
 
@@ -71,20 +111,31 @@ def _edited(folder: Path) -> dict[str, Path]:
     return paths
 
 
-def _compile(name: str, source: str, path: Path) -> Template:
-    required, optional = _PLACEHOLDERS[name]
+@lru_cache(maxsize=64)
+def _compile(source: str, origin: str, built_in: bool) -> PromptTemplate:
     try:
-        used = meta.find_undeclared_variables(_JINJA.parse(source))
-        if strays := sorted(used - {*required, *optional}):
-            raise unknown("placeholder", strays[0], required + optional, str(path))
-        if missing := [placeholder for placeholder in required if placeholder not in used]:
-            raise InputError(f"{path}: it must use the placeholder {{{{ {missing[0]} }}}}.")
-        template = _JINJA.from_string(source)
+        used = frozenset(meta.find_undeclared_variables(_JINJA.parse(source)))
+        return PromptTemplate(_JINJA.from_string(source), used, origin, built_in)
+    except TemplateError as error:
+        line = f", line {number}" if (number := getattr(error, "lineno", None)) else ""
+        raise InputError(f"{origin}{line}: {error}") from error
+
+
+def _check(name: str, template: PromptTemplate) -> None:
+    required, optional = _PLACEHOLDERS[name]
+    if strays := sorted(template.placeholders - {*required, *optional}):
+        raise unknown("placeholder", strays[0], required + optional, template.origin)
+    if missing := [each for each in required if each not in template.placeholders]:
+        raise InputError(f"{template.origin}: it must use the placeholder {{{{ {missing[0]} }}}}.")
+    try:
         for sample in ("", "text"):
-            template.render(dict.fromkeys(used, sample))
+            template.render(_samples(template, sample))
     except InputError:
         raise
     except Exception as error:  # a template is code, and may raise anything
-        line = f", line {number}" if (number := getattr(error, "lineno", None)) else ""
-        raise InputError(f"{path}{line}: {error}") from error
-    return template
+        raise InputError(f"{template.origin}: {error}") from error
+
+
+def _samples(template: PromptTemplate, text: str) -> dict[str, Any]:
+    """The keys of `extras` are known only once the graph runs."""
+    return dict.fromkeys(template.placeholders, text) | {"extras": ChainableUndefined()}

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..records import Answer, Exercise
 from ..records.exercise import has_words
-from .findings import Claim, ConceptState, Observation, outcome
+from .types import Claim, ConceptState, Observation, Prediction, outcome
 
 Mode = Literal["scant", "sparse", "moderate"]
 
@@ -19,6 +19,19 @@ class Cut:
 
     characters: int = 2400
     records: int | None = None
+
+
+class _Quoted(str):
+    """Text that has its quotation marks already, and gets no others inside a list or a dict."""
+
+    __repr__ = str.__str__
+
+
+class RenderedExtras(dict[str, Any]):
+    """In a template, `{{ extras }}` is a line for each, and `{{ extras.hint }}` is one of them."""
+
+    def __str__(self) -> str:
+        return "\n".join(f"{' '.join(key.split())}: {value}" for key, value in self.items())
 
 
 class Renderer:
@@ -96,8 +109,28 @@ class Renderer:
         return self._latest([self.shot(shot) for shot in shots]) or "(none yet)"
 
     def interpretations(self, claims: Iterable[Claim]) -> str:
-        lines = [f"#{c.record} {c.cause}: {self.quote(self.hide(c.sentence))}" for c in claims]
-        return self._latest(lines)
+        def line(claim: Claim) -> str:
+            sentence = self.hide(claim.sentence) if claim.by_llm else self.finding(claim.sentence)
+            return f"#{claim.record} {claim.cause}: {self.quote(sentence)}"
+
+        return self._latest([line(claim) for claim in claims if claim.sentence])
+
+    def prediction(self, prediction: Prediction) -> str:
+        """Its summary, as part of a sentence."""
+        summary = " ".join(self.finding(prediction.summary).split())
+        return summary[:1].lower() + summary[1:].removesuffix(".")
+
+    def extras(self, extras: Mapping[str, Any]) -> "RenderedExtras":
+        """What users' nodes have added to the state, but for keys that start with `_`."""
+        return RenderedExtras({k: self.value(v) for k, v in extras.items() if k[:1] != "_"})
+
+    def value(self, value: Any) -> Any:
+        """Any JSON value, with each text in it quoted, less what the mode hides."""
+        if isinstance(value, str):
+            return _Quoted(self.quote(self.finding(value)))
+        if isinstance(value, Mapping):
+            return {key: self.value(each) for key, each in value.items()}
+        return list(map(self.value, value)) if isinstance(value, list | tuple) else value
 
     def knowledge(self, states: Iterable[ConceptState], counts: bool) -> str:
         def line(state: ConceptState) -> str:

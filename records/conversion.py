@@ -14,6 +14,7 @@ from .output import FileKind, FilePath, check_outputs
 from .read import LogSource, read_log, read_table
 from .read_summary import file_of
 from .readers.options import ReadKeywords
+from .readers.sources import Source
 
 _ANSWERS = FileKind("an unedited log", lambda path: lineage.is_conversion(path, answers=True))
 _EXERCISES = FileKind(
@@ -26,6 +27,7 @@ def convert(
     log: LogSource,
     out: FilePath | None = None,
     *,
+    exercises: Source | None = None,
     exercises_out: FilePath | None = None,
     links_out: FilePath | None = None,
     force: bool = False,
@@ -38,8 +40,9 @@ def convert(
         out: The file for the answers, in the format that its suffix names. None writes nothing.
         exercises_out: The file for the exercises, with their texts and keys, answered or not.
         links_out: The file for the links between concepts.
+        exercises: A table of the exercises, as for `read_log`.
         force: Replace files that are not unedited earlier conversions.
-        **options: The keywords of `read_log`, such as `exercises`.
+        **options: The other keywords of `read_log`.
 
     Returns:
         In JSON's types: the counts `students`, `exercises`, `answers`, `right`, `concepts` and
@@ -49,7 +52,7 @@ def convert(
         >>> convert("demo")["students"]
         30
     """
-    read = read_log(log, **options)
+    read = read_log(log, exercises, **options)
     wanted = [
         (out, _ANSWERS, lambda: answers_frame(read, other_columns=True)),
         (exercises_out, _EXERCISES, lambda: exercises_frame(read.bank)),

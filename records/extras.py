@@ -10,7 +10,7 @@ from .errors import InputError
 _MODULES = {
     "okt": ("codebleu",),
     "postgres": ("psycopg",),
-    "ray": ("ray",),
+    "ray": ("ray", "cloudpickle", "psutil"),
     "serve": ("fastapi", "fastapi_offline", "uvicorn", "alembic"),
 }
 

@@ -1,7 +1,7 @@
 """The log, which holds every student's answers in order as columns, and one answer of it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -165,6 +165,30 @@ class Log:
             verdicts=verdicts,
             other_columns=self.other_columns and self.other_columns.take(rows),
             **columns,
+        )
+
+    def with_answers(self, student: str, answers: Sequence[Answer]) -> "Log":
+        """A log of one student's `answers`, on this log's exercises. It inverts `answers`."""
+        texts = pd.Series([each.response for each in answers], dtype=object)
+        response, responses = texts.factorize()
+        values = {
+            "exercise": [self.bank.codes[each.exercise.id] for each in answers],
+            "response": response,
+            **{
+                name: [getattr(each, name) for each in answers]
+                for name in ("correct", "time", "score", "duration")
+            },
+        }
+        verdicts = np.fromiter((each.verdicts for each in answers), object, len(answers))
+        return replace(
+            self,
+            students=np.array([student], object),
+            starts=offsets([len(answers)]),
+            responses=tuple(responses),
+            names={},
+            verdicts=None if self.verdicts is None else verdicts,
+            other_columns=OtherColumns.of_cells([each.columns for each in answers]),
+            **{name: np.array(values[name], getattr(self, name).dtype) for name in _COLUMNS},
         )
 
     def answers(self, student: int = 0) -> list[Answer]:

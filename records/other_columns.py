@@ -75,6 +75,13 @@ class OtherColumns:
         return cls((columns,), offsets([length]), np.arange(length, dtype=np.int32))
 
     @classmethod
+    def of_cells(cls, cells: Sequence[Mapping[str, str]]) -> "OtherColumns | None":
+        """The inverse of `cells`; None if there are none."""
+        headers = dict.fromkeys(header for row in cells for header in row)
+        columns = {h: StoredColumn(pa.array([row.get(h, "") for row in cells])) for h in headers}
+        return cls.of_table(columns, len(cells)) if columns else None
+
+    @classmethod
     def concatenate(cls, pieces: Sequence["OtherColumns"]) -> "OtherColumns":
         shifts = offsets([piece.starts[-1] for piece in pieces])[:-1].tolist()
         return cls(

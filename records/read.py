@@ -19,11 +19,13 @@ from .readers.table import InputTable
 LogSource = Log | Source | Sequence[Source]
 
 
-def read_log(log: LogSource, **options: Unpack[ReadKeywords]) -> Log:
+def read_log(
+    source: LogSource, exercises: Source | None = None, **options: Unpack[ReadKeywords]
+) -> Log:
     """Read students' answers.
 
     Args:
-        log: A file, folder, wildcard, data set's name or DataFrame, or a list of them. `"demo"`
+        source: A file, folder, wildcard, data set's name or DataFrame, or a list of them. `"demo"`
             and `"demo-code"` are simulated classes. A `Log` is returned as it is.
         exercises: A table of the exercises' concepts, texts and keys, or a Q-matrix.
         links: A table of links between concepts, with the columns `from` and `to`.
@@ -51,12 +53,13 @@ def read_log(log: LogSource, **options: Unpack[ReadKeywords]) -> Log:
     for name in options:
         if name not in ReadKeywords.__annotations__:
             raise unknown("reading option", name, ReadKeywords.__annotations__)
+    log = source
     if not isinstance(log, Log):
         sources = as_list(log)
         if (demo := _demo_named(sources)) is None:
-            return read_sources(sources, ReadOptions(**options))
+            return read_sources(sources, ReadOptions(exercises=exercises, **options))
         log = demo
-    tables = [options.pop("exercises", None), options.pop("links", None)]
+    tables = [exercises, options.pop("links", None)]
     options.pop("shown", None)
     if any(table is not None for table in tables) or any(options.values()):
         raise InputError(f"{log.source} is read already, so it takes no options for reading.")

@@ -24,7 +24,7 @@ class Cohort:
     """The first attempts of students other than the one being traced."""
 
     def __init__(self, log: Log) -> None:
-        self.log = log
+        self._log = log
         self._student = log.student
         rows = np.flatnonzero(~log.again)
         self._rows = rows[np.argsort(log.exercise[rows], kind="stable")]
@@ -37,32 +37,39 @@ class Cohort:
         others._left_out = student
         return others
 
+    @property
+    def log(self) -> Log:
+        """All their answers."""
+        if self._left_out < 0:
+            return self._log
+        return self._log.of_students(np.arange(len(self._log.students)) != self._left_out)
+
     def tally(self, exercise: Exercise) -> tuple[int, int]:
         """How many got it right at their first attempt, and how many tried it."""
         rows = self._first_attempts(exercise)
-        return int(self.log.correct[rows].sum()), len(rows)
+        return int(self._log.correct[rows].sum()), len(rows)
 
     def peers(self, answers: Sequence[Answer], target: Exercise, count: int) -> list[Peer]:
         """Of those who tried the target, the `count` whose outcomes agree most with `answers`."""
         if not count:
             return []
-        agreed, shared = np.zeros((2, len(self.log.students)), dtype=int)
+        agreed, shared = np.zeros((2, len(self._log.students)), dtype=int)
         for answer in {answer.exercise.id: answer for answer in reversed(answers)}.values():
             if answer.exercise.id != target.id:
                 rows = self._first_attempts(answer.exercise)
                 shared[self._student[rows]] += 1
-                agreed[self._student[rows]] += self.log.correct[rows] == answer.correct
+                agreed[self._student[rows]] += self._log.correct[rows] == answer.correct
         rows = self._first_attempts(target)
         rows = rows[shared[self._student[rows]] > 0]
         who = self._student[rows]
         likeness = (agreed[who] + 1) / (shared[who] + 2)  # one lucky match counts for little
-        ids, correct = self.log.students[who], self.log.correct[rows]
+        ids, correct = self._log.students[who], self._log.correct[rows]
         return [
             Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(correct[i]), str(ids[i]))
             for i in np.lexsort((ids, -likeness))[:count]
         ]
 
     def _first_attempts(self, exercise: Exercise) -> Ints:
-        code = self.log.bank.codes.get(exercise.id)
+        code = self._log.bank.codes.get(exercise.id)
         rows = self._rows[slice(0) if code is None else slice(*self._starts[code : code + 2])]
         return rows[self._student[rows] != self._left_out]

@@ -1,6 +1,6 @@
 """Retrieval on prompts and code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,9 @@ class ProgramRetrieval(Ranking):
 
     prompts: Retrieval | None
     name = "retrieval"
+
+    def for_one_trace(self) -> "ProgramRetrieval":
+        return replace(self, prompts=self.prompts and self.prompts.for_one_trace())
 
     def prepare(self, queries: Queries) -> None:
         if self.prompts:

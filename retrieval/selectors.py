@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..records import Answer, Bank, InputError, Queries, Target
 from ..records.arrays import Floats, Ints, ranges
-from .index import ExerciseIndex
+from .index import ExerciseIndex, document
 
 SelectFunction = Callable[[Sequence[Answer], Target, int], Iterable[Answer]]
 
@@ -19,11 +19,17 @@ _CELLS = 2_000_000  # scores held at once, however long a history is
 
 
 class Selector(ABC):
+    """Picks shots for many queries at once. A function is simpler: see `Custom`."""
+
     name: str
 
     @abstractmethod
     def pick(self, queries: Queries, k: int) -> Ints:
         """A row a query: up to `k` ascending positions in the student's past, padded with -1."""
+
+    def for_one_trace(self) -> "Selector":
+        """The form to use outside bulk work. It makes the same picks."""
+        return self
 
 
 class Ranking(Selector):
@@ -121,24 +127,50 @@ def _indicator(bank: Bank, exercises: Ints, concepts: Ints) -> Floats:
 
 @dataclass
 class Retrieval(Ranking):
-    """Cosine similarity of the exercises' words, plus a bonus that halves with age in answers."""
+    """Cosine similarity of the exercises' words, plus a bonus that halves with age in answers.
+
+    A single trace asks Chroma, through an `ExerciseRetriever`. A query costs a hundred times as
+    much as a product of stored vectors, so bulk work uses those.
+    """
 
     index: ExerciseIndex
     recency: float = 0.5
     half_life: float = 32
+    queries_chroma: bool = False
     name = "retrieval"
 
+    def for_one_trace(self) -> "Retrieval":
+        return replace(self, queries_chroma=True)
+
     def prepare(self, queries: Queries) -> None:
+        if self.queries_chroma:
+            return
         log = queries.history
         last = np.flatnonzero(np.diff(queries.student, append=-1))
         rows = ranges(log.starts[queries.student[last]], queries.seen[last])
         self._vectors(log.bank, np.concatenate([log.exercise[rows], queries.exercise]))
 
     def scores(self, queries: Queries, past: Ints) -> Floats:
-        vectors, row = self._vectors(queries.history.bank, np.concatenate([queries.exercise, past]))
-        cosine = (vectors[row[: len(queries)]] @ vectors.T)[:, row[len(queries) :]]
+        similarity = self._retrieved if self.queries_chroma else self._multiplied
+        cosine = similarity(queries.history.bank, queries.exercise, past)
         age = np.maximum(queries.seen[:, None] - 1 - np.arange(len(past)), 0)
         return cosine + self.recency * np.exp2(-age / self.half_life)
+
+    def _retrieved(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
+        from .retriever import ExerciseRetriever  # LangChain takes a while to import
+
+        column, codes = pd.factorize(past)
+        answered = [bank[code] for code in codes]
+        retriever, rows = ExerciseRetriever(index=self.index, exercises=answered), []
+        for target in targets:
+            found = retriever.invoke(document(bank[target]))
+            cosines = {each.metadata["exercise"]: each.metadata["similarity"] for each in found}
+            rows.append([cosines.get(each.id, 0.0) for each in answered])
+        return np.array(rows)[:, column]
+
+    def _multiplied(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
+        vectors, row = self._vectors(bank, np.concatenate([targets, past]))
+        return (vectors[row[: len(targets)]] @ vectors.T)[:, row[len(targets) :]]
 
     def _vectors(self, bank: Bank, exercises: Ints) -> tuple[Floats, Ints]:
         row, codes = pd.factorize(exercises)

@@ -1,25 +1,24 @@
-"""A collection on a Chroma server. It is sent hashes and vectors, and no text.
+"""A collection on a Chroma server. It is sent hashes and vectors, and no text."""
 
-Chroma's own client waits for ever on a silent server and sends loopback traffic to a proxy,
-so the three requests that are needed go over its HTTP API.
-"""
-
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from functools import partial
+from threading import Lock, Thread
+from typing import TYPE_CHECKING, Any, Self, cast
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from ..records import InputError, WhyktError
-from ..records.arrays import Floats
 from ..records.hosts import is_loopback_host
 
 if TYPE_CHECKING:
-    import httpx
+    from chromadb import Collection
 
-CONNECT_SECONDS, REPLY_SECONDS = 5, 30
-_PAUSES = (0.05, 0.2, 0.8)  # Chroma can answer 500 while another client fills a new collection
-_COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
+REPLY_SECONDS = 30
+_FIRST_PAUSE = 0.05  # Chroma can answer 500 while another client fills a new collection
+_environment = Lock()
 
 
 class OnServer(str):
@@ -49,48 +48,78 @@ def _checked(url: str) -> str:
     raise InputError("--chroma takes a URL like http://localhost:8000, with no login or query.")
 
 
-class ServerCollection:
-    """The part of Chroma's `Collection` that the index uses."""
+@contextmanager
+def server_collection(url: str, name: str, configuration: Any) -> Iterator["Collection"]:
+    """The collection through Chroma's client, with a time limit and retries on each request."""
+    with closing(_request(url, _connect, url)) as client:
+        options = {"embedding_function": None, "configuration": configuration}
+        collection = _request(url, client.get_or_create_collection, name, **options)
+        yield cast("Collection", _Guarded(url, collection))
 
-    def __init__(self, client: "httpx.Client", name: str, configuration: Any) -> None:
-        self._client = client
-        wanted = {"name": name, "configuration": configuration, "get_or_create": True}
-        self._path = f"{_COLLECTIONS}/{self._post(_COLLECTIONS, wanted, 'id')['id']}"
 
-    def get(self, ids: list[str], include: Sequence[str]) -> dict[str, Any]:
-        return self._post(f"{self._path}/get", {"ids": ids, "include": include}, "ids", *include)
+class _Guarded:
+    def __init__(self, url: str, collection: "Collection") -> None:
+        self.get = partial(_request, url, collection.get)
+        self.add = partial(_request, url, collection.add)
+        self.query = partial(_request, url, collection.query)
 
-    def add(self, ids: list[str], embeddings: Floats) -> None:
-        self._post(f"{self._path}/add", {"ids": ids, "embeddings": embeddings.tolist()})
 
-    def _post(self, path: str, body: dict[str, Any], *keys: str) -> dict[str, Any]:
-        reply = self._client.post(path, json=body)
-        for pause in _PAUSES:  # each request is safe to repeat
-            if reply.status_code == 500:
-                time.sleep(pause)
-                reply = self._client.post(path, json=body)
-        reply.raise_for_status()
-        try:
-            content = reply.json()
-            return {key: content[key] for key in keys}
-        except (ValueError, LookupError, TypeError) as error:
-            raise WhyktError(f"{self._client.base_url} is not a Chroma server.") from error
+def _connect(url: str) -> Any:
+    import chromadb
+    from chromadb.config import Settings
+
+    parts = urlsplit(url)
+    secure, host = parts.scheme == "https", parts.hostname or ""
+    port = parts.port or (443 if secure else 80)
+    # The client never closes an idle connection, so it is to keep none.
+    settings = Settings(anonymized_telemetry=False, chroma_http_max_keepalive_connections=0)
+    with _without_proxy(host):
+        return chromadb.HttpClient(url, port, secure, settings=settings)
 
 
 @contextmanager
-def server_collection(url: str, name: str, configuration: Any) -> Iterator[ServerCollection]:
-    import httpx
+def _without_proxy(host: str) -> Iterator[None]:
+    """The client would send loopback traffic to a proxy, and only `no_proxy` can stop it."""
+    if not (is_loopback_host(host) and getproxies().keys() - {"no"}):
+        yield
+        return
+    with _environment:
+        before = os.environ.get("no_proxy")  # the lower-case name wins
+        os.environ["no_proxy"] = f"{getproxies().get('no', '')},{host}"
+        try:
+            yield
+        finally:
+            if before is None:
+                del os.environ["no_proxy"]
+            else:
+                os.environ["no_proxy"] = before
 
-    timeout = httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS)
-    remote = not is_loopback_host(urlsplit(url).hostname or "")
+
+def _request(url: str, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """The client has no timeout, so it runs on a thread that can be left behind."""
+    from chromadb.errors import InternalError
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(InternalError),  # each request is safe to repeat
+        stop=stop_after_attempt(4),
+        wait=wait_exponential(_FIRST_PAUSE, exp_base=4),
+        reraise=True,
+    )
+    outcome = Future[Any]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(retrying(function, *arguments, **options))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
     try:
-        with httpx.Client(base_url=url, timeout=timeout, trust_env=remote) as client:
-            yield ServerCollection(client, name, configuration)
-    except httpx.HTTPStatusError as error:
-        said = f"{error.response.status_code} {error.response.text[:200]!r}"
-        raise WhyktError(f"The Chroma server at {url} answered {said}. Check --chroma.") from error
-    except httpx.HTTPError as error:
+        return outcome.result(REPLY_SECONDS)
+    except Exception as error:  # the client raises bare `Exception`s and `ValueError`s too
+        cause = " ".join(str(error).split())[:200].rstrip(".") or "it is silent"
         raise WhyktError(
-            f"The Chroma server at {url} doesn't answer ({error}). Start it with `chroma run`, "
-            "or leave out --chroma."
+            f"The Chroma server at {url} doesn't answer as it should ({cause}). Start it with "
+            "`chroma run`, or leave out --chroma."
         ) from error

@@ -9,7 +9,8 @@ from threading import Lock
 
 import numpy as np
 
-from ..graph import Tracer
+from ..graph.held_out import HeldOutModels
+from ..graph.settings import Settings
 from ..models import KnowledgeFilter
 from ..records import Log
 from ..retrieval import Cohort
@@ -55,7 +56,7 @@ class ClassSnapshot:
             return models_own
         if student not in self.log.students:
             return KnowledgeFilter().fit(self.log)
-        return self._tracer.next_case(student, self.log.bank[0].id).context.filter
+        return self._held_out(student).filter
 
     def recommend(
         self,
@@ -115,9 +116,9 @@ class ClassSnapshot:
         return Cohort(self.log)
 
     @cached_property
-    def _tracer(self) -> Tracer:
+    def _held_out(self) -> HeldOutModels:
         model = self.course.model
-        return Tracer(self.log, model=model, embedder=model.embedder, select="recent", store=False)
+        return HeldOutModels.of_class(self.log, Settings(model=model, embedder=model.embedder))
 
     @cached_property
     def _recommender(self) -> Recommender:

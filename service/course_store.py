@@ -1,13 +1,10 @@
 """Courses in the database: reading them, changing them, and this process's copies."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
@@ -122,9 +119,7 @@ class CourseStore:
 
     def load_model(self, file: bytes) -> Predictor:
         """The model in a model file's content, with the service's embedder."""
-        with _temporary_path() as path:
-            path.write_bytes(file)
-            model = models.load(path)
+        model = models.from_bytes(file)
         model.embedder = self._starting_model.embedder
         return model
 
@@ -223,16 +218,3 @@ def read_catalog(database: Database, course: str) -> ExerciseCatalog:
     rows = database.read(_EXERCISES, {"course": course})
     catalog, _ = ExerciseCatalog().updated(map(StoredExercise._make, rows))
     return catalog
-
-
-def model_file(model: Predictor) -> bytes:
-    """The content of the model's file."""
-    with _temporary_path() as path:
-        models.save(model, path)
-        return path.read_bytes()
-
-
-@contextmanager
-def _temporary_path() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="whykt-") as folder:
-        yield Path(folder) / "model.whykt"

@@ -1,24 +1,24 @@
 """Running the graph for a request, within the limits on explanations."""
 
 import logging
-import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import lru_cache
 from queue import SimpleQueue
 from threading import BoundedSemaphore, Lock, Thread
 from typing import Any
 
-from ..graph import Case, Pipeline, Settings, Step
-from ..graph.steps import plain
-from ..graph.tracer import again
-from ..records import Log, Target, WhyktError
+from ..graph import Settings, Step, Tracer
+from ..graph.held_out import CohortModels
+from ..graph.state import plain
+from ..llm import connect
+from ..records import Log, WhyktError
+from ..retrieval import Selector
 from .catalog import ExerciseCatalog
 from .class_cache import MOST_CLASSES, ClassSnapshot
 from .errors import STORAGE_ERRORS, BusyError, log_storage_error
-from .trace_store import DatabaseCachedChat, TraceStore
+from .trace_store import TraceStore
 
 MOST_AT_ONCE = 8  # explanations in one process
 MOST_A_MINUTE = 60  # explanations that call an LLM, likewise
@@ -27,8 +27,8 @@ MOST_A_MINUTE = 60  # explanations that call an LLM, likewise
 TraceEvent = tuple[str, dict[str, Any]]
 
 
-class Explainer:
-    """Runs each trace in a thread of its own.
+class TraceThreads:
+    """Starts a `Tracer` in a thread for each request, as long as the limits allow it.
 
     Args:
         settings: Its `llm` is a connected model or None, and serves every course.
@@ -36,42 +36,47 @@ class Explainer:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pipeline = lru_cache(MOST_CLASSES)(self._new_pipeline)
+        self._selector = lru_cache(MOST_CLASSES)(self._new_selector)
         self._running = BoundedSemaphore(MOST_AT_ONCE)
         self._start_times = deque[float](maxlen=MOST_A_MINUTE)
         self._lock = Lock()
 
-    def explain(
-        self, snapshot: ClassSnapshot, own: Log, target: Target, store: TraceStore
+    def start(
+        self, snapshot: ClassSnapshot, own: Log, exercise: str, store: TraceStore
     ) -> Iterator[TraceEvent]:
         """Start a trace. It runs to its end, and is stored, even if its events aren't read.
 
         Args:
             snapshot: The student's class.
             own: The student's current log.
-            target: The exercise to predict.
+            exercise: The exercise to predict.
             store: Where the trace and the LLM's replies go.
 
         Raises:
             BusyError: A limit on explanations has been reached.
         """
-        student, pipeline = own.students[0], self._pipeline(snapshot.course.catalog)
-        context = pipeline.context(own, snapshot.course.model, snapshot.others(student))
-        context = replace(
-            context,
-            filter=snapshot.knowledge_filter(student),
-            chat=context.chat and DatabaseCachedChat(context.chat, store),
-            unfinished=True,
+        student, course = own.students[0], snapshot.course
+        models = CohortModels(
+            course.model, snapshot.knowledge_filter(student), snapshot.others(student)
         )
-        case = Case(own, target, context, again(own, target.exercise))
+        changes = {
+            "select": self._selector(course.catalog),
+            "llm": connect(self._settings.llm, store=store),
+            "store": self._settings.store and store.save_run,
+        }
+        options: Any = vars(self._settings) | changes
+        tracer = Tracer(own, models=lambda _: models, **options)
         events = SimpleQueue[TraceEvent | None]()
         self._check_limits()
-        Thread(target=self._run, args=(pipeline, case, store, events.put), daemon=True).start()
+        Thread(target=self._run, args=(tracer, exercise, events.put), daemon=True).start()
         return iter(events.get, None)  # pyright: ignore[reportReturnType]
 
-    def _new_pipeline(self, catalog: ExerciseCatalog) -> Pipeline:
-        """The default mode and selector depend on the exercises."""
-        return Pipeline(replace(self._settings, store=False), catalog.bank)
+    def _new_selector(self, catalog: ExerciseCatalog) -> Selector:
+        """The default depends on the exercises, and a selector holds their vectors."""
+        settings = self._settings
+        return settings.task_type.selector(
+            settings.select, catalog.bank, settings.seed, settings.embedder
+        )
 
     def _check_limits(self) -> None:
         """Count a new trace against the limits. `_run` gives its place back."""
@@ -85,22 +90,14 @@ class Explainer:
             self._start_times.append(now)
 
     def _run(
-        self,
-        pipeline: Pipeline,
-        case: Case,
-        store: TraceStore,
-        send: Callable[[TraceEvent | None], None],
+        self, tracer: Tracer, exercise: str, send: Callable[[TraceEvent | None], None]
     ) -> None:
         try:
-            for item in pipeline.stream(case):
+            for item in tracer.stream(tracer.log.students[0], exercise):
                 if isinstance(item, Step):
                     send(("step", plain(item)))
-                    continue
-                run, result = secrets.token_hex(12), item.to_dict()
-                body = {"result": result, "steps": plain(item.steps)}
-                fed_by = [item.student, *(peer.student for peer in item.peers)]
-                stored = self._settings.store and store.save("trace", run, body, fed_by)
-                send(("trace", result | {"run": run if stored else None}))
+                else:
+                    send(("trace", item.to_dict() | {"run": item.run}))
         except WhyktError as error:
             send(("error", {"detail": str(error)}))
         except STORAGE_ERRORS as error:

@@ -17,7 +17,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from .. import models
 from ..records import InputError, WhyktError
 from .answer_store import read_histories, student_numbers
-from .course_store import model_file, read_catalog
+from .course_store import read_catalog
 from .database import Database
 from .errors import STORAGE_ERRORS, BusyError, ConflictError, log_storage_error
 from .history import as_log
@@ -149,12 +149,11 @@ def _refit(database: Database, course: str, model: str, seed: int, embedder: str
     fitted = models.create(model)
     fitted.embedder = embedder
     fitted.fit(log, seed).meta.update(students=len(log.students), answers=len(log))
-    return model_file(fitted)
+    return models.to_bytes(fitted)
 
 
 def _report(database: Database, course: str, hide_names: bool, seed: int) -> bytes:
-    from ..teaching.report.commands import _render, _settings
-    from ..teaching.report.names import hidden
+    from ..teaching.report import render_report
 
     histories, numbers = read_histories(database, course), None
     if hide_names:
@@ -165,9 +164,9 @@ def _report(database: Database, course: str, hide_names: bool, seed: int) -> byt
         raise InputError(f"Course {course!r} has no answers.")
     catalog = read_catalog(database, course)
     log = as_log(course, histories, catalog.bank)
-    aliases = {student: f"Student {number}" for student, number in (numbers or {}).items()}
-    shown = hidden(log, aliases) if hide_names else log
     avoid = [*catalog.retired, *catalog.unconfirmed(log)]
-    report = _render(log, shown, _settings({"seed": seed}), f"Class report: {course}", avoid)
+    report = render_report(
+        log, title=f"Class report: {course}", numbers=numbers, avoid=avoid, seed=seed
+    )
     findings = {name: value for name, value in report.findings.items() if name != "sheet"}
     return json.dumps({"html": report.html, "json": json.dumps(findings, sort_keys=True)}).encode()

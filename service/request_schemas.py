@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
+from ..records.other_columns import HEADER_PREFIX
 from ..records.readers.marks import passes
 from ..records.readers.options import DEFAULT_PASS_MARK
 from .fields import (
@@ -77,6 +78,14 @@ class AnswerRow(_QuizColumns, _AnswerColumns):
     concepts: ConceptsField = Field("", description="A list, or names with `;` between them.")
     attempt: LabelField = Field("", description="Tells apart two like answers at one time.")
     name: LabelField = Field("", description="The student's. It is not stored.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_other_columns(cls, row: Any) -> Any:
+        """Those that `whykt convert` kept for a task are of no use here, and aren't stored."""
+        if not isinstance(row, dict):
+            return row
+        return {name: cell for name, cell in row.items() if not name.startswith(HEADER_PREFIX)}
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:

@@ -6,7 +6,7 @@ import re
 import socket
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from ..records import InputError
 from ..records.extras import require_extra
@@ -14,6 +14,8 @@ from ..records.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from ..graph.settings import TraceOptions
 
 File = str | os.PathLike[str]
 
@@ -23,7 +25,10 @@ _KEEP_ALIVE = 75  # seconds
 
 
 def create_app(
-    database: File | None = None, *, token_file: File | None = None, **settings: Any
+    database: File | None = None,
+    *,
+    token_file: File | None = None,
+    **settings: "Unpack[TraceOptions]",
 ) -> "FastAPI":
     """The service as an ASGI application, for a server of your own.
 
@@ -31,7 +36,7 @@ def create_app(
         database: An SQLite file or a `postgresql://` URL. By default it is `WHYKT_DATABASE`, or
             else a file in the user's data folder.
         token_file: Holds the token that callers must send. By default that is `WHYKT_TOKEN`.
-        settings: Those of a trace, such as `model` and `llm`, except `shots` and `task`.
+        settings: Those of a trace, such as `model` and `llm`, except `shots`, `task` and `graph`.
 
     Raises:
         InputError: A setting, the token or the database can't be used.
@@ -56,7 +61,7 @@ def serve(
     port: int = 8000,
     token_file: File | None = None,
     ready: Callable[[str, str], object] | None = None,
-    **settings: Any,
+    **settings: "Unpack[TraceOptions]",
 ) -> None:
     """Run the service until it is interrupted.
 

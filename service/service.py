@@ -4,20 +4,22 @@ import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack, cast
 
 from .. import models
-from ..graph import Pipeline, Settings
+from ..graph import Settings, Tracer
+from ..graph.held_out import HeldOutModels
+from ..graph.settings import TraceOptions
 from ..models.online import Follower, follow
-from ..nodes.findings import outcome
 from ..nodes.tasks import DEFAULT_TASK
-from ..records import Bank, Exercise, InputError, Log, Target
+from ..nodes.types import outcome
+from ..records import Bank, Exercise, InputError, Log
 from .answer_store import AnswerStore, StudentVersion, class_version, read_histories
 from .class_cache import ClassCache, ClassSnapshot
 from .course_store import CourseStore, CourseUpdate, read_catalog
 from .database import Database, Location
 from .errors import STORAGE_ERRORS, ConflictError, NotFoundError, RequestError, first_line
-from .explaining import Explainer, TraceEvent
+from .explaining import TraceEvent, TraceThreads
 from .history import as_file_rows, as_log, empty_log
 from .jobs import JobQueue
 from .request_schemas import AnswerRow, ExerciseRow
@@ -40,17 +42,20 @@ class Service:
         settings: Those of a trace, except `shots` and `task`.
     """
 
-    def __init__(self, database: Location = None, **settings: Any) -> None:
+    def __init__(self, database: Location = None, **settings: Unpack[TraceOptions]) -> None:
         self.settings = Settings.of(settings)
-        if self.settings.shots is not None or self.settings.task_type.name != DEFAULT_TASK:
+        chosen = self.settings
+        if chosen.shots is not None or chosen.task_type.name != DEFAULT_TASK or chosen.graph:
             raise InputError(
-                "The service predicts right or wrong, from all of a student's answers."
+                "The service predicts right or wrong, from all of a student's answers, with "
+                "whykt's own graph."
             )
-        pipeline = Pipeline(self.settings, _ANY_BANK)
-        model = pipeline.fitted or models.create(str(self.settings.model)).fit(empty_log(Bank([])))
-        model.embedder = self.settings.embedder
-        self._model_to_refit = model.name if pipeline.fitted else str(self.settings.model)
-        self._explainer = Explainer(replace(self.settings, model=model, llm=pipeline.chat))
+        checked = Tracer(empty_log(_ANY_BANK), **vars(chosen))
+        given = cast(HeldOutModels, checked.models).given
+        model = given or models.create(str(chosen.model)).fit(empty_log(Bank([])))
+        model.embedder = chosen.embedder
+        self._model_to_refit = model.name if given else str(chosen.model)
+        self._traces = TraceThreads(replace(chosen, model=model, llm=checked.chat))
         self.database = Database(database)
         self.courses = CourseStore(self.database, model)
         self.answers = AnswerStore(self.database, self.courses)
@@ -150,9 +155,9 @@ class Service:
         version = self._known_student(course, student)
         snapshot, own = self._class_and_own_log(course, student, version)
         exercise = exercise or snapshot.recommend(own, 1)[0].exercise.id
-        target = Target(snapshot.course.exercise(exercise))
+        exercise = snapshot.course.exercise(exercise).id
         store = TraceStore(self.database, course, version.key)
-        return self._explainer.explain(snapshot, own, target, store)
+        return self._traces.start(snapshot, own, exercise, store)
 
     def export(self, course: str, student: str) -> Json:
         """All that is stored about a student."""

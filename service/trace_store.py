@@ -5,17 +5,15 @@ holds for the servers on every machine. The tables call both kinds outputs.
 """
 
 import json
+import secrets
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, select, text
 from sqlalchemy.exc import IntegrityError
 
-from ..llm import Chat, Prompt, Reply
-from ..llm.cache import cache_key, parsed
-from ..llm.metered import MeteredChat
+from ..llm.cache import cache_key
 from .database import Database
 from .errors import STORAGE_ERRORS, NotFoundError, log_storage_error
 from .tables import outputs, sources, students
@@ -82,40 +80,22 @@ class TraceStore:
         theirs = select(outputs).where(outputs.c.key == self._key, outputs.c.kind == kind)
         return [_exported(row) for row in self._database.read(theirs.order_by(outputs.c.time))]
 
-    def load(self, key: str, students: Sequence[str]) -> Reply | None:
-        """The cached reply with this key, to a prompt that these students fed."""
+    def save_run(self, body: dict[str, Any], fed_by: Sequence[str]) -> str | None:
+        """The `RunStore` of this student's traces."""
+        run = secrets.token_hex(12)
+        return run if self.save("trace", run, body, fed_by) else None
+
+    def get(self, key: str, students: Sequence[str]) -> str | None:
+        """With `put`, the `ReplyStore` of the prompts about this student."""
         body = select(outputs.c.body).where(outputs.c.output == self._reply_id(key, students))
         rows = self._database.read(body)
-        return parsed(rows[0].body) if rows else None
+        return rows[0].body if rows else None
 
-    def store(self, key: str, reply: Reply, students: Sequence[str]) -> None:
-        """Cache a reply for `load`."""
-        self.save("reply", self._reply_id(key, students), asdict(reply), students)
+    def put(self, key: str, entry: str, students: Sequence[str]) -> None:
+        self.save("reply", self._reply_id(key, students), json.loads(entry), students)
 
     def _reply_id(self, key: str, students: Sequence[str]) -> str:
         return cache_key(self._key, key, students)
-
-
-class DatabaseCachedChat(Chat):
-    """A chat model whose replies are cached in the database.
-
-    Args:
-        chat: The connected model, which all students share.
-        replies: The store of the student whom the prompts are about.
-    """
-
-    def __init__(self, chat: Chat, replies: TraceStore) -> None:
-        self.name, self.remote = chat.name, chat.remote
-        self.context_tokens, self.concurrency = chat.context_tokens, chat.concurrency
-        self._chat, self._replies = chat, replies
-
-    def ask(self, prompt: Prompt) -> Reply:
-        if isinstance(self._chat, MeteredChat):
-            return self._chat.ask(prompt, self._replies)
-        return self._chat.ask(prompt)
-
-    def count_tokens(self, text: str) -> int:
-        return self._chat.count_tokens(text)
 
 
 def load_trace(database: Database, course: str, run: str) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..graph import Tracer
-from ..graph.settings import ModelSpec
+from ..graph.held_out import HeldOutModels
+from ..graph.settings import Settings
+from ..nodes.tasks.predictors import ModelSpec
 from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
 from .class_analysis import suspect_keys
@@ -65,7 +66,7 @@ def recommend(
         candidates: The exercises to choose among.
         exclude: The exercises to leave out.
         revisit: Rank by gain alone, and don't put new exercises first.
-        now: The time up to which forgetting is counted. By default it is the log's latest time.
+        now: The time up to which forgetting is counted. By default it is the class's latest.
         model: Whose probabilities are shown: a predictor's name, a model file or a fitted model.
         exercises: A table of the exercises, or a Q-matrix.
         links: A table of links from prerequisites to the concepts that build on them.
@@ -83,7 +84,7 @@ def recommend(
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
     read = read_log(log, exercises=exercises, links=links)
     log, student = classwork(read), _student_id(read, str(student))
-    fitted = Tracer(log, store=False, model=model).model_for(student)
+    fitted = HeldOutModels.of_class(log, Settings(model=model)).model_for(student)
     suspect = suspect_keys(log)
     recommender = Recommender(log, fitted, now, suspect)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}

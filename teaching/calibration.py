@@ -1,11 +1,12 @@
 """The accuracy and calibration of predictions on a class, with its students held out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from ..eval import evaluate
+from ..eval.experiment import EvaluationOptions
 from ..records import Log
 
 _BINS = 5
@@ -41,10 +42,10 @@ class HeldOutAccuracy:
     too_small: bool
 
 
-def held_out_accuracy(log: Log, **options: Any) -> HeldOutAccuracy:
+def held_out_accuracy(log: Log, **options: Unpack[EvaluationOptions]) -> HeldOutAccuracy:
     """Run `evaluate`, whose options these are, on folds of students, and bin its predictions."""
     result = evaluate(log, **options)
-    p, correct = result.forecast.values, result.forecast.targets.correct
+    p, correct = result.scored.values, result.scored.targets.correct
     bin_of_answer = np.minimum(p * _BINS, _BINS - 1).astype(int)
     bands = [
         CalibrationBin(

@@ -61,8 +61,10 @@ def occasions(log: Log) -> Ints:
     if all(quiz is None for quiz in quizzes):
         return np.arange(len(log))
     quiz, when = pd.factorize(np.array(quizzes, object))[0][codes], log.time
-    if log.clock == "order":  # then only a second attempt shows that the quiz was taken again
-        when = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
+    undated = np.isnan(when) | (log.clock == "order")
+    if undated.any():  # then only a second attempt shows that the quiz was taken again
+        attempt = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
+        when = np.where(undated, attempt, when)
     same = (np.diff([quiz, when, log.student]) == 0).all(axis=0) & (quiz[1:] >= 0)
     return np.append(0, np.cumsum(~same))
 

@@ -6,9 +6,9 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from ..graph.settings import ModelSpec, fitted_model
 from ..models import create
-from ..records import InputError, Log, LogSource, ReadKeywords, read_log
+from ..nodes.tasks.predictors import ModelSpec, fitted_model
+from ..records import InputError, Log, LogSource, ReadKeywords, Source, read_log
 from ..records.export import check_destination, write_table
 from ..records.output import FileKind, FilePath, check_outputs
 from ..records.progress import working
@@ -34,6 +34,7 @@ def mastery_table(
     log: LogSource,
     out: FilePath | None = None,
     *,
+    exercises: Source | None = None,
     latest: bool = False,
     model: ModelSpec = "evidence",
     force: bool = False,
@@ -47,8 +48,9 @@ def mastery_table(
         latest: Give only where each student stands now, with `answers` and `score`.
         model: A predictor's name, a model file or a fitted model. Any but `"evidence"` gives only
             its own `mastery`, as it stands now.
+        exercises: A table of the exercises, as for `read_log`.
         force: Let `out` replace a file that is not a table of mastery.
-        **options: The keywords of `read_log`, such as `exercises`.
+        **options: The other keywords of `read_log`.
 
     Returns:
         A table of `student`, `name` if known, `concept`, `step` (the answers so far), `time`,
@@ -59,7 +61,7 @@ def mastery_table(
         >>> table["student"].nunique()
         30
     """
-    work = classwork(read_log(log, **options))
+    work = classwork(read_log(log, exercises, **options))
     if out is not None:
         check_destination(out)
         check_outputs((out, _TABLE), force=force, inputs=work.reading.paths)

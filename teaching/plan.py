@@ -45,7 +45,8 @@ class Planner:
         candidates: Names | None = None,
         exclude: Names | None = None,
     ) -> None:
-        self._recommender, self._now = recommender, recommender.now
+        self._recommender = recommender
+        self._now: float | None = None  # the time of the latest answer that was recorded with one
         self.scope = recommender.scopes.of(concepts, candidates, exclude)
         log = recommender.log
         if student is None:
@@ -102,7 +103,8 @@ class Planner:
         self._history, self._state = _extended(self._history, exercise=code, **given), None
 
     def _state_of(self, history: Log) -> PracticeState:
-        return PracticeState.of(history, self._recommender.difficulty, self._now)
+        now = self._recommender.now_for(history) if self._now is None else self._now
+        return PracticeState.of(history, self._recommender.difficulty, now)
 
 
 def _extended(history: Log, **given: float | None) -> Log:

@@ -66,7 +66,8 @@ class Recommender:
         log: The class's answers, taken as they are. The command passes `classwork(log)`.
         model: A fitted model, which gives the probabilities, and the difficulties if it is an
             evidence model. With none, the mastery filter gives both.
-        now: The time up to which forgetting is counted. By default it is the log's latest time.
+        now: The time up to which forgetting is counted. By default it is the latest that two
+            students have reached, or the student's own latest if that is later.
         avoid: The ids of exercises to choose only where there is no other.
 
     Example:
@@ -85,6 +86,7 @@ class Recommender:
     ) -> None:
         self.log, self.model = log, model
         self.now = _latest_time(log) if now is None else epoch_seconds_of(now, log)
+        self._now_given = now is not None
         tracker = (model and model.knowledge_filter()) or KnowledgeFilter().fit(log)
         self.difficulty = tracker.difficulty
         self.gains = GainModel(log, self.difficulty)
@@ -129,7 +131,13 @@ class Recommender:
 
     def state(self, student: str | int) -> PracticeState:
         history = self.log.of_students([self.log.student_code(str(student))])
-        return PracticeState.of(history, self.difficulty, self.now)
+        return PracticeState.of(history, self.difficulty, self.now_for(history))
+
+    def now_for(self, history: Log) -> float:
+        """The time that was given; or else the class's, or the student's own if that is later."""
+        if self._now_given or history.clock == "order":
+            return self.now
+        return float(np.fmax.reduce(history.time, initial=self.now))
 
     def best(self, terms: GainTerms, among: Mask) -> RankedExercise:
         gain = np.where(among, self.gains.gain(terms), -1)
@@ -182,4 +190,6 @@ def epoch_seconds_of(moment: Moment, log: Log) -> float:
 
 
 def _latest_time(log: Log) -> float:
-    return np.nan if log.clock == "order" else float(np.fmax.reduce(log.time, initial=np.nan))
+    """The latest time that two students have reached, so that no one mistyped date sets it."""
+    latest = pd.Series(log.time).groupby(log.student).max().dropna()
+    return np.nan if log.clock == "order" or latest.empty else float(latest.nlargest(2).min())

@@ -13,7 +13,7 @@ from whykt import models
 from whykt.eval import replay
 from whykt.eval.ratings import tally
 from whykt.graph import clean_runs, list_runs, load_run
-from whykt.graph.steps import plain
+from whykt.graph.state import plain
 from whykt.records import Queries, read_log
 from whykt.service import create_app
 

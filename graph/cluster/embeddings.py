@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from ...records import Bank, InputError
 from ...records.arrays import Floats
-from ...retrieval.index import ExerciseIndex, document, lender
+from ...retrieval.index import ExerciseIndex, document, vector_source
 
 _MISSES_BEFORE_EMBEDDING_ALL = 2  # until then, a job is given only the vectors that it asks for
 
@@ -75,8 +75,8 @@ def using_vectors(vectors: VectorsByEmbedder) -> Iterator[None]:
             raise MissingVectors(embedder, documents)
         return {text: known[text] for text in documents}
 
-    token = lender.set(look_up)
+    token = vector_source.set(look_up)
     try:
         yield
     finally:
-        lender.reset(token)
+        vector_source.reset(token)

@@ -9,9 +9,9 @@ from typing import Any
 from ...models import Predictor
 from ...records.errors import InputError, unknown
 from ...records.plugins import load_file, load_object
-from .returns import list_of
-from .scoring import Metric
+from .metrics import Metric
 from .task import Task
+from .validation import list_of
 
 TaskSpec = str | os.PathLike[str] | Task[Any] | type[Task[Any]]
 
@@ -19,9 +19,9 @@ DEFAULT_TASK = "right-or-wrong"
 NODES = ("observe", "analyse", "interpret", "predict", "explain", "check")
 _BUILT_IN = {
     DEFAULT_TASK: f"{__package__}.right_or_wrong:RightOrWrong",
-    "choice": f"{__package__}.choice:MultipleChoice",
-    "score": f"{__package__}.score:Score",
-    "code": f"{__package__}.code:Code",
+    "choice": f"{__package__}.choice.task:MultipleChoice",
+    "score": f"{__package__}.score:PartialCredit",
+    "code": f"{__package__}.code.task:Code",
 }
 
 
@@ -87,6 +87,6 @@ def _check_nodes(task: Task[Any]) -> None:
             raise unknown("node", name, NODES, place)
         if not callable(node) or not hasattr(node, "__name__"):
             raise InputError(f"{place}: give {name} a function of the state and the context.")
-    names = [*NODES, *(node.__name__ for node in task.after.values())]
+    names = ["load", *NODES, "finish", *(node.__name__ for node in task.after.values())]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{place}: two nodes are named {twice}. Rename the new one's function.")

@@ -1,26 +1,22 @@
 """The score task: the share of full marks that the next answer earns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ...models import Predictor
 from ...models.blend import blend
-from ...models.score.forecast import ScoreForecast, score_of, scores
-from ...records import Answer, Exercise, InputError, Log, Queries
-from ...records.arrays import Floats, Ints
+from ...models.score.forecast import ScoreForecast, score_of
+from ...records import Answer, Exercise
 from .. import wording
 from ..checker.facts import Facts
-from ..findings import Claim, Observation
 from ..forms import Choice, Form
 from ..rendering import Renderer
-from .scoring import Marks, Metric
-from .task import Asking, Grounds, Task
+from ..types import Claim, Observation
+from .metrics import Metric
+from .task import Grounds, LLMQuestion, Task
 
 _LEVELS = {"nothing": 0.0, "some": 0.25, "half": 0.5, "most": 0.75, "all": 1.0}
 _IF_FAILED = 0.5
@@ -31,13 +27,12 @@ _METRICS = {
 }
 
 
-class Score(Task[ScoreForecast]):
+class PartialCredit(Task[ScoreForecast]):
     name = outcome = "score"
     question = "How much of the credit will the student earn on the next exercise?"
     metrics = _METRICS
     model = "evidence"
     baselines = ("exercise-mean", "student-mean")
-    blind = baselines[:1]
     failure_rule = "A failed prediction counts as a score of .5."
 
     def render(self, answer: Answer, view: Renderer) -> str:
@@ -71,7 +66,9 @@ class Score(Task[ScoreForecast]):
             return mixed
         return replace(mixed, chance=float(blend(own.chance, llm.chance, weight)))
 
-    def ask(self, llm: Asking, target: Exercise, own: ScoreForecast | None) -> ScoreForecast | None:
+    def ask(
+        self, llm: LLMQuestion, target: Exercise, own: ScoreForecast | None
+    ) -> ScoreForecast | None:
         """The mean of five levels, by their probabilities."""
         if (chances := llm.labels(tuple(_LEVELS))) is None:
             return None
@@ -103,35 +100,14 @@ class Score(Task[ScoreForecast]):
                 yield "numbers: {}% is not the score of #{}".format(*said)
 
     def score(self, value: ScoreForecast | None, answer: Answer) -> dict[str, float]:
-        return _errors((value.score if value else _IF_FAILED) - score_of(answer))
+        error = (value.score if value else _IF_FAILED) - score_of(answer)
+        return {"rmse": error**2, "mae": abs(error)}
 
-    def batch(self, values: Sequence[ScoreForecast | float | None]) -> np.ndarray:
-        """A predictor may give plain numbers."""
-        own: list[Any] = [ScoreForecast(float(v)) if isinstance(v, Real) else v for v in values]
-        return super().batch(own)
-
-    def predict(self, model: Predictor[Any], queries: Queries) -> np.ndarray:
-        values = super().predict(model, queries)
-        if not all(isinstance(each, ScoreForecast) and 0 <= each.score <= 1 for each in values):
-            raise InputError(f"The model {model.name} must give scores from 0 to 1.")
-        return values
-
-    def marks(self, values: np.ndarray, log: Log, rows: Ints) -> Marks:
-        return _errors(np.nan_to_num(_expected(values), nan=_IF_FAILED) - scores(log)[rows])
-
-    def table(self, values: np.ndarray, log: Log, rows: Ints) -> pd.DataFrame:
-        return pd.DataFrame({"score": scores(log)[rows], "p": _expected(values)})
+    def columns(self, value: ScoreForecast | None, answer: Answer) -> dict[str, Any]:
+        return {"score": score_of(answer), "p": value.score if value else None}
 
     def notes(self) -> list[str]:
         return ["Scores are shares of full marks. An answer with no score counts as 1 or 0."]
-
-
-def _errors(miss: Any) -> dict[str, Any]:
-    return {"rmse": miss**2, "mae": abs(miss)}
-
-
-def _expected(values: np.ndarray) -> Floats:
-    return np.array([np.nan if value is None else value.score for value in values], float)
 
 
 def _failure(answer: Answer) -> str:

@@ -18,7 +18,6 @@ DEFAULT_PASS_MARK = 0.5
 class ReadKeywords(TypedDict, total=False):
     """The keywords of `read_log`, which describes them. Functions that read a log take them too."""
 
-    exercises: Source | None
     links: Source | None
     columns: Mapping[str, str]
     ignore: Sequence[str]

@@ -49,6 +49,7 @@ def order_answers(
             next(part.ambiguous_date for part in parts if part.ambiguous_date),
             notes,
         )
+    _clear_borrowed_dates(answers, student, dated=kinds == {"dated"})
     if rows is not None and kinds == {"numbered"}:
         moved = (rows[1:] < rows[:-1]) & (student[rows[1:]] == student[rows[:-1]])
         what = "put answers in the order of the numbers in `time`. If those are time taken"
@@ -180,3 +181,10 @@ def _ranks(values: Floats) -> Ints:
     if above.max() < 2**31 and ((whole := above.astype(np.int32)) == above).all():
         return whole
     return np.unique(values, return_inverse=True)[1]
+
+
+def _clear_borrowed_dates(answers: pd.DataFrame, student: Ints, dated: bool) -> None:
+    """A student with no date was sorted by another student's, which mustn't stay theirs."""
+    if dated and {"guessed", "time"} <= set(answers):
+        has_no_date = answers["guessed"].groupby(student).transform("all")
+        answers["time"] = answers["time"].mask(has_no_date)

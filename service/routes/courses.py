@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import literal, select
 
-from ..course_store import model_file
+from ... import models
 from ..response_schemas import ModelResponse
 from .parameters import DEFAULT_COURSE, CourseParameter, ServiceParameter
 
@@ -43,7 +43,7 @@ def get_model(service: ServiceParameter, course: CourseParameter = DEFAULT_COURS
 @router.get("/model/file", response_class=_ModelFileResponse)
 def get_model_file(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Response:
     """The model as a file for `--model`."""
-    return _ModelFileResponse(model_file(service.courses.current(course).model))
+    return _ModelFileResponse(models.to_bytes(service.courses.current(course).model))
 
 
 @router.post("/fit", response_model=ModelResponse)

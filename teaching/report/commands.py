@@ -4,22 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import pandas as pd
-
+from ...graph import Tracer
 from ...graph.cluster import Workers
 from ...graph.estimate import Approval
-from ...graph.pipeline import Pipeline
-from ...graph.settings import Settings
-from ...graph.whole_class import ClassTracer
-from ...models import Predictor
+from ...graph.held_out import CohortModels, HeldOutModels
+from ...graph.settings import ExplainOptions, Settings
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.errors import unknown
 from ...records.export import write_csv_for_excel
 from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
-from ...records.readers.classify_tables import NAME_KEY_HEADERS
+from ...retrieval import Cohort
 from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class
 from ..classwork import classwork, is_one_test
@@ -30,18 +27,6 @@ from .names import KEY_FILE, aliases_in, by_name, extended_key, hidden, key_path
 from .next_steps import next_steps, without_texts
 from .tag_sheet import write_tag_sheet
 
-_SETTINGS = (
-    "model",
-    "seed",
-    "select",
-    "embedder",
-    "chroma",
-    "mode",
-    "llm",
-    "llm_options",
-    "prompts",
-    "language",
-)
 _DEMO_TITLE = "Demo class (simulated)"
 _HEAD = r'\s*<!doctype html>.*<meta name="generator" content="whykt"><title>'
 _REPORT = FileKind.with_signature("a class report", _HEAD)
@@ -69,33 +54,29 @@ def class_report(
     avoid: Sequence[str] = (),
     force: bool = False,
     approve: Approval | None = None,
-    **settings: Any,
+    **options: Unpack[ExplainOptions],
 ) -> dict[str, Any]:
-    """Write the teacher's report on a class, as one HTML file.
+    """Write a teacher's report on a class, as one HTML file.
 
     Args:
-        log: The class's answers: anything that `read_log` takes.
-        out: The file to write, whose name ends in `.html`.
-        exercises: A table of the exercises, or a Q-matrix.
+        log: The class's records: files, a folder, a DataFrame or a `Log`.
+        out: The page to write.
+        exercises: A table of exercises, as for `read_log`.
         title: The heading. By default it names the input.
-        handouts: A folder in which to write a page for each student.
-        hide_names: Show numbers for the students, and write the key to them beside the report.
-        avoid: The ids of exercises to set as practice only where there is no other.
-        force: Replace files that are not earlier reports or handouts.
-        approve: Called with the estimate of an LLM's cost, before any call is made.
-        **settings: The options of tracing that leave each whole history in use, such as `model`,
-            `seed`, `llm` and `language`.
+        handouts: A folder for a page for each student.
+        hide_names: Number the students, and keep the key in a file beside the page.
+        avoid: Exercises to set as practice only if there is no other.
+        force: Allows replacing files that whykt did not write for the same purpose.
+        approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
+        options: The fields of `Settings` that leave each whole history in use.
 
     Returns:
-        The findings and the paths written, in JSON's types, as `whykt report --json` prints them.
+        The findings and the paths written, in JSON's types.
 
     Example:
-        ```python
-        findings = class_report("quizzes", "report.html", handouts="handouts")
-        print([each["student"] for each in findings["stuck"]])
-        ```
+        >>> class_report("demo", "report.html")["stuck"]  # doctest: +SKIP
     """
-    chosen, out = _settings(settings), Path(out)
+    chosen, out = _settings(options), Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         cause = "the report is a web page, so end its name in .html. Its Print button makes a PDF"
         raise InputError(f"{out}: {cause}.")
@@ -131,22 +112,24 @@ def render_report(
     log: LogSource,
     *,
     title: str | None = None,
-    hide_names: bool = False,
-    numbers: Mapping[str, int | str] | None = None,
-    **settings: Any,
+    numbers: Mapping[str, int] | None = None,
+    avoid: Sequence[str] = (),
+    **options: Unpack[ExplainOptions],
 ) -> RenderedReport:
-    """The report and its findings, with no file written.
+    """The page and the findings of `class_report`, without their files.
 
-    With `hide_names`, `numbers` gives the number to show for each student's id.
+    Args:
+        log: As for `class_report`, and so are `title`, `avoid` and `options`.
+        numbers: Hides the names, and gives the number to show for each student's id.
+
+    Example:
+        >>> render_report("demo", model="irt").findings["students"]
+        30
     """
     shown = read = read_log(log)
-    if hide_names and numbers is None:
-        shown = hidden(
-            read, aliases_in(extended_key(pd.DataFrame(columns=NAME_KEY_HEADERS), read), read)
-        )
-    elif hide_names and numbers is not None:
+    if numbers is not None:
         shown = hidden(read, {student: f"Student {n}" for student, n in numbers.items()})
-    return _render(read, shown, _settings(settings), title)
+    return _render(read, shown, _settings(options), title, avoid)
 
 
 def demo_report(out: FilePath | None = None, *, force: bool = False) -> dict[str, Any]:
@@ -173,20 +156,17 @@ def _render(
 ) -> RenderedReport:
     """`shown` is `read`, or the same with hidden names. A sheet to tag goes `beside` that path."""
     work, hide_names = by_name(classwork(shown)), shown is not read
-    pipeline, tracker = Pipeline(chosen, work.bank), ClassMasteryFilter().fit(work)
+    tracker = ClassMasteryFilter().fit(work)
+    tracer = _tracer(work, read, shown, tracker, chosen)
     scored = held_out_accuracy(without_texts(read), model=chosen.model, seed=chosen.seed)
     state = tracker.state(work)
     found = analyse_class(work, state)
-    real_ids = dict(zip(shown.students, read.students, strict=True))  # folds go by these
-    models = _held_out(read, [real_ids[each] for each in work.students], chosen)
-    ahead, stopped = next_steps(
-        work, pipeline, tracker, models, [*found.suspect_keys, *avoid], approve
-    )
+    ahead, stopped = next_steps(tracer, [*found.suspect_keys, *avoid], approve)
     document = ClassPage(work, state, tracker.track(work), found, ahead)
     sheet = beside and write_tag_sheet(read.bank, beside)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
-        "llm": pipeline.chat.name if pipeline.chat else None,
+        "llm": tracer.chat.name if tracer.chat else None,
         "llm_failures": sum(bool(each.failures) for each in ahead),
         "stopped": stopped,
         "untagged": sum(not each.concepts for each in read.bank),
@@ -205,18 +185,26 @@ def _render(
     return RenderedReport(html, findings, document)
 
 
-def _held_out(log: Log, students: list[str], chosen: Settings) -> list[Predictor]:
-    """For each of these students, a model that has not learnt from them."""
-    fitting = {"model": chosen.model, "seed": chosen.seed, "embedder": chosen.embedder}
-    tracer = ClassTracer(without_texts(classwork(log)), store=False, **fitting)
-    tracer.fit(Workers())
-    return list(map(tracer.model_for, students))
+def _tracer(
+    work: Log, read: Log, shown: Log, tracker: ClassMasteryFilter, chosen: Settings
+) -> Tracer:
+    """For the students of `work`. Their models are fitted by their real ids, which folds go by."""
+    real_ids = dict(zip(shown.students, read.students, strict=True))
+    held_out, cohort = HeldOutModels.of_class(without_texts(classwork(read)), chosen), Cohort(work)
+
+    def models(student: str) -> CohortModels:
+        others = cohort.without(work.student_code(student))
+        return CohortModels(held_out.model_for(real_ids[student]), tracker, others)
+
+    tracer = Tracer(work, models=models, **vars(chosen))  # which checks the settings before any fit
+    held_out.fit_all(Workers())
+    return tracer
 
 
-def _settings(given: dict[str, Any]) -> Settings:
+def _settings(given: Mapping[str, Any]) -> Settings:
     """Retrieval would download a model, so it is used only when asked for."""
-    for name in given.keys() - _SETTINGS:
-        raise unknown("report option", name, _SETTINGS)
+    for name in given.keys() - ExplainOptions.__annotations__:
+        raise unknown("report option", name, ExplainOptions.__annotations__)
     chosen = Settings(**given, store=False)
     return replace(chosen, select=chosen.select or "similar")
 

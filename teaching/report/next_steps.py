@@ -1,24 +1,22 @@
 """For each student: what to practise next, and the explained prediction for the first of those."""
 
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any
 
 import numpy as np
 
-from ...graph.commands import WithinBudget, run_approved
-from ...graph.estimate import Approval
-from ...graph.pipeline import Case, Pipeline
+from ...graph import Tracer
+from ...graph.commands import WithinBudget
+from ...graph.estimate import Approval, ask_approval
+from ...graph.state import TraceRequest
 from ...models import Predictor
-from ...nodes import Claim, Prediction, State
+from ...nodes import Claim, Prediction
 from ...nodes.analyse import analyse
-from ...nodes.explain import explain
+from ...nodes.explain import planned_claims
 from ...nodes.observe import observe
 from ...nodes.predict import predictions
-from ...nodes.tasks import RightOrWrong
-from ...records import Bank, Log, Queries, Target
+from ...records import Bank, Log, Queries
 from ...records.progress import progress
-from ...retrieval import Cohort
-from ..mastery_filter import ClassMasteryFilter
 from ..recommender import Recommendation, Recommender
 
 
@@ -42,61 +40,52 @@ def without_texts(log: Log) -> Log:
 
 
 def next_steps(
-    log: Log,
-    pipeline: Pipeline,
-    tracker: ClassMasteryFilter,
-    models: list[Predictor],
-    avoid: list[str],
-    approve: Approval | None,
+    tracer: Tracer, avoid: list[str], approve: Approval | None
 ) -> tuple[list[NextSteps], str | None]:
     """Each student's next steps, in order, and why the LLM stopped, if its budget ran out.
 
-    `models` has a model for each student. The exercises to `avoid` are a last resort.
-    Where no LLM wrote an explanation, templates do.
+    Nobody is sent to practise an exercise in `avoid`.
     """
-    cohort = Cohort(log)
-    context = replace(pipeline.context(log, models[0], cohort), filter=tracker)
+    log = tracer.log
+    models = list(map(tracer.model_for, log.students))
     recommenders = {model: Recommender(log, model, avoid=avoid) for model in set(models)}
-    practice, cases = list[list[Recommendation]](), list[Case]()
-    for code, model in enumerate(progress(models, "Choosing practice")):
-        first, *others = recommenders[model].recommend(log.students[code])
+    practice, requests = list[list[Recommendation]](), list[TraceRequest]()
+    for student, model in zip(progress(log.students, "Choosing practice"), models, strict=True):
+        first, *others = recommenders[model].recommend(student)
         practice.append([first, *(each for each in others if not each.full_marks)])
-        own = replace(context, model=model, cohort=cohort.without(code))
-        cases.append(Case(log.of_students([code]), Target(first.exercise), own))
-    traces = WithinBudget(
-        run_approved(pipeline, cases if pipeline.chat else [], len(cases), approve)
-    )
-    written = list(progress(traces, "Explaining", len(cases))) if pipeline.chat else []
+        requests.append({"student": student, "exercise": first.exercise.id})
+    ask_approval(approve, tracer, requests)
+    traces = WithinBudget(tracer.run_many(requests) if tracer.chat else ())
     found = [
-        NextSteps(
-            own, trace.prediction, trace.claims, (*trace.interpretations,), (*trace.failures,)
-        )
-        for own, trace in zip(practice, written, strict=False)
+        NextSteps(own, each.prediction, each.claims, (*each.interpretations,), (*each.failures,))
+        for each, own in zip(progress(traces, "Explaining", len(requests)), practice, strict=False)
     ]
-    predicted = _predictions(log, cases)
+    predicted = _predictions(tracer, models, [own[0].exercise.id for own in practice])
     found += [
-        NextSteps(practice[s], predicted[s], _from_templates(cases[s], predicted[s]))
-        for s in progress(range(len(found), len(cases)), "Explaining")
+        NextSteps(practice[s], predicted[s], _from_templates(tracer, requests[s], predicted[s]))
+        for s in progress(range(len(found), len(requests)), "Explaining")
     ]
     return found, traces.stopped
 
 
-def _predictions(log: Log, cases: list[Case]) -> dict[int, Prediction]:
+def _predictions(
+    tracer: Tracer, models: list[Predictor], targets: list[str]
+) -> dict[int, Prediction]:
     """By student, from one call of each model."""
-    targets = np.array([log.bank.codes[c.target.exercise.id] for c in cases], log.exercise.dtype)
-    queries = Queries(log, np.arange(len(cases)), log.lengths, targets, np.full(len(cases), np.nan))
-    found: dict[int, Prediction] = {}
-    for model in {case.context.model for case in cases}:
-        own = np.flatnonzero([case.context.model is model for case in cases])
-        found.update(
-            zip(own.tolist(), predictions(RightOrWrong(), model, queries.take(own)), strict=True)
-        )
+    log, found = tracer.log, dict[int, Prediction]()
+    codes = np.array([log.bank.codes[each] for each in targets], log.exercise.dtype)
+    queries = Queries(log, np.arange(len(codes)), log.lengths, codes, np.full(len(codes), np.nan))
+    for model in set(models):
+        own = np.flatnonzero([each is model for each in models])
+        made = predictions(tracer.task, model, queries.take(own))
+        found.update(zip(own.tolist(), made, strict=True))
     return found
 
 
-def _from_templates(case: Case, prediction: Prediction) -> list[Claim]:
-    """The graph's own nodes, around a prediction that was made in bulk."""
-    state, context = {**case.state(), "prediction": prediction}, replace(case.context, chat=None)
-    for node in (observe, analyse, explain):
-        state |= node(cast(State, state), context)
-    return state["explanation"]
+def _from_templates(tracer: Tracer, request: TraceRequest, prediction: Prediction) -> list[Claim]:
+    """What explain says with no LLM, around a prediction that was made in bulk."""
+    context = tracer.context(tracer.first_state(request), bulk=True)
+    state: Any = {**context.state, "prediction": prediction}
+    for node in (observe, analyse):
+        state |= node(state, context)
+    return planned_claims(state, context)

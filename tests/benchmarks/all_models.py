@@ -23,11 +23,10 @@ from filelock import FileLock
 from tabulate import tabulate
 
 from whykt.eval import Design
-from whykt.eval.split import Split
-from whykt.eval.targets import Targets
+from whykt.eval.split import Split, Targets
 from whykt.models import BASELINES, create, names
 from whykt.models.base import unmet_needs
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 from whykt.records import read_log
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -65,7 +64,7 @@ def measure(name, split):
     targets = Targets.draw(split.test, design, split.seed)
     p, seconds, stopped = np.empty(len(targets)), [], False
     for fold in split.batches(design, targets, len(targets)):
-        model, spent = timed_fit(name, split.cohort(design, fold.fold))
+        model, spent = timed_fit(name, split.folds(design).cohort(fold.fold))
         p[fold.index] = model.predict(targets.queries(fold.index))
         seconds.append(spent)
         stopped |= model.stopped is not None

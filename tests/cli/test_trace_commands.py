@@ -8,7 +8,7 @@ import typer
 from mock_server import DROP, MockServer, completion
 from scripted import EXERCISES, fill, small_class
 
-from whykt.cli.spending import Spending
+from whykt.cli.budget import BudgetOptions
 from whykt.graph.estimate import Estimate
 
 HEAVY = {"torch", "transformers", "sentence_transformers", "langchain_openai"}
@@ -172,9 +172,9 @@ def test_a_large_remote_run_needs_a_yes(monkeypatch, capsys):
     monkeypatch.setattr(sys.stdin, "isatty", lambda: False)
     large = Estimate(calls=3000)
     with pytest.raises(typer.BadParameter, match="--yes"):
-        Spending().approval(as_json=False)(large, True)
-    Spending(yes=True).approval(as_json=False)(large, True)
-    Spending().approval(as_json=False)(large, False)
+        BudgetOptions().approval(as_json=False)(large, True)
+    BudgetOptions(yes=True).approval(as_json=False)(large, True)
+    BudgetOptions().approval(as_json=False)(large, False)
     assert capsys.readouterr().err.count("About 3,000 calls") == 2
 
 

@@ -8,6 +8,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import httpx
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,39 +150,45 @@ def test_a_network_from_a_file_reads_new_texts_through_the_server(chroma, embedd
         assert chroma.encode() not in file.read("model.json")
 
 
-def test_the_server_is_sent_only_hashes_and_vectors(embedder):
-    nothing = Response({"id": "c", "ids": [], "embeddings": []})
-    with MockServer(lambda _: nothing) as mock:
-        options = {"select": "retrieval", "shots": 2, "model": "mean-of-shots"}
-        evaluate(demo_class(), embedder=embedder, chroma=mock.url, **options)
-    added = [body for body in mock.requests if "embeddings" in body]
-    assert added
-    assert {key for body in added for key in body} == {"ids", "embeddings"}
-    assert all(len(bytes.fromhex(key)) == 32 for b in mock.requests for key in b.get("ids", ()))
+def forwarding_to(chroma, failures=0):
+    """A mock in front of the real server. It answers 500 to the first requests for vectors."""
+
+    def respond(body):
+        nonlocal failures
+        if mock.paths[-1].endswith("/get") and (failures := failures - 1) >= 0:
+            return Response({"error": "InternalError", "message": "busy"}, 500)
+        method, content = ("POST", body) if body else ("GET", None)
+        reply = httpx.request(method, chroma + mock.paths[-1], json=content, trust_env=False)
+        return Response(reply.content, reply.status_code)
+
+    mock = MockServer(respond)
+    return mock
 
 
-def test_a_passing_internal_error_is_retried_and_a_lasting_one_is_reported(monkeypatch):
-    monkeypatch.setattr(server, "_PAUSES", (0, 0, 0))
-    made = Response({"id": "c"})
-    replies = [made, error(500), error(500), Response({"ids": ["a"]}), made, *[error(500)] * 4]
-    with MockServer(lambda _: replies.pop(0)) as mock:
-        with server.server_collection(mock.url, "c", {}) as stored:
-            assert stored.get(["a"], []) == {"ids": ["a"]}
-        with (
-            pytest.raises(WhyktError, match="answered 500"),
-            server.server_collection(mock.url, "c", {}) as stored,
-        ):
-            stored.get(["a"], [])
-    assert replies == []
+def test_the_server_is_sent_only_hashes_and_vectors(chroma, embedder):
+    with forwarding_to(chroma) as mock:
+        options = {"select": "retrieval", "shots": 2, "model": "mean-of-shots", "store": False}
+        trace(demo_class(), "s1", embedder=embedder, chroma=mock.url.removesuffix("/v1"), **options)
+    sent = [body for body in mock.requests if body and "ids" in body]
+    assert {path.rpartition("/")[2] for path in mock.paths} >= {"add", "get", "query"}
+    assert not any(body.get("documents") or body.get("metadatas") for body in sent)
+    assert all(len(bytes.fromhex(key)) == 32 for body in sent for key in body["ids"])
 
 
-@pytest.mark.parametrize(
-    ("reply", "message"),
-    [(HANG, "doesn't answer"), (error(503), "answered 503"), ("hello", "not a Chroma server")],
-)
-def test_a_server_that_is_no_use(embedder, monkeypatch, reply, message):
+def test_a_passing_internal_error_is_retried_and_a_lasting_one_is_reported(
+    chroma, embedder, monkeypatch
+):
+    monkeypatch.setattr(server, "_FIRST_PAUSE", 0)
+    with forwarding_to(chroma, failures=3) as mock:
+        assert ExerciseIndex(embedder, mock.url.removesuffix("/v1")).vectors(EXERCISES[:2]).any()
+    with forwarding_to(chroma, failures=4) as mock, pytest.raises(WhyktError, match="busy"):
+        ExerciseIndex(embedder, mock.url.removesuffix("/v1")).vectors(EXERCISES[:2])
+
+
+@pytest.mark.parametrize("reply", [HANG, error(503), "hello"])
+def test_a_server_that_is_no_use(embedder, monkeypatch, reply):
     monkeypatch.setattr(server, "REPLY_SECONDS", 0.3 if reply is HANG else 30)
-    with MockServer(lambda _: reply) as mock, pytest.raises(WhyktError, match=message):
+    with MockServer(lambda _: reply) as mock, pytest.raises(WhyktError, match="doesn't answer"):
         ExerciseIndex(embedder, mock.url).vectors(EXERCISES)
 
 

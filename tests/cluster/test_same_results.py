@@ -17,10 +17,10 @@ import pytest
 from mock_server import MockServer, completion
 
 from whykt.eval import compare, evaluate, fit
-from whykt.graph import clean_runs, list_runs, load_run, trace_all, whole_class
+from whykt.graph import build_graph, clean_runs, list_runs, load_run, trace_all, tracer
 from whykt.graph.cluster import installed, workers_at
 from whykt.llm import LLMOptions
-from whykt.nodes.tasks.code_metrics import codebleu
+from whykt.nodes.tasks.code.similarity import codebleu
 from whykt.records import InputError, read_log
 from whykt.records.demo import demo_class
 from whykt.records.demo_programs import demo_programming_class
@@ -62,7 +62,7 @@ def workers_of(marks, what):
 
 @pytest.fixture(autouse=True)
 def _small_jobs(monkeypatch):
-    monkeypatch.setattr(whole_class, "STUDENTS_AT_ONCE", 3)
+    monkeypatch.setattr(tracer, "_TRACES_A_JOB", 3)
 
 
 @pytest.fixture
@@ -105,6 +105,15 @@ def test_a_task_with_its_own_node(address, own):
     result = same_evaluation(address, LOG, max_targets=20, **options)
     assert result.predictions.p.between(0.25, 0.75).all()
     assert workers_of(own, "node") == 2
+
+
+def test_a_changed_graph(address):
+    def by_length(state):
+        return {"prediction": state["prediction"] | {"value": 1 / (len(state["past"]) + 2)}}
+
+    options = {"graph": build_graph().insert(by_length, after="predict"), "model": "majority"}
+    result = same_evaluation(address, LOG, max_targets=20, **options)
+    assert result.predictions.p.tolist() == (1 / (result.scored.targets.seen + 2)).tolist()
 
 
 def test_a_module_that_the_workers_cannot_import(address, own, monkeypatch):

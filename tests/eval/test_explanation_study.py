@@ -115,4 +115,4 @@ def test_a_failed_analysis_is_counted_in_the_paper_recipe():
     chat = Scripted(reply=lambda prompt: None if prompt.labels else "sorry")
     report = evaluate(small_class(), llm=chat, recipe="paper", shots=2, **SETTINGS).report
     assert (report["answers"], report["failed"]) == (24, 20)  # a first answer has no shots
-    assert any("analysis or interpretation" in note for note in report["notes"])
+    assert any("an earlier call failed" in note for note in report["notes"])

@@ -9,12 +9,12 @@ import pytest
 from scripted import EXERCISES, small_class
 from sklearn.metrics import roc_auc_score
 
-from whykt.eval import bulk, compare, evaluate, fit
-from whykt.graph import Case, Pipeline, Settings
+from whykt.eval import compare, evaluate, fit, runner
+from whykt.graph import build_graph
 from whykt.graph.cluster import workers
 from whykt.models.baselines import Majority
 from whykt.nodes.tasks import RightOrWrong
-from whykt.records import InputError, Queries, read_log
+from whykt.records import InputError, read_log
 from whykt.retrieval import ExerciseIndex
 
 
@@ -122,19 +122,16 @@ def test_bulk_predictions_are_the_graphs(select, protocol, monkeypatch):
         return np.array([np.random.default_rng(int(e.id)).normal(size=4) for e in exercises])
 
     monkeypatch.setattr(ExerciseIndex, "vectors", vectors)
-    monkeypatch.setattr(bulk, "ANSWERS_AT_ONCE", 7)
+    monkeypatch.setattr(runner, "ANSWERS_AT_ONCE", 7)
     exercises = EXERCISES[["exercise", "concepts"]]
     train = read_log(small_class(), exercises=exercises)
     test = read_log(small_class({"x": "1001101110", "y": "01101"}), exercises=exercises)
     options = {"select": select, "shots": select and 3, "seed": 7, "store": False}
     result = evaluate(train, test, protocol=protocol, **options)
 
-    pipeline = Pipeline(Settings(**options), test.bank)
-    context, queries = pipeline.context(train), Queries.at_rows(test, np.arange(15))
-    if protocol == "paper":
-        queries = Queries.at_rows(test, np.array([8, 9, 14]), np.array([8, 8, 4]))
-    cases = (Case(queries.past(n), queries.target(n), context) for n in range(len(queries)))
-    expected = [pipeline.run(case).probability for case in cases]
+    by_graph = evaluate(train, test, protocol=protocol, graph=build_graph(), **options)
+    assert by_graph.scored.targets.seen[-1] == 4
+    expected = by_graph.predictions["p"].tolist()
     assert result.predictions["p"].tolist() == pytest.approx(expected, abs=1e-9)
     assert len(set(expected)) > 2
 

@@ -44,10 +44,10 @@ def test_each_rank_has_the_probability_in_the_file(log_file, options):
 def test_other_tasks_are_replayed(log, task):
     options = {"task": task, "select": "recent", "max_targets": 6}
     scored = evaluate(log, predictions="p.csv", **options)
-    line, value = scored.predictions.iloc[-1], scored.forecast.values[-1]
+    line, value = scored.predictions.iloc[-1], scored.scored.values[-1]
     found = replay("p.csv", student=line.student, exercise=line.exercise)
     exercise = found.exercise
-    assert found.prediction.summary == scored.forecast.task.describe(value, exercise)
+    assert found.prediction.summary == scored.scored.task.describe(value, exercise)
 
 
 def test_the_options_for_reading_and_a_test_log_are_kept(halves, whykt):

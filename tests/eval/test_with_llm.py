@@ -11,15 +11,15 @@ from scripted import Scripted, small_class
 
 from whykt import models
 from whykt.eval import Design, compare, evaluate, fit
-from whykt.eval.blending import learn_weight
-from whykt.eval.forecast import Forecast
-from whykt.eval.targets import Targets
+from whykt.eval.fitting import learn_weight
+from whykt.eval.predictions import Predictions
+from whykt.eval.split import Targets
 from whykt.graph import load_run
 from whykt.llm import LLMOptions, Reply, ServerDown
 from whykt.models.blend import blend, llm_weight
 from whykt.nodes import export_prompts
 from whykt.nodes.tasks import RightOrWrong
-from whykt.nodes.tasks.ranking import metrics
+from whykt.nodes.tasks.metrics import metrics
 from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 
@@ -172,7 +172,7 @@ def weight_for(correct, own, llm, student):
     order = np.argsort(student, kind="stable")
     log = read_log(pd.DataFrame({"student": student, "exercise": "e", "correct": correct}))
     targets, done = Targets.draw(log, Design(), 0), np.ones(len(log), bool)
-    return learn_weight(*(Forecast(RightOrWrong(), targets, p[order], done) for p in (own, llm)))
+    return learn_weight(*(Predictions(RightOrWrong(), targets, p[order], done) for p in (own, llm)))
 
 
 def test_noise_costs_next_to_nothing_whatever_the_sample():

@@ -9,7 +9,7 @@ from scripted import EXERCISES, OUTCOMES, Scripted, small_class
 
 from whykt import models
 from whykt.graph import Tracer
-from whykt.graph.steps import plain
+from whykt.graph.state import plain
 from whykt.records import InputError, Target, read_log
 
 CLASS = small_class(OUTCOMES | {"pupil-a": "110010101101"}).assign(score=lambda f: f.correct * 1.0)
@@ -69,7 +69,7 @@ def test_the_target_has_no_field_for_an_outcome():
 @pytest.mark.parametrize(("shown", "expected"), [(False, None), (True, 1.7e9 + 360)])
 def test_the_target_has_a_time_only_if_that_is_when_it_was_shown(shown, expected):
     tracer = Tracer(read_log(CLASS, exercises=EXERCISES, shown=shown), select="recent")
-    assert tracer.case("pupil-a", at=AT).target.shown_at == expected
+    assert tracer.first_state({"student": "pupil-a", "at": AT})["target"]["shown_at"] == expected
 
 
 def test_a_limit_on_shots_hides_the_other_answers_from_every_node():

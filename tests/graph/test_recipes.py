@@ -32,7 +32,7 @@ def test_the_number_of_calls_and_its_estimate(recipe, shots):
     chat = Scripted()
     tracer = Tracer(small_class(), EXERCISES, llm=chat, recipe=recipe, select="first", shots=shots)
     expected = {"grounded": 3, "paper": 2 * shots + 2, "direct": 1}[recipe]
-    assert estimate(tracer.pipeline, [tracer.case("pupil-a", at=6)], 10).calls == 10 * expected
+    assert estimate(tracer, [{"student": "pupil-a", "at": 6}], 10).calls == 10 * expected
     assert chat.prompts == []
     result = tracer.trace("pupil-a", at=6)
     assert len(chat.prompts) == expected
@@ -75,7 +75,7 @@ def test_the_llms_probability_counts_only_by_its_learnt_weight():
 def test_a_fault_is_named_in_one_retry_and_then_replaced():
     chat = Scripted(misreading_3)
     result = run(chat)
-    assert [step.node for step in result.steps][5:] == ["check", "interpret", "explain", "check"]
+    assert [step.node for step in result.steps][5:] == ["check", "explain", "check"]
     for retry in chat.prompts[3:]:
         assert "#3 was wrong" in retry.user
         assert len(retry.schema["properties"]) == 1
@@ -183,7 +183,7 @@ def test_a_long_history_is_cut_to_its_latest_records():
     call = tracer.trace("s", "7").steps[3].calls[0]
     assert "earlier left out)" in call.prompt
     assert "#400 " in call.prompt
-    assert "records fitted" in call.notes[0]
+    assert any("records fitted" in note for note in call.notes)
 
 
 def test_an_instruction_in_the_records_stays_text_and_its_lie_is_caught():

@@ -19,7 +19,13 @@ def test_a_run_keeps_what_each_node_read_said_and_gave(home):
     assert run["result"] == result.to_dict()
     predict = run["steps"][3]
     assert (predict["node"], predict["producer"]) == ("predict", "evidence model and scripted")
-    assert set(predict["input"]) == {"observation", "target", "knowledge"}
+    assert set(predict["input"]) == {
+        "observation",
+        "target",
+        "knowledge",
+        "interpretations",
+        "extras",
+    }
     assert predict["output"]["prediction"]["probability"] == result.probability
     [call] = predict["calls"]
     assert (call["prompt"], call["reply"]) == (chat.prompts[1].user, "right")
@@ -39,7 +45,7 @@ def test_runs_are_listed_newest_first_and_can_be_switched_off(home):
 
 def test_cleaning_erases_just_what_was_asked(home):
     stored(), stored("pupil-b")
-    assert clean_runs(older_than_days=1) == 0
+    assert clean_runs(older_than=1) == 0
     assert clean_runs(student="pupil-a") == 1
     content = (home / "runs" / "runs.sqlite").read_bytes()
     assert (b"pupil-a" in content, b"pupil-b" in content) == (False, True)

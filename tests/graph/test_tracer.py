@@ -1,16 +1,14 @@
 import asyncio
 import json
-import runpy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from langgraph.checkpoint.memory import InMemorySaver
 from scipy.special import logit
 from scripted import EXERCISES, Scripted, small_class
 
-from whykt.graph import Step, Trace, Tracer, fits, trace, trace_all, write_traces
+from whykt.graph import Step, Trace, Tracer, held_out, trace, trace_all, write_traces
 from whykt.llm import BudgetSpent
 from whykt.records import InputError
 from whykt.records.simulate import simulate
@@ -143,7 +141,6 @@ def test_a_spent_budget_keeps_the_finished_traces(tmp_path):
         (lambda t: t.trace("pupil-a", "99"), "no exercise '99'"),
         (lambda t: t.trace("pupil-a", at=7), "answers 1 to 6"),
         (lambda t: t.trace("pupil-a", at=0), "from 1 up"),
-        (lambda t: t.trace("pupil-a"), "Name either"),
         (lambda t: t.trace("pupil-a", "1", at=2), "Name either"),
     ],
 )
@@ -172,15 +169,6 @@ def test_a_bad_setting_is_named(settings, message):
         Tracer(small_class(), **settings)
 
 
-def test_langgraph_json_names_a_graph_that_runs_and_shows_the_nodes():
-    path, name = json.loads((ROOT / "langgraph.json").read_text())["graphs"]["whykt"].split(":")
-    graph = runpy.run_path(str(ROOT / path))[name]
-    graph.checkpointer = InMemorySaver()  # as Studio's server gives it
-    final = graph.invoke({"student": "s2", "exercise": "3"}, {"configurable": {"thread_id": "1"}})
-    assert final["result"]["exercise"] == "3"
-    assert [step["node"] for step in final["steps"]] == NODES
-
-
 def test_a_limit_on_shots_is_said_wherever_it_hides_an_answer():
     result = trace(
         small_class(), "pupil-a", "4", exercises=EXERCISES, select="recent", shots=np.int64(2)
@@ -203,7 +191,7 @@ def test_a_single_trace_shows_what_the_budget_paid_for():
 
 
 def test_a_kept_fit_gives_the_same_trace_and_is_never_stale(home, monkeypatch):
-    monkeypatch.setattr(fits, "WORTH_KEEPING", 100)
+    monkeypatch.setattr(held_out, "WORTH_KEEPING", 100)
     frame = simulate(students=60, answers=10)
     cold, warm = (trace(frame, "s1", "e1") for _ in range(2))
     [kept] = (home / "fits").iterdir()

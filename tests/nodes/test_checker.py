@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whykt.graph import Tracer
+from whykt.graph.tracer import sample_requests
 from whykt.nodes import Claim, ConceptState
 from whykt.nodes.checker.facts import Facts
 from whykt.nodes.checker.faults import judge, level_faults
+from whykt.nodes.observe import observe
 from whykt.records.demo import demo_class
 
 FACTS = facts_of(
@@ -127,9 +129,9 @@ def test_nonsense_neither_crashes_the_checker_nor_passes(sentence, claim):
 
 
 def template_faults(tracer, count):
-    for case in tracer.sampled_cases(count):
-        trace = tracer.pipeline.run(case)
-        observation = trace.steps[0].output["observation"]
+    for request in sample_requests(tracer, count):
+        trace, context = tracer.run(request), tracer.context(tracer.first_state(request))
+        observation = observe(context.state, context)["observation"]
         facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
         for claim in trace.claims + trace.interpretations:
             if claim.topic not in ("factors", "overall", "others"):

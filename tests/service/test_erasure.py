@@ -11,7 +11,7 @@ from scripted import EXERCISES, fill, small_class
 from served import explained, get, ok, post, row
 from sqlalchemy import select
 
-from whykt.graph import fits, list_runs, trace
+from whykt.graph import held_out, list_runs, trace
 from whykt.service.tables import metadata
 
 NAME, WORDS, TIME = "Zenobia-Quill", "my-own-words", 1_600_000_123.0
@@ -116,7 +116,7 @@ def test_an_explanation_that_an_erasure_overtakes_is_not_kept(start, llm):
 
 
 def test_the_command_line_erases_a_students_runs_replies_and_fits(home, llm, whykt, monkeypatch):
-    monkeypatch.setattr(fits, "WORTH_KEEPING", 1)
+    monkeypatch.setattr(held_out, "WORTH_KEEPING", 1)
     log = small_class()
     log.loc[log["student"] == "pupil-c", "response"] = WORDS
 

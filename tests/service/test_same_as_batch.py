@@ -202,11 +202,13 @@ def test_a_converted_log_is_posted_as_it_is(start, model_file, tmp_path):
         for each in simulated()
     ]
     rows[3] |= {"score": 0.6, "duration": 12, "response": "B"}
-    frame = pd.DataFrame([*rows, rows[14] | {"attempt": 2}]).assign(sitting=1, text="A question")
+    frame = pd.DataFrame([*rows, rows[14] | {"attempt": 2}]).assign(
+        sitting=1, text="A question", room="12"
+    )
     log, listed = tmp_path / "log.jsonl", tmp_path / "exercises.jsonl"
     convert(frame, log, exercises_out=listed)
     sent, exercises = (list(map(json.loads, f.read_text().splitlines())) for f in (log, listed))
-    assert {"attempt", "name", "quiz", "sitting"} < sent[0].keys()
+    assert {"attempt", "name", "quiz", "sitting", "columns.room"} < sent[0].keys()
     api = start(model=model_file)
     post(api, sent, course="rows alone")
     ok(api.post("/exercises", json=exercises))

@@ -132,6 +132,20 @@ def test_students_without_dates_are_exported_in_order_and_without_repeats(api):
     ]
 
 
+@pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
+def test_a_student_with_no_dates_is_traced_alike_from_the_export(
+    start, model_file, whykt, tmp_path
+):
+    api = start(model=model_file)
+    post(api, [*small_course("none"), row("eve", time=START), row("eve", time=START + DAY)])
+    (file := tmp_path / "log.json").write_bytes(api.get("/answers").content)
+    found = trace(file, "bob", "e2", model=model_file, select="recent", store=False)
+    assert_same_state(api, found.to_dict())
+    whykt(f"convert {file} --out {tmp_path}/log.csv")
+    assert pd.read_csv(tmp_path / "log.csv")["time"].count() == 2
+    assert api.get("/report").status_code == 200
+
+
 def test_a_later_tag_counts_once_two_students_give_it(api):
     def tags():
         [found] = get(api, "/exercises")

@@ -12,7 +12,7 @@ from scripted import Scripted, true_sentence
 from whykt import models
 from whykt.eval import evaluate
 from whykt.graph import Tracer
-from whykt.graph.steps import plain
+from whykt.graph.state import plain
 from whykt.models.choice.options import OTHER, Chances
 from whykt.nodes.tasks import load_task
 from whykt.records import Answer, Exercise, InputError, read_log

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whykt.models.code.writer import Program
-from whykt.nodes.tasks import code
-from whykt.nodes.tasks.code_metrics import codebleu, dist_1
+from whykt.nodes.tasks.code import task as code
+from whykt.nodes.tasks.code.similarity import codebleu, dist_1
 from whykt.records import Answer, Exercise
 from whykt.records.exercise import TestCase
 from whykt.records.verdicts import PASSED, Verdicts
@@ -51,7 +51,7 @@ def test_codebleu_is_quiet_the_same_in_every_process_and_leaves_no_child():
     pair = loop.format("a = b + c; d = a + b;"), loop.format("int e = a + b; c = e + d;")
     script = f"""
 import os, signal
-from whykt.nodes.tasks.code_metrics import codebleu
+from whykt.nodes.tasks.code.similarity import codebleu
 
 print(codebleu{pair!r}, codebleu("print(1)", "print(2)"), flush=True)  # the last has no data flow
 os.kill(os.getpid(), signal.SIGKILL)

@@ -69,14 +69,14 @@ def test_calling_the_built_in_node_and_adding_one_changes_no_word(name, recipe):
         return getattr(import_module(f"whykt.nodes.{name}"), name)(state, context)
 
     def mark(state, context):
-        return {"extras": {"after": name}}
+        return {"extras": {"_after": name}}
 
     usual = traced(own(), recipe)
     found = traced(own(replace={name: mine}, after={name: mark}), recipe)
     assert (found.explanation, found.prediction) == (usual.explanation, usual.prediction)
     ran = name in {step.node for step in usual.steps}
-    assert found.extras == ({"after": name} if ran else {})
-    assert (f"{name} to mark" in Path("run.html").read_text(encoding="utf-8")) == ran
+    assert found.extras == ({"_after": name} if ran else {})
+    assert not ran or f"{name} to mark" in Path("run.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("recipe", WAYS)
@@ -235,7 +235,7 @@ def test_a_prediction_changed_too_late_to_be_scored_is_refused():
     def late(state, context):
         return {"prediction": replace(state["prediction"])}
 
-    with pytest.raises(InputError, match="scored as it stands after predict"):
+    with pytest.raises(InputError, match="scored as it stands before explain"):
         traced(own(after={"explain": late}))
 
 

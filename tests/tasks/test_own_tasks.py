@@ -123,7 +123,7 @@ def test_an_llm_that_knows_better_earns_the_prediction():
 def test_an_inserted_node_changes_the_scores_and_leaves_the_baselines():
     log, options = demo_class(), {"max_targets": 30, "select": "recent", "model": "exercise-mean"}
     usual, tempered = (evaluate(log, task=each, **options) for each in TASKS)
-    trust = (usual.forecast.targets.seen + 1) / (usual.forecast.targets.seen + 2)
+    trust = (usual.scored.targets.seen + 1) / (usual.scored.targets.seen + 2)
     assert np.allclose(tempered.predictions["p"], 0.5 + trust * (usual.predictions["p"] - 0.5))
     assert tempered["baselines"] == usual["baselines"]
 
@@ -155,7 +155,7 @@ def test_a_replaced_node_is_what_evaluate_scores():
     ("update", "message"),
     [
         (lambda state: {"mood": 1}, "under extras"),
-        (lambda state: None, "must return a dict"),
+        (lambda state: [], "must return a dict"),
         (lambda state: {"prediction": replace(state["prediction"], probability=0.01)}, "task.pred"),
     ],
 )
@@ -216,7 +216,7 @@ def test_a_task_registered_by_a_package_is_found(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[whykt.tasks]\nwary = cautious:Cautious\n")
     monkeypatch.syspath_prepend(tmp_path)
-    assert Tracer(read_log(capitals()), task="wary").pipeline.task.name == "cautious"
+    assert Tracer(read_log(capitals()), task="wary").task.name == "cautious"
     with pytest.raises(InputError, match=r"no task 'way'.*wary"):
         load_task("way")
 
@@ -255,7 +255,7 @@ def test_no_node_names_a_task():
 
 def test_a_program_is_interpreted_by_its_verdicts_and_is_never_a_guess():
     tracer = Tracer("demo-code", task="code", select="recent", model="previous", store=False)
-    traces = [tracer.pipeline.run(tracer.next_case(each)) for each in tracer.log.students[:12]]
+    traces = [tracer.trace(each) for each in tracer.log.students[:12]]
     readings = [claim for found in traces for claim in found.interpretations]
     assert {claim.cause for claim in readings} <= {"mastery", "slip", "gap"}
     mistakes = {claim.misconception for claim in readings if claim.outcome == "wrong"}

@@ -227,3 +227,11 @@ def test_a_ranking_holds_each_allowed_exercise_once_by_falling_gain(seed, out, t
     assert sorted(ids(found) + excluded) == sorted(bank["exercise"])
     assert [each.gain for each in found] == sorted((each.gain for each in found), reverse=True)
     assert all(each.gain > 0 and 0 < each.probability < 1 and each.reason for each in found)
+
+
+def test_one_mistyped_date_changes_no_other_students_advice():
+    frame = simulate(students=8, answers=20)
+    frame["time"] = 1.7e9 + 86_400 * (frame.index % 20)
+    typo = frame.assign(time=frame["time"].mask(frame.index == len(frame) - 1, 2.9e9))
+    idle = [Recommender(read_log(each)).state("s1").idle_days for each in (frame, typo)]
+    assert np.nanmax(idle[1]) == np.nanmax(idle[0]) < 20

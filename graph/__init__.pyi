@@ -1,0 +1,13 @@
+from .builder import TraceGraph as TraceGraph
+from .builder import build_graph as build_graph
+from .commands import trace as trace
+from .commands import trace_all as trace_all
+from .commands import write_traces as write_traces
+from .erasure import clean_runs as clean_runs
+from .result import Step as Step
+from .result import Trace as Trace
+from .runs import list_runs as list_runs
+from .runs import load_run as load_run
+from .settings import Settings as Settings
+from .tracer import Paused as Paused
+from .tracer import Tracer as Tracer

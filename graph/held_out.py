@@ -1,0 +1,228 @@
+"""Fitting models without the students whom they will predict. Traces and evaluations share this."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from importlib.metadata import version
+from pathlib import Path
+from threading import Lock
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import models
+from ..models import KnowledgeFilter, Predictor
+from ..models.code.okt.checkpoints import clear_checkpoints
+from ..models.evidence.model import EvidenceModel
+from ..nodes.tasks.predictors import fitted_model, new_predictor, simplest_predictor
+from ..records import Log, WhyktError
+from ..records.arrays import Ints
+from ..records.folds import student_folds
+from ..records.home import cache_folder
+from ..records.progress import progress
+from ..retrieval import Cohort
+from .cluster import Workers
+from .settings import Settings
+
+WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
+_KEPT_FILES = 20
+_LEAVE_ONE_OUT = 50  # a larger class is traced in folds, not with a fit for each student
+_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Test students whose id is also in `train` are dealt into folds; the rest join the first.
+
+    A fold learns from every training student but its own, or from the first `limit` of those.
+    With one log as both, that is cross-validation.
+    """
+
+    train: Log
+    test: Log
+    count: int
+    seed: int = 0
+    limit: int | None = None
+
+    @classmethod
+    def of_class(cls, log: Log) -> "Folds":
+        students = len(log.students)
+        return cls(log, log, students if students <= _LEAVE_ONE_OUT else _FOLDS)
+
+    @cached_property
+    def in_train(self) -> Ints:
+        """For each test student, the position of the training student with that id, or -1."""
+        return pd.Index(self.train.students).get_indexer(pd.Index(self.test.students))
+
+    @cached_property
+    def of_student(self) -> Ints:
+        """Each test student's fold."""
+        shared, folds = self.in_train >= 0, np.zeros(len(self.test.students), np.int32)
+        names = replace(self.test, students=self.test.students[shared])
+        folds[shared] = student_folds(names, self.count, self.seed)
+        return folds
+
+    def learners(self, fold: int) -> Ints:
+        """The training students of a fold, in file order."""
+        own = self.in_train[self.of_student == fold]
+        return np.setdiff1d(np.arange(len(self.train.students)), own)[: self.limit]
+
+    def cohort(self, fold: int) -> Log:
+        return self.train.of_students(self.learners(fold))
+
+
+@dataclass(frozen=True)
+class CohortModels:
+    """All that a trace of one student takes from other students."""
+
+    model: Predictor[Any]
+    filter: KnowledgeFilter
+    cohort: Cohort
+
+
+@dataclass(frozen=True)
+class TimedFit:
+    model: Predictor[Any]
+    seconds: float = 0
+
+
+class HeldOutModels:
+    """The model of `settings` for each fold, fitted when it is first needed.
+
+    Args:
+        folds: Who is learnt from for whom.
+        settings: Name the task, the model, its embedder and the seed.
+        shared: Where several of these keep their models, so that none is loaded or fitted twice.
+        tracing: For traces of a class: tallies count every classmate, and large fits are cached.
+    """
+
+    def __init__(
+        self,
+        folds: Folds,
+        settings: Settings,
+        shared: dict[object, Any] | None = None,
+        tracing: bool = False,
+    ) -> None:
+        self.folds, self.task, self._tracing = folds, settings.task_type, tracing
+        self._seed, self._embedder = settings.seed, settings.embedder
+        self._shared = {} if shared is None else shared
+        self._name = str(settings.model) if settings.uses_model else simplest_predictor(self.task)
+        if (key := (type(self.task), settings.model)) not in self._shared:
+            self._shared[key] = fitted_model(settings.model, self.task)
+        self.given: Predictor[Any] | None = self._shared[key]  # a model that came fitted
+        self.fits: dict[int, TimedFit] = {}
+        self._by_fold: dict[int, CohortModels] = {}
+        self._lock = Lock()
+
+    @classmethod
+    def of_class(cls, log: Log, settings: Settings) -> "HeldOutModels":
+        return cls(Folds.of_class(log), settings, tracing=True)
+
+    def __call__(self, student: str) -> CohortModels:
+        code = self.folds.test.student_code(student)
+        fold = int(self.folds.of_student[code])
+        with self._lock:  # threads that need one fit wait for it
+            if fold not in self._by_fold:
+                self._by_fold[fold] = self._cohort_models(fold)
+        found = self._by_fold[fold]
+        found.model.embedder = self._embedder
+        return replace(found, cohort=found.cohort.without(code)) if self._tracing else found
+
+    def model_for(self, student: str) -> Predictor[Any]:
+        """The model that has not learnt from this student."""
+        return self.fit(int(self.folds.of_student[self.folds.test.student_code(student)])).model
+
+    def fit(self, fold: int) -> TimedFit:
+        fit_folds([(self, fold)], Workers())
+        self.fits[fold].model.embedder = self._embedder
+        return self.fits[fold]
+
+    def fit_all(self, workers: Workers) -> None:
+        fit_folds([(self, fold) for fold in np.unique(self.folds.of_student).tolist()], workers)
+
+    def _cohort_models(self, fold: int) -> CohortModels:
+        model = self.fit(fold).model
+        mastery = model.knowledge_filter() or KnowledgeFilter().fit(self.folds.cohort(fold))
+        cohort = self._whole_class if self._tracing else Cohort(self.folds.cohort(fold))
+        return CohortModels(model, mastery, cohort)
+
+    @cached_property
+    def _whole_class(self) -> Cohort:
+        return Cohort(self.folds.train)
+
+    def _key(self, fold: int) -> object:
+        learners = self.folds.learners(fold).tobytes()
+        return type(self.task), self._name, self._seed, self._embedder, learners
+
+    def _job(self, fold: int) -> partial[TimedFit]:
+        model = new_predictor(self.task, self._name)
+        model.embedder = self._embedder
+        learners = self.folds.learners(fold)
+        return partial(_fit, model, self.folds.train, learners, self._seed, self._tracing)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A Ray worker is sent this one's fits, and no other's."""
+        return vars(self) | {"_shared": {}, "_by_fold": {}, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=Lock())
+
+
+def fit_folds(wanted: Iterable[tuple[HeldOutModels, int]], workers: Workers) -> None:
+    """Make each fit that these folds still lack. They share one training log and one `shared`."""
+    lacking = [(each, fold) for each, fold in wanted if fold not in each.fits]
+    keyed = [(each, fold, each._key(fold)) for each, fold in lacking if each.given is None]
+    if jobs := {key: each._job(fold) for each, fold, key in keyed if key not in each._shared}:
+        first = keyed[0][0]
+        fits = workers.fit(list(jobs.values()), len(workers.share(first.folds.train)))
+        first._shared.update(zip(jobs, progress(fits, "Fitting", len(jobs)), strict=True))
+    for each, fold, key in keyed:
+        each.fits[fold] = each._shared[key]
+    for each, fold in lacking:
+        if each.given is not None:
+            each.fits[fold] = TimedFit(each.given)
+
+
+def _fit(model: Predictor[Any], log: Log, learners: Ints, seed: int, keep: bool) -> TimedFit:
+    started, cohort = perf_counter(), log.of_students(learners)
+    if keep and type(model) is EvidenceModel and len(cohort) >= WORTH_KEEPING:
+        return TimedFit(_load_or_fit(model, cohort, seed))
+    return TimedFit(model.fit(cohort, seed), perf_counter() - started)
+
+
+def _load_or_fit(model: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
+    """A fit on disk is used only for the same data and code. Failing to keep one is no error."""
+    key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
+    with suppress(WhyktError):  # absent or damaged
+        return models.load(cache_folder("fits") / f"{key}.whykt")
+    model.fit(cohort, seed)
+    with suppress(WhyktError, OSError):
+        models.save(model, cache_folder("fits") / f"{key}.whykt", force=True)
+        for old in sorted(_cached_fits(), key=lambda file: file.stat().st_mtime)[:-_KEPT_FILES]:
+            old.unlink()
+    return model
+
+
+def clear_fits() -> None:
+    """Erase the cached fits, and training checkpoints too: both derive from students' records."""
+    try:
+        clear_checkpoints()
+        for path in _cached_fits():
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise WhyktError(f"{error.filename}: can't be erased ({error.strerror}).") from error
+
+
+def _cached_fits() -> list[Path]:
+    return list(cache_folder("fits").glob("*.whykt"))
+
+
+@cache
+def _code() -> str:
+    sources = sorted(Path(models.__file__).parent.rglob("*.py"))
+    code = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return f"{code.hexdigest()} {version('lightgbm')}"

@@ -1,0 +1,138 @@
+"""What a node is given besides the state: fitted models, settings and the LLM."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any, TypeVar, overload
+
+from pydantic import BaseModel
+
+from ..models import KnowledgeFilter, Predictor
+from ..retrieval import Cohort, Selector
+from .forms import Form
+from .llm_call import Labels, Question, RecordedChat, ReplyFormat, reply_format
+from .prompts import Prompts, TemplateSpec
+from .rendering import Cut, Mode, Renderer
+from .state import State, Update
+from .tasks import Task
+
+Model = TypeVar("Model", bound=BaseModel)
+
+Node = Callable[[State, "Context"], Update]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Who does what in a trace. `whykt.graph.wiring` joins a recipe's nodes."""
+
+    name: str
+    nodes: Mapping[str, Node]
+    uses_model: bool  # if not, an LLM predicts alone, and sees nothing but the shots
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one execution of a node may use. Nothing here has learnt from the traced student."""
+
+    task: Task[Any]
+    recipe: Recipe
+    model: Predictor[Any]
+    filter: KnowledgeFilter
+    cohort: Cohort
+    selector: Selector
+    shots: int | None  # a number limits every node to that many answers
+    peers: int
+    mode: Mode
+    language: str
+    prompts: Prompts
+    llm: RecordedChat
+    state: State  # what `ask` fills its placeholders from
+    prediction_only: bool = False  # if so, nothing will read interpretations or factors
+
+    @property
+    def has_llm(self) -> bool:
+        return self.llm.connected
+
+    @overload
+    def ask(self, template: TemplateSpec, schema: type[Model], /, **values: Any) -> Model: ...
+
+    @overload
+    def ask(self, template: TemplateSpec, schema: Form | Labels, /, **values: Any) -> Any: ...
+
+    def ask(self, template: TemplateSpec, schema: Any, /, **values: Any) -> Any:
+        """Ask the LLM. The call is recorded, counted against the budget and cached.
+
+        A prompt that is too long is cut, and an unusable reply is asked for once more.
+
+        Args:
+            template: Jinja text, the `Path` of a file of it, or the name of one of whykt's own
+                templates. It may use `shots`, `target`, `question`, `others`, `knowledge`,
+                `interpretations`, `prediction`, `extras`, `form`, `language` and `recipe`.
+            schema: A pydantic model, or a form of `Choice` and `Writing`; or a tuple of words, to
+                get a probability for each.
+            values: Further placeholders. Text is quoted, so that it can't pass for an instruction.
+                A function is given the `Renderer`, and its result is used as it is.
+
+        Raises:
+            CallFailed: If there is no LLM, or no usable reply. Unless the node catches this, it
+                changes nothing, the trace lists the failure, and the graph goes on.
+
+        Example:
+            >>> class Hint(BaseModel):
+            ...     hint: str
+            >>> context.ask("Give a hint for {{ target }}.", Hint).hint  # doctest: +SKIP
+        """
+        return self.ask_with(template, reply_format(schema), values)
+
+    def ask_with(
+        self,
+        template: TemplateSpec,
+        wanted: ReplyFormat,
+        values: Mapping[str, Any],
+        faults: Sequence[str] = (),
+    ) -> Any:
+        """`ask`, for a reply in the `ReplyFormat` that is `wanted`, told its earlier `faults`."""
+        placeholders = {**self._placeholders(), **values}
+        shots = len(self.state["observation"].shots) if "observation" in self.state else 0
+        question = Question(self.prompts, template, placeholders, wanted, self.renderer, shots)
+        return question.ask(self.llm, faults)
+
+    def renderer(self, cut: Cut | None = None) -> Renderer:
+        """Puts records and findings into words for an LLM, hiding what the mode hides."""
+        shots = self.state["observation"].shots if "observation" in self.state else []
+        return Renderer(self.mode, shots, self.state["target"].exercise, cut, self.task.render)
+
+    def _placeholders(self) -> dict[str, Callable[[Renderer], Any]]:
+        """Each is worked out only if the template uses it."""
+        state = self.state
+        found: dict[str, Callable[[Renderer], Any]] = {
+            "language": lambda _: self.language,
+            "recipe": lambda _: self.recipe.name,
+            "question": lambda _: self.task.question,
+            "target": lambda view: self.task.render_target(state["target"].exercise, view),
+            "interpretations": lambda view: view.interpretations(state["interpretations"]),
+            "extras": lambda view: view.extras(state["extras"]),
+        }
+        if "observation" in state:
+            found["shots"] = lambda view: view.shots(state["observation"].shots)
+            found["others"] = lambda view: view.others(state["observation"])
+            found["knowledge"] = lambda view: view.knowledge(
+                state["observation"].needed(state["knowledge"]), counts=True
+            )
+        if "prediction" in state:
+            found["prediction"] = lambda view: view.prediction(state["prediction"])
+        return found
+
+
+def built_in(node: Node) -> Node:
+    """Mark the default form of a node. Calling it runs the form that the trace's recipe has.
+
+    So a user's node can build on `observe` or `predict` under any recipe, and with a changed state.
+    """
+
+    @wraps(node)
+    def run(state: State, context: Context) -> Update:
+        own = context.recipe.nodes.get(node.__name__, run)
+        return (node if own is run else own)(state, replace(context, state=state))
+
+    return run

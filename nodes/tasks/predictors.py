@@ -1,0 +1,122 @@
+"""A task's predictors: finding one by name, and checking what it predicts."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ... import models
+from ...models import Predictor
+from ...models.base import CORRECT
+from ...models.score.forecast import ScoreForecast
+from ...records import InputError, Queries
+from ...records.errors import unknown
+from .registry import DEFAULT_TASK, TaskSpec, load_task
+from .task import Task
+from .validation import misuse
+
+ModelSpec = str | os.PathLike[str] | Predictor[Any]
+
+
+def predictor_names(task: Task[Any]) -> list[str]:
+    shared = models.names(task.outcome) if task.outcome else []
+    return sorted({*shared, *(each.name for each in task.predictors)})
+
+
+def new_predictor(task: Task[Any], name: str) -> Predictor[Any]:
+    """An unfitted predictor for this task."""
+    if own := next((each for each in task.predictors if each.name == name), None):
+        return own()
+    if ":" not in name and name not in predictor_names(task):
+        raise unknown("model", name, predictor_names(task), f"The {task.name} task")
+    return _suited(task, models.create(name, task.outcome or task.name))
+
+
+def fitted_model(spec: ModelSpec, task: TaskSpec = DEFAULT_TASK) -> Predictor[Any] | None:
+    """The model that `spec` holds ready, or None if it names one that has yet to be fitted."""
+    task = load_task(task)
+    if isinstance(spec, Predictor):
+        return _suited(task, spec)
+    if isinstance(spec, str) and spec in predictor_names(task):
+        return None
+    path = Path(spec)
+    if path.exists() or (":" not in path.name and (path.suffix or len(path.parts) > 1)):
+        return _suited(task, models.load(path, task.predictors))
+    new_predictor(task, str(spec))  # fails now, if it is going to
+    return None
+
+
+def model_name(spec: ModelSpec) -> str:
+    return spec.name if isinstance(spec, Predictor) else os.fspath(spec)
+
+
+def simplest_predictor(task: Task[Any]) -> str:
+    """The one that stands by in the recipes where an LLM predicts alone."""
+    return next(iter(task.baselines), task.model)
+
+
+def baseline_to_beat(task: Task[Any]) -> str | None:
+    """The baseline that a model is flagged for not reaching."""
+    first = next(iter(task.baselines), None)
+    return "exercise-mean" if "exercise-mean" in task.baselines else first
+
+
+def _suited(task: Task[Any], model: Predictor[Any]) -> Predictor[Any]:
+    if model.outcome not in (task.outcome, task.name) and type(model) not in task.predictors:
+        raise InputError(
+            f"The model {model.name} predicts the outcome {model.outcome!r}, so it doesn't "
+            f"suit the {task.name} task. Change --task or --model."
+        )
+    return model
+
+
+def as_array(task: Task[Any], values: Sequence[Any]) -> np.ndarray:
+    """Predictions in one dimension: floats where they are probabilities, and else objects."""
+    if task.outcome == CORRECT:
+        return np.asarray(values, float)
+    if task.outcome == "score":  # a predictor may give plain numbers
+        values = [ScoreForecast(float(v)) if isinstance(v, Real) else v for v in values]
+    return np.fromiter(values, object, len(values))
+
+
+def predict_values(task: Task[Any], model: Predictor[Any], queries: Queries) -> np.ndarray:
+    """The model's prediction for each query, once it is clear that they suit the task."""
+    values = as_array(task, model.predict(queries))
+    if values.shape != (len(queries),):
+        raise InputError(f"The model {model.name} must give each query one prediction.")
+    if values.dtype == object and pd.isna(values).any():
+        method = getattr(model, "guess", model.predict)
+        raise misuse(method, "must return a prediction, not None or NaN")
+    wanted, valid = _VALID.get(task.outcome or "", ("", lambda _: True))
+    if not valid(values):
+        raise InputError(f"The model {model.name} must give {wanted}.")
+    return values
+
+
+def _are_probabilities(values: np.ndarray) -> bool:
+    return bool(((values >= 0) & (values <= 1)).all())
+
+
+def _are_scores(values: np.ndarray) -> bool:
+    return all(isinstance(each, ScoreForecast) and 0 <= each.score <= 1 for each in values)
+
+
+def _are_distributions(values: np.ndarray) -> bool:
+    return all(
+        isinstance(each, Mapping)
+        and all(isinstance(option, str) for option in each)
+        and abs(sum(each.values()) - 1) < 1e-4
+        and min(each.values()) >= 0
+        for each in values
+    )
+
+
+_VALID: dict[str, tuple[str, Callable[[np.ndarray], bool]]] = {
+    CORRECT: ("probabilities from 0 to 1", _are_probabilities),
+    "score": ("scores from 0 to 1", _are_scores),
+    "choice": ("a dict of probabilities by option that sum to 1", _are_distributions),
+}
