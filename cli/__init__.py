@@ -69,7 +69,7 @@ def main() -> None:
             os._exit(_INTERRUPTED)
         raise
     except Exception as error:
-        from ..records.errors import InputError, WhyktError
+        from ..utils.errors import InputError, WhyktError
         from .user_errors import in_own_code
 
         ours = isinstance(error, WhyktError)

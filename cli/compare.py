@@ -33,7 +33,7 @@ def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
     """A config file supplies every option that the command line leaves out."""
     if path:
         from ..eval.config import read_config
-        from ..records.errors import unknown
+        from ..utils.errors import unknown
 
         config, known = read_config(path), {str(p.name): p for p in context.command.params}
         context.default_map = {}

@@ -39,7 +39,7 @@ def tell(message: str) -> None:
 
 def quoted(word: object) -> str:
     """A path as one word of a command that the user can paste into their shell."""
-    from ..records.extras import shell_word
+    from ..utils.extras import shell_word
 
     return shell_word(str(word))
 

@@ -68,7 +68,7 @@ class RecordOptions:
     def read(self, source: list[str] | None = None, notes: int | None = 5) -> "Log":
         """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
-        from ..records.progress import working
+        from ..utils.progress import working
 
         options = self.origin()
         own = options.pop("log")

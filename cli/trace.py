@@ -43,7 +43,7 @@ def trace(
         raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
     from ..graph.commands import TRACES
-    from ..records.output import check_outputs
+    from ..utils.output import check_outputs
 
     log, settings = records.read(), tracing.settings(calls)
     check_outputs((out, TRACES), force=force, inputs=[*log.reading.paths, tracing.model or ""])

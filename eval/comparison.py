@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..graph.pages import page_kind, write_page
 from ..records.export import write_csv
-from ..records.output import FileKind, FilePath, check_outputs, replacing, write_text
+from ..utils.output import FileKind, FilePath, check_outputs, replacing, write_text
 from .config import CONFIG, CONFIG_FILE, PREDICTIONS, PREDICTIONS_FILE, write_config
 from .paper import AXES, TITLES, Exhibit
 from .predictions import Predictions

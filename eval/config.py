@@ -16,7 +16,7 @@ from .. import models
 from ..llm import LLMOptions, without_credentials
 from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
-from ..records.output import FileKind, FilePath, write_text
+from ..utils.output import FileKind, FilePath, write_text
 from ..records.read import read_table
 from .experiment import Experiment
 from .runner import Runner

@@ -11,7 +11,7 @@ from ..graph.estimate import Approval
 from ..nodes.tasks.predictors import baseline_to_beat
 from ..records import LogSource, Source
 from ..records.export import write_csv
-from ..records.output import FilePath, check_outputs
+from ..utils.output import FilePath, check_outputs
 from .config import config_beside, config_of, prediction_outputs, provenance, write_config
 from .exchange import split_outputs, write_splits
 from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes

@@ -11,7 +11,7 @@ from ..nodes.tasks import RightOrWrong
 from ..records import InputError
 from ..records.export import write_csv
 from ..records.frames import answers_frame
-from ..records.output import FileKind, FilePath
+from ..utils.output import FileKind, FilePath
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import InputColumn

@@ -17,8 +17,8 @@ from ..nodes.state import DEFAULT_SHOTS
 from ..nodes.tasks import Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec, simplest_predictor
 from ..records import InputError
-from ..records.errors import unknown
-from ..records.output import FilePath
+from ..utils.errors import unknown
+from ..utils.output import FilePath
 from ..retrieval import SelectorSpec
 from .split import Design, ProtocolName
 

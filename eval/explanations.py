@@ -17,7 +17,7 @@ from ..nodes.checker.facts import Facts
 from ..nodes.checker.faults import MEASURES, NOT_WRITTEN, judge
 from ..nodes.observe import observe
 from ..records import InputError, LogSource, Source
-from ..records.progress import progress
+from ..utils.progress import progress
 
 
 def measure_explanations(

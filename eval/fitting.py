@@ -12,8 +12,8 @@ from ..models.blend import set_llm_weight
 from ..models.storage import MODEL_FILE
 from ..nodes.tasks.predictors import fitted_model, model_name, new_predictor, predictor_names
 from ..records import InputError, LogSource, Source
-from ..records.output import FilePath, check_outputs
-from ..records.progress import progress
+from ..utils.output import FilePath, check_outputs
+from ..utils.progress import progress
 from .config import provenance
 from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes
 from .predictions import Predictions

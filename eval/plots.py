@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
-from ..records.arrays import Floats
+from ..utils.arrays import Floats
 from .tables import Entry, label, telling
 
 

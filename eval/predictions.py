@@ -14,9 +14,9 @@ from ..graph.result import Trace
 from ..nodes.tasks import Task
 from ..nodes.tasks.metrics import CombinedTally, Scores, defined, is_elementwise, losses
 from ..nodes.tasks.predictors import as_array
-from ..records.arrays import Floats, Mask
-from ..records.errors import unknown
-from ..records.progress import progress
+from ..utils.arrays import Floats, Mask
+from ..utils.errors import unknown
+from ..utils.progress import progress
 from .split import Targets
 from .statistics import Bootstrap
 

@@ -14,10 +14,10 @@ import pandas as pd
 from ..llm import BudgetSpent, CallFailed, Chat, LLMOptions, LLMSpec, Prompt, connect
 from ..nodes import forms
 from ..records import InputError
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 from ..records.export import write_csv
-from ..records.output import FileKind, FilePath, check_outputs
-from ..records.progress import progress
+from ..utils.output import FileKind, FilePath, check_outputs
+from ..utils.progress import progress
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
 from ..records.text import read_text

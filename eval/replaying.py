@@ -11,8 +11,8 @@ from ..graph.targets import replay_note
 from ..nodes.types import outcome
 from ..records import InputError, LogSource, Source
 from ..records.cell_text import normalise, to_text
-from ..records.errors import unknown, whole_number
-from ..records.output import FilePath
+from ..utils.errors import unknown, whole_number
+from ..utils.output import FilePath
 from ..records.read import read_table
 from ..records.readers.cells import number
 from .comparing import plan

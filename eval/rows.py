@@ -8,7 +8,7 @@ import numpy as np
 
 from ..nodes.tasks import Task
 from ..nodes.tasks.predictors import baseline_to_beat
-from ..records.arrays import Mask
+from ..utils.arrays import Mask
 from .experiment import LLM_ALONE, Experiment, distinct
 from .predictions import Predictions, Usage
 from .runner import Runner

@@ -21,8 +21,8 @@ from ..models import Predictor
 from ..nodes.tasks import Task
 from ..nodes.tasks.predictors import model_name, predict_values
 from ..records import InputError, Queries
-from ..records.arrays import Ints
-from ..records.progress import progress
+from ..utils.arrays import Ints
+from ..utils.progress import progress
 from ..retrieval import DEFAULT_EMBEDDER, Selector, SelectorSpec
 from ..retrieval.selectors import Retrieval
 from .experiment import LLM_ALONE, Experiment

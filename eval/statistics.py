@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from ..nodes.tasks.metrics import CombinedTally, Metric, Scores, defined
-from ..records.arrays import Floats, Ints
+from ..utils.arrays import Floats, Ints
 
 RESAMPLES = 1000
 _BLOCK = 50  # resamples held at once

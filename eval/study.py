@@ -22,8 +22,8 @@ from ..nodes.rendering import Renderer
 from ..nodes.tasks import Task
 from ..records import InputError, LogSource, Source
 from ..records.export import write_csv
-from ..records.output import FileKind, check_outputs, replacing
-from ..records.progress import progress
+from ..utils.output import FileKind, check_outputs, replacing
+from ..utils.progress import progress
 
 KEY_FORMAT = {"format": "whykt-study-key", "version": 1}
 QUESTIONS = {

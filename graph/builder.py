@@ -12,8 +12,8 @@ from ..nodes.context import Recipe
 from ..nodes.recipes import RECIPES
 from ..nodes.tasks import Task, TaskSpec, load_task
 from ..records import InputError
-from ..records.errors import unknown
-from ..records.plugins import load_object
+from ..utils.errors import unknown
+from ..utils.plugins import load_object
 from .state import GraphState, TraceOutput, TraceRequest
 
 LOAD, FINISH = "load", "finish"  # the first node reads the request, and the last makes the trace

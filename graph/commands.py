@@ -6,8 +6,8 @@ from typing import Any, Generic, TypeVar, Unpack, cast
 
 from ..llm import BudgetSpent
 from ..records import LogSource, Source
-from ..records.output import FileKind, FilePath, check_outputs, replacing
-from ..records.progress import progress
+from ..utils.output import FileKind, FilePath, check_outputs, replacing
+from ..utils.progress import progress
 from .cluster import workers_at
 from .estimate import Approval, ask_approval, warn_of_llm
 from .held_out import HeldOutModels

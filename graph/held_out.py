@@ -20,10 +20,10 @@ from ..models.code.okt.checkpoints import clear_checkpoints
 from ..models.evidence.model import EvidenceModel
 from ..nodes.tasks.predictors import fitted_model, new_predictor, simplest_predictor
 from ..records import Log, WhyktError
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 from ..records.folds import student_folds
-from ..records.home import cache_folder
-from ..records.progress import progress
+from ..utils.home import cache_folder
+from ..utils.progress import progress
 from ..retrieval import Cohort
 from .cluster import Workers
 from .settings import Settings

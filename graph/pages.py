@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..records.output import FileKind, write_text
+from ..utils.output import FileKind, write_text
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
-from ..records.output import check_outputs
+from ..utils.output import check_outputs
 from . import summaries
 from .pages import TEMPLATES, page_kind, write_page
 from .summaries import Stored

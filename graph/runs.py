@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ..records.errors import InputError, WhyktError, unknown
-from ..records.home import data_folder
+from ..utils.errors import InputError, WhyktError, unknown
+from ..utils.home import data_folder
 
 FORMAT = 1
 

@@ -9,8 +9,8 @@ from ..nodes.recipes import RECIPES
 from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec
 from ..records import Bank, InputError
-from ..records.errors import unknown, whole_number
-from ..records.output import FilePath
+from ..utils.errors import unknown, whole_number
+from ..utils.output import FilePath
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 from ..retrieval.server import OnServer
 from .runs import RunStore

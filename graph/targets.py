@@ -8,8 +8,8 @@ import numpy as np
 
 from ..nodes.types import outcome
 from ..records import Exercise, InputError, Log, Queries, Target
-from ..records.arrays import Ints
-from ..records.errors import whole_number
+from ..utils.arrays import Ints
+from ..utils.errors import whole_number
 
 
 class TargetFinder:

@@ -14,8 +14,8 @@ from hashlib import sha256
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..records.errors import WhyktError
-from ..records.home import cache_folder
+from ..utils.errors import WhyktError
+from ..utils.home import cache_folder
 from .chat import Prompt, Reply
 from .parsing import is_answer
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..records.errors import WhyktError
+from ..utils.errors import WhyktError
 
 # Small vocabularies spend a token on every digit and mark, and up to one on each byte of Chinese.
 _PIECE = re.compile(r" ?(?:[a-z]{1,5}|[A-Z][a-z]{0,3})|[\s\S]")

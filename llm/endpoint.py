@@ -7,8 +7,8 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, quote_plus, unquote, urlsplit
 
-from ..records.errors import InputError
-from ..records.hosts import is_loopback_host
+from ..utils.errors import InputError
+from ..utils.hosts import is_loopback_host
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_KEY = "OPENAI_API_KEY"

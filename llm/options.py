@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..records.errors import InputError
+from ..utils.errors import InputError
 
 _LEAST = {"temperature": 0, "concurrency": 1, "context_tokens": 1, "max_calls": 0, "repeat": 0}
 _RESERVED = {"messages", "model", "stream"}

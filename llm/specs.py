@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, TypeAlias
 
-from ..records.errors import InputError
+from ..utils.errors import InputError
 from .cache import ReplyStore
 from .chat import Chat
 from .endpoint import Endpoint

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..records import Log, Queries
-from ..records.arrays import Floats, offsets
+from ..utils.arrays import Floats, offsets
 from .base import Predictor, Weights
 from .vocabulary import Vocabulary
 

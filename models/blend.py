@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from ..records.arrays import Floats
+from ..utils.arrays import Floats
 from .base import Predictor
 
 _META_KEY = "llm_weights"  # in a model's `meta`: the blend weight of each LLM, by its name

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..records import Log
-from ..records.arrays import Ints, offsets
+from ..utils.arrays import Ints, offsets
 from .training_fingerprint import answer_hashes
 
 # Two students are duplicates if they have enough exercises in common, enough of those are right

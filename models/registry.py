@@ -4,8 +4,8 @@ import pkgutil
 from importlib.metadata import entry_points
 from typing import Any
 
-from ..records.errors import InputError, unknown
-from ..records.plugins import load_object
+from ..utils.errors import InputError, unknown
+from ..utils.plugins import load_object
 from .base import CORRECT, Predictor
 
 BASELINES = ("majority", "exercise-mean", "mean-of-shots")

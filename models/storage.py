@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ..records.errors import InputError
-from ..records.output import FileKind, check_outputs, replacing
+from ..utils.errors import InputError
+from ..utils.output import FileKind, check_outputs, replacing
 from .base import CORRECT, Predictor
 from .registry import create, is_registered
 from .training_fingerprint import TrainingFingerprint

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from ..records import Log, Queries
-from ..records.arrays import Floats, Ints, offsets, ranges
+from ..utils.arrays import Floats, Ints, offsets, ranges
 from .running_statistics import (
     TOTAL,
     Columns,

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..records import Log
-from ..records.arrays import Ints, Mask, offsets
+from ..utils.arrays import Ints, Mask, offsets
 
 Hashes = NDArray[np.uint64]
 

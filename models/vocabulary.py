@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..records import Bank, Log
-from ..records.arrays import Ints, ranges
+from ..utils.arrays import Ints, ranges
 
 
 class BankSlots(NamedTuple):

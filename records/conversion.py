@@ -10,7 +10,7 @@ from . import lineage
 from .export import check_destination, write_table
 from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
-from .output import FileKind, FilePath, check_outputs
+from ..utils.output import FileKind, FilePath, check_outputs
 from .read import LogSource, read_log, read_table
 from .read_summary import file_of
 from .readers.options import ReadKeywords

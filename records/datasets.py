@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from .errors import WhyktError
-from .home import cache_folder
-from .output import replacing
+from ..utils.errors import WhyktError
+from ..utils.home import cache_folder
+from ..utils.output import replacing
 from .text import MAX_BYTES
 
 _ADDRESS = "https://raw.githubusercontent.com"

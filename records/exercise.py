@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Ints, offsets
+from ..utils.arrays import Ints, offsets
 
 # Three letters in a row, or one letter of a script that packs a word into one or two.
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from .arrays import Ints
+from ..utils.arrays import Ints
 from .log import Log
 
 

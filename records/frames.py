@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .arrays import Floats
+from ..utils.arrays import Floats
 from .cell_text import join_concepts
 from .exercise import Bank
 from .log import Log

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from .errors import InputError
-from .output import write_text
+from ..utils.errors import InputError
+from ..utils.output import write_text
 from .text import as_input_errors
 
 MANIFEST, _VERSION = ".whykt-converted.json", 1

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Floats, Ints, Mask, offsets, ranges
+from ..utils.arrays import Floats, Ints, Mask, offsets, ranges
 from .cell_text import to_half_width
-from .errors import unknown
+from ..utils.errors import unknown
 from .exercise import Bank, Exercise
 from .other_columns import OtherColumns
 from .read_summary import ReadSummary

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .arrays import Ints, offsets
+from ..utils.arrays import Ints, offsets
 from .cell_text import normalise, to_text, unescape_formula
 
 # `convert` writes this before each header, so that none is read back as one of whykt's columns.

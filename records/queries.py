@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from ..utils.arrays import Floats, Ints
 from .exercise import Exercise
 from .log import Log
 

@@ -6,7 +6,7 @@ from typing import Unpack
 
 import pandas as pd
 
-from .errors import InputError, unknown
+from ..utils.errors import InputError, unknown
 from .exercise import Exercise
 from .log import Log
 from .readers.exercise_tables import is_exercises, read_exercise_table

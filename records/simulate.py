@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from .arrays import Floats, Ints, ranges
+from ..utils.arrays import Floats, Ints, ranges
 from .cell_text import join_concepts
-from .errors import InputError
+from ..utils.errors import InputError
 from .exercise import Bank, Exercise
 
 GUESS, SLIP = 0.15, 0.05

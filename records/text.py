@@ -16,7 +16,7 @@ from zipfile import ZipFile
 import chardet
 import zstandard
 
-from .errors import InputError
+from ..utils.errors import InputError
 
 MAX_BYTES = 4 * 10**9
 _BLOCK_BYTES = 2**25  # decompressed at a time

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..records import Answer, Exercise, Log
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..records import InputError
-from ..records.arrays import Floats, offsets
-from ..records.progress import working
+from ..utils.arrays import Floats, offsets
+from ..utils.progress import working
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -63,7 +63,7 @@ class Embedder:
             return nullcontext()
         import torch
 
-        from ..records.hardware import hardware
+        from ..utils.hardware import hardware
 
         device, dtype = hardware()
         return torch.autocast(device, dtype) if dtype == torch.bfloat16 else nullcontext()

@@ -13,9 +13,9 @@ import numpy as np
 from filelock import FileLock
 
 from ..records import Exercise, InputError, WhyktError
-from ..records.arrays import Floats
-from ..records.home import cache_folder
-from ..records.progress import progress
+from ..utils.arrays import Floats
+from ..utils.home import cache_folder
+from ..utils.progress import progress
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .server import OnServer, server_collection
 

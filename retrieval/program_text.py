@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from ..records.arrays import Floats, Ints, offsets
+from ..utils.arrays import Floats, Ints, offsets
 
 LONGEST = 20_000  # characters of a program that are read
 _BUCKETS = 2**20

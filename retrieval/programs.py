@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..records import Queries
-from ..records.arrays import Floats, Ints
+from ..utils.arrays import Floats, Ints
 from .program_text import Bags
 from .selectors import Ranking, Retrieval
 

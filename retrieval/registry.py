@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..records import Bank, InputError
-from ..records.errors import unknown
-from ..records.plugins import load_object
+from ..utils.errors import unknown
+from ..utils.plugins import load_object
 from .embedder import DEFAULT_EMBEDDER
 from .index import ExerciseIndex, document
 from .selectors import Custom, First, Random, Recent, Retrieval, SelectFunction, Selector, Similar

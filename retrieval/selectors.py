@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Answer, Bank, InputError, Queries, Target
-from ..records.arrays import Floats, Ints, ranges
+from ..utils.arrays import Floats, Ints, ranges
 from .index import ExerciseIndex, document
 
 SelectFunction = Callable[[Sequence[Answer], Target, int], Iterable[Answer]]

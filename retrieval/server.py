@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 from ..records import InputError, WhyktError
-from ..records.hosts import is_loopback_host
+from ..utils.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     from chromadb import Collection

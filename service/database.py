@@ -21,8 +21,8 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ..records import InputError
-from ..records.extras import require_extra
-from ..records.home import data_folder
+from ..utils.extras import require_extra
+from ..utils.home import data_folder
 from .errors import BusyError, first_line
 from .tables import metadata
 

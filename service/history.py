@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
-from ..records.arrays import Mask, offsets
+from ..utils.arrays import Mask, offsets
 from ..records.cell_text import join_concepts
 from ..records.readers.repeats import find_repeats
 from ..records.readers.times import EPOCH

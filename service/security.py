@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..records.hosts import is_loopback_host
+from ..utils.hosts import is_loopback_host
 from .errors import RequestError, error_response
 
 LARGEST_BODY = 16 * 2**20  # bytes

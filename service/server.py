@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from ..records import InputError
-from ..records.extras import require_extra
-from ..records.hosts import is_loopback_host
+from ..utils.extras import require_extra
+from ..utils.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

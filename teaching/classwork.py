@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
-from ..records.arrays import Floats, Ints
+from ..utils.arrays import Floats, Ints
 from ..records.cell_text import natural_key
 
 _LONGEST_TEST = 30  # exercises

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints, Mask
+from ..utils.arrays import Floats, Ints, Mask
 from .classwork import occasions
 
 # A link in a cycle is kept only if enough students met its two concepts in the link's order.

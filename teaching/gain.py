@@ -10,7 +10,7 @@ from ..models.mastery.estimate import GOOD
 from ..models.mastery.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints, Mask
+from ..utils.arrays import Floats, Ints, Mask
 from .curriculum import Curriculum
 from .practice_state import PracticeState
 

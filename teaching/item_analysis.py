@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ..models.vocabulary import tags_of
-from ..records.arrays import Floats, Ints, Mask
+from ..utils.arrays import Floats, Ints, Mask
 from .classwork import group_means, occasions
 from .significance import ALPHA, ClassResiduals, low_by_bonferroni, t_test_z_scores
 

@@ -10,8 +10,8 @@ from ..models import create
 from ..nodes.tasks.predictors import ModelSpec, fitted_model
 from ..records import InputError, Log, LogSource, ReadKeywords, Source, read_log
 from ..records.export import check_destination, write_table
-from ..records.output import FileKind, FilePath, check_outputs
-from ..records.progress import working
+from ..utils.output import FileKind, FilePath, check_outputs
+from ..utils.progress import working
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
 from .classwork import classwork

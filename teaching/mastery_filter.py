@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from ..models import KnowledgeFilter
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 from .classwork import credit, group_means, occasions, reordered
 
 ESTIMATE_COLUMNS = ["mastery", "low", "high", "level"]

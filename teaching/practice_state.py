@@ -9,7 +9,7 @@ from ..models.mastery.estimate import MasteryRun
 from ..models.mastery.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..records.arrays import Floats, Ints, Mask
+from ..utils.arrays import Floats, Ints, Mask
 from .classwork import credit, last_positions, occasions, reordered
 
 _DAY = 86_400

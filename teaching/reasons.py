@@ -4,7 +4,7 @@ import numpy as np
 
 from ..nodes.types import outcome
 from ..nodes.wording import cited, listed
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 from .gain import HORIZON, GainModel, GainTerms, uncertainty_in
 from .practice_state import PracticeState
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..models import KnowledgeFilter, Predictor
 from ..records import Exercise, InputError, Log, Queries, Target
-from ..records.arrays import Mask
+from ..utils.arrays import Mask
 from .gain import GainModel, GainTerms
 from .practice_state import PracticeState
 from .reasons import ReasonWriter

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..records import InputError, Log, Source
-from ..records.arrays import Ints, Mask
-from ..records.errors import unknown
+from ..utils.arrays import Ints, Mask
+from ..utils.errors import unknown
 from ..records.read import read_exercises
 from ..records.text import open_text
 from .gain import GainModel

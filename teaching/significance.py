@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from ..records import Log
-from ..records.arrays import Floats, Ints, Mask
+from ..utils.arrays import Floats, Ints, Mask
 from .classwork import attempts, credit, group_means
 
 # Significance levels, each for all the flags of one kind in a whole class.

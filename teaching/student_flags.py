@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..records.arrays import Ints
+from ..utils.arrays import Ints
 from .classwork import occasions
 from .significance import ALPHA, STRICT_ALPHA, ClassResiduals, low_by_bonferroni, low_by_fdr
 from .topic_analysis import TopicAnalysis

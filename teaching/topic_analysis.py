@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..models.mastery.estimate import GOOD
 from ..models.vocabulary import tags_of
-from ..records.arrays import Mask
+from ..utils.arrays import Mask
 from .classwork import attempts, group_means
 from .significance import (
     ALPHA,

@@ -20,7 +20,7 @@ import grpc
 import psutil
 
 from ...records import InputError, WhyktError
-from ...records.hosts import is_loopback_host
+from ...utils.hosts import is_loopback_host
 
 if TYPE_CHECKING:
     from .driver import RayDriver

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from ...records.extras import require_extra
+from ...utils.extras import require_extra
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...records.errors import InputError
+from ...utils.errors import InputError
 from ..cache import cache_key
 
 

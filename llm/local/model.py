@@ -16,9 +16,9 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
-from ...records.errors import InputError
-from ...records.hardware import hardware
-from ...records.progress import working
+from ...utils.errors import InputError
+from ...utils.hardware import hardware
+from ...utils.progress import working
 from ..cache import cache_key
 from ..chat import ContextOverflow, Prompt, Reply, as_messages
 from ..options import LLMOptions

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit, logit
 
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 
 RATES = ("prior", "learn", "forget", "guess", "slip")
 PRIOR, LEARN, FORGET, GUESS, SLIP = range(len(RATES))

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from ...records import Bank, Log, Queries
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
 from ..timeline import Timeline, without_hidden_rows

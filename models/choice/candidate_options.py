@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ...records import Exercise, Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from .options import PRIOR_CHOICES, OptionCounts, OptionSet, distinct_choices
 
 _MAX_DENSE_CELLS = 2**24  # of a sparse table that is made dense for a lookup

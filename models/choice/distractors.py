@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from ...records import Log, Queries
-from ...records.arrays import Floats, Ints
-from ...records.progress import progress
+from ...utils.arrays import Floats, Ints
+from ...utils.progress import progress
 from ..base import Weights
 from ..timeline import without_hidden_rows
 from .candidate_options import CandidateOptions, OptionSlots, one_hot, values_at

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from ...records import Log, Queries
-from ...records.arrays import Floats, Ints, offsets, ranges
+from ...utils.arrays import Floats, Ints, offsets, ranges
 from .candidate_options import CandidateOptions, OptionSlots, one_hot, values_at
 from .options import OptionCounts
 

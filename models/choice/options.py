@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...records import Exercise, InputError, Log, Queries
-from ...records.arrays import Ints
+from ...utils.arrays import Ints
 from ..base import Weights
 
 OTHER = "(other)"  # stands for any options that neither a text nor a response has shown yet

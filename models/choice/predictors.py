@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ...records import Answer, Exercise, Log, Queries
-from ...records.progress import progress
+from ...utils.progress import progress
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
 from ..evidence.model import EvidenceModel

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.special import expit
 
 from ...records import Answer, Exercise, Log, Queries
-from ...records.arrays import offsets
-from ...records.progress import progress
+from ...utils.arrays import offsets
+from ...utils.progress import progress
 from ..base import Weights
 from ..logistic.solver import logistic_regression
 from .features import NamedValues, SubmissionFeatures

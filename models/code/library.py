@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ...records import Answer, Log
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ...retrieval.program_text import Bags, without_comments
 from ..base import Weights
 

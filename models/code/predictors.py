@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...records import Answer, Exercise, Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ...retrieval.program_text import grams
 from ..base import Weights, pasts_and_targets
 from .library import ProblemPrograms, ProgramLibrary

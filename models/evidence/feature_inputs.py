@@ -7,7 +7,7 @@ its place, and the same formulas run on that.
 import numpy as np
 from scipy.special import expit
 
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..mastery.kalman import FilterPrior, kalman_filter
 from ..mastery.rasch import RaschModel
 from ..running_statistics import Columns, StatisticReader

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...records.arrays import Floats, Ints, Mask
+from ...utils.arrays import Floats, Ints, Mask
 from ..running_statistics import Columns
 from ..timeline import Timeline
 from .feature_inputs import AnswerSignals, BatchInputs, FeatureInputs, fill_nan

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ...records import Log
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..base import Weights
 from ..mastery.rasch import EXERCISE_VARIANCE, RaschModel
 from ..running_statistics import Columns

@@ -6,7 +6,7 @@ They capture skills that the exercises' concept tags miss.
 import numpy as np
 from scipy import sparse
 
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..running_statistics import Columns
 from .feature_inputs import AnswerSignals, BatchInputs, FeatureInputs
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..running_statistics import Columns
 
 # The whole model when there is no cohort.

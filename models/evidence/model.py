@@ -9,7 +9,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from ...records import Exercise, Log, Queries
-from ...records.arrays import Floats, Mask
+from ...utils.arrays import Floats, Mask
 from ..base import FACTORS, Predictor, Weights
 from ..deduplicate import deduplicated
 from ..mastery.estimate import KnowledgeFilter

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from ...records.arrays import Floats, Ints, offsets
+from ...utils.arrays import Floats, Ints, offsets
 from .feature_inputs import BatchInputs, FeatureInputs
 
 WINDOW = 40  # how many answers back a related exercise may lie

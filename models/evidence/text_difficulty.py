@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...records import Bank, Exercise, InputError
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ...retrieval import ExerciseIndex
 from ..base import Weights
 from ..mastery.rasch import RaschModel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from .feature_inputs import BatchInputs, FeatureInputs, fill_nan
 
 _SECONDS_A_DAY = 86_400

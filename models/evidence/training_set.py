@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records import Log, Queries
-from ...records.arrays import Floats, Ints, Mask
+from ...utils.arrays import Floats, Ints, Mask
 from ..running_statistics import Columns
 from ..timeline import Timeline, without_hidden_rows
 from .features import batch_inputs, features

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...records import WhyktError
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..running_statistics import Columns
 from .training_set import TrainingSet
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ...records import Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
 from ..mastery.kalman import FilterPrior, kalman_filter

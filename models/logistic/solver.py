@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]  # from weights to a loss and its gradient
 

@@ -9,7 +9,7 @@ from pandas.api.extensions import ExtensionArray
 from scipy.special import expit
 
 from ...records import Answer, Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..deduplicate import deduplicated
 from ..running_statistics import TOTAL
 from ..timeline import BatchStatistics, Timeline

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..timeline import Timeline
 
 

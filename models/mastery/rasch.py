@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ...records import Bank, Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..vocabulary import Vocabulary, tags_of
 
 BASE = 1.0  # the prior mean of the log-odds of a right answer

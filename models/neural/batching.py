@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...records import Queries
-from ...records.arrays import Ints, ranges
+from ...utils.arrays import Ints, ranges
 from .exercise_encoder import ExerciseEncoder, ExerciseTensors
 
 BLANK = 2  # the outcome of the start marker, and of padding

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ...records import Bank, Exercise, Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ...retrieval import ExerciseIndex
 from ...retrieval.server import OnServer
 from ..base import Weights

@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from torch import Tensor, nn
 
 from ...records import Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..vocabulary import Vocabulary
 from .attention import CosineAttention
 from .batching import SequenceBatch

@@ -10,7 +10,7 @@ import torch
 from scipy.special import expit
 
 from ...records import Bank, Exercise, Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
 from ..vocabulary import tags_of

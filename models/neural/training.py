@@ -8,8 +8,8 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ...records import Log, Queries
-from ...records.arrays import Floats
-from ...records.progress import progress
+from ...utils.arrays import Floats
+from ...utils.progress import progress
 from .batching import Batcher, SequenceBatch
 from .exercise_encoder import ExerciseEncoder
 from .network import Network

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...records import Answer, Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 
 _MIN_CHANCE = 1e-4
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...records import Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..mastery.rasch import RaschModel
 from ..running_statistics import LAST, TOTAL, Columns
 from ..timeline import Chain, Timeline

@@ -10,7 +10,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from ...records import Log, Queries
-from ...records.arrays import Floats
+from ...utils.arrays import Floats
 from ..base import Predictor, Weights
 from ..baselines import ExerciseMean, base_rate
 from ..blend import log_odds

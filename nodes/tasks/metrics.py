@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Scores = dict[str, np.ndarray]  # what `Task.score` gives, as a column for each key

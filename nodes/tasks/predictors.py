@@ -14,7 +14,7 @@ from ...models import Predictor
 from ...models.base import CORRECT
 from ...models.score.forecast import ScoreForecast
 from ...records import InputError, Queries
-from ...records.errors import unknown
+from ...utils.errors import unknown
 from .registry import DEFAULT_TASK, TaskSpec, load_task
 from .task import Task
 from .validation import misuse

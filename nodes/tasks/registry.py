@@ -7,8 +7,8 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from ...models import Predictor
-from ...records.errors import InputError, unknown
-from ...records.plugins import load_file, load_object
+from ...utils.errors import InputError, unknown
+from ...utils.plugins import load_file, load_object
 from .metrics import Metric
 from .task import Task
 from .validation import list_of

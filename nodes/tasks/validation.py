@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...records.errors import InputError
+from ...utils.errors import InputError
 from ..forms import Choice, Writing
 from ..types import Claim
 from .metrics import is_elementwise

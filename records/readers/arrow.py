@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute
 from numpy.typing import NDArray
 
-from ..arrays import Ints
+from ...utils.arrays import Ints
 from ..cell_text import holds_objects, to_text
 
 compute: Any = pyarrow.compute  # a type checker can't see its functions, made at import

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from ..arrays import Floats, Ints, Mask, offsets
-from ..errors import InputError
+from ...utils.arrays import Floats, Ints, Mask, offsets
+from ...utils.errors import InputError
 from ..exercise import Bank
 from ..log import Log
 from ..other_columns import OtherColumns

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Floats
+from ...utils.arrays import Floats
 from ..cell_text import join_concepts, normalise
 from .arrow import is_text, try_cast
 from .table import InputColumn

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..exercise import Exercise
 from ..lineage import redundant_conversions
 from ..read_summary import FileSummary, ReadNote, file_of

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from ..text import TextFile
 from .headers import HEAD_ROWS, find_header

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..text import as_input_errors, check_size, read_bytes
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..cell_text import normalise, to_text, unescape_formula
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from ..text import TextFile, check_size, open_text, read_bytes
 from .arrow import blank_cells, to_arrow

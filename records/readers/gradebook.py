@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ...utils.arrays import Floats
 from ..cell_text import split_concepts
 from ..exercise import Exercise
 from ..read_summary import FileSummary, ReadNote

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Mask
+from ...utils.arrays import Floats, Mask
 from ..cell_text import to_half_width
 from ..exercise import Exercise
 from ..read_summary import FileSummary, ReadNote

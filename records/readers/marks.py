@@ -7,7 +7,7 @@ from types import EllipsisType
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ...utils.arrays import Floats, Ints, Mask
 from .cells import BLANKS, casefolded, number
 from .table import InputColumn
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..progress import progress
+from ...utils.errors import InputError
+from ...utils.progress import progress
 from ..read_summary import ReadNote
 from .arrow import to_arrow
 from .headers import NUMBERED

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 import pandas as pd
 
-from ..errors import InputError, unknown
+from ...utils.errors import InputError, unknown
 from .headers import LOG, header_key
 
 Source = str | os.PathLike[str] | pd.DataFrame

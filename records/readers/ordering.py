@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints
-from ..errors import InputError
+from ...utils.arrays import Floats, Ints
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from .table import TableAnswers
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..exercise import Exercise
 from ..log import Log
 from ..read_summary import ReadNote, ReadSummary

@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from ..cell_text import escape_formula
-from ..errors import InputError
-from ..progress import progress
+from ...utils.errors import InputError
+from ...utils.progress import progress
 from ..read_summary import ReadNote
 from ..text import as_input_errors, as_text_file, detect_encoding
 from . import progsnap_events

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from ..verdicts import Verdicts, normalise_verdict, write_verdicts
 from .arrow import blank_cells, to_arrow

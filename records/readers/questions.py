@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from .cells import number
 from .headers import LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC
 from .marks import is_unmarked, is_verdict

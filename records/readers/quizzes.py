@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..arrays import Mask
+from ...utils.arrays import Mask
 from ..read_summary import ReadNote, file_of, first_few
 from . import marks, moodle
 from .exercise_tables import quiz_question_id

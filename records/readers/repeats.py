@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints, Mask
+from ...utils.arrays import Ints, Mask
 from ..cell_text import split_concepts
 
 _BOOKKEEPING = ["concepts", "swapped", "untimed"]

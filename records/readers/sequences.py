@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from ..errors import InputError
+from ...utils.errors import InputError
 from .arrow import compute, is_text, to_arrow
 from .delimited import NumberedRow, note_titles
 from .formats import GENERIC, LogFormat

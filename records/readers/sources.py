@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..cell_text import natural_key
 from ..datasets import DATA_SETS, fetch
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from .files import SUFFIXES, without_compression
 from .options import Source

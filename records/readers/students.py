@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cell_text import to_half_width
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Mask
+from ...utils.arrays import Mask
 from .cells import number
 from .headers import ASSESSMENTS, LOG, SUMMARY, header_key
 from .marks import is_mark

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..arrays import Ints, Mask
+from ...utils.arrays import Ints, Mask
 from ..cell_text import normalise, to_text, unescape_formula
-from ..errors import InputError
+from ...utils.errors import InputError
 from ..exercise import Exercise
 from ..other_columns import OtherColumns
 from ..read_summary import FileSummary, ReadNote

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Floats
+from ...utils.arrays import Floats
 from ..read_summary import ReadNote
 from .arrow import blank_cells, try_cast
 from .cells import is_blank, number, numbers, plain_numbers

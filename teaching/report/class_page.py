@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...records import Log
-from ...records.progress import progress
+from ...utils.progress import progress
 from ..calibration import HeldOutAccuracy
 from ..class_analysis import ClassAnalysis
 from ..classwork import credit, group_means, last_positions, occasions

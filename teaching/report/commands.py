@@ -13,9 +13,9 @@ from ...graph.held_out import CohortModels, HeldOutModels
 from ...graph.settings import ExplainOptions, Settings
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
-from ...records.errors import unknown
+from ...utils.errors import unknown
 from ...records.export import write_csv_for_excel
-from ...records.output import FileKind, FilePath, check_outputs, free_name, write_text
+from ...utils.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ...retrieval import Cohort
 from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...records import Exercise, Log
-from ...records.output import FileKind, write_text
+from ...utils.output import FileKind, write_text
 from ..classwork import credit
 from ..topic_analysis import MIN_EVIDENCE
 from .templating import render

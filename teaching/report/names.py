@@ -12,7 +12,7 @@ import pandas as pd
 from ...records import Log
 from ...records.cell_text import natural_key
 from ...records.folds import student_folds
-from ...records.output import FileKind, free_name
+from ...utils.output import FileKind, free_name
 from ...records.read import read_table
 from ...records.readers.classify_tables import NAME_KEY_HEADERS
 

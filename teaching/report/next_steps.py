@@ -16,7 +16,7 @@ from ...nodes.explain import planned_claims
 from ...nodes.observe import observe
 from ...nodes.predict import predictions
 from ...records import Bank, Log, Queries
-from ...records.progress import progress
+from ...utils.progress import progress
 from ..recommender import Recommendation, Recommender
 
 

@@ -13,7 +13,7 @@ from ...nodes import Claim
 from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
-from ...records.arrays import Floats, Ints
+from ...utils.arrays import Floats, Ints
 from ..classwork import credit, occasions
 from ..mastery_filter import occasion_estimates
 from .next_steps import NextSteps

@@ -19,7 +19,7 @@ from whykt.models.registry import create
 from whykt.nodes.tasks.code.similarity import codebleu, dist_1
 from whykt.records import Queries, read_log
 from whykt.records.folds import student_folds
-from whykt.records.output import replacing
+from whykt.utils.output import replacing
 
 
 class Rows:

@@ -15,8 +15,9 @@ from scripted import EXERCISES, small_class
 from whykt import models
 from whykt.eval import compare
 from whykt.graph import list_runs, trace
-from whykt.records import InputError, WhyktError, extras, read_log
-from whykt.records.output import replacing
+from whykt.records import InputError, WhyktError, read_log
+from whykt.utils import extras
+from whykt.utils.output import replacing
 
 QUICK = "--model irt --folds 2"
 # Each command with the file that it writes, which in some is not the path that it is given.

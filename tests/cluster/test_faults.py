@@ -161,5 +161,5 @@ def test_only_the_option_names_a_cluster(whykt, monkeypatch):
 
 
 def test_the_extra_is_named_if_it_is_missing(whykt, monkeypatch):
-    monkeypatch.setattr("whykt.records.extras.find_spec", lambda _: None)
+    monkeypatch.setattr("whykt.utils.extras.find_spec", lambda _: None)
     assert 'pip install "whykt[ray]"' in whykt(f"{EVALUATE} --ray 127.0.0.1:1", code=2)

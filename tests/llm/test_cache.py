@@ -24,7 +24,7 @@ from whykt.llm import (
     erase_replies,
     metered,
 )
-from whykt.records.errors import WhyktError
+from whykt.utils.errors import WhyktError
 
 
 def variants(prompt, count):

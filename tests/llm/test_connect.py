@@ -7,7 +7,7 @@ from langchain_openai import ChatOpenAI
 from mock_server import RIGHT
 
 from whykt.llm import LLMOptions, connect
-from whykt.records.errors import InputError
+from whykt.utils.errors import InputError
 
 
 def test_importing_and_connecting_load_no_heavy_library(tmp_path):

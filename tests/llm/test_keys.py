@@ -11,7 +11,7 @@ from mock_server import RIGHT, error
 from whykt.llm import LLMOptions, ServerDown, connect, without_credentials
 from whykt.llm.endpoint import Endpoint
 from whykt.llm.server import ServerChat
-from whykt.records.errors import InputError
+from whykt.utils.errors import InputError
 
 ADDRESSES = {"OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_PROXY"}
 

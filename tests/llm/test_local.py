@@ -17,7 +17,7 @@ from whykt.llm.chat import CallCancelled
 from whykt.llm.concurrency import sleep
 from whykt.llm.local.decoding import JsonWriter
 from whykt.llm.local.engine import BatchingEngine
-from whykt.records.errors import InputError
+from whykt.utils.errors import InputError
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

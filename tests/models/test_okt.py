@@ -22,7 +22,8 @@ from whykt.models.code.okt.representation import END, CodeTokenizer, normalise_w
 from whykt.models.code.okt.settings import Settings
 from whykt.models.code.okt.training import validation_split
 from whykt.models.registry import create
-from whykt.records import InputError, Queries, extras, read_log
+from whykt.records import InputError, Queries, read_log
+from whykt.utils import extras
 
 MODELS = ["okt", "okt-lstm"]
 HABITS = [("n", "puts"), ("value", "printf")]  # a student keeps to one

@@ -6,8 +6,8 @@ from typing import Any
 
 from ....llm.cache import cache_key
 from ....records import WhyktError
-from ....records.home import cache_folder
-from ....records.output import replacing
+from ....utils.home import cache_folder
+from ....utils.output import replacing
 
 _FOLDER, _VERSION = "okt", 1
 

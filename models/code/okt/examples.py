@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ....records import Log, Queries
-from ....records.arrays import Ints
+from ....utils.arrays import Ints
 from .knowledge_state import HistoryEncoder
 from .networks import OKTNetwork
 from .representation import END, TextRepresentation

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....records import Log, Queries
-from ....records.arrays import Ints
+from ....utils.arrays import Ints
 from .okt_model import OKT
 from .settings import Settings
 

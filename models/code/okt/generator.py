@@ -13,7 +13,7 @@ from transformers.pytorch_utils import Conv1D
 from ....llm.local.checkpoint import Checkpoint
 from ....llm.local.model import load_weights
 from ....records import InputError
-from ....records.hardware import hardware
+from ....utils.hardware import hardware
 from .gpt2_forward import KeysAndValues, forward
 from .representation import END, CodeTokenizer, Tokens
 from .settings import Settings

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ....records import Queries
-from ....records.arrays import Ints
+from ....utils.arrays import Ints
 from .representation import TextRepresentation, program_of, prompt_of
 from .settings import HEADS, Settings
 

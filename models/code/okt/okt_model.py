@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from ....records import Log, Queries
-from ....records.arrays import Ints
-from ....records.extras import require_extra
-from ....records.progress import progress
+from ....utils.arrays import Ints
+from ....utils.extras import require_extra
+from ....utils.progress import progress
 from ...base import Weights
 from ...neural.runtime import best_device, one_thread, seeded
 from ..writer import NOTHING, Writer, Written

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from ....records import Exercise, Log
-from ....records.arrays import Floats, offsets
+from ....utils.arrays import Floats, offsets
 from ....retrieval.program_text import without_comments
 from ...base import Weights
 from .settings import Settings

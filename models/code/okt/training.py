@@ -15,9 +15,9 @@ import torch
 
 from ....llm.local.checkpoint import Checkpoint
 from ....records import InputError, Log
-from ....records.arrays import Ints
+from ....utils.arrays import Ints
 from ....records.folds import student_folds
-from ....records.progress import progress
+from ....utils.progress import progress
 from ...neural.runtime import best_device, seeded
 from .checkpoints import checkpoint_name, read_checkpoint, write_checkpoint
 from .examples import ProgramExamples, StateExamples, first_and_last, submitted

@@ -12,7 +12,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from ....records import WhyktError
-from ....records.extras import require_extra
+from ....utils.extras import require_extra
 from ....retrieval.program_text import LONGEST, language, tokens
 
 if TYPE_CHECKING:

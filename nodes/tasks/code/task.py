@@ -6,7 +6,7 @@ from typing import Any
 from .... import retrieval
 from ....models.code.writer import Program, Writer
 from ....records import Answer, Bank, Exercise, InputError, Log
-from ....records.extras import has_extra, missing_extra
+from ....utils.extras import has_extra, missing_extra
 from ....retrieval.program_text import tokens
 from ....retrieval.programs import ProgramRetrieval
 from ....retrieval.selectors import Retrieval

@@ -4,8 +4,8 @@ from threading import Event
 
 import pytest
 
-from whykt.records import progress as module
-from whykt.records.progress import progress, working
+from whykt.utils import progress as module
+from whykt.utils.progress import progress, working
 
 
 class Terminal(io.StringIO):

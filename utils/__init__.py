@@ -1,0 +1,1 @@
+"""General utilities: errors, output files, folders, progress, optional parts and arrays."""
