@@ -145,10 +145,13 @@ def build_graph(recipe: str = "grounded", task: TaskSpec | None = None) -> Trace
         task: The task to build it for. By default it takes that of the `Tracer`.
 
     Example:
-        >>> builder = build_graph("grounded")
-        >>> builder.add_node("count", lambda state: {"extras": {"seen": len(state["past"])}})
-        >>> builder.add_edge("analyse", "count").add_edge("count", "predict")
-        >>> Tracer("demo", graph=builder, select="recent").trace("s1", "5").extras
+        >>> from whykt import Tracer
+        >>> def count(state):
+        ...     return {"extras": {"answers": len(state["past"])}}
+        >>> builder = build_graph("grounded").add_node(count)
+        >>> builder = builder.add_edge("analyse", "count").add_edge("count", "predict")
+        >>> Tracer("demo", graph=builder, select="recent", store=False).trace("s1", "5").extras
+        {'answers': 17}
     """
     if recipe not in RECIPES:
         raise unknown("recipe", recipe, RECIPES)
