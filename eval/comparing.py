@@ -7,8 +7,8 @@ from typing import Any, Unpack
 from ..graph.estimate import Approval
 from ..nodes.tasks import DEFAULT_TASK, RightOrWrong, load_task
 from ..records import InputError, LogSource, Source
-from ..utils.errors import unknown
 from ..records.export import write_csv
+from ..utils.errors import unknown
 from ..utils.output import FilePath, check_outputs
 from .comparison import Comparison, folder_outputs
 from .config import config_beside, config_of, prediction_outputs, provenance, write_config

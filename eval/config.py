@@ -16,8 +16,8 @@ from .. import models
 from ..llm import LLMOptions, without_credentials
 from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
-from ..utils.output import FileKind, FilePath, write_text
 from ..records.read import read_table
+from ..utils.output import FileKind, FilePath, write_text
 from .experiment import Experiment
 from .runner import Runner
 from .statistics import RESAMPLES

@@ -11,10 +11,10 @@ from ..nodes.tasks import RightOrWrong
 from ..records import InputError
 from ..records.export import write_csv
 from ..records.frames import answers_frame
-from ..utils.output import FileKind, FilePath
 from ..records.read import read_table
 from ..records.readers.cells import ids, number, numbers
 from ..records.readers.table import InputColumn
+from ..utils.output import FileKind, FilePath
 from .predictions import Predictions
 from .split import Design, Split, Targets
 

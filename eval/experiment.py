@@ -17,9 +17,9 @@ from ..nodes.state import DEFAULT_SHOTS
 from ..nodes.tasks import Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec, simplest_predictor
 from ..records import InputError
+from ..retrieval import SelectorSpec
 from ..utils.errors import unknown
 from ..utils.output import FilePath
-from ..retrieval import SelectorSpec
 from .split import Design, ProtocolName
 
 T = TypeVar("T")

@@ -14,13 +14,13 @@ import pandas as pd
 from ..llm import BudgetSpent, CallFailed, Chat, LLMOptions, LLMSpec, Prompt, connect
 from ..nodes import forms
 from ..records import InputError
-from ..utils.arrays import Ints
 from ..records.export import write_csv
-from ..utils.output import FileKind, FilePath, check_outputs
-from ..utils.progress import progress
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
 from ..records.text import read_text
+from ..utils.arrays import Ints
+from ..utils.output import FileKind, FilePath, check_outputs
+from ..utils.progress import progress
 from .study import ANSWERS, KEY_FORMAT, QUESTIONS
 
 _FORM: forms.Form = dict.fromkeys(QUESTIONS, forms.Choice(ANSWERS))

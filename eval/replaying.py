@@ -11,10 +11,10 @@ from ..graph.targets import replay_note
 from ..nodes.types import outcome
 from ..records import InputError, LogSource, Source
 from ..records.cell_text import normalise, to_text
-from ..utils.errors import unknown, whole_number
-from ..utils.output import FilePath
 from ..records.read import read_table
 from ..records.readers.cells import number
+from ..utils.errors import unknown, whole_number
+from ..utils.output import FilePath
 from .comparing import plan
 from .config import CONFIG, PREDICTIONS, arguments_of, config_beside, provenance, read_config
 from .experiment import ComparisonOptions, Experiment, levels

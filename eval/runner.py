@@ -21,10 +21,10 @@ from ..models import Predictor
 from ..nodes.tasks import Task
 from ..nodes.tasks.predictors import model_name, predict_values
 from ..records import InputError, Queries
-from ..utils.arrays import Ints
-from ..utils.progress import progress
 from ..retrieval import DEFAULT_EMBEDDER, Selector, SelectorSpec
 from ..retrieval.selectors import Retrieval
+from ..utils.arrays import Ints
+from ..utils.progress import progress
 from .experiment import LLM_ALONE, Experiment
 from .leaks import check_blind
 from .predictions import Predictions

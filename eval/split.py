@@ -11,9 +11,9 @@ import pandas as pd
 from ..graph.held_out import Folds
 from ..graph.state import TraceRequest
 from ..records import Answer, Bank, Log, LogSource, Queries, Source, read_log
+from ..records.folds import student_folds
 from ..utils.arrays import Ints
 from ..utils.errors import InputError, unknown, whole_number
-from ..records.folds import student_folds
 
 ProtocolName = Literal["next", "paper"]
 

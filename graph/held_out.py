@@ -20,11 +20,11 @@ from ..models.code.okt.checkpoints import clear_checkpoints
 from ..models.evidence.model import EvidenceModel
 from ..nodes.tasks.predictors import fitted_model, new_predictor, simplest_predictor
 from ..records import Log, WhyktError
-from ..utils.arrays import Ints
 from ..records.folds import student_folds
+from ..retrieval import Cohort
+from ..utils.arrays import Ints
 from ..utils.home import cache_folder
 from ..utils.progress import progress
-from ..retrieval import Cohort
 from .cluster import Workers
 from .settings import Settings
 

@@ -9,10 +9,10 @@ from ..nodes.recipes import RECIPES
 from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec
 from ..records import Bank, InputError
-from ..utils.errors import unknown, whole_number
-from ..utils.output import FilePath
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 from ..retrieval.server import OnServer
+from ..utils.errors import unknown, whole_number
+from ..utils.output import FilePath
 from .runs import RunStore
 
 RecipeName = Literal["grounded", "paper", "direct"]

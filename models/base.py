@@ -9,9 +9,9 @@ import pandas as pd
 from typing_extensions import TypeVar
 
 from ..records import Answer, InputError, Log, Queries, Target
+from ..retrieval.embedder import DEFAULT_EMBEDDER
 from ..utils.arrays import Floats, Ints
 from ..utils.progress import working
-from ..retrieval.embedder import DEFAULT_EMBEDDER
 from .mastery.estimate import KnowledgeFilter
 from .training_fingerprint import TrainingFingerprint
 

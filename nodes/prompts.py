@@ -11,9 +11,9 @@ from jinja2 import ChainableUndefined, StrictUndefined, Template, TemplateError,
 from jinja2.sandbox import SandboxedEnvironment
 
 from ..records import InputError
+from ..records.text import read_text
 from ..utils.errors import unknown
 from ..utils.output import FileKind, FilePath, check_outputs, write_text
-from ..records.text import read_text
 
 TemplateSpec = str | Path  # the name of one of whykt's templates, Jinja text, or a file of it
 

@@ -1,7 +1,7 @@
 """Logs, exercises and concepts, and the readers that make them."""
 
-from .conversion import convert
 from ..utils.errors import InputError, WhyktError
+from .conversion import convert
 from .exercise import Bank, Concept, Exercise, TestCase
 from .log import Answer, Log
 from .queries import Queries, Target

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from ..utils.output import FileKind, FilePath, check_outputs
 from . import lineage
 from .export import check_destination, write_table
 from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
-from ..utils.output import FileKind, FilePath, check_outputs
 from .read import LogSource, read_log, read_table
 from .read_summary import file_of
 from .readers.options import ReadKeywords

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from .cell_text import escape_formula, to_text
 from ..utils.errors import InputError
 from ..utils.output import FilePath, replacing
+from .cell_text import escape_formula, to_text
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 _CSV = (".csv", ".tsv", ".txt", "")

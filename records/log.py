@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..utils.arrays import Floats, Ints, Mask, offsets, ranges
-from .cell_text import to_half_width
 from ..utils.errors import unknown
+from .cell_text import to_half_width
 from .exercise import Bank, Exercise
 from .other_columns import OtherColumns
 from .read_summary import ReadSummary

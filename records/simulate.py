@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import expit
 
 from ..utils.arrays import Floats, Ints, ranges
-from .cell_text import join_concepts
 from ..utils.errors import InputError
+from .cell_text import join_concepts
 from .exercise import Bank, Exercise
 
 GUESS, SLIP = 0.15, 0.05

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
-from ..utils.arrays import Mask, offsets
 from ..records.cell_text import join_concepts
 from ..records.readers.repeats import find_repeats
 from ..records.readers.times import EPOCH
+from ..utils.arrays import Mask, offsets
 
 FIRST_DATE, LAST_DATE = EPOCH  # the epoch seconds that a file's reader takes for dates
 _CLOCK_TOLERANCE = 86_400  # seconds; it covers a local time that was sent as UTC

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..records import Bank, Log
-from ..utils.arrays import Floats, Ints
 from ..records.cell_text import natural_key
+from ..utils.arrays import Floats, Ints
 
 _LONGEST_TEST = 30  # exercises
 

@@ -10,10 +10,10 @@ from ..models import create
 from ..nodes.tasks.predictors import ModelSpec, fitted_model
 from ..records import InputError, Log, LogSource, ReadKeywords, Source, read_log
 from ..records.export import check_destination, write_table
-from ..utils.output import FileKind, FilePath, check_outputs
-from ..utils.progress import working
 from ..records.readers.files import read_tables
 from ..records.readers.options import ReadOptions
+from ..utils.output import FileKind, FilePath, check_outputs
+from ..utils.progress import working
 from .classwork import classwork
 from .mastery_filter import ESTIMATE_COLUMNS, ClassMasteryFilter, occasion_estimates
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..models.vocabulary import tags_of
 from ..records import Log
-from ..utils.arrays import Floats, Ints
 from ..records.cell_text import natural_key
+from ..utils.arrays import Floats, Ints
 from .classwork import group_means
 from .significance import ALPHA, MIN_STUDENTS, ClassResiduals, low_by_bonferroni, t_test_z_scores
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..records import InputError, Log, Source
-from ..utils.arrays import Ints, Mask
-from ..utils.errors import unknown
 from ..records.read import read_exercises
 from ..records.text import open_text
+from ..utils.arrays import Ints, Mask
+from ..utils.errors import unknown
 from .gain import GainModel
 
 # Names in a list or with commas between them, a file with one a line, or a table of exercises.

@@ -11,6 +11,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
+from typing import Unpack, get_origin
 
 import pytest
 
@@ -89,7 +90,8 @@ def test_importing_whykt_loads_no_library():
 def test_a_top_level_function_has_typed_keywords_and_an_example(name):
     function = getattr(whykt, name)
     parameters = inspect.signature(function).parameters.values()
-    assert all("Unpack" in str(each) for each in parameters if each.kind == each.VAR_KEYWORD)
+    others = [each.annotation for each in parameters if each.kind == each.VAR_KEYWORD]
+    assert all(get_origin(each) is Unpack for each in others)
     assert all(section in function.__doc__ for section in ("Args:", "Example:"))
 
 

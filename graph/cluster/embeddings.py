@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ...records import Bank, InputError
-from ...utils.arrays import Floats
 from ...retrieval.index import ExerciseIndex, document, vector_source
+from ...utils.arrays import Floats
 
 _MISSES_BEFORE_EMBEDDING_ALL = 2  # until then, a job is given only the vectors that it asks for
 

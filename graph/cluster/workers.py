@@ -3,14 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
-
-from ...utils.extras import require_extra
 
 T = TypeVar("T")
 
@@ -83,30 +80,3 @@ def _in_threads(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
             yield from pool.map(lambda job: job(), jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C waits for no fit
-
-
-@contextmanager
-def workers_at(address: str | None) -> Iterator[Workers]:
-    """The workers of a Ray cluster. Jobs that are unfinished on leaving are cancelled.
-
-    Args:
-        address: `HOST:PORT`, `ray://HOST:PORT` or `auto`. With None, jobs run in this process.
-
-    Raises:
-        InputError: The cluster can't be joined, or a node has another whykt.
-
-    Example:
-        >>> with workers_at(None) as workers:
-        ...     list(workers.map([partial(sum, workers.share([1, 2]))]))
-        [3]
-    """
-    if address is None:
-        yield Workers()
-        return
-    require_extra("ray", "--ray")
-    from .connection import connect
-    from .installed import installed
-    from .scheduler import RayWorkers
-
-    with connect(address, installed()) as driver:
-        yield RayWorkers(driver)

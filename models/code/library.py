@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ...records import Answer, Log
-from ...utils.arrays import Floats
 from ...retrieval.program_text import Bags, without_comments
+from ...utils.arrays import Floats
 from ..base import Weights
 
 Submission = tuple[str, str]  # a problem's id, and a program for it

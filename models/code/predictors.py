@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...records import Answer, Exercise, Log, Queries
-from ...utils.arrays import Floats
 from ...retrieval.program_text import grams
+from ...utils.arrays import Floats
 from ..base import Weights, pasts_and_targets
 from .library import ProblemPrograms, ProgramLibrary
 from .writer import NOTHING, Writer, Written

@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...records import Bank, Exercise, InputError
-from ...utils.arrays import Floats
 from ...retrieval import ExerciseIndex
+from ...utils.arrays import Floats
 from ..base import Weights
 from ..mastery.rasch import RaschModel
 

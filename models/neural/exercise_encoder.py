@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from ...records import Bank, Exercise, Log
-from ...utils.arrays import Floats, Ints
 from ...retrieval import ExerciseIndex
 from ...retrieval.server import OnServer
+from ...utils.arrays import Floats, Ints
 from ..base import Weights
 from ..vocabulary import Vocabulary, tags_of
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..cell_text import natural_key, split_concepts
 from ...utils.errors import InputError
+from ..cell_text import natural_key, split_concepts
 from ..exercise import Bank, Exercise
 from ..read_summary import ReadNote
 from .exercise_tables import conflict_message, fill_in, quiz_question_id, same_detail

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..cell_text import normalise, to_text, unescape_formula
 from ...utils.errors import InputError
+from ..cell_text import normalise, to_text, unescape_formula
 from ..read_summary import ReadNote
 from ..text import TextFile, check_size, open_text, read_bytes
 from .arrow import blank_cells, to_arrow

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
-from ..cell_text import escape_formula
 from ...utils.errors import InputError
 from ...utils.progress import progress
+from ..cell_text import escape_formula
 from ..read_summary import ReadNote
 from ..text import as_input_errors, as_text_file, detect_encoding
 from . import progsnap_events

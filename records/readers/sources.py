@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from ...utils.errors import InputError
 from ..cell_text import natural_key
 from ..datasets import DATA_SETS, fetch
-from ...utils.errors import InputError
 from ..read_summary import ReadNote
 from .files import SUFFIXES, without_compression
 from .options import Source

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cell_text import to_half_width
 from ...utils.errors import InputError
+from ..cell_text import to_half_width
 from ..read_summary import ReadNote
 from . import cells
 from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles

@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...utils.arrays import Ints, Mask
-from ..cell_text import normalise, to_text, unescape_formula
 from ...utils.errors import InputError
+from ..cell_text import normalise, to_text, unescape_formula
 from ..exercise import Exercise
 from ..other_columns import OtherColumns
 from ..read_summary import FileSummary, ReadNote

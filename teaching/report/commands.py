@@ -13,10 +13,10 @@ from ...graph.held_out import CohortModels, HeldOutModels
 from ...graph.settings import ExplainOptions, Settings
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
-from ...utils.errors import unknown
 from ...records.export import write_csv_for_excel
-from ...utils.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ...retrieval import Cohort
+from ...utils.errors import unknown
+from ...utils.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class
 from ..classwork import classwork, is_one_test

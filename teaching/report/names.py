@@ -12,9 +12,9 @@ import pandas as pd
 from ...records import Log
 from ...records.cell_text import natural_key
 from ...records.folds import student_folds
-from ...utils.output import FileKind, free_name
 from ...records.read import read_table
 from ...records.readers.classify_tables import NAME_KEY_HEADERS
+from ...utils.output import FileKind, free_name
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which no space sets a name off
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")

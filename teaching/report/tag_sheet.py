@@ -7,12 +7,12 @@ import pandas as pd
 from ...records import Bank, InputError
 from ...records.cell_text import join_concepts
 from ...records.export import write_csv_for_excel
-from ...utils.output import names_like
 from ...records.read import read_exercises, read_table
 from ...records.readers.classify_tables import (
     TAG_SHEET_HEADERS,
     is_blank_tag_sheet,
 )
+from ...utils.output import names_like
 
 
 def write_tag_sheet(bank: Bank, report: Path) -> Path | None:

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from ....records import Exercise, Log
-from ....utils.arrays import Floats, offsets
 from ....retrieval.program_text import without_comments
+from ....utils.arrays import Floats, offsets
 from ...base import Weights
 from .settings import Settings
 

@@ -15,8 +15,8 @@ import torch
 
 from ....llm.local.checkpoint import Checkpoint
 from ....records import InputError, Log
-from ....utils.arrays import Ints
 from ....records.folds import student_folds
+from ....utils.arrays import Ints
 from ....utils.progress import progress
 from ...neural.runtime import best_device, seeded
 from .checkpoints import checkpoint_name, read_checkpoint, write_checkpoint

@@ -12,8 +12,8 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from ....records import WhyktError
-from ....utils.extras import require_extra
 from ....retrieval.program_text import LONGEST, language, tokens
+from ....utils.extras import require_extra
 
 if TYPE_CHECKING:
     from tree_sitter import Parser

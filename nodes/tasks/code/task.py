@@ -6,10 +6,10 @@ from typing import Any
 from .... import retrieval
 from ....models.code.writer import Program, Writer
 from ....records import Answer, Bank, Exercise, InputError, Log
-from ....utils.extras import has_extra, missing_extra
 from ....retrieval.program_text import tokens
 from ....retrieval.programs import ProgramRetrieval
 from ....retrieval.selectors import Retrieval
+from ....utils.extras import has_extra, missing_extra
 from ...checker.facts import Facts
 from ...forms import Form
 from ...rendering import Renderer
