@@ -1,6 +1,6 @@
 """The types of what the nodes find. Each piece says who produced it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -34,8 +34,9 @@ class Observation:
     log: Log = field(repr=False)  # the same answers, for the models
     limited: bool = False  # whether the student has other answers, which are withheld
 
-    def concepts_of(self, exercise: Exercise) -> list[str]:
-        return [concept.name for concept in self.log.bank.concepts_of(exercise)]
+    def concepts_of(self, exercise: Exercise) -> Sequence[str]:
+        """The names of its concepts, never none."""
+        return exercise.concepts or [each.name for each in self.log.bank.concepts_of(exercise)]
 
     def needed(self, knowledge: "Iterable[ConceptState]") -> "list[ConceptState]":
         """The state of each of the target's concepts."""
