@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +35,8 @@ def test_the_readmes_commands_run_and_its_output_is_real(whykt, tmp_path, monkey
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_that_of_the_docstrings():
+    written = reference.PAGE.read_text(encoding="utf-8")
+    assert written == reference.page(), "Run `python tests/reference.py`."
