@@ -1,5 +1,6 @@
 """An experiment is one way of predicting under one design. Lists in options make a grid of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, fields, replace
@@ -165,7 +166,9 @@ def grid(options: Mapping[str, Any]) -> tuple[list[Experiment], list[str]]:
     axes, notes = {name: levels(name, value) for name, value in options.items()}, []
     # Each task and graph is loaded once, so that the experiments which share it can be equal.
     axes["task"] = [each and load_task(each) for each in axes.get("task", [None])]
-    axes["graph"] = [Settings(graph=each).graph for each in axes.get("graph", [None])]
+    axes["graph"] = _labelled_apart(
+        [Settings(graph=each).graph for each in axes.get("graph", [None])]
+    )
     if len(axes.get("select", ())) > 1 and "shots" not in axes:
         axes["shots"] = [DEFAULT_SHOTS]
         notes.append(f"Selectors differ only under --shots, so {DEFAULT_SHOTS} shots are used.")
@@ -181,6 +184,19 @@ def grid(options: Mapping[str, Any]) -> tuple[list[Experiment], list[str]]:
             each.check_llm()
     experiments = distinct(Experiment.of(*each, settings[0].seed) for each in chosen)
     return experiments, [*notes, *unused_option_notes(settings)]
+
+
+def _labelled_apart(graphs: list[GraphSpec]) -> list[GraphSpec]:
+    """Graphs with the same nodes have the same label, so later ones get a number."""
+    found, counts = [], Counter[str]()
+    for graph in dict.fromkeys(graphs):
+        if graph is not None:
+            counts[graph.label] += 1
+            if (number := counts[graph.label]) > 1:
+                graph = graph.copy()
+                graph.source = f"{graph.label} ({number})"
+        found.append(graph)
+    return found
 
 
 def levels(name: str, value: Any) -> list[Any]:

@@ -15,8 +15,18 @@ from ..records import InputError
 from ..utils.errors import unknown
 from ..utils.plugins import load_object
 from .state import GraphState, TraceOutput, TraceRequest
+from .wiring import (
+    FINISH,
+    LOAD,
+    check_wiring,
+    declared_edges,
+    keep_in_order,
+    nodes_reached,
+    open_conditions,
+)
 
-LOAD, FINISH = "load", "finish"  # the first node reads the request, and the last makes the trace
+# Each of whykt's conditions, with the way that it takes once its loop is done.
+LOOP_EXITS = {"next_shot_or_predict": "predict", "retry_or_finish": FINISH}
 
 
 class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
@@ -36,11 +46,26 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
         before = set(self.nodes)
         super().add_node(node, action, **options)
         name = next(each for each in reversed(self.nodes) if each not in before)
+        if handler := self.nodes[name].error_handler_node:
+            self.actions[handler] = options["error_handler"]
         self.actions[name] = node if action is None else action
         return self
 
-    def insert(self, node: Any, *, before: str | None = None, after: str | None = None) -> Self:
-        """Add a node on every edge that leads into the node `before`, or out of the node `after`.
+    def insert(
+        self,
+        node: Any,
+        *,
+        before: str | None = None,
+        after: str | None = None,
+        name: str | None = None,
+    ) -> Self:
+        """Add a node on every edge that leads into one node, or on every edge out of it.
+
+        Args:
+            node: Anything that `add_node` takes.
+            before: The node that it is to run before.
+            after: Or the node that it is to run after.
+            name: By default the function's.
 
         Example:
             >>> build_graph().insert(hint, before="predict")  # doctest: +SKIP
@@ -48,19 +73,31 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
         if (before is None) == (after is None):
             raise InputError("insert takes either before= or after=.")
         self._check_known(str(before or after))
-        self.add_node(node)
-        name = next(reversed(self.actions))
+        if before is not None and (sources := open_conditions(self)):
+            raise InputError(
+                f"The condition after {sources[0]} may go to {before} too. List its destinations "
+                "in add_conditional_edges, so that insert can find them."
+            )
+        if name is None:
+            name = next(reversed(self.add_node(node).nodes))
+        else:
+            self.add_node(name, node)
         if after is not None:
             self.edges = {(name if a == after else a, b) for a, b in self.edges}
+            self.waiting_edges = {
+                (tuple(name if a == after else a for a in starts), b)
+                for starts, b in self.waiting_edges
+            }
             self.branches[name] = self.branches.pop(after, {})
             return self.add_edge(after, name)
         self.edges = {(a, name if b == before else b) for a, b in self.edges}
+        self.waiting_edges = {(a, name if b == before else b) for a, b in self.waiting_edges}
         for branches in self.branches.values():
             for key, branch in branches.items():
                 ends = {
                     way: name if to == before else to for way, to in (branch.ends or {}).items()
                 }
-                branches[key] = branch._replace(ends=ends or None)
+                branches[key] = branch._replace(ends=ends)
         return self.add_edge(name, str(before))
 
     def replace(self, name: str, node: Any) -> Self:
@@ -74,21 +111,34 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
     def up_to(self, last: str) -> Self:
         """A copy that runs no node after `last`."""
         graph = self.copy()
-        graph.edges = {(a, b) for a, b in self.edges if a != last} | {(last, FINISH)}
-        graph.branches.pop(last, None)
+        graph._finish_after(last)
+        for name in graph.nodes.keys() - nodes_reached(graph):
+            graph.skip(name)
         return graph
+
+    def skip(self, name: str) -> None:
+        """Make the node do nothing and leave no step. A run goes on along its edges."""
+        self.replace(name, lambda state: None)
+        del self.actions[name]
 
     def end_before(self, *names: str) -> None:
         """Make a run go straight to its last node where it would have run one of these."""
         for name in self.nodes.keys() & names:
-            self.replace(name, lambda state: None)
-            del self.actions[name]
-            self.edges = {(a, b) for a, b in self.edges if a != name} | {(name, FINISH)}
-            self.branches.pop(name, None)
+            self.skip(name)
+            self._finish_after(name)
+
+    def _finish_after(self, name: str) -> None:
+        self.edges = {(a, b) for a, b in self.edges if a != name} | {(name, FINISH)}
+        self.branches.pop(name, None)
+
+    @property
+    def stages(self) -> set[str]:
+        """The names of whykt's nodes, which run one at a time. A replaced node keeps its name."""
+        return {LOAD, *self.recipe.nodes, FINISH}
 
     @property
     def own_nodes(self) -> list[str]:
-        """The nodes that are not the recipe's."""
+        """The user's nodes: those that were added, and those that replace one of the recipe's."""
         built_in = {LOAD: _unbound, FINISH: _unbound, **self.recipe.nodes}
         added = (name for name in self.nodes if name in self.actions)
         return [name for name in added if self.actions[name] is not built_in.get(name)]
@@ -100,13 +150,13 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
 
     def wiring(self) -> list[tuple[str, str]]:
         """Every edge that a run may take."""
-        edges = {*self.edges, *((a, b) for starts, b in self.waiting_edges for a in starts)}
-        for source, branches in self.branches.items():
-            edges |= {
-                (source, to) for each in branches.values() for to in (each.ends or {}).values()
-            }
-        edges |= {(name, to) for name, spec in self.nodes.items() for to in spec.ends or ()}
-        return sorted(edges)
+        return sorted(declared_edges(self))
+
+    def in_order(self) -> Self:
+        """A copy with the edges that are run, in which no added edge starts a node twice."""
+        graph = self.copy()
+        keep_in_order(graph, self.stages, LOOP_EXITS)
+        return graph
 
     def copy(self) -> Self:
         """One that can be changed without changing this."""
@@ -137,8 +187,8 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
 def build_graph(recipe: str = "grounded", task: TaskSpec | None = None) -> TraceGraph:
     """The graph of a recipe, to change and then pass as `graph=` or `--graph FILE.py:NAME`.
 
-    Each of whykt's nodes waits for any other that is running. So a node with an edge from
-    `analyse` and one to `predict` runs between them, and no edge need be removed.
+    A node with an edge from `analyse` and one to `predict` runs between the two, and no edge need
+    be removed: the `Tracer` keeps whykt's nodes in their order.
 
     Args:
         recipe: `grounded`, `paper` or `direct`.
@@ -158,7 +208,7 @@ def build_graph(recipe: str = "grounded", task: TaskSpec | None = None) -> Trace
     graph = TraceGraph(RECIPES[recipe])
     graph.add_node(LOAD, _unbound)
     for name, node in {**graph.recipe.nodes, FINISH: _unbound}.items():
-        graph.add_node(name, node, defer=True, input_schema=GraphState)
+        graph.add_node(name, node, input_schema=GraphState)
     graph.add_edge(START, LOAD).add_edge(LOAD, "observe").add_edge("observe", "analyse")
     _WIRINGS[recipe](graph)
     graph.add_edge("explain", "check").add_conditional_edges("check", retry_or_finish)
@@ -202,7 +252,8 @@ def next_shot_or_predict(state: GraphState) -> Literal["analyse", "predict"]:
 
 
 def retry_or_finish(state: GraphState) -> Literal["explain", "finish"]:
-    return "explain" if state["retrying"] else FINISH
+    checks = sum(step["node"] == "check" for step in state["steps"])
+    return "explain" if state["retrying"] and checks < 2 else FINISH
 
 
 def _unbound(state: GraphState) -> None:
@@ -223,6 +274,9 @@ def load_graph(spec: Any) -> TraceGraph:
     if not isinstance(graph, TraceGraph):
         kind = type(graph).__name__
         raise InputError(f"{name or 'graph'}: this is a {kind}, not a graph from build_graph().")
+    for fixed in sorted({LOAD, FINISH}.intersection(graph.own_nodes)):
+        raise InputError(f"{fixed} can't be replaced. Insert a node beside it.")
+    check_wiring(graph, set(graph.own_nodes) - graph.stages)
     if name:
         graph.source = name
     return graph

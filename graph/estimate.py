@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..llm import Chat, LLMOptions, Prompt, Reply
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 SAMPLE = 8  # requests behind an estimate
 _LARGE_CALLS, _LARGE_TOKENS = 500, 500_000
+_DEEPEST = 8  # levels of a schema that are filled in, since one may refer to itself
 # Of a usual length, and true of any record, so that the paper recipe doesn't ask again.
 _SENTENCE = "This answer is no slip, and it takes the student about this many words to describe."
 
@@ -67,10 +69,11 @@ def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Es
         return Estimate()
     counter = _Counter(tracer.chat)
     unchecked = tracer.builder.copy()
-    unchecked.end_before("check")  # an estimate has no retries
+    if "check" in unchecked.nodes and "check" not in unchecked.own_nodes:
+        unchecked.skip("check")  # an estimate has no retries
     dry_run = tracer.varied(llm=counter, llm_options=LLMOptions(), graph=unchecked, store=False)
     for request in sample:
-        dry_run.run(request, bulk=True)
+        dry_run.run(request, bulk=True, dry_run=True)
     return Estimate(*(round(count * total / len(sample)) for count in vars(counter.spent).values()))
 
 
@@ -79,22 +82,28 @@ class _Counter(Chat):
 
     def __init__(self, chat: Chat) -> None:
         self.name, self.context_tokens, self.concurrency = chat.name, chat.context_tokens, 1
-        self.spent = Estimate()
+        self.spent, self._previous = Estimate(), ""
 
     def ask(self, prompt: Prompt) -> Reply:
         schema = prompt.schema or {}
         text = prompt.labels[0] if prompt.labels else json.dumps(_filled(schema, schema))
         sent = self.count_tokens(prompt.system + prompt.user)
-        self.spent += Estimate(1, sent, self.count_tokens(text))
+        # A made-up reply may not pass a user's validators, and is then asked for again.
+        if not (self._previous and prompt.user.startswith(f"{self._previous}\n\n")):
+            self.spent += Estimate(1, sent, self.count_tokens(text))
+        self._previous = prompt.user
         return Reply(text, self.name, {each: 1 / len(prompt.labels) for each in prompt.labels})
 
 
-def _filled(schema: dict[str, Any], whole: dict[str, Any]) -> Any:
-    """A plausible value for a JSON schema, so that a user's node can go on with it."""
+def _filled(schema: dict[str, Any], whole: dict[str, Any], depth: int = 0) -> Any:
+    """A plausible value for part of the JSON schema `whole`, so that a user's node can go on."""
+    deeper = partial(_filled, whole=whole, depth=depth + 1)
     if "$ref" in schema:
-        return _filled(whole["$defs"][schema["$ref"].rpartition("/")[2]], whole)
+        return (
+            deeper(whole["$defs"][schema["$ref"].rpartition("/")[2]]) if depth < _DEEPEST else None
+        )
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return _filled(options[0], whole)
+        return deeper(options[0])
     if "enum" in schema or "const" in schema:
         values = schema.get("enum") or [schema["const"]]
         return next((each for each in values if each not in ("guess", "slip")), values[0])
@@ -102,9 +111,12 @@ def _filled(schema: dict[str, Any], whole: dict[str, Any]) -> Any:
     if kind == "object":
         parts = schema.get("properties", {}).items()
         wanted = schema.get("required", ())
-        return {key: _filled(part, whole) for key, part in parts if key in wanted}
+        return {key: deeper(part) for key, part in parts if key in wanted}
     if kind == "array":
-        return [_filled(schema.get("items", {}), whole) for _ in range(schema.get("minItems", 0))]
+        items = schema.get("prefixItems") or [schema.get("items", {})] * (
+            schema.get("minItems") or 1
+        )
+        return list(map(deeper, items))
     if kind in ("integer", "number"):
         low = schema.get("minimum", schema.get("exclusiveMinimum", 0))
         middle = (low + schema.get("maximum", schema.get("exclusiveMaximum", low + 2))) / 2

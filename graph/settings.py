@@ -110,8 +110,11 @@ class Settings:
         graph = load_graph(self.graph)
         if self.recipe not in (None, graph.recipe.name):
             raise InputError(f"The graph has the {graph.recipe.name} recipe, not {self.recipe}.")
-        if self.task and graph.task and self.task_type.name != graph.task.name:
-            raise InputError(f"The graph was built for the {graph.task} task, not {self.task}.")
+        if self.task and graph.task and _identity(self.task_type) != _identity(graph.task):
+            raise InputError(
+                f"The graph was built for the {graph.task} task, and this {self.task} task is "
+                "another. Give the task in one place."
+            )
         self._set(graph=graph, recipe=graph.recipe.name, task=graph.task or self.task)
 
     def _set(self, **values: Any) -> None:
@@ -146,6 +149,11 @@ class Settings:
         for name in options.keys() - known:
             raise unknown("option", name, known)
         return cls(**options)
+
+
+def _identity(task: Task[Any]) -> object:
+    """By names, since a task's file gives a new class each time that it is loaded."""
+    return task.name, type(task).__qualname__, sorted(task.replace), sorted(task.after)
 
 
 def mode_for(bank: Bank, wanted: Mode | None) -> Mode:

@@ -12,18 +12,23 @@ from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
 
 from ..models.base import CORRECT
 from ..models.choice.options import Chances
 from ..nodes import Claim, ConceptState, Observation, Prediction
 from ..nodes.tasks import Task
+from ..nodes.tasks.predictors import checked_value
+from ..nodes.types import EVIDENCE
 from ..records import Answer, Concept, InputError, Log, Target, Verdicts
 from ..retrieval import Peer
 
 Json = dict[str, Any]
 
-_AS_IT_IS = frozenset({str, int, bool, type(None)})
+EDITED = "edited state"  # the producer of what was changed at a pause
+
+_SIMPLE = frozenset({str, int, bool, type(None)})
 _OPTIONAL = ("time", "score", "duration", "response", "verdicts", "columns")  # of an answer
 
 
@@ -36,20 +41,33 @@ class TraceRequest(TypedDict):
     seen: NotRequired[int | None]  # with `at`, use only the first N answers
 
 
+TARGET_FIELDS = ("exercise", "at", "seen")  # of a request, which load replaces with `target`
+
+
 class TraceOutput(TypedDict):
     trace: Json  # what `whykt trace --json` prints
 
 
 def _appended(steps: list[Json], new: list[Json] | None) -> list[Json]:
     """None empties it, so that a thread which is used again starts afresh."""
-    return [] if new is None else [*steps, *new]
+    if new is None:
+        return []
+    if new[: len(steps)] == steps:  # an edit may hand back the whole state
+        return list(new)
+    return [*steps, *new]
 
 
 def _merged(extras: Json, new: Json | None) -> Json:
+    """None empties it too."""
+    if not isinstance(new, Mapping | None):
+        raise InputError(f"The state's extras must be a dict, not {new!r}.")
     return {} if new is None else {**extras, **new}
 
 
 class GraphState(TraceRequest, TraceOutput):
+    """The state of a run. `whykt.nodes.State` describes the keys that nodes give."""
+
+    loaded_student: str  # whose answers `past` holds
     note: str  # why this exercise, or that it is a new attempt or a replay
     earlier: int  # how many answers come before the target
     past: list[Json]  # those that nodes may use
@@ -67,10 +85,10 @@ class GraphState(TraceRequest, TraceOutput):
 
 def plain(value: Any, hidden: bool = False) -> Any:
     """As JSON values. What a dataclass hides from its repr is left out, unless `hidden` is set."""
-    if type(value) in _AS_IT_IS:
+    if type(value) in _SIMPLE:
         return value
     if type(value) in (list, tuple):
-        return [item if type(item) in _AS_IT_IS else plain(item, hidden) for item in value]
+        return [item if type(item) in _SIMPLE else plain(item, hidden) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist(), hidden)
     if isinstance(value, str | int | float):
@@ -81,7 +99,11 @@ def plain(value: Any, hidden: bool = False) -> Any:
         return _plain_dataclass(value, hidden)
     if hasattr(value, "model_dump"):  # pydantic's, such as a reply to `context.ask`
         return value.model_dump(mode="json")
-    return plain(list(value), hidden) if isinstance(value, set | frozenset | range) else repr(value)
+    if isinstance(value, set | frozenset | range):
+        return plain(list(value), hidden)
+    return to_jsonable_python(
+        value, bytes_mode="base64", fallback=repr
+    )  # such as a date or an enum
 
 
 def _plain_dataclass(value: Any, hidden: bool) -> Json:
@@ -109,6 +131,7 @@ _KINDS = {
     "prediction": Prediction,
     "explanation": list[Claim],
 }
+FINDINGS = ("knowledge", "interpretations", "explanation")  # lists whose items name a producer
 _TYPED_KEYS = ("student", "past", "observation", *_KINDS, "retrying", "extras")
 
 
@@ -172,13 +195,33 @@ class StateCodec:
                 return self._observation(value, self._history(state))
             if key == "prediction":
                 return self._prediction(value, state, sample)
+            if key in FINDINGS:
+                return self._findings(key, state)
+            if key == "extras":
+                return plain(value)  # a copy, which a node may change
             return _adapter(_KINDS[key]).validate_python(value) if key in _KINDS else value
+        except InputError:
+            raise
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, (key, *first["loc"])))
             raise InputError(f"The state's {place} can't be used: {first['msg']}.") from error
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The state's {key} is malformed: {error!r}.") from error
+
+    def _findings(self, key: str, state: Mapping[str, Any]) -> list[Any]:
+        """Those that differ from what a node last gave no longer bear that node's name."""
+        findings, given = _adapter(_KINDS[key]).validate_python(state[key]), last_given(key, state)
+        if given is None or given == state[key]:
+            return findings
+        unchanged = _adapter(_KINDS[key]).validate_python(given)
+        producers = {EVIDENCE, *(each.producer for each in unchanged)}
+        return [
+            replace(each, producer=EDITED)
+            if each not in unchanged and each.producer in producers
+            else each
+            for each in findings
+        ]
 
     def _history(self, state: Mapping[str, Any]) -> _History:
         latest, student = self._latest, state["student"]
@@ -192,12 +235,22 @@ class StateCodec:
         given = {name: row[name] for name in _OPTIONAL if row.get(name) is not None}
         if "verdicts" in given:
             given["verdicts"] = _adapter(Verdicts).validate_python(given["verdicts"])
+        if row["correct"] not in (True, False):
+            raise InputError(f"An answer's `correct` is true or false, not {row['correct']!r}.")
         exercise = self._empty.bank[self._empty.exercise_code(row["exercise"])]
         return Answer(row["number"], exercise, bool(row["correct"]), **given)
 
     def _observation(self, value: Json, history: _History) -> Observation:
+        shots = list(map(self._answer, value["shots"]))
+        outcomes = {answer.number: answer.correct for answer in history.answers}
+        for shot in shots:
+            if outcomes.get(shot.number) != shot.correct:
+                raise InputError(
+                    f"The shot #{shot.number} doesn't agree with the state's past. Edit the past "
+                    "before observe, which picks the shots from it."
+                )
         return Observation(
-            shots=list(map(self._answer, value["shots"])),
+            shots=shots,
             rendered=value["rendered"],
             others=value["others"] and tuple(value["others"]),
             peers=[Peer(**each) for each in value["peers"]],
@@ -218,6 +271,11 @@ class StateCodec:
     def _prediction(
         self, stored: Json, state: Mapping[str, Any], sample: Callable[[], Any]
     ) -> Prediction:
+        """As a node gave it; or made anew, if its value or its probability has been edited."""
+        if not isinstance(stored, Mapping) or not stored.keys() & {"value", "probability"}:
+            raise InputError('The state\'s prediction must be a dict, such as {"value": 0.9}.')
+        given = last_given("prediction", state) or {"probability": None, "producer": EDITED}
+        stored = given | stored
         prediction = _adapter(Prediction).validate_python(stored)
         name = stored.get("value_type")
         if name and name not in self._value_types:  # the run began in another process
@@ -233,17 +291,32 @@ class StateCodec:
         prediction = replace(
             prediction, value=restored(prediction.value), llm_value=restored(prediction.llm_value)
         )
-        outputs = (step["output"] for step in reversed(state["steps"]))
-        given = next((each["prediction"] for each in outputs if "prediction" in each), stored)
-        if (stored["value"], stored["probability"]) == (given["value"], given["probability"]):
+        value_edited = stored.get("value") != given.get("value")
+        if not value_edited and stored["probability"] == given["probability"]:
             return prediction
-        value = prediction.value
-        if stored["value"] == given["value"]:
-            if self._task.outcome != CORRECT:
-                raise InputError("The probability follows from the prediction's value. Edit that.")
-            value = prediction.probability
+        explained = (step["input"] for step in state["steps"] if step["node"] == "explain")
+        if any(
+            each.get("prediction", state["prediction"]) != state["prediction"] for each in explained
+        ):
+            raise InputError("The prediction can't change once it is explained. Edit it earlier.")
+        if not value_edited and self._task.outcome != CORRECT:
+            raise InputError("The probability follows from the prediction's value. Edit that.")
+        value = prediction.value if value_edited else prediction.probability
         exercise = self.decode("target", state, sample).exercise
-        return self._task.prediction(value, exercise, "edited state")
+        return self._task.prediction(checked_value(self._task, value), exercise, EDITED)
+
+
+def last_given(key: str, state: Mapping[str, Any]) -> Any:
+    """What a node last gave for this key, if any has."""
+    outputs = (step["output"] for step in reversed(state["steps"]))
+    return next((each[key] for each in outputs if key in each), None)
+
+
+class NotGivenYet(InputError, KeyError):
+    """A node read one of the state's keys before any node gave it."""
+
+    def __str__(self) -> str:
+        return f"The state has no {self.args[0]} yet. Run the node that gives it first."
 
 
 class TypedState(Mapping[str, Any]):
@@ -255,7 +328,7 @@ class TypedState(Mapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         if key not in self:
-            raise KeyError(key)
+            raise NotGivenYet(key) if key in _TYPED_KEYS else KeyError(key)
         if key not in self.read:
             self.read[key] = self.decode(key, self._state)
         return self.read[key]

@@ -13,6 +13,8 @@ from ..utils.errors import whole_number
 
 
 class TargetFinder:
+    """Reads requests about the students of one log."""
+
     def __init__(self, log: Log) -> None:
         self.log = log
 
@@ -28,8 +30,10 @@ class TargetFinder:
         if exercise is not None and at is not None:
             raise InputError(
                 "Name either the exercise to predict or the answer to replay. On a thread whose "
-                "last run didn't finish, give the other as None."
+                "last request was refused, give the other as None."
             )
+        if seen is not None and at is None:
+            raise InputError("`seen` limits a replay, so it needs `at`.")
         own = self.log.of_students([self.log.student_code(str(student))])
         if at is not None:
             return _replay(own, whole_number("at", at, least=1), seen)

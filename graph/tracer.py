@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -11,6 +12,7 @@ from uuid import uuid4
 import numpy as np
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph.state import CompiledStateGraph
 from typing_extensions import TypedDict
 
@@ -18,22 +20,25 @@ from ..llm import LLMOptions, connect, map_concurrently, private, private_graph
 from ..models import Predictor
 from ..nodes import Context, Mode, Prediction, Prompts, State
 from ..nodes.llm_call import RecordedChat
+from ..nodes.state import DEFAULT_SHOTS
 from ..nodes.tasks.predictors import predict_values
 from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
 from . import runs
-from .builder import FINISH, LOAD, TraceGraph, build_graph
+from .builder import LOOP_EXITS, TraceGraph, build_graph
 from .cluster import Workers
 from .held_out import CohortModels, HeldOutModels
 from .result import Step, Trace
 from .settings import Settings, TraceOptions, mode_for
-from .state import GraphState, Json, StateCodec, TraceRequest, TypedState
-from .steps import RecordedNode
+from .state import TARGET_FIELDS, GraphState, Json, StateCodec, TraceRequest, TypedState
+from .steps import DRY_RUN, STAGE, RecordedNode, StageChannel, sending_state
 from .targets import TargetFinder
+from .wiring import FINISH, LOAD
 
 Id = str | int
 
 _BULK = "whykt_bulk"  # in a run's config, if it is one of many
-_TRACES_A_JOB = 100  # on a cluster
+_TRACES_PER_JOB = 100  # on a cluster
+_SPARE_ROUNDS = 50  # how often a run may go through every node, beyond once for each shot
 
 
 class Paused(WhyktError):
@@ -109,7 +114,11 @@ class Tracer:
         """As `trace`, but giving each node's `Step` as it finishes, and then the `Trace`."""
         config, state, given = self._config(), {}, 0
         states = self.graph.stream(_request(student, exercise, at), config, stream_mode="values")
-        while following := _privately(next, states, None):
+        while True:
+            with _running():  # for each step, so that it never covers the caller's own code
+                following = next(states, None)
+            if following is None:
+                break
             state = following
             yield from map(Step.from_dict, state.get("steps", [])[given:])
             given = len(state.get("steps", []))
@@ -129,7 +138,7 @@ class Tracer:
         config, state, given = self._config(), {}, 0
         states = self.graph.astream(_request(student, exercise, at), config, stream_mode="values")
         while True:
-            with private():  # for each step, so that it never covers the caller's own code
+            with _running():
                 following = await anext(states, None)
             if following is None:
                 break
@@ -139,14 +148,17 @@ class Tracer:
             given = len(state.get("steps", []))
         yield self._result(state, config)
 
-    def run(self, request: TraceRequest, bulk: bool = False) -> Trace:
+    def run(self, request: TraceRequest, bulk: bool = False, dry_run: bool = False) -> Trace:
         """One run of the graph.
 
-        In `bulk`, shots are ranked with numpy and not by a query of Chroma, and a spent budget
-        raises `BudgetSpent`. Otherwise it counts as a failed call, and the trace goes on.
+        Args:
+            request: The graph's input.
+            bulk: Ranks shots with numpy and not by a query of Chroma, and makes a spent budget
+                raise `BudgetSpent`. Otherwise that counts as a failed call, and the trace goes on.
+            dry_run: Says that the LLM's replies are made up, so a user's node may fail on them.
         """
-        config = self._config(bulk)
-        with private():
+        config = self._config(bulk, dry_run)
+        with _running():
             *_, state = self.graph.stream(request, config, stream_mode="values")
         return self._result(state, config)
 
@@ -166,8 +178,8 @@ class Tracer:
         for part in (self.log, self.task, self.models, self):
             workers.share(part)
         waiting = iter(requests)
-        lots = iter(lambda: list(islice(waiting, _TRACES_A_JOB)), [])
-        done = workers.map(partial(_run_on_worker, self, lot) for lot in lots)
+        jobs = iter(lambda: list(islice(waiting, _TRACES_PER_JOB)), [])
+        done = workers.map(partial(_run_on_worker, self, job) for job in jobs)
         return map(self.stored, chain.from_iterable(done))
 
     def model_for(self, student: Id) -> Predictor[Any]:
@@ -186,21 +198,29 @@ class Tracer:
         save = runs.save_run if self._store is True else self._store
         students = [trace.student, *(peer.student for peer in trace.peers)]
         try:
-            return replace(trace, run=save(runs.run_body(trace, self.builder.wiring()), students))
+            return replace(trace, run=save(runs.run_body(trace, self._ordered.wiring()), students))
         except WhyktError as error:  # the finished trace matters more than its copy
             self._store = False
             logging.getLogger(__name__).warning("Runs are not being stored: %s", error)
             return trace
 
     @cached_property
+    def _ordered(self) -> TraceGraph:
+        return self.builder.in_order()
+
+    @cached_property
     def graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
-        graph = self.builder.copy()
+        """The builder's nodes, each given its context and recorded, and compiled."""
+        graph = self._ordered.copy()
         graph.replace(LOAD, self._load).replace(FINISH, self._finish)
         if not self._explain:
             graph.end_before("explain", "check")
         own_keys = frozenset(graph.channels.keys() - GraphState.__annotations__.keys())
-        every_key = cast(Any, TypedDict)("GraphState", dict.fromkeys(graph.channels, Any))
-        graph.schemas[every_key] = dict(graph.channels)
+        # A node's own schema may name few keys, but its context is made from all of them.
+        graph.channels[STAGE] = StageChannel(str, STAGE)
+        channels = graph.channels | graph.managed
+        every_key = cast(Any, TypedDict)("GraphState", dict.fromkeys(channels, Any))
+        graph.schemas[every_key] = channels
         for name in (graph.nodes.keys() & graph.actions.keys()) - {LOAD, FINISH}:
             spec, action = graph.nodes[name], graph.actions[name]
             node = RecordedNode(
@@ -209,12 +229,23 @@ class Tracer:
                 runnable=cast(Any, spec.runnable),
                 schema=spec.input_schema,
                 producer=self._producer(name, action),
+                is_stage=name in graph.stages,
                 own_keys=own_keys,
                 codec=self._codec,
-                context_for=lambda state, config: self.context(state, _is_bulk(config)),
+                context_for=self._node_context,
             )
             graph.nodes[name] = replace(spec, runnable=node, input_schema=every_key)
-        return private_graph(graph.compile(self._checkpointer, name="whykt"))
+        for branches in graph.branches.values():
+            for name in branches.keys() - LOOP_EXITS.keys():
+                path = sending_state(branches[name].path, branches[name].input_schema)
+                branches[name] = branches[name]._replace(path=path, input_schema=every_key)
+        rounds = (self.settings.shots or DEFAULT_SHOTS) + _SPARE_ROUNDS
+        compiled = graph.compile(self._checkpointer, name="whykt")
+        return private_graph(compiled.with_config(recursion_limit=rounds * len(graph.nodes)))
+
+    def _node_context(self, state: Json, config: RunnableConfig) -> Context:
+        _check_request_unchanged(state)
+        return self.context(state, config.get("configurable", {}).get(_BULK, False))
 
     def context(self, state: Json, bulk: bool = False) -> Context:
         """The context of a node that is given this plain state. Its `state` is the typed view."""
@@ -260,6 +291,7 @@ class Tracer:
                 )
         return {
             "student": student,
+            "loaded_student": student,
             "note": note,
             "earlier": len(past),
             "past": self._codec.rows(past.answers()),
@@ -271,12 +303,13 @@ class Tracer:
         }
 
     def _load(self, state: GraphState) -> Json:
-        return self.first_state(state) | {"extras": None, "steps": None}  # which empties them
+        """None empties a key, so that a later run on this thread inherits nothing from it."""
+        return self.first_state(state) | dict.fromkeys(("extras", "steps", *TARGET_FIELDS))
 
     def _finish(self, state: GraphState) -> Json:
+        _check_request_unchanged(state)
         trace = self.stored(self._trace(cast(Json, state)))
-        answered = dict.fromkeys(("exercise", "at", "seen"))  # so no later request inherits them
-        return answered | {"trace": trace.to_dict(), "run": trace.run}
+        return {STAGE: FINISH, "trace": trace.to_dict(), "run": trace.run}
 
     def _result(self, state: Json, config: RunnableConfig) -> Trace:
         if "__interrupt__" in state:
@@ -342,9 +375,9 @@ class Tracer:
         recipe = self.builder.recipe.name
         return not (self.chat and self.prompts.shows("predict", "interpretations", recipe))
 
-    def _config(self, bulk: bool = False) -> RunnableConfig:
+    def _config(self, bulk: bool = False, dry_run: bool = False) -> RunnableConfig:
         thread = {"thread_id": uuid4().hex} if self._checkpointer else {}
-        return {"configurable": {_BULK: bulk, **thread}}
+        return {"configurable": {_BULK: bulk, DRY_RUN: dry_run, **thread}}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For a Ray worker: with objects in place of file names, no LLM, and storing nothing."""
@@ -370,13 +403,25 @@ def _request(student: Id, exercise: Id | None, at: int | None) -> TraceRequest:
     return {"student": str(student), "exercise": named, "at": at}
 
 
-def _is_bulk(config: RunnableConfig) -> bool:
-    return config.get("configurable", {}).get(_BULK, False)
+def _check_request_unchanged(state: Mapping[str, Any]) -> None:
+    """Otherwise a trace could give one student's answers under another's id."""
+    edited = [key for key in TARGET_FIELDS if state.get(key) is not None]
+    if str(state["student"]) != state["loaded_student"]:
+        edited.append("student")
+    if edited:
+        raise InputError(f"The request's {edited[0]} can't change after load. Start a new run.")
 
 
-def _privately(function: Callable[..., Any], *arguments: Any) -> Any:
-    with private():  # for each step, so that it never covers the caller's own code
-        return function(*arguments)
+@contextmanager
+def _running() -> Iterator[None]:
+    """Keeps LangSmith out, and reports a fault in a user's wiring as bad input."""
+    try:
+        with private():
+            yield
+    except GraphRecursionError as error:
+        raise InputError("A loop in the graph doesn't end. Check its conditions.") from error
+    except InvalidUpdateError as error:
+        raise InputError(f"The graph's nodes conflict. {str(error).splitlines()[0]}") from error
 
 
 def _run_on_worker(tracer: Tracer, requests: list[TraceRequest]) -> list[Trace]:

@@ -144,6 +144,8 @@ def _form_format(form: Form) -> ReplyFormat:
 
 def _model_format(model: type[BaseModel]) -> ReplyFormat:
     schema = model.model_json_schema()
+    if schema.get("type", "object") != "object":
+        raise InputError(f"{model.__name__}: a reply is a JSON object, so put this in a field.")
     text = json.dumps(schema, ensure_ascii=False)
     characters = sum(map(int, re.findall(r'"maxLength": (\d+)', text)))
 

@@ -1,6 +1,7 @@
 """The prompt templates: whykt's own, a user's edits of them, and those of a user's nodes."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,7 +40,7 @@ _PLACEHOLDERS = {
     "retry": (("faults",), ()),
 }
 # A question is put either with labels or with a form, so whykt's templates may lack a value.
-_EITHER = dict.fromkeys(("labels", "form", "written"), "")
+_MAY_BE_EMPTY = dict.fromkeys(("labels", "form", "written"), "")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class PromptTemplate:
     def render(self, values: Mapping[str, Any]) -> str:
         """A placeholder with no value is an error, and never an empty gap in the prompt."""
         try:
-            return self.template.render({**(_EITHER if self.built_in else {}), **values}).strip()
+            return self.template.render(
+                {**(_MAY_BE_EMPTY if self.built_in else {}), **values}
+            ).strip()
         except TemplateError as error:
             raise InputError(f"{self.origin}: {error}.") from error
 
@@ -73,6 +76,11 @@ class Prompts:
     def template(self, spec: TemplateSpec) -> PromptTemplate:
         if isinstance(spec, Path):
             return _compile(read_text(spec), str(spec), built_in=False)
+        if not isinstance(spec, str):
+            kind = type(spec).__name__
+            raise InputError(f"A template is Jinja text or the Path of a file; not a {kind}.")
+        if re.fullmatch(r"[^\s{]+\.(txt|md|j2|jinja2?)", spec):
+            raise InputError(f"The template {spec!r} would be sent as it is. Give Path({spec!r}).")
         if spec in self._sources:
             return _compile(*self._sources[spec], built_in=True)
         return _compile(spec, f"The template {spec[:40]!r}", built_in=False)
@@ -123,8 +131,8 @@ def _compile(source: str, origin: str, built_in: bool) -> PromptTemplate:
 
 def _check(name: str, template: PromptTemplate) -> None:
     required, optional = _PLACEHOLDERS[name]
-    if strays := sorted(template.placeholders - {*required, *optional}):
-        raise unknown("placeholder", strays[0], required + optional, template.origin)
+    if others := sorted(template.placeholders - {*required, *optional}):
+        raise unknown("placeholder", others[0], required + optional, template.origin)
     if missing := [each for each in required if each not in template.placeholders]:
         raise InputError(f"{template.origin}: it must use the placeholder {{{{ {missing[0]} }}}}.")
     try:

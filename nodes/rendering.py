@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from ..records import Answer, Exercise
 from ..records.exercise import has_words
@@ -125,7 +127,11 @@ class Renderer:
         return RenderedExtras({k: self.value(v) for k, v in extras.items() if k[:1] != "_"})
 
     def value(self, value: Any) -> Any:
-        """Any JSON value, with each text in it quoted, less what the mode hides."""
+        """With each text in it quoted, less what the mode hides. Objects become dicts."""
+        if isinstance(value, BaseModel):
+            value = value.model_dump(mode="json")
+        elif is_dataclass(value):
+            value = {part.name: getattr(value, part.name) for part in fields(value) if part.repr}
         if isinstance(value, str):
             return _Quoted(self.quote(self.finding(value)))
         if isinstance(value, Mapping):

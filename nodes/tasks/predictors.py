@@ -55,7 +55,7 @@ def model_name(spec: ModelSpec) -> str:
 
 
 def simplest_predictor(task: Task[Any]) -> str:
-    """The one that stands by in the recipes where an LLM predicts alone."""
+    """The cheapest to fit, for the recipes in which an LLM predicts alone."""
     return next(iter(task.baselines), task.model)
 
 
@@ -95,6 +95,18 @@ def predict_values(task: Task[Any], model: Predictor[Any], queries: Queries) -> 
     if not valid(values):
         raise InputError(f"The model {model.name} must give {wanted}.")
     return values
+
+
+def checked_value(task: Task[Any], value: Any) -> Any:
+    """One prediction from a user's node or edit, once it is clear that it suits the task."""
+    if value is None or task.outcome not in _VALID:
+        return value
+    wanted, valid = _VALID[task.outcome]
+    if task.outcome != CORRECT or isinstance(value, Real):
+        values = as_array(task, [value])
+        if valid(values):
+            return values.tolist()[0]
+    raise InputError(f"The {task.name} task predicts {wanted}, not {value!r}.")
 
 
 def _are_probabilities(values: np.ndarray) -> bool:
