@@ -9,7 +9,7 @@ import typer
 T = TypeVar("T")
 
 _ALL = ("shots", "cohort", "sample", "max_targets")  # where "all" is a level
-_DEFAULT = ("select", "mode", "prompts", "graph")  # where "default" is
+_DEFAULT = ("select", "mode", "prompts", "graph")  # where "default" is a level
 
 
 def listed(group: type[T], *only: str) -> type[T]:
@@ -36,7 +36,7 @@ def axes(group: Any) -> dict[str, Any]:
 
 
 def _level(name: str, word: str, kind: type) -> Any:
-    if word == ("all" if name in _ALL else "default") and (name in _ALL or name in _DEFAULT):
+    if (word == "all" and name in _ALL) or (word == "default" and name in _DEFAULT):
         return None
     try:
         if word:

@@ -26,7 +26,10 @@ class BudgetOptions:
     def approval(self, as_json: bool) -> "Approval":
         def approve(estimate: "Estimate", remote: bool) -> None:
             if self.dry_run:
-                show_json(asdict(estimate)) if as_json else show(str(estimate))
+                if as_json:
+                    show_json(asdict(estimate))
+                else:
+                    show(str(estimate))
                 raise typer.Exit
             if remote and estimate.large:
                 self._confirm(estimate)

@@ -17,7 +17,7 @@ def clean(
         float | None, Option(min=0, metavar="DAYS", help="Only runs older than this.")
     ] = None,
     student: Annotated[
-        str | None, Option(help="Only this student's runs, with the replies and fits they fed.")
+        str | None, Option(help="Only this student's runs, and cached replies and fits of theirs.")
     ] = None,
     cache: Annotated[bool, Option("--cache", help="Erase cached replies and fits too.")] = False,
     as_json: Json = False,
@@ -27,4 +27,7 @@ def clean(
 
     count = clean_runs(older_than, student, cache=cache)
     also = " The cached replies and fits are erased too." if cache else ""
-    show_json({"runs": count}) if as_json else show(f"Runs erased: {count}.{also}")
+    if as_json:
+        show_json({"runs": count})
+    else:
+        show(f"Runs erased: {count}.{also}")

@@ -87,7 +87,7 @@ def compare(
     """Score a grid of settings on the same targets. A comma list in an option is an axis."""
     options: dict[str, Any] = axes(tracing) | axes(design) | axes(calls)
     from .. import eval
-    from ..eval.config import drift, read_config
+    from ..eval.config import changes_since, read_config
 
     earlier = read_config(config) if config else {}
     result = eval.compare(
@@ -110,7 +110,7 @@ def compare(
         **options,
     )
     _present(result, as_json)
-    for note in drift(earlier, result.config):
+    for note in changes_since(earlier, result.config):
         tell(note)
     if out:
         tell(

@@ -1,7 +1,7 @@
 """`whykt demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -9,10 +9,6 @@ from typer import Option
 from .console import show, tell
 from .options import CallOptions, Force, Json, TracingOptions, grouped
 from .report import Open, open_in_browser
-
-if TYPE_CHECKING:
-    pass
-
 from .trace import present_trace
 
 app = typer.Typer()
@@ -40,9 +36,10 @@ def demo(
 
     out = demo_path(out, force=force)
     options: Any = {"select": "similar"} | tracing.settings(calls)  # which downloads nothing
-    (tell if as_json else show)("A simulated class: no real student is shown.\n")
+    say = tell if as_json else show  # with --json, standard output holds nothing else
+    say("A simulated class: no real student is shown.\n")
     present_trace(graph.trace(demo_class(), student, **options), as_json)
     report = Path(demo_report(out, force=force)["out"])
-    (tell if as_json else show)(f"\nThe teacher's report on this class is in {report}")
+    say(f"\nThe teacher's report on this class is in {report}")
     if open_it:
         open_in_browser(report)

@@ -25,14 +25,17 @@ def evaluation_view(report: Report) -> Iterator[Any]:
     if report["by_history"]:
         yield heading("By length of history")
         yield _brief(
-            report, "earlier answers", {_span(part): part for part in report["by_history"]}, True
+            report,
+            "earlier answers",
+            {_span(part): part for part in report["by_history"]},
+            counted=True,
         )
     if report["by_attempt"]:
         yield heading("By attempt at the exercise")
-        yield _brief(report, "attempt", report["by_attempt"], True)
+        yield _brief(report, "attempt", report["by_attempt"], counted=True)
     if report["by_repeat"]:
         yield heading("By repeat")
-        yield _brief(report, "repeat", dict(enumerate(report["by_repeat"], 1)), True)
+        yield _brief(report, "repeat", dict(enumerate(report["by_repeat"], 1)), counted=True)
     yield from _notes(report)
 
 
@@ -70,7 +73,8 @@ def _scores(report: Report) -> Table:
 
 def _brief(report: Report, title: str, rows: dict[Any, Report], counted: bool = False) -> Table:
     first, *others = keys = list(report["metrics"])[:_BRIEF]
-    grid = table(title, *["answers"] * counted, *(report["metrics"][key] for key in keys))
+    headers = [title, "answers"] if counted else [title]
+    grid = table(*headers, *(report["metrics"][key] for key in keys))
     for name, scores in rows.items():
         lead = with_interval(scores[first], scores.get("intervals", {}).get(first))
         count = [f"{scores['answers']:,}"] if counted else []

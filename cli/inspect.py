@@ -34,9 +34,9 @@ def inspect(
     names = [name for name in (run, other) if name]
     if html and names and names[-1].endswith(".html"):  # as in `--html page.html`
         out = names.pop()
-    loaded = [
-        runs.load_run(name, student) for name in names or ["last"] * bool(node or html or out)
-    ]
+    if not names and (node or html or out):
+        names = ["last"]
+    loaded = [runs.load_run(name, student) for name in names]
     if html or out:
         from ..graph.run_page import write_run_page
 
@@ -55,4 +55,7 @@ def inspect(
     else:
         value = runs.list_runs(limit, student)
         view = [run_view.list_view(value) if value else "No stored runs. `whykt trace` makes one."]
-    show_json(value) if as_json else show(*view)
+    if as_json:
+        show_json(value)
+    else:
+        show(*view)

@@ -1,17 +1,13 @@
 """`whykt prompts`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument
 
 from .console import show
 from .options import Force
-
-if TYPE_CHECKING:
-    pass
-
 
 app = typer.Typer()
 

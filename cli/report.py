@@ -68,7 +68,10 @@ def report(
         llm_options=calls.options(),
         **given(explaining),
     )
-    show_json(result) if as_json else show(*_lines(result, records.log))
+    if as_json:
+        show_json(result)
+    else:
+        show(*_lines(result, records.log))
     if result["stopped"]:
         tell(f"Templates word the remaining explanations: {result['stopped']}")
     if open_it:

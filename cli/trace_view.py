@@ -52,7 +52,8 @@ def _prediction(prediction: Prediction, llm: str | None) -> Iterator[Any]:
     if prediction.alone:
         weight = prediction.llm_weight
         counted = "no weight until fitted" if weight is None else f"weight {weight:.2f}"
-        yield from [f"The model alone: {prediction.alone['model']}"] * bool(weight)
+        if weight:
+            yield f"The model alone: {prediction.alone['model']}"
         yield f"{llm}, which has {counted}: {prediction.alone['llm']}"
 
 
@@ -92,7 +93,9 @@ def _knowledge(states: Sequence[ConceptState]) -> Iterator[Any]:
     if any(state.mastery is not None for state in states):
         notes.append("Mastery describes the concept, not the chance on this exercise.")
         notes.append("It draws on the overall record too; good and fail need the answers to agree.")
-    yield text(" ".join(notes + [f"--json lists {more} more concepts."] * (more > 0)), "dim")
+    if more > 0:
+        notes.append(f"--json lists {more} more concepts.")
+    yield text(" ".join(notes), "dim")
 
 
 def _shots(trace: Trace) -> Table:

@@ -13,7 +13,7 @@ _SHOWN = 3  # the innermost calls
 
 
 def in_own_code(error: Exception) -> str | None:
-    """None if only whykt and its libraries were running, which makes it whykt's fault."""
+    """The message; or None if no code of the user's was running, so that the fault is whykt's."""
     packages = _plugin_packages()
     calls = [each for each in traceback.walk_tb(error.__traceback__) if _is_own(each[0], packages)]
     if not calls:

@@ -6,6 +6,9 @@
 | Split | `split.py` |
 | Fit and predict | `runner.py` |
 | Score | `predictions.py`, `statistics.py` |
+
+`evaluation.py`, `comparing.py`, `fitting.py` and `replaying.py` take those steps for the commands.
+`explanations.py`, `study.py` and `ratings.py` judge explanations, and not predictions.
 """
 
 from .comparing import compare

@@ -14,11 +14,11 @@ from .comparison import Comparison, folder_outputs
 from .config import config_beside, config_of, prediction_outputs, provenance, write_config
 from .exchange import read_predictions, split_outputs, write_splits
 from .experiment import ComparisonOptions, Experiment, distinct, grid, levels
-from .paper import exhibits_of, paper_grids
-from .rows import Row, contrasted, planned_rows, same_shots
+from .paper import paper_exhibits, paper_grids
+from .rows import Row, planned_rows, same_shots, scored_rows
 from .runner import Runner
 from .split import Split
-from .warnings import warnings_for
+from .warnings import missing_llm_notes, warnings_for
 
 
 def compare(
@@ -57,7 +57,9 @@ def compare(
         ['first', 'recent']
     """
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}
-    runner, rows, notes, exhibits = plan((log, test, exercises), options, paper, list(others))
+    runner, rows, notes, exhibits = prepare_comparison(
+        (log, test, exercises), options, paper, list(others)
+    )
     task = rows[0].experiments[0].task
     if (metric := metric or next(iter(task.metrics))) not in task.metrics:
         raise unknown("metric", metric, task.metrics)
@@ -74,10 +76,10 @@ def compare(
     results = runner.run(experiments, approve, ray)
     for row in rows:
         row.fill(experiments, results)
-    table = contrasted(rows, against, metric)
-    origins = provenance(runner, experiments)
-    for entry, twin in zip(table, same_shots(rows, experiments, results), strict=True):
-        entry |= {"same_shots_as": twin, "provenance": origins}
+    table = scored_rows(rows, against, metric)
+    produced_with = provenance(runner, experiments)
+    for entry, same_as in zip(table, same_shots(rows, experiments, results), strict=True):
+        entry |= {"same_shots_as": same_as, "provenance": produced_with}
     sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
     asked = {
         "external": list(others.values()),
@@ -88,8 +90,8 @@ def compare(
     comparison = Comparison(
         table,
         [*runner.split.notes(), *notes, *_warnings(rows)],
-        config_of(sources | asked | dict(options), origins),
-        exhibits_of(exhibits, rows),
+        config_of(sources | asked | dict(options), produced_with),
+        paper_exhibits(exhibits, rows),
         {n: row.results[0] for n, row in enumerate(rows, 1) if row.kind != "mean"},
     )
     if predictions:
@@ -102,7 +104,7 @@ def compare(
     return comparison
 
 
-def plan(
+def prepare_comparison(
     sources: tuple[LogSource, LogSource | None, Source | None],
     options: Mapping[str, Any],
     paper: bool,
@@ -135,4 +137,5 @@ def _check_rows(rows: list[Row], against: int, external: bool, exporting: bool) 
 
 def _warnings(rows: list[Row]) -> list[str]:
     notes = (note for row in rows for each in row.results for note in warnings_for(each, row.score))
-    return list(dict.fromkeys(notes))
+    asked_for = (each for row in rows if row.kind == "cell" for each in row.results)
+    return [*dict.fromkeys(notes), *missing_llm_notes(asked_for)]

@@ -14,7 +14,7 @@ from ..utils.output import FileKind, FilePath, check_outputs, replacing, write_t
 from .config import CONFIG, CONFIG_FILE, PREDICTIONS, PREDICTIONS_FILE, write_config
 from .paper import AXES, TITLES, Exhibit
 from .predictions import Predictions
-from .tables import Sheet, comparison_sheet, flat
+from .tables import TextTable, comparison_sheet, flat
 
 _PAGE = "comparison.html"
 _TEMPLATE = Path(__file__).with_name("templates") / _PAGE
@@ -22,6 +22,8 @@ _TEMPLATE = Path(__file__).with_name("templates") / _PAGE
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The result of `compare`. Print it for the table."""
+
     rows: list[dict[str, Any]]  # what `whykt compare --json` prints
     notes: list[str]
     config: dict[str, Any]
@@ -35,10 +37,11 @@ class Comparison:
         """The rows, with each interval as two columns."""
         return flat(self.rows)
 
-    def sheet(self) -> Sheet:
+    def sheet(self) -> TextTable:
+        """The main table, as text."""
         return comparison_sheet(self.rows, self.notes)
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[TextTable]:
         """The main table, then the paper's."""
         return [self.sheet(), *(exhibit.sheet(self.rows) for exhibit in self.exhibits)]
 
@@ -81,7 +84,7 @@ class Comparison:
 
 
 def _is_plot(path: Path) -> bool:
-    """The page beside a plot holds a copy of it."""
+    """A plot is known by the copy of it in the page beside it."""
     return b64encode(path.read_bytes()) in path.with_name(_PAGE).read_bytes()
 
 

@@ -1,5 +1,6 @@
 """The config file: the options of an evaluation, to run it again. It holds no credentials."""
 
+import glob
 import hashlib
 import json
 import os
@@ -24,9 +25,10 @@ from .statistics import RESAMPLES
 
 FORMAT, VERSION = "whykt-comparison", 1
 CONFIG, PREDICTIONS = "config.json", "predictions.csv"  # in the folder of a comparison
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
 _READING = ("links", "columns", "ignore", "pass_mark", "max_score", "dates", "encoding", "shown")
 _NAMED = ("task", "select")  # by a name, unless in a Python file
-_PLACES = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
+_SERVERS = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
 _PATHS = (
     "log",
     "test",
@@ -39,23 +41,27 @@ _PATHS = (
     "graph",
     *_NAMED,
 )
+_LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
 
 
-class _NoSpelling(Exception):
-    """A value that can't be typed as an option."""
+class _NotStorable(Exception):
+    """A value, such as a Python object, that a config file can't hold."""
 
 
 def config_of(options: dict[str, Any], provenance: dict[str, Any]) -> dict[str, Any]:
-    """`omitted` names what must be given again: Python objects, and extra request fields."""
-    calls, plain = options.get("llm_options", LLMOptions()), LLMOptions()
+    """The config of a run with these options.
+
+    Its `omitted` names what must be given again: Python objects, and extra request fields.
+    """
+    calls, defaults = options.get("llm_options", LLMOptions()), LLMOptions()
     changed = {f.name: getattr(calls, f.name) for f in fields(calls)}
-    changed = {name: value for name, value in changed.items() if value != getattr(plain, name)}
+    changed = {name: value for name, value in changed.items() if value != getattr(defaults, name)}
     written, omitted = {}, []
     for name, value in (changed | options).items():
         try:
-            if name not in ("llm_options", *_PLACES) and value is not None and _is_given(value):
-                written[name] = _spelt(name, value)
-        except _NoSpelling:
+            if name not in ("llm_options", *_SERVERS) and value is not None and _is_given(value):
+                written[name] = _as_json(name, value)
+        except _NotStorable:
             omitted.append(name)
     head = {"format": FORMAT, "version": VERSION}
     return head | {"options": written, "omitted": omitted, "provenance": provenance}
@@ -65,20 +71,21 @@ def _is_given(value: object) -> bool:
     return not isinstance(value, list | tuple | dict) or bool(value)
 
 
-def _spelt(name: str, value: Any) -> Any:
+def _as_json(name: str, value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple | range):
-        return [_spelt(name, each) for each in value]
+        return [_as_json(name, each) for each in value]
     if name == "columns":
         return dict(value)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if name == "repeat" or not isinstance(value, str | int | float | None):
-        raise _NoSpelling
-    return _safe(name, value) if isinstance(value, str) else value
+        raise _NotStorable
+    return _stored_text(name, value) if isinstance(value, str) else value
 
 
-def _safe(name: str, value: str) -> str:
+def _stored_text(name: str, value: str) -> str:
+    """Without credentials, and with a path made absolute."""
     if name == "base_url":
         return Endpoint.find(value).url
     if name == "llm":
@@ -86,14 +93,13 @@ def _safe(name: str, value: str) -> str:
     file, py, member = value.partition(".py:")
     if name in _PATHS and py:
         return f"{Path(f'{file}.py').resolve()}:{member}"
-    named = (
-        value in models.names() if name == "model" else name in _NAMED and not value.endswith(".py")
-    )
-    return (
-        str(Path(value).resolve())
-        if name in _PATHS and not named and Path(value).exists()
-        else value
-    )
+    if name == "model":
+        is_a_name = value in models.names()
+    else:
+        is_a_name = name in _NAMED and not value.endswith(".py")
+    if name in _PATHS and not is_a_name and Path(value).exists():
+        return str(Path(value).resolve())
+    return value
 
 
 def write_config(config: dict[str, Any], path: Path) -> None:
@@ -105,6 +111,10 @@ def config_beside(predictions: FilePath) -> Path:
     return Path(predictions).with_suffix(f".{CONFIG}")
 
 
+def _is_config(path: Path) -> bool:
+    return bool(read_config(path))
+
+
 def _is_predictions(path: Path) -> bool:
     """Another tool's have the same columns, so these are known by the config beside them."""
     configs = [config_beside(path)]
@@ -112,18 +122,27 @@ def _is_predictions(path: Path) -> bool:
         configs.append(path.with_name(CONFIG))
     headers = list(read_table(path).headers)
     headers = headers[1:] if headers[0] == "row" else headers
-    shaped = headers[:3] == ["student", "exercise", "correct"] and len(headers) > 3
-    logged = {"time", "concepts"} & set(headers)
-    return shaped and not logged and any(map(CONFIG_FILE.recognises, configs))
+    has_predictions = headers[:3] == ["student", "exercise", "correct"] and len(headers) > 3
+    is_a_log = {"time", "concepts"} & set(headers)
+    return has_predictions and not is_a_log and any(map(CONFIG_FILE.recognises, configs))
 
 
-CONFIG_FILE = FileKind("a config", lambda path: read_config(path))  # which is defined below
+CONFIG_FILE = FileKind("a config", _is_config)
 PREDICTIONS_FILE = FileKind("a file of predictions", _is_predictions)
 
 
-def prediction_outputs(path: FilePath | None) -> list[tuple[FilePath, FileKind]]:
+def prediction_outputs(name: FilePath | None) -> list[tuple[FilePath, FileKind]]:
     """A file of predictions and its config, for `check_outputs`."""
-    return [] if path is None else [(path, PREDICTIONS_FILE), (config_beside(path), CONFIG_FILE)]
+    if name is None:
+        return []
+    path = Path(name)
+    if not path.name or path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{name}: predictions are written as CSV. Name a .csv file.")
+    config = config_beside(path)
+    for other in path.parent.glob(f"{glob.escape(path.stem)}*") if config.exists() else ():
+        if other != path and config_beside(other) == config and PREDICTIONS_FILE.recognises(other):
+            raise InputError(f"{name}: its config would replace that of {other}. Rename either.")
+    return [(name, PREDICTIONS_FILE), (config, CONFIG_FILE)]
 
 
 def arguments_of(
@@ -136,11 +155,9 @@ def arguments_of(
             f"whykt.eval.replay(..., {lacking[0]}=...)."
         )
     options = config["options"] | given
-    calls = [f.name for f in fields(LLMOptions) if f.name not in ("seed", "temperature")]
-    calls, reading = (
-        {name: options.pop(name) for name in names if name in options}
-        for names in (calls, ("exercises", *_READING))
-    )
+    call_names = [f.name for f in fields(LLMOptions) if f.name not in ("seed", "temperature")]
+    calls = {name: options.pop(name) for name in call_names if name in options}
+    reading = {name: options.pop(name) for name in ("exercises", *_READING) if name in options}
     log, test = (options.pop(name, None) for name in ("log", "test"))
     logs = read_log(log, **reading), None if test is None else read_log(test, **reading), None
     kept = {name: value for name, value in options.items() if name not in ("against", "metric")}
@@ -157,14 +174,14 @@ def read_config(path: FilePath) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path}: not a config file from `whykt compare --out`.") from error
-    if place := next((name for name in _PLACES if name in config["options"]), None):
+    if place := next((name for name in _SERVERS if name in config["options"]), None):
         raise InputError(f"{path}: a config file can't name a server. Give --{place} yourself.")
     if newer:
         raise InputError(f"{path}: written by a newer whykt. Upgrade to read it.")
     return config
 
 
-def drift(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def changes_since(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """Why a rerun may not give the table that a config file came with."""
     what = {"input_hash": "records", "model_hash": "model files", "versions": "library versions"}
     return [
@@ -172,9 +189,6 @@ def drift(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         for key, words in what.items()
         if old.get("provenance", {}).get(key) not in (None, new["provenance"][key])
     ]
-
-
-_LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
 
 
 def provenance(runner: Runner, experiments: Iterable[Experiment]) -> dict[str, Any]:

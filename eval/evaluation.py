@@ -14,19 +14,26 @@ from ..records.export import write_csv
 from ..utils.output import FilePath, check_outputs
 from .config import config_beside, config_of, prediction_outputs, provenance, write_config
 from .exchange import split_outputs, write_splits
-from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes
+from .experiment import EvaluationOptions, Experiment, design_and_settings, unused_option_notes
 from .predictions import Predictions
 from .runner import Runner
 from .split import Split
-from .warnings import below_baseline, counts, labels_of, warnings_for, worse_than_baseline
+from .warnings import (
+    below_baseline,
+    counts,
+    labels_of,
+    missing_llm_notes,
+    warnings_for,
+    worse_than_baseline,
+)
 
 FORMAT, VERSION = "whykt-evaluation", 1
-_HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # edges of the breakdown
+_HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # the bins of `by_history`, in answers
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Reads like what `whykt evaluate --json` prints: `result["auc"]`."""
+    """The result of `evaluate`, with the keys of `whykt evaluate --json`: `result["auc"]`."""
 
     report: dict[str, Any]
     scored: Predictions
@@ -79,7 +86,7 @@ def evaluate(
         >>> result["auc"] > result["baselines"]["majority"]["auc"]
         True
     """
-    design, settings = configured(options)
+    design, settings = design_and_settings(options)
     settings.check_llm()
     runner, seed = Runner(Split.read(log, test, exercises, settings.seed)), settings.seed
     runner.check_selectors(settings.task_type, [settings.select])
@@ -90,16 +97,16 @@ def evaluate(
     if experiment.blends:
         experiments.append(experiment.without_llm(seed))
     result, *others = runner.run(experiments, approve, ray)
-    origins = provenance(runner, experiments)
+    produced_with = provenance(runner, experiments)
     if predictions:
         sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
         write_csv(result.frame(), predictions)
-        write_config(config_of(sources | dict(options), origins), config_beside(predictions))
+        write_config(config_of(sources | dict(options), produced_with), config_beside(predictions))
     if export_splits:
         write_splits(runner.split, design, result.targets, export_splits)
     report = _report(runner.describe(experiment), result, others, seed)
     notes = [*runner.split.notes(), *unused_option_notes([settings]), *report["notes"]]
-    return Evaluation(report | {"notes": notes, "provenance": origins}, result)
+    return Evaluation(report | {"notes": notes, "provenance": produced_with}, result)
 
 
 def _report(
@@ -107,13 +114,16 @@ def _report(
 ) -> dict[str, Any]:
     """`others` are the task's baselines and then, if an LLM is blended into it, the model alone."""
     task, score = result.task, result.score(seed)
-    beside = [each.score(seed, result.done).to_dict() for each in others]
-    baselines, alone = dict(zip(task.baselines, beside, strict=False)), {}
-    if len(beside) > len(baselines):
-        alone = {"model": beside[-1], "llm": result.llm_alone().score(seed).to_dict()}
+    other_scores = [each.score(seed, result.done).to_dict() for each in others]
+    baselines, alone = dict(zip(task.baselines, other_scores, strict=False)), {}
+    if len(other_scores) > len(baselines):
+        alone = {"model": other_scores[-1], "llm": result.llm_alone().score(seed).to_dict()}
     weak = below_baseline(
         task, described["model"], score.to_dict(), baselines.get(baseline_to_beat(task) or "")
     )
+    notes = [*warnings_for(result, score), *missing_llm_notes([result])]
+    if weak:
+        notes.append(worse_than_baseline(task))
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -128,7 +138,7 @@ def _report(
         "by_history": _by_history(result),
         "by_attempt": _by_attempt(result),
         "by_repeat": _by_repeat(result, described["repeats"]),
-        "notes": warnings_for(result, score) + ([worse_than_baseline(task)] if weak else []),
+        "notes": notes,
     }
 
 

@@ -26,12 +26,18 @@ from .split import Design, ProtocolName
 T = TypeVar("T")
 Axis = T | Sequence[T]
 
-LLM_ALONE = "llm"  # what a table calls the model where an LLM's probability stands by itself
-IGNORE_THE_STUDENT = ("majority", "exercise-mean", "option-frequency")  # and so the shots
+LLM_ALONE = "llm"  # a row's `model`, where it scores the LLM's own prediction
+NO_HISTORY_MODELS = ("majority", "exercise-mean", "option-frequency")  # so shots don't matter
 
-_FOR_AN_LLM = ("mode", "recipe", "prompts", "language", "peers")
+_LLM_SETTINGS = ("mode", "recipe", "prompts", "language", "peers")
 _DEFAULTS = Settings()
-_NO_DRAW = (None, "first", "recent", "similar", "retrieval")  # selectors that use no seed
+_UNSEEDED_SELECTORS = (
+    None,
+    "first",
+    "recent",
+    "similar",
+    "retrieval",
+)  # selectors that use no seed
 _MOST_EXPERIMENTS = 1000
 
 
@@ -77,14 +83,16 @@ class ComparisonOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Experiment:
+    """One way of predicting (`settings`), with the answers that it is scored on (`design`)."""
+
     design: Design
     settings: Settings
 
     @classmethod
     def of(cls, design: Design, settings: Settings, seed: int) -> "Experiment":
-        """Without the settings that can't change its predictions, so that like ones are equal.
+        """Resets each setting that can't change the predictions, so that duplicates are equal.
 
-        `seed` stands in for a seed that plays no part.
+        `seed` replaces the settings' own where nothing random depends on it.
         """
         unused: dict[str, Any] = {}
         if not settings.has_llm:
@@ -104,7 +112,7 @@ class Experiment:
 
     @property
     def runs_graph(self) -> bool:
-        """Whether it can't be predicted in bulk."""
+        """Whether the graph runs for each target. If not, the model predicts them in bulk."""
         return self.settings.has_llm or self.settings.has_own_nodes
 
     @property
@@ -112,15 +120,16 @@ class Experiment:
         """Whether it has both a model's probability and an LLM's."""
         return self.settings.has_llm and self.settings.uses_model
 
-    def sees_the_same_as(self, other: "Experiment") -> bool:
+    def has_same_inputs_as(self, other: "Experiment") -> bool:
         """Whether both predict the same targets from the same answers."""
         return self._without_model() == other._without_model()
 
     def without_llm(self, seed: int, **changes: Any) -> "Experiment":
+        """The same with no LLM, and with any other `changes` to its settings."""
         return Experiment.of(self.design, replace(self.settings, llm=None, **changes), seed)
 
     def baselines(self, seed: int, task: Task[Any] | None = None) -> list["Experiment"]:
-        """The task's, on the same shots unless they ignore the student, and with no user's node."""
+        """The task's baselines, with no user's node. Those that read a history get its shots."""
         task = task or self.task
         if task.replace or task.after:
             task = copy(task)
@@ -128,28 +137,29 @@ class Experiment:
         own = [predictor.name for predictor in task.predictors]
         return [
             Experiment(self.design, Settings(task, model=name, seed=seed))
-            if name in IGNORE_THE_STUDENT and name not in own
+            if name in NO_HISTORY_MODELS and name not in own
             else self.without_llm(seed, task=task, graph=None, model=name)
             for name in task.baselines
         ]
 
     def _without_model(self) -> "Experiment":
-        draws = self.settings.shots is not None and self.settings.select not in _NO_DRAW
+        draws = self.settings.shots is not None and self.settings.select not in _UNSEEDED_SELECTORS
         seed = self.settings.seed if draws else 0
         return Experiment(self.design, replace(self.settings, model="", seed=seed))
 
 
 def _unused_in_bulk(design: Design, settings: Settings, seed: int) -> dict[str, Any]:
-    unused = {name: getattr(_DEFAULTS, name) for name in _FOR_AN_LLM}
+    """Neutral values for the settings that a model which predicts in bulk never reads."""
+    unused = {name: getattr(_DEFAULTS, name) for name in _LLM_SETTINGS}
     unused["select"] = None if settings.shots is None else settings.select
     unfitted = settings.model == "evidence" and design.cohort == 0
-    if (settings.model in BASELINES or unfitted) and unused["select"] in _NO_DRAW:
+    if (settings.model in BASELINES or unfitted) and unused["select"] in _UNSEEDED_SELECTORS:
         unused["seed"] = seed
     return unused
 
 
-def configured(options: Mapping[str, Any]) -> tuple[Design, Settings]:
-    """Share keyword arguments between their owners. `temperature` goes into `llm_options`."""
+def design_and_settings(options: Mapping[str, Any]) -> tuple[Design, Settings]:
+    """Sort keyword arguments into the two. `temperature` goes into `llm_options`."""
     design, settings = ({part.name for part in fields(kind)} for kind in (Design, Settings))
     known = sorted({*design, *settings, "temperature"})
     for name in options.keys() - known:
@@ -162,7 +172,7 @@ def configured(options: Mapping[str, Any]) -> tuple[Design, Settings]:
 
 
 def grid(options: Mapping[str, Any]) -> tuple[list[Experiment], list[str]]:
-    """Every combination, in the order given, less those that repeat an earlier one; and notes."""
+    """An experiment for each distinct combination of values, and notes for the user."""
     axes, notes = {name: levels(name, value) for name, value in options.items()}, []
     # Each task and graph is loaded once, so that the experiments which share it can be equal.
     axes["task"] = [each and load_task(each) for each in axes.get("task", [None])]
@@ -174,7 +184,9 @@ def grid(options: Mapping[str, Any]) -> tuple[list[Experiment], list[str]]:
         notes.append(f"Selectors differ only under --shots, so {DEFAULT_SHOTS} shots are used.")
     if (size := prod(map(len, axes.values()))) > _MOST_EXPERIMENTS:
         raise InputError(f"This grid has {size:,} cells; the most is {_MOST_EXPERIMENTS:,}.")
-    chosen = [configured(dict(zip(axes, each, strict=True))) for each in product(*axes.values())]
+    chosen = [
+        design_and_settings(dict(zip(axes, each, strict=True))) for each in product(*axes.values())
+    ]
     settings = [each for _, each in chosen]
     first = settings[0].task_type
     if other := next((s.task for s in settings if s.task_type.metrics != first.metrics), None):
@@ -211,6 +223,7 @@ def levels(name: str, value: Any) -> list[Any]:
 
 
 def distinct(experiments: Iterable[Experiment]) -> list[Experiment]:
+    """Without repeats, in order. Settings can't be hashed, so this is no `dict.fromkeys`."""
     kept: list[Experiment] = []
     for each in experiments:
         if each not in kept:
@@ -219,12 +232,12 @@ def distinct(experiments: Iterable[Experiment]) -> list[Experiment]:
 
 
 def unused_option_notes(chosen: list[Settings]) -> list[str]:
-    """Says so where the user set something that plays no part."""
+    """A note for each option that the user set and that changes nothing."""
     if any(each.has_llm or each.has_own_nodes for each in chosen):
         return []
     notes = [
         f"--{name} changes nothing without --llm."
-        for name in _FOR_AN_LLM
+        for name in _LLM_SETTINGS
         if any(getattr(each, name) != getattr(_DEFAULTS, name) for each in chosen)
     ]
     if all(each.shots is None for each in chosen) and any(each.select for each in chosen):

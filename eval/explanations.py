@@ -67,8 +67,8 @@ def measure_explanations(
         "stopped": within.stopped,
         "measures": measures,
         "sentences": {
-            "explanation": _fates([trace.claims for trace in done]),
-            "interpretations": _fates([trace.interpretations for trace in done]),
+            "explanation": _sentence_statuses([trace.claims for trace in done]),
+            "interpretations": _sentence_statuses([trace.interpretations for trace in done]),
         },
         "calls": sum(len(step.calls) for trace in done for step in trace.steps),
         "runs": [trace.run for trace in done if trace.run],
@@ -81,7 +81,7 @@ def _first_draft(trace: Trace) -> list[Claim]:
 
 
 def _as_shown(tracer: Tracer, request: TraceRequest, trace: Trace) -> list[Claim]:
-    """What the reader gets. A template that stands in goes through the checker like the rest."""
+    """What the reader gets. A template's sentence that replaced the LLM's is checked too."""
     if all(claim.status != "replaced" for claim in trace.claims):
         return trace.claims
     context = tracer.context(tracer.first_state(request), bulk=True)
@@ -96,7 +96,7 @@ def _as_shown(tracer: Tracer, request: TraceRequest, trace: Trace) -> list[Claim
 
 
 def _meets(claims: Sequence[Claim], measure: str) -> bool | None:
-    """None where no fault was found, but only because the wording couldn't be read."""
+    """Whether an explanation meets a measure; None if its language can't be checked for it."""
     failed = {fault.partition(":")[0] for claim in claims for fault in claim.faults}
     unwritten = not claims or any(NOT_WRITTEN in claim.faults for claim in claims)
     if unwritten or (failed if measure == "all" else measure in failed):
@@ -105,7 +105,7 @@ def _meets(claims: Sequence[Claim], measure: str) -> bool | None:
     return None if unread else True
 
 
-def _fates(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
+def _sentence_statuses(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
     """What became of the sentences that the LLM was asked for."""
     asked = [
         [claim.status for claim in claims if claim.status != "computed"] for claims in passages

@@ -15,7 +15,7 @@ from ..records import InputError, LogSource, Source
 from ..utils.output import FilePath, check_outputs
 from ..utils.progress import progress
 from .config import provenance
-from .experiment import EvaluationOptions, Experiment, configured, unused_option_notes
+from .experiment import EvaluationOptions, Experiment, design_and_settings, unused_option_notes
 from .predictions import Predictions
 from .runner import Runner
 from .split import Split
@@ -30,6 +30,8 @@ _QUANTILE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """The result of `fit`."""
+
     model: Predictor[Any]
     report: dict[str, Any]  # what `whykt fit --json` prints
 
@@ -57,7 +59,7 @@ def fit(
         >>> fit("demo", model="irt").report["students"]
         30
     """
-    design, settings = configured({"max_targets": BLEND_TARGETS, **options})
+    design, settings = design_and_settings({"max_targets": BLEND_TARGETS, **options})
     if not settings.uses_model:
         raise InputError(f"The {settings.recipe} recipe uses no model, so there is nothing to fit.")
     task = settings.task_type
@@ -73,13 +75,13 @@ def fit(
     )
     runner = Runner(Split(cohort, cohort, settings.seed))
     experiment = Experiment.of(replace(design, cohort=None), settings, settings.seed)
-    weighed, notes = _weigh(runner, experiment, approve)
+    blend_report, notes = _learn_blend(runner, experiment, approve)
     model = new_predictor(task, str(settings.model))
     model.embedder = settings.embedder
     model.fit(cohort, settings.seed)
     model.meta["provenance"] = provenance(runner, [])
-    if weighed:
-        set_llm_weight(model, weighed["settings"]["llm"], weighed["weight"])
+    if blend_report:
+        set_llm_weight(model, blend_report["settings"]["llm"], blend_report["weight"])
     if out:
         models.save(model, out, force=force)
     if model.stopped:
@@ -90,18 +92,19 @@ def fit(
         "out": out and str(out),
         "students": len(cohort.students),
         "answers": len(cohort),
-        "blend": weighed,
+        "blend": blend_report,
         "notes": [*unused_option_notes([settings]), *notes],
         "provenance": model.meta["provenance"],
     }
     return Fit(model, report)
 
 
-def _weigh(
+def _learn_blend(
     runner: Runner, experiment: Experiment, approve: Approval | None
 ) -> tuple[dict[str, Any] | None, list[str]]:
+    """The LLM's weight with the scores behind it, and warnings. With no LLM there is neither."""
     if not experiment.settings.has_llm:
-        runner.run([], approve)
+        runner.run([], approve)  # so that a dry run stops here
         return None, []
     log, seed = runner.split.train, experiment.settings.seed
     graph = runner.tracer(experiment).builder
@@ -116,25 +119,26 @@ def _weigh(
             f"{len(log.students)}. Leave out --llm."
         )
     # The weight is applied in predict, so the model's part is taken before any later node.
-    plain = experiment.without_llm(seed, graph=graph.up_to("predict") if graph.own_nodes else None)
-    asked, alone = runner.run([experiment, plain], approve)
-    llm, score = asked.llm_alone(), asked.score(seed)
+    up_to_predict = graph.up_to("predict") if graph.own_nodes else None
+    model_alone = experiment.without_llm(seed, graph=up_to_predict)
+    with_llm, alone = runner.run([experiment, model_alone], approve)
+    llm, score = with_llm.llm_alone(), with_llm.score(seed)
     weight = learn_weight(alone, llm, seed)
     scores = {"model": alone, "llm": llm, "blended": alone.blended_with(llm, weight)}
-    weighed = {
+    blend_report = {
         "weight": weight,
-        **counts(asked, score),
-        "scores": {name: each.metrics(asked.done) for name, each in scores.items()},
+        **counts(with_llm, score),
+        "scores": {name: each.metrics(with_llm.done) for name, each in scores.items()},
         "metrics": labels_of(experiment.task),
         "settings": runner.describe(experiment),
     }
-    return weighed, warnings_for(asked, score)
+    return blend_report, warnings_for(with_llm, score)
 
 
 def learn_weight(own: Predictions, llm: Predictions, seed: int = 0) -> float:
-    """The weight that 95% of resamples of students call for at least, by the task's loss.
+    """The LLM's weight in a blend: the 5th percentile of the best weight over bootstrap resamples.
 
-    The best weight on one sample would give noise some credit.
+    The best weight is the one with the least loss. On a single sample it would be fitted to noise.
     """
     usable = own.shared_with(llm)
     student = renumbered(own.targets.student[usable])

@@ -18,16 +18,24 @@ _CHECKED = 8  # queries of each batch
 _ROUNDING = 1e-3  # sums in single precision depend on their batch
 
 
-def check_blind(
+def check_no_leak(
     method: Callable[..., Any], queries: Queries, given: Any, ask: Callable[[Queries], Any]
 ) -> None:
-    """`ask`, which calls `method`, must repeat what it has `given` from each query's past alone."""
-    if method.__module__.startswith("whykt."):  # tests hold these to it
+    """Refuse a method whose results change when it is given each query's past alone.
+
+    Args:
+        method: The user's, to name in the error.
+        queries: What it was asked.
+        given: Its result for each query.
+        ask: Calls it with other queries.
+    """
+    if method.__module__.startswith("whykt."):  # the tests check whykt's own
         return
     for query in np.unique(np.linspace(0, len(queries) - 1, _CHECKED).astype(int)).tolist():
         alone = Queries.after(queries.past(query), queries.target(query))
         first, again = (ask(alone)[0] for _ in range(2))
-        if _alike(first, again) and not _alike(first, given[query]):  # a random one can't be told
+        is_repeatable = _alike(first, again)  # a random method can't be checked
+        if is_repeatable and not _alike(first, given[query]):
             raise misuse(
                 method,
                 "gives another result once the answer to predict and all later ones are removed, "

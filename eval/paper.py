@@ -10,7 +10,7 @@ from ..records import Bank, InputError
 from ..retrieval.index import document
 from .experiment import Experiment, distinct, grid, levels
 from .rows import Row
-from .tables import Sheet, exhibit_sheet
+from .tables import TextTable, exhibit_sheet
 
 _SAMPLING = {"protocol": "paper", "sample": 50, "repeats": 3}
 TITLES = {
@@ -24,7 +24,10 @@ AXES = {"figure4": "mode", "figure7": "select"}
 
 @dataclass(frozen=True)
 class Exhibit:
-    """Some rows of a comparison. A figure has an `axis`: the setting that its bars differ in."""
+    """One of the paper's tables or figures, as the `numbers` of a comparison's rows.
+
+    A figure has an `axis`: the setting that its bars differ in.
+    """
 
     name: str
     title: str
@@ -34,25 +37,29 @@ class Exhibit:
     def pick(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [rows[number - 1] for number in self.numbers]
 
-    def sheet(self, rows: list[dict[str, Any]]) -> Sheet:
+    def sheet(self, rows: list[dict[str, Any]]) -> TextTable:
         return exhibit_sheet(self.title, self.pick(rows), gains=self.name == "table2")
 
 
 def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Experiment]]:
-    """Few-shot experiments learn from no other student, and an LLM follows the paper's recipe."""
+    """The experiments of each table and figure.
+
+    Few-shot ones learn from no other student, and an LLM follows the paper's recipe.
+    """
     for name in sorted({"select", "shots", "mode", "graph"} & options.keys()):
         raise InputError(f"--paper sets --{name} itself. Leave one of them out.")
     options, modes = _SAMPLING | options, get_args(Mode)
     models = levels("model", options.get("model", "evidence"))
-    selectors = ["first", "random", "recent", "similar", *["retrieval"] * any(map(document, bank))]
+    selectors = ["first", "random", "recent", "similar"]
+    if any(map(document, bank)):
+        selectors.append("retrieval")
+    llms = [each for each in levels("llm", options.get("llm")) if each not in (None, "none")]
     no_llm = {"llm": None, "recipe": "grounded"}
 
     def few_shot(**axes: Any) -> list[Experiment]:
         shared = {"cohort": 0} | options | axes
         experiments = grid(shared | no_llm | {"model": [*models, "mean-of-shots"]})[0]
-        if llms := [
-            each for each in levels("llm", options.get("llm")) if each not in (None, "none")
-        ]:
+        if llms:
             experiments += grid({"recipe": "paper"} | shared | {"llm": llms})[0]
         return distinct(experiments)
 
@@ -66,7 +73,7 @@ def paper_grids(options: dict[str, Any], bank: Bank) -> dict[str, list[Experimen
     }
 
 
-def exhibits_of(grids: dict[str, list[Experiment]], rows: list[Row]) -> list[Exhibit]:
+def paper_exhibits(grids: dict[str, list[Experiment]], rows: list[Row]) -> list[Exhibit]:
     def numbers(experiments: list[Experiment]) -> list[int]:
         return [
             n
@@ -75,4 +82,6 @@ def exhibits_of(grids: dict[str, list[Experiment]], rows: list[Row]) -> list[Exh
             if row.experiments == [experiment]
         ]
 
-    return [Exhibit(name, TITLES[name], AXES.get(name), numbers(c)) for name, c in grids.items()]
+    return [
+        Exhibit(name, TITLES[name], AXES.get(name), numbers(each)) for name, each in grids.items()
+    ]

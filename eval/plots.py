@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from ..utils.arrays import Floats
-from .tables import Entry, label, telling
+from .tables import Entry, differing_settings, label
 
 
 def intervals(rows: list[Entry]) -> bytes:
     """Each row's score, and its paired difference from the reference."""
-    metric, names = rows[0]["metric"], telling(rows)
+    metric, names = rows[0]["metric"], differing_settings(rows)
     figure = Figure((11, 1.2 + 0.26 * len(rows)), layout="constrained")
     scores, differences = figure.subplots(1, 2, sharey=True)
     for y, row in enumerate(rows):
@@ -24,7 +24,9 @@ def intervals(rows: list[Entry]) -> bytes:
         differences.hlines(y, *row["difference_interval"] or (np.nan, np.nan), color=colour)
         differences.plot(np.array([row["difference"]], float), y, "o", color=colour, mfc=fill)
     differences.axvline(0, color="black", linewidth=0.8)
-    scores.set_yticks(range(len(rows)), [f"{_words(row, names)}  ({row['row']})" for row in rows])
+    scores.set_yticks(
+        range(len(rows)), [f"{_row_label(row, names)}  ({row['row']})" for row in rows]
+    )
     scores.set(xlabel=rows[0]["metrics"][metric], ylim=(len(rows) - 0.5, -0.5))
     references = " or ".join(map(str, sorted({row["against"] for row in rows})))
     differences.set_xlabel(f"difference from row {references}\n(filled: significant)")
@@ -42,8 +44,8 @@ def by_shots(rows: list[Entry]) -> bytes | None:
     figure = Figure((10, 5), layout="constrained")
     axes = figure.subplots()
     for n, (name, line) in enumerate(lines.items()):
-        aside = 0.2 * (n + 0.5) / len(lines) - 0.1  # so that intervals don't hide each other
-        x = [counts.index(row["shots"]) + aside for row in line]
+        offset = 0.2 * (n + 0.5) / len(lines) - 0.1  # so that intervals don't hide each other
+        x = [counts.index(row["shots"]) + offset for row in line]
         style = ("o-", "s--", "^:")[n // 10 % 3]
         axes.errorbar(x, *_points(line, metric), fmt=style, label=name, elinewidth=0.6, capsize=2)
     axes.set_xticks(range(len(counts)), list(map(str, counts)))
@@ -65,7 +67,7 @@ def bars(rows: list[Entry], axis: str, title: str) -> bytes:
             named = name if metric == "f1" else None
             drawn = axes.bar(x, value, width, yerr=error, label=named, error_kw={"lw": 0.8})
             axes.bar_label(drawn, fmt="%.3f", fontsize=7, rotation=90, padding=2)
-        axes.set_xticks(range(len(levels)), [_literal(level) for level in levels])
+        axes.set_xticks(range(len(levels)), [_plot_text(level) for level in levels])
         axes.set(ylabel=rows[0]["metrics"][metric], ylim=(0, 1.1))
     figure.suptitle(title)
     figure.legend(loc="outside lower center", ncols=min(len(series), 3))
@@ -74,18 +76,22 @@ def bars(rows: list[Entry], axis: str, title: str) -> bytes:
 
 def _series(rows: list[Entry], axis: str) -> dict[str, list[Entry]]:
     """The rows that differ in `axis` alone, by a label for the rest."""
-    names, series = [name for name in telling(rows, ("model", "llm")) if name != axis], {}
+    names, series = (
+        [name for name in differing_settings(rows, ("model", "llm")) if name != axis],
+        {},
+    )
     for row in rows:
-        series.setdefault(_words(row, names, flag=False), []).append(row)
+        series.setdefault(_row_label(row, names, flag=False), []).append(row)
     partial = {name for name, own in series.items() if any(row["partial"] for row in own)}
-    return {name + " (partial)" * (name in partial): own for name, own in series.items()}
+    return {f"{name} (partial)" if name in partial else name: own for name, own in series.items()}
 
 
-def _words(row: Entry, names: list[str], flag: bool = True) -> str:
-    return _literal(label(row, names)) + " (partial)" * (flag and row["partial"])
+def _row_label(row: Entry, names: list[str], flag: bool = True) -> str:
+    words = _plot_text(label(row, names))
+    return f"{words} (partial)" if flag and row["partial"] else words
 
 
-def _literal(text: str) -> str:
+def _plot_text(text: str) -> str:
     """Short enough to leave room for the plot, and never read as mathematics."""
     return (text if len(text) <= 80 else f"{text[:38]}…{text[-41:]}").replace("$", r"\$")
 

@@ -20,12 +20,12 @@ from ..utils.progress import progress
 from .split import Targets
 from .statistics import Bootstrap
 
-_BESIDE_METRICS = ("correct", "p", "loss")  # what else `Task.score` may give
+_OTHER_SCORE_KEYS = ("correct", "p", "loss")  # what else `Task.score` may give
 
 
 @dataclass
 class Usage:
-    """Cached replies count like any other, so a rerun reports the same."""
+    """The LLM calls of an experiment. Cached ones count too, so a rerun reports the same."""
 
     calls: int = 0
     prompt_tokens: int = 0
@@ -39,20 +39,27 @@ class Usage:
 
 @dataclass(eq=False)
 class Predictions:
-    """`values` is missing where a prediction failed, or is not `done` for want of budget."""
+    """One experiment's prediction for each target.
+
+    `values` is NaN or None where a prediction failed, and where the budget ran out before it was
+    `done`.
+    """
 
     task: Task[Any]
     targets: Targets
     values: np.ndarray
     done: Mask
-    llm_values: np.ndarray | None = None  # the LLM's own
-    runs: NDArray[np.object_] | None = None
+    llm_values: np.ndarray | None = None  # the LLM's own, before any blend
+    runs: NDArray[np.object_] | None = None  # the id of each stored run
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0
     shots: str | None = None  # a hash of the answers that were picked
-    stopped: str | None = None
+    stopped: str | None = None  # why the LLM's budget ended the experiment early
     fit_stopped: str | None = None  # why a model's fit ended before it was done
-    hindered: int = 0  # predictions that the LLM gave although an earlier step of theirs failed
+    after_failed_call: int = (
+        0  # predictions that the LLM gave although an earlier step of theirs failed
+    )
+    lacked_llm: bool = False  # whether a user's node asked for an LLM, and there was none
 
     @classmethod
     def blank(cls, task: Task[Any], targets: Targets) -> "Predictions":
@@ -60,6 +67,7 @@ class Predictions:
         return cls(task, targets, values, np.zeros(len(targets), bool))
 
     def expect_llm(self, with_runs: bool) -> None:
+        """Make room for the LLM's own predictions, and for the ids of stored runs."""
         self.llm_values = self.values.copy()
         self.runs = np.full(len(self.targets), None, object) if with_runs else None
 
@@ -71,7 +79,8 @@ class Predictions:
             self.llm_values[index] = llm
         if self.runs is not None:
             self.runs[index] = trace.run
-        self.hindered += bool(trace.failures) and trace.prediction.llm_value is not None
+        self.lacked_llm |= bool(trace.failures) and self.llm_values is None
+        self.after_failed_call += bool(trace.failures) and trace.prediction.llm_value is not None
         for call in (call for step in trace.steps for call in step.calls):
             served = [call.model] if call.reply else []
             self.usage += Usage(1, call.prompt_tokens, call.reply_tokens, served)
@@ -79,7 +88,7 @@ class Predictions:
     @property
     def failed(self) -> int:
         missing = pd.isna(self.values if self.llm_values is None else self.llm_values) & self.done
-        return int(missing.sum()) + self.hindered
+        return int(missing.sum()) + self.after_failed_call
 
     @property
     def losses(self) -> Floats:
@@ -87,10 +96,11 @@ class Predictions:
         return losses(self.task.metrics, self._scores, len(self.targets))
 
     def llm_alone(self) -> "Predictions":
+        """With the LLM's own predictions in place of the blend."""
         return replace(self, values=self.llm_values)
 
     def blended_with(self, llm: "Predictions", weight: float) -> "Predictions":
-        """Where the LLM failed, the model's prediction stands."""
+        """With the LLM's mixed in by `weight`. Where it failed, the model's prediction stays."""
         values, usable = self.values.copy(), self.shared_with(llm)
         own, theirs = self.values[usable], llm.values[usable]
         if is_elementwise(self.task.blend):
@@ -146,9 +156,9 @@ class Predictions:
             return cast(Scores, self.task.score(self.values, self._answer_columns))
         rows = self._for_each(self.task.score, self.values)
         keys = set().union(*rows)
-        if strays := keys - {*self.task.metrics, *_BESIDE_METRICS}:
+        if others := keys - {*self.task.metrics, *_OTHER_SCORE_KEYS}:
             place = f"The {self.task.name} task's score"
-            raise unknown("metric", min(strays), self.task.metrics, place)
+            raise unknown("metric", min(others), self.task.metrics, place)
         return {key: np.array([row.get(key) for row in rows], float) for key in keys}
 
     def _for_each(self, method: Callable[..., Any], values: np.ndarray) -> list[Any]:

@@ -30,8 +30,6 @@ _SYSTEM = (
 )
 _BY_LLM = "llm rater"
 _RATED = FileKind("an LLM's ratings", lambda path: _BY_LLM in read_sheet(path).frame)
-
-
 _SHOWN = ("pair", "records", "next", "a", "b")
 
 
@@ -135,7 +133,9 @@ def _question(sheets: Sequence[RaterSheet], question: str, study: dict[str, Any]
     counts = pd.DataFrame(0, index=list(study["guided"]), columns=options)
     for sheet in sheets:
         for pair, answer in sheet.answers(question, study["guided"]).items():
-            side = options[answer != study["guided"][pair]] if answer in "AB" else answer
+            side = answer
+            if answer in ("A", "B"):
+                side = study["recipe"] if answer == study["guided"][pair] else "direct"
             counts.loc[pair, side] += 1  # pyright: ignore
     values = counts.to_numpy()
     complete, total = values[values.sum(axis=1) == len(sheets)], int(values.sum())

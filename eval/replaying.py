@@ -15,7 +15,7 @@ from ..records.read import read_table
 from ..records.readers.cells import number
 from ..utils.errors import unknown, whole_number
 from ..utils.output import FilePath
-from .comparing import plan
+from .comparing import prepare_comparison
 from .config import CONFIG, PREDICTIONS, arguments_of, config_beside, provenance, read_config
 from .experiment import ComparisonOptions, Experiment, levels
 from .predictions import Predictions
@@ -59,23 +59,21 @@ def replay(
     given = {name: value for name, value in logs.items() if value is not None} | dict(options)
     path, source = _files(Path(predictions))
     config = read_config(source)
-    sources, scored = arguments_of(config, given, source)
-    paper, external = scored.pop("paper", False), scored.pop("external", ())
-    runner, rows, _, _ = plan(sources, scored, paper, list(map(str, external)))
+    sources, arguments = arguments_of(config, given, source)
+    paper, external = arguments.pop("paper", False), arguments.pop("external", ())
+    runner, rows, _, _ = prepare_comparison(sources, arguments, paper, list(map(str, external)))
     chosen = _row(rows, row, path)
     _check_unchanged(config, provenance(runner, chosen.experiments), source)
 
     [experiment] = chosen.experiments
-    runner.narrow(
-        experiment.design, _matching(runner.targets(experiment.design), student, exercise, path)
-    )
-    result = _again(runner, experiment, path)
+    matching = _matching(runner.targets(experiment.design), student, exercise, path)
+    runner.narrow(experiment.design, matching)
+    result = _predict_again(runner, experiment, path)
     result = result.llm_alone() if chosen.alone else result
-    index = _ranked(result, whole_number("rank", rank, least=1), path)
+    index = _at_rank(result, whole_number("rank", rank, least=1), path)
     _check_listed(result, index, row, path)
-    return _trace(
-        runner, _shown(experiment, scored), result.targets, index, _note(result, index, rank)
-    )
+    note = _note(result, index, rank)
+    return _trace(runner, _for_display(experiment, arguments), result.targets, index, note)
 
 
 def _trace(
@@ -85,7 +83,8 @@ def _trace(
     tracer = runner.tracer(experiment, int(targets.repeat[index]), explain=True)
     [request] = targets.requests(np.array([index]))
     trace = tracer.varied(store=False).run(request)
-    return tracer.stored(replace(trace, note=trace.note.replace(replay_note(request["at"]), note)))  # pyright: ignore
+    usual_note = replay_note(int(targets.number[index]))
+    return tracer.stored(replace(trace, note=trace.note.replace(usual_note, note)))
 
 
 def _files(path: Path) -> tuple[Path, Path]:
@@ -121,6 +120,7 @@ def _check_unchanged(config: dict[str, Any], now: dict[str, Any], path: Path) ->
 
 
 def _matching(targets: Targets, student: object, exercise: object, path: Path) -> np.ndarray:
+    """The positions of the targets of this student and exercise. None matches all."""
     frame = targets.frame()
     for name, wanted in {"student": student, "exercise": exercise}.items():
         if wanted is not None:
@@ -130,7 +130,7 @@ def _matching(targets: Targets, student: object, exercise: object, path: Path) -
     return frame.index.to_numpy()
 
 
-def _again(runner: Runner, experiment: Experiment, path: Path) -> Predictions:
+def _predict_again(runner: Runner, experiment: Experiment, path: Path) -> Predictions:
     """The experiment's predictions once more. An LLM's come from the cache, at no cost."""
     if experiment.settings.has_llm:
         calls = replace(experiment.settings.llm_options, max_calls=0)
@@ -146,7 +146,8 @@ def _again(runner: Runner, experiment: Experiment, path: Path) -> Predictions:
     return result
 
 
-def _ranked(result: Predictions, rank: int, path: Path) -> int:
+def _at_rank(result: Predictions, rank: int, path: Path) -> int:
+    """The position of the prediction with this rank, from the worst."""
     done = np.flatnonzero(result.done)
     if rank > len(done):
         raise InputError(f"{path}: {len(done):,} predictions match, so none has rank {rank}.")
@@ -182,8 +183,8 @@ def _note(result: Predictions, index: int, rank: int) -> str:
     )
 
 
-def _shown(experiment: Experiment, options: dict[str, Any]) -> Experiment:
-    """A experiment drops an unused selector, but that picks the shots shown."""
+def _for_display(experiment: Experiment, options: dict[str, Any]) -> Experiment:
+    """With the user's selector, which picks the shots shown even if it changes no score."""
     select = experiment.settings.select or levels("select", options.get("select"))[0]
     return Experiment(
         experiment.design,

@@ -16,6 +16,7 @@ from .split import Design
 from .statistics import ALPHA, Bootstrap, Difference, difference, holm
 from .warnings import below_baseline, counts, labels_of
 
+# As results name them. A cell is one experiment of the grid that the user asked for.
 Kind = Literal["cell", "llm-alone", "mean", "external", "baseline"]
 
 
@@ -29,9 +30,10 @@ class Row:
     seed: int  # of the resamples
     experiments: list[Experiment] = field(default_factory=list)
     results: list[Predictions] = field(default_factory=list)
-    alone: bool = False  # whether it takes the LLM's own probability from a blend
+    alone: bool = False  # whether it scores the LLM's own prediction, and not the blend
 
     def fill(self, experiments: list[Experiment], results: list[Predictions]) -> None:
+        """Take its own from the `results` of all `experiments`."""
         own = (results[experiments.index(experiment)] for experiment in self.experiments)
         self.results += [each.llm_alone() if self.alone else each for each in own]
 
@@ -87,6 +89,7 @@ def planned_rows(runner: Runner, experiments: list[Experiment], external: list[s
 
 
 def _means(rows: list[Row]) -> list[Row]:
+    """A row for each group of rows that differ only in their seed."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
         groups.setdefault(repr(row.settings | {"seed": None}), []).append(row)
@@ -104,20 +107,23 @@ def _means(rows: list[Row]) -> list[Row]:
 
 
 def _baselines(experiments: list[Experiment], seed: int) -> list[Experiment]:
-    """With the model by itself, wherever an LLM is blended into it."""
-    unaided = [each.without_llm(seed) for each in experiments if each.blends]
+    """The task's baselines, and each model that has an LLM blended into it by itself."""
+    models_alone = [each.without_llm(seed) for each in experiments if each.blends]
     task = experiments[0].task  # tasks that are compared share its baselines
     by_name = zip(*(each.baselines(seed, task) for each in experiments), strict=True)
-    every = distinct([*unaided, *(each for same in by_name for each in same)])
+    every = distinct([*models_alone, *(each for same in by_name for each in same)])
     return [each for each in every if each not in experiments]
 
 
-def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any]]:
-    """`against` is a row's number. Rows on other targets than its take the first of their own."""
+def scored_rows(rows: list[Row], against: int, metric: str) -> list[dict[str, Any]]:
+    """Each row's scores, and its difference in `metric` from the row numbered `against`.
+
+    A row that has other targets than that one is tested against the first row with its targets.
+    """
     references = {row.design.sampling: row for row in [*reversed(rows), rows[against - 1]]}
     pairs = [(row, references[row.design.sampling]) for row in rows]
     found = [None if row is other else _paired(row, other, metric) for row, other in pairs]
-    # Rows that predict alike are one hypothesis, and don't raise the bar for the others.
+    # Rows that predict alike are one hypothesis, so Holm's correction counts them once.
     tested = {each.interval: each.p for each in found if each and each.p is not None}
     adjusted = dict(zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True))
     return [
@@ -142,10 +148,10 @@ def contrasted(rows: list[Row], against: int, metric: str) -> list[dict[str, Any
 
 def _below_baseline(row: Row, rows: list[Row]) -> bool:
     name = baseline_to_beat(row.task)
-    bars = (r for r in rows if r.settings["model"] == name and r.design == row.design)
-    bar = next(bars, None)
-    own, its = row.score.to_dict(), bar and bar.score_on(row.done).to_dict()
-    return below_baseline(row.task, row.settings["model"], own, its)
+    matching = (r for r in rows if r.settings["model"] == name and r.design == row.design)
+    baseline = next(matching, None)
+    scores = baseline.score_on(row.done).to_dict() if baseline else None
+    return below_baseline(row.task, row.settings["model"], row.score.to_dict(), scores)
 
 
 def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
@@ -167,21 +173,25 @@ def _verdict(found: Difference | None, corrected: dict[Any, float]) -> dict[str,
 def same_shots(
     rows: list[Row], experiments: list[Experiment], results: list[Predictions]
 ) -> list[int | None]:
-    """For each row, the first whose other selector or number of shots picked the same answers."""
+    """For each row, an earlier row that got the same shots from other settings, if there is one."""
     first: dict[object, tuple[int, object]] = {}
     found: list[int | None] = []
     for number, row in enumerate(rows, 1):
-        picked = None
-        if len(row.experiments) == 1 and row.settings["shots"] is not None:
-            alike = (
-                each
-                for each in [*row.experiments, *row.experiments[0].baselines(row.seed)]
-                if each in experiments
-            )
-            picked = next(
-                filter(None, (results[experiments.index(each)].shots for each in alike)), None
-            )
-        how = (row.settings["select"], row.settings["shots"])
-        earliest, its_how = first.setdefault((row.design, picked), (number, how))
-        found.append(earliest if picked and how != its_how else None)
+        picked = _hash_of_shots(row, experiments, results)
+        settings = (row.settings["select"], row.settings["shots"])
+        earliest, its_settings = first.setdefault((row.design, picked), (number, settings))
+        found.append(earliest if picked and settings != its_settings else None)
     return found
+
+
+def _hash_of_shots(
+    row: Row, experiments: list[Experiment], results: list[Predictions]
+) -> str | None:
+    """Only bulk runs keep one, so a row that ran the graph takes that of a baseline."""
+    if len(row.experiments) != 1 or row.settings["shots"] is None:
+        return None
+    [experiment] = row.experiments
+    for each in [experiment, *experiment.baselines(row.seed)]:
+        if each in experiments and (picked := results[experiments.index(each)].shots):
+            return picked
+    return None

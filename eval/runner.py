@@ -26,7 +26,7 @@ from ..retrieval.selectors import Retrieval
 from ..utils.arrays import Ints
 from ..utils.progress import progress
 from .experiment import LLM_ALONE, Experiment
-from .leaks import check_blind
+from .leaks import check_no_leak
 from .predictions import Predictions
 from .split import Batch, Design, Split, Targets
 
@@ -37,11 +37,11 @@ ANSWERS_AT_ONCE = 500_000
 
 
 class Runner:
-    """Experiments share their targets, selectors and fits wherever those are the same."""
+    """Runs experiments. They share their targets, selectors and fits wherever those are equal."""
 
     def __init__(self, split: Split) -> None:
         self.split = split
-        self.paid = 0  # calls that no cache answered: all experiments share one budget
+        self.calls_made = 0  # not counting cached ones; all experiments share one budget
         self._targets: dict[Design, Targets] = {}
         self._selectors: dict[object, Selector] = {}
         self._models: dict[object, HeldOutModels] = {}
@@ -58,10 +58,10 @@ class Runner:
         for each in experiments:
             self.describe(each)
         with workers_at(ray) as workers:
-            asking = [each for each in experiments if each.settings.has_llm]
-            warn_of_llm(workers, bool(asking))
+            with_llm = [each for each in experiments if each.settings.has_llm]
+            warn_of_llm(workers, bool(with_llm))
             if approve:
-                approve(*self._cost(asking))
+                approve(*self._cost(with_llm))
             for log in (self.split.train, self.split.test):
                 workers.share(log)
             self._fit(experiments, workers)
@@ -79,10 +79,10 @@ class Runner:
             for log in dict.fromkeys([self.split.train, self.split.test]):
                 experiment.task.check_log(log)
             self._checked_tasks.add(experiment.task)
-        picks = experiment.runs_graph or settings.shots is not None
-        selector = self.selector(experiment) if picks else None
+        picks_shots = experiment.runs_graph or settings.shots is not None
+        selector = self.selector(experiment) if picks_shots else None
         tracer = self.tracer(experiment) if experiment.runs_graph else None
-        of_llm = {
+        llm_settings = {
             "llm": tracer and tracer.chat and tracer.chat.name,
             "recipe": settings.recipe,
             "mode": mode_for(self.split.test.bank, settings.mode),
@@ -98,7 +98,7 @@ class Runner:
             "model": model_name(settings.model) if settings.uses_model else LLM_ALONE,
             "select": selector and selector.name,
             "shots": settings.shots,
-            **(of_llm if settings.has_llm else dict.fromkeys(of_llm)),
+            **(llm_settings if settings.has_llm else dict.fromkeys(llm_settings)),
             "embedder": settings.embedder if isinstance(selector, Retrieval) else None,
             "seed": settings.seed,
             **asdict(experiment.design),
@@ -107,6 +107,7 @@ class Runner:
     # What experiments share.
 
     def targets(self, design: Design) -> Targets:
+        """The answers that a design predicts."""
         if design.sampling not in self._targets:
             self._targets[design.sampling] = Targets.draw(self.split.test, design, self.split.seed)
         return self._targets[design.sampling]
@@ -116,15 +117,13 @@ class Runner:
         self._targets[design.sampling] = self.targets(design).take(index)
 
     def selector(self, experiment: Experiment, repeat: int = 0) -> Selector:
-        task, spec, embedder = (
-            experiment.task,
-            experiment.settings.select,
-            experiment.settings.embedder,
-        )
-        # Each repeat draws its own shots; the others share what they have embedded.
-        seed = LLMOptions(seed=experiment.settings.seed, repeat=repeat).sampling_seed
-        named = spec if isinstance(spec, str) else id(spec)
-        if (key := (type(task), named, embedder, spec == "random" and seed)) not in self._selectors:
+        """`random` has a seed for each repeat. Any other is shared, with what it has embedded."""
+        task, settings = experiment.task, experiment.settings
+        spec, embedder = settings.select, settings.embedder
+        seed = LLMOptions(seed=settings.seed, repeat=repeat).sampling_seed
+        name = spec if isinstance(spec, str) else id(spec)
+        key = (type(task), name, embedder, seed if spec == "random" else None)
+        if key not in self._selectors:
             self._selectors[key] = task.selector(spec, self.split.test.bank, seed, embedder)
         return self._selectors[key]
 
@@ -134,7 +133,7 @@ class Runner:
             task.selector(spec, self.split.test.bank, 0, DEFAULT_EMBEDDER)
 
     def models(self, experiment: Experiment) -> HeldOutModels:
-        """Its model for each fold, once it is clear that one which came fitted may be tested."""
+        """Its model for each fold. One that came fitted must not know the test students."""
         settings, folds = experiment.settings, self.split.folds(experiment.design)
         key = (folds, type(experiment.task), settings.model, settings.seed, settings.embedder)
         if key not in self._models:
@@ -155,12 +154,12 @@ class Runner:
             raise InputError(f"{name}: it is fitted already, so --cohort can't apply.")
 
     def tracer(self, experiment: Experiment, repeat: int = 0, explain: bool = False) -> "Tracer":
-        """For the test students. Its connection may make only the calls that earlier ones left."""
+        """A tracer of the test students, whose LLM has what is left of the budget of calls."""
         from ..graph import Tracer  # LangGraph loads only if it runs
 
         calls = experiment.settings.llm_options
         if calls.max_calls is not None:
-            calls = replace(calls, max_calls=max(calls.max_calls - self.paid, 0))
+            calls = replace(calls, max_calls=max(calls.max_calls - self.calls_made, 0))
         if calls.temperature:  # at 0, the same prompt isn't worth paying for twice
             calls = replace(calls, repeat=calls.repeat + repeat)
         changes = {"select": self.selector(experiment, repeat), "llm_options": calls}
@@ -170,7 +169,7 @@ class Runner:
     # The steps of `run`.
 
     def _cost(self, experiments: list[Experiment]) -> tuple[Estimate, bool]:
-        """From requests spread over each one's first batch; and whether any LLM is remote."""
+        """An estimate from a sample of each one's first batch, and whether any LLM is remote."""
         total, remote = Estimate(), False
         for each in experiments:
             targets, batch = self.targets(each.design), self._batches(each)[0]
@@ -181,7 +180,7 @@ class Runner:
         return total, remote
 
     def _fit(self, experiments: Sequence[Experiment], workers: Workers) -> None:
-        """Only the folds that have a target."""
+        """Fit each experiment's model, for the folds that have a target."""
         wanted = []
         for design in dict.fromkeys(each.design for each in experiments):
             counts = np.bincount(self.split.folds(design).of_student[self.targets(design).student])
@@ -190,14 +189,14 @@ class Runner:
         fit_folds(wanted, workers)
 
     def _predict(self, experiments: Sequence[Experiment], workers: Workers) -> list[Predictions]:
-        """Those in bulk come first, as they cost nothing."""
+        """Bulk experiments run first, so that they finish even if the LLM's budget runs out."""
         results = [Predictions.blank(each.task, self.targets(each.design)) for each in experiments]
         groups: list[list[tuple[Experiment, Predictions]]] = []
         graph_runs = []
         for experiment, result in zip(experiments, results, strict=True):
             if experiment.runs_graph:
                 graph_runs.append((experiment, result))
-            elif group := next((g for g in groups if g[0][0].sees_the_same_as(experiment)), None):
+            elif group := next((g for g in groups if g[0][0].has_same_inputs_as(experiment)), None):
                 group.append((experiment, result))
             else:
                 groups.append([(experiment, result)])
@@ -256,7 +255,7 @@ class Runner:
                 result.record(index, trace)
         except BudgetSpent as error:
             limit = settings.llm_options.max_calls
-            spent = limit is not None and self.paid >= limit
+            spent = limit is not None and self.calls_made >= limit
             result.stopped = f"Reached the limit of {limit} calls." if spent else str(error)
         result.seconds = perf_counter() - started
 
@@ -270,12 +269,12 @@ class Runner:
             finally:
                 chat = tracer.chat
                 if isinstance(chat, MeteredChat) and chat is not experiment.settings.llm:
-                    self.paid += chat.calls
+                    self.calls_made += chat.calls
 
     def _batches(self, experiment: Experiment) -> list[Batch]:
-        """Under a limit on shots, each target has a copy of its shots, so fewer fit at once."""
+        """With `shots`, each target has its own copy of them, so a batch holds fewer targets."""
         targets = self.targets(experiment.design)
-        shots = 0 if experiment.runs_graph else experiment.settings.shots or 0
+        shots = 0 if experiment.runs_graph else (experiment.settings.shots or 0)
         size = math.ceil(ANSWERS_AT_ONCE / (min(shots, int(targets.seen.max())) or 1))
         return self.split.batches(experiment.design, targets, size)
 
@@ -299,17 +298,19 @@ def _predict_batch(
         model.embedder, started = embedder, perf_counter()
         values = predict_values(task, model, queries)
         outputs.append((values, picking + perf_counter() - started))
-        check_blind(model.predict, queries, values, partial(predict_values, task, model))
+        check_no_leak(model.predict, queries, values, partial(predict_values, task, model))
     return picked, outputs
 
 
 def _picks(queries: Queries, selector: Selector, count: int) -> Ints:
+    """The selector's picks, once a spot check has found that it reads no later answer."""
+
     def padded(alone: Queries) -> Ints:
         own = selector.pick(alone, count)
         return np.pad(own, [(0, 0), (0, max(picks.shape[1] - own.shape[1], 0))], constant_values=-1)
 
     picks = selector.pick(queries, count)
-    check_blind(selector.pick, queries, picks, padded)
+    check_no_leak(selector.pick, queries, picks, padded)
     return picks
 
 

@@ -1,4 +1,4 @@
-"""Which answers are predicted, and who is learnt from. Nobody is learnt from for their own."""
+"""Which answers are predicted, and which students are learnt from. No student is in both."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -59,7 +59,10 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Rows of `log` in order, repeat by repeat. Each may use its student's first `seen` answers."""
+    """The answers to predict: rows of `log` in order, repeat by repeat.
+
+    Each prediction may use its student's first `seen` answers.
+    """
 
     log: Log
     row: Ints
@@ -124,7 +127,7 @@ class Targets:
 
 
 def _sample(log: Log, rows: Ints, design: Design, seed: int, repeat: int) -> Ints:
-    """A smaller sample of either kind lies within a larger one, so cached replies carry over."""
+    """The design's draw of `rows`. A smaller draw is part of a larger, so replies are reused."""
     random = np.random.default_rng([seed, repeat])
     if design.sample is not None:
         rank = student_folds(log, len(log.students), int(random.integers(2**31)))
@@ -159,7 +162,9 @@ class Split:
         train = read_log(log, exercises=exercises)
         if test is None:
             return cls(train, train, seed)
-        return cls(train, _described(read_log(test, exercises=exercises), train.bank), seed)
+        return cls(
+            train, _with_known_exercises(read_log(test, exercises=exercises), train.bank), seed
+        )
 
     def folds(self, design: Design) -> Folds:
         folds = Folds(self.train, self.test, design.folds, self.seed, design.cohort)
@@ -167,10 +172,8 @@ class Split:
 
     def batches(self, design: Design, targets: Targets, size: int) -> list[Batch]:
         """At most `size` targets at a time."""
-        group, batches = (
-            self.folds(design).of_student[targets.student] * design.repeats + targets.repeat,
-            [],
-        )
+        fold = self.folds(design).of_student[targets.student]
+        group, batches = fold * design.repeats + targets.repeat, []
         for key in np.flatnonzero(np.bincount(group)).tolist():
             members = np.flatnonzero(group == key)
             pieces = np.split(members, range(size, len(members), size))
@@ -200,8 +203,8 @@ class Split:
         return {"log": self.train.digest(), "test": test}
 
 
-def _described(test: Log, known: Bank) -> Log:
-    """Where the test log leaves out an exercise's concepts or text, the training log's stand."""
+def _with_known_exercises(test: Log, known: Bank) -> Log:
+    """Where the test log leaves out an exercise's concepts or text, take the training log's."""
     exercises = list(test.bank)
     for code, own in enumerate(exercises):
         if own.id in known.codes:

@@ -11,6 +11,7 @@ from ..nodes.tasks.metrics import CombinedTally, Metric, Scores, defined
 from ..utils.arrays import Floats, Ints
 
 RESAMPLES = 1000
+ALPHA = 0.05
 _BLOCK = 50  # resamples held at once
 _FEWEST_STUDENTS = 20
 _FEWEST_OF_AN_OUTCOME = 10
@@ -57,7 +58,7 @@ class Bootstrap:
 
     @classmethod
     def mean(cls, scores: Sequence["Bootstrap"]) -> "Bootstrap":
-        """Of scores on the same targets, resample by resample."""
+        """The mean of scores on the same targets, taken within each resample."""
         names = scores[0].values
         values = {name: float(np.mean([each.values[name] for each in scores])) for name in names}
         draws = {name: np.mean([each.draws[name] for each in scores], axis=0) for name in names}
@@ -77,9 +78,6 @@ class Bootstrap:
         return {**defined(self.values), "intervals": intervals}
 
 
-ALPHA = 0.05
-
-
 @dataclass(frozen=True)
 class Difference:
     """`p` is None where the sample is too small to test."""
@@ -90,7 +88,7 @@ class Difference:
 
 
 def difference(score: Bootstrap, reference: Bootstrap, metric: str) -> Difference | None:
-    """A t test with the bootstrap's standard error, so no p is out of the resamples' reach."""
+    """A paired t test with the bootstrap's standard error, so p can be below 1 / `RESAMPLES`."""
     value = score.values[metric] - reference.values[metric]
     if np.isnan(value):
         return None
@@ -107,7 +105,7 @@ def difference(score: Bootstrap, reference: Bootstrap, metric: str) -> Differenc
 
 
 def holm(p: Floats) -> Floats:
-    """p-values adjusted so that the chance of any false claim in the family is as they say."""
+    """Holm's adjusted p-values, which control the family-wise error rate."""
     order, adjusted = np.argsort(p, kind="stable"), np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)

@@ -31,6 +31,7 @@ QUESTIONS = {
     "analysis": "Which analyses the exercises more reasonably?",
 }
 ANSWERS = ("A", "B", "both", "neither")
+# Raters may be using an earlier sheet and key, so neither is ever replaced without `force`.
 _PAIRS = FileKind("a sheet of pairs", lambda path: False)
 _KEY = FileKind("a study's key", lambda path: False)
 
@@ -64,8 +65,8 @@ def export_pairs(
     recipe, seed = tracer.settings.recipe, tracer.settings.seed
     if tracer.chat is None or recipe == DIRECT.name:
         raise InputError("Pairs set the grounded or paper recipe against direct, and need --llm.")
-    key = Path(out).with_suffix(".key.json")
-    if not force and (taken := next(filter(Path.exists, (Path(out), key)), None)):
+    key = Path(out).parent / f"{Path(out).stem}.key.json"
+    if not force and (taken := next(filter(Path.is_file, (Path(out), key)), None)):
         raise InputError(
             f"{taken}: this exists already, and raters may be using it. Choose another name, or "
             "add --force to replace it."

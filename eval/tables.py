@@ -9,7 +9,7 @@ import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from ..nodes.tasks import RightOrWrong
-from .experiment import IGNORE_THE_STUDENT
+from .experiment import NO_HISTORY_MODELS
 from .statistics import ALPHA, TOO_SMALL
 from .warnings import failure_rule
 
@@ -29,13 +29,16 @@ _ALWAYS = ("graph", "model", "llm", "select", "shots")  # shown if any row has o
 
 
 def setting(row: Entry, name: str) -> str:
+    """As a table shows it: "all" where there is no limit, and blank where it plays no part."""
     if row[name] is not None:
         return str(row[name])
-    blind = row["kind"] == "external" or (name == "shots" and row["model"] in IGNORE_THE_STUDENT)
-    return "all" if name in _NONE_IS_ALL and not blind else ""
+    irrelevant = row["kind"] == "external" or (
+        name == "shots" and row["model"] in NO_HISTORY_MODELS
+    )
+    return "all" if name in _NONE_IS_ALL and not irrelevant else ""
 
 
-def telling(rows: Sequence[Entry], always: Sequence[str] = _ALWAYS) -> list[str]:
+def differing_settings(rows: Sequence[Entry], always: Sequence[str] = _ALWAYS) -> list[str]:
     """The settings that tell these rows apart."""
     return [
         name
@@ -65,9 +68,12 @@ def verdict(row: Entry) -> str:
         standing = "better" if better else "worse"
     else:
         standing = "undecided"
-    partial = row["partial"] and f"partial ({row['answers']:,} of {row['targets']:,})"
-    twin = row["same_shots_as"] and f"same shots as {row['same_shots_as']}"
-    return ", ".join(filter(None, (standing, partial, twin, *flags(row))))
+    parts = [standing]
+    if row["partial"]:
+        parts.append(f"partial ({row['answers']:,} of {row['targets']:,})")
+    if row["same_shots_as"]:
+        parts.append(f"same shots as {row['same_shots_as']}")
+    return ", ".join([*parts, *flags(row)])
 
 
 def flags(row: Entry) -> list[str]:
@@ -86,8 +92,8 @@ def with_interval(value: float | None, interval: Sequence[float] | None, form: s
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A table in words, ready to print."""
+class TextTable:
+    """A table whose cells are text, ready to print."""
 
     title: str
     cells: list[dict[str, str]]
@@ -98,7 +104,7 @@ class Sheet:
 
     def markdown(self) -> str:
         cells = [{key: _markdown(text) for key, text in row.items()} for row in self.cells]
-        grid = Sheet("", cells, [])._grid("pipe")
+        grid = TextTable("", cells, [])._grid("pipe")
         return "\n\n".join([f"**{_markdown(self.title)}**", grid, *map(_markdown, self.notes)])
 
     def latex(self) -> str:
@@ -123,8 +129,8 @@ def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
-def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
-    metric, names = rows[0]["metric"], telling(rows)
+def comparison_sheet(rows: list[Entry], notes: list[str]) -> TextTable:
+    metric, names = rows[0]["metric"], differing_settings(rows)
     cells = [
         _scores(row, names, metric)
         | {
@@ -141,12 +147,12 @@ def comparison_sheet(rows: list[Entry], notes: list[str]) -> Sheet:
         "targets. Intervals are 95% over students, each by itself.\n"
         f"p is Holm-corrected for the whole table; better and worse mean p < {ALPHA}."
     )
-    return Sheet(_sample(rows), cells, [method, *notes])
+    return TextTable(_sample(rows), cells, [method, *notes])
 
 
-def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
+def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> TextTable:
     """With `gains`, accuracy and F1 also show their change from the same predictor's first row."""
-    names, cells, firsts = telling(rows), [], {}
+    names, cells, firsts = differing_settings(rows), [], {}
     for row in rows:
         first = firsts.setdefault(label(row, [name for name in names if name != "shots"]), row)
         cells.append(_scores(row, names, "auc") | {"failed": str(row["failed"])})
@@ -155,9 +161,9 @@ def exhibit_sheet(title: str, rows: list[Entry], gains: bool) -> Sheet:
                 cells[-1][row["metrics"][key]] += f" ({row[key] / first[key] - 1:+.1%})"
     partial = [f"Row {row['row']} is partial." for row in rows if row["partial"]]
     weak = [f"Row {row['row']}: {', '.join(flags(row))}." for row in rows if flags(row)]
-    cautions = {TOO_SMALL: "too_small", failure_rule(RightOrWrong()): "failed"}
-    notes = [note for note, key in cautions.items() if any(row[key] for row in rows)]
-    return Sheet(title, cells, [f"{_sample(rows)}.", *partial, *weak, *notes])
+    warnings = {TOO_SMALL: "too_small", failure_rule(RightOrWrong()): "failed"}
+    notes = [note for note, key in warnings.items() if any(row[key] for row in rows)]
+    return TextTable(title, cells, [f"{_sample(rows)}.", *partial, *weak, *notes])
 
 
 def _tiny(p: float | None) -> bool:

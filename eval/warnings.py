@@ -1,5 +1,6 @@
 """What every result says beside its scores: the counts, and warnings for the reader."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -18,13 +19,13 @@ def labels_of(task: Task[Any]) -> dict[str, str]:
 
 
 def below_baseline(
-    task: Task[Any], model: str, own: dict[str, Any], bar: dict[str, Any] | None
+    task: Task[Any], model: str, own: dict[str, Any], baseline: dict[str, Any] | None
 ) -> bool:
-    """By the first metric, against the baseline to beat. Baselines are not flagged."""
+    """Whether `own` scores are worse on the first metric. A baseline itself is never flagged."""
     key, metric = next(iter(task.metrics.items()))
-    if model in task.baselines or bar is None or None in (own[key], bar[key]):
+    if model in task.baselines or baseline is None or None in (own[key], baseline[key]):
         return False
-    return own[key] > bar[key] if metric.lower_is_better else own[key] < bar[key]
+    return own[key] > baseline[key] if metric.lower_is_better else own[key] < baseline[key]
 
 
 def worse_than_baseline(task: Task[Any]) -> str:
@@ -52,21 +53,39 @@ def counts(result: Predictions, score: Bootstrap) -> dict[str, Any]:
 
 def warnings_for(result: Predictions, score: Bootstrap) -> list[str]:
     """What a reader must know before trusting the numbers."""
-    said = {
-        f"Partial: {result.stopped} Only what is done is scored. Run it again to go on from "
-        "the cached replies.": result.stopped,
-        stopped_fit(result.fit_stopped): result.fit_stopped,
-        failure_rule(result.task): result.failed > result.hindered,
-        f"{result.hindered:,} predictions count as failed because an earlier call "
-        "failed. They are scored as the LLM gave them.": result.hindered,
-        "Every target has the same outcome, so AUC is undefined.": score.answers
-        and not score.rarest,
-        "No answer was scored on any metric. Check that the log has what the task scores.": (
-            score.answers and np.isnan([*score.values.values()]).all()
-        ),
-        TOO_SMALL: score.answers and score.too_small,
-    }
-    return [*result.task.notes(), *(note for note, applies in said.items() if applies)]
+    notes = list(result.task.notes())
+    if result.stopped:
+        notes.append(
+            f"Partial: {result.stopped} Only what is done is scored. Run it again to go on from "
+            "the cached replies."
+        )
+    if result.fit_stopped:
+        notes.append(stopped_fit(result.fit_stopped))
+    if result.failed > result.after_failed_call:
+        notes.append(failure_rule(result.task))
+    if result.after_failed_call:
+        notes.append(
+            f"{result.after_failed_call:,} predictions count as failed because an earlier call "
+            "failed. They are scored as the LLM gave them."
+        )
+    if not score.answers:
+        return notes
+    if not score.rarest:
+        notes.append("Every target has the same outcome, so AUC is undefined.")
+    if np.isnan([*score.values.values()]).all():
+        notes.append(
+            "No answer was scored on any metric. Check that the log has what the task scores."
+        )
+    if score.too_small:
+        notes.append(TOO_SMALL)
+    return notes
+
+
+def missing_llm_notes(results: Iterable[Predictions]) -> list[str]:
+    """For the experiments that the user asked for. A baseline is meant to have no LLM."""
+    if any(each.lacked_llm for each in results):
+        return ["A node of the graph asks an LLM, so without --llm it changed nothing."]
+    return []
 
 
 def stopped_fit(reason: str | None) -> str:

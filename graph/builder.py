@@ -1,5 +1,6 @@
 """`build_graph`: each recipe's wiring, as a `StateGraph` to change with LangGraph's own calls."""
 
+import inspect
 import os
 from collections.abc import Callable
 from copy import copy
@@ -265,14 +266,14 @@ def load_graph(spec: Any) -> TraceGraph:
     name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
     if name and ":" not in name:
         raise InputError(f"{name}: name the graph in it too, as in --graph FILE.py:NAME.")
-    found = load_object(name) if name else spec
+    found: Any = load_object(name) if name else spec
     if isinstance(found, CompiledStateGraph):
         raise InputError(
             f"{name or 'graph'}: give the builder, without compile(). whykt does that."
         )
-    graph = found() if callable(found) else found
+    graph = found() if _takes_no_argument(found) else found
     if not isinstance(graph, TraceGraph):
-        kind = type(graph).__name__
+        kind = "class" if isinstance(graph, type) else type(graph).__name__
         raise InputError(f"{name or 'graph'}: this is a {kind}, not a graph from build_graph().")
     for fixed in sorted({LOAD, FINISH}.intersection(graph.own_nodes)):
         raise InputError(f"{fixed} can't be replaced. Insert a node beside it.")
@@ -280,3 +281,12 @@ def load_graph(spec: Any) -> TraceGraph:
     if name:
         graph.source = name
     return graph
+
+
+def _takes_no_argument(function: Any) -> bool:
+    """A node, or a schema, is easily named in place of the graph."""
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -13,7 +13,7 @@ def clean_runs(
     Args:
         older_than: Only runs older than this many days.
         student: Only this student's runs, and those in which they are a peer. With no age given,
-            the cached replies that they fed go too, and all cached fits.
+            cached replies to prompts with their records go too, and all cached fits.
         cache: Also erase all cached LLM replies and fits.
 
     Example:

@@ -23,7 +23,7 @@ _SENTENCE = "This answer is no slip, and it takes the student about this many wo
 
 @dataclass(frozen=True)
 class Estimate:
-    """Before retries, which at most double it, and before any cached reply is reused."""
+    """A run's cost before retries, which at most double it, and with no cached reply."""
 
     calls: int = 0
     prompt_tokens: int = 0
@@ -67,7 +67,7 @@ def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Es
     """Scale the cost of a sample of requests up to `total` of them."""
     if tracer.chat is None or not sample:
         return Estimate()
-    counter = _Counter(tracer.chat)
+    counter = _CountingChat(tracer.chat)
     unchecked = tracer.builder.copy()
     if "check" in unchecked.nodes and "check" not in unchecked.own_nodes:
         unchecked.skip("check")  # an estimate has no retries
@@ -77,7 +77,7 @@ def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Es
     return Estimate(*(round(count * total / len(sample)) for count in vars(counter.spent).values()))
 
 
-class _Counter(Chat):
+class _CountingChat(Chat):
     """Stands in for a model, and counts. Its replies only keep the graph moving."""
 
     def __init__(self, chat: Chat) -> None:
@@ -113,10 +113,9 @@ def _filled(schema: dict[str, Any], whole: dict[str, Any], depth: int = 0) -> An
         wanted = schema.get("required", ())
         return {key: deeper(part) for key, part in parts if key in wanted}
     if kind == "array":
-        items = schema.get("prefixItems") or [schema.get("items", {})] * (
-            schema.get("minItems") or 1
-        )
-        return list(map(deeper, items))
+        if "prefixItems" in schema:
+            return list(map(deeper, schema["prefixItems"]))
+        return [deeper(schema.get("items", {})) for _ in range(schema.get("minItems") or 1)]
     if kind in ("integer", "number"):
         low = schema.get("minimum", schema.get("exclusiveMinimum", 0))
         middle = (low + schema.get("maximum", schema.get("exclusiveMaximum", low + 2))) / 2

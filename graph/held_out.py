@@ -30,14 +30,15 @@ from .settings import Settings
 
 WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
 _KEPT_FILES = 20
-_LEAVE_ONE_OUT = 50  # a larger class is traced in folds, not with a fit for each student
+_LEAVE_ONE_OUT = 50  # students; a larger class is traced in folds, not with a fit for each student
 _FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Test students whose id is also in `train` are dealt into folds; the rest join the first.
+    """Which training students are learnt from for each test student.
 
+    Test students whose id is also in `train` are dealt into folds; the rest join the first.
     A fold learns from every training student but its own, or from the first `limit` of those.
     With one log as both, that is cross-validation.
     """

@@ -3,7 +3,6 @@
 import json
 import os
 from collections import Counter
-from itertools import pairwise
 from typing import Any
 
 from ..utils.output import check_outputs
@@ -14,6 +13,8 @@ from .summaries import Stored
 _PAGE = page_kind("a run's page", "Student .*, exercise .*")
 _UNRECORDED = frozenset({"__start__", "load", "finish", "__end__"})
 _WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
+_MOST_BEND = 68  # of an edge, so that it stays within the drawing
+_LABEL = 11  # characters that fit in a box
 
 
 def write_run_page(run: Stored, path: str | os.PathLike[str], *, force: bool = False) -> None:
@@ -27,12 +28,17 @@ def write_run_page(run: Stored, path: str | os.PathLike[str], *, force: bool = F
 def _diagram(run: Stored) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The graph's nodes in a row, and each edge with how often the run took it."""
     path = [step["node"] for step in run["steps"]]
-    taken = Counter(pairwise(path))
-    every = dict.fromkeys([*map(tuple, run.get("edges", ())), *taken])
-    wired = [(a, b) for a, b in every if _UNRECORDED.isdisjoint((a, b))]
+    stored = [(a, b) for a, b in run.get("edges", ())]
+    taken = _edges_taken(path, stored)
+    wired = [edge for edge in dict.fromkeys([*stored, *taken]) if _UNRECORDED.isdisjoint(edge)]
     names = _in_a_row(path, wired)
     nodes = [
-        {"name": name, "x": _left(n), "step": path.index(name) + 1 if name in path else None}
+        {
+            "name": name,
+            "label": name if len(name) <= _LABEL else f"{name[: _LABEL - 1]}…",
+            "x": _left(n),
+            "step": path.index(name) + 1 if name in path else None,
+        }
         for n, name in enumerate(names)
     ]
     edges = [
@@ -42,6 +48,22 @@ def _diagram(run: Stored) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         if source in names
     ]
     return nodes, edges
+
+
+def _edges_taken(path: list[str], edges: list[tuple[str, str]]) -> Counter[tuple[str, str]]:
+    """A step came from each node that has an edge to it and has run since its own last step.
+
+    On parallel paths, that need not be the step before it.
+    """
+    taken, latest = Counter[tuple[str, str]](), {"load": 0}
+    for number, node in enumerate(path, 1):
+        since = latest.get(node, -1)
+        sources = [a for a, b in edges if b == node and a in latest and latest[a] >= since]
+        if not sources and number > 1 and path[number - 2] != node:  # by an undeclared edge
+            sources = [path[number - 2]]
+        taken.update((source, node) for source in sources)
+        latest[node] = number
+    return taken
 
 
 def _in_a_row(path: list[str], edges: list[tuple[str, str]]) -> list[str]:
@@ -65,7 +87,7 @@ def _edge(source: int, target: int) -> dict[str, Any]:
     side = 1 if target > source else -1
     start, end = _left(source) + _WIDTH // 2 + 16 * side, _left(target) + _WIDTH // 2 - 16 * side
     y = _TOP if side > 0 else _BOTTOM
-    bend = y - side * (20 + 14 * abs(target - source))
+    bend = y - side * min(20 + 14 * abs(target - source), _MOST_BEND)
     curve = f"M{start} {y}C{start} {bend} {end} {bend} {end} {y}"
     return {"d": curve, "x": (start + end) // 2, "y": (y + 3 * bend) // 4 - 10 * side + 4}
 

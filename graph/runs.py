@@ -87,10 +87,10 @@ def delete_runs(older_than: float | None = None, student: str | None = None) -> 
         age = timedelta(days=min(older_than, 36_500))
         before = (datetime.now(UTC) - age).isoformat(timespec="seconds")
     with _database() as database:
-        fed = (
+        involves_student = (
             "student = coalesce(:id, student) OR id IN (SELECT run FROM peers WHERE student = :id)"
         )
-        query = f"DELETE FROM runs WHERE time <= :before AND ({fed})"
+        query = f"DELETE FROM runs WHERE time <= :before AND ({involves_student})"
         count = database.execute(query, {"before": before, "id": student}).rowcount
         database.execute("DELETE FROM peers WHERE run NOT IN (SELECT id FROM runs)")
         database.execute("VACUUM")  # leaves no erased record in the file

@@ -39,10 +39,12 @@ class TargetFinder:
             return _replay(own, whole_number("at", at, least=1), seen)
         if exercise is None:
             target, why = self._choose(own)
-            note = f"Exercise {target.id} was chosen because {why}. {_again(own, target)}"
+            note = (
+                f"Exercise {target.id} was chosen because {why}. {_new_attempt_note(own, target)}"
+            )
         else:
             target = self.log.bank[self.log.exercise_code(str(exercise))]
-            note = _again(own, target)
+            note = _new_attempt_note(own, target)
         return own, Target(target), len(own), note.strip()
 
     @cached_property
@@ -63,7 +65,7 @@ class TargetFinder:
         new = np.ones(len(log.bank), dtype=bool)
         new[done] = False
         following = second[slice(*np.searchsorted(first, [done[-1], done[-1] + 1]))]
-        followed = np.bincount(following, minlength=len(new)) * new
+        followed = np.where(new, np.bincount(following, minlength=len(new)), 0)
         if followed.any():
             latest = log.bank[done[-1]].id
             why = f"it is new to the student, and classmates often did it after exercise {latest}"
@@ -91,7 +93,7 @@ def replay_note(at: int) -> str:
     return f"This is a replay from just before answer #{at}, which is hidden with all later ones."
 
 
-def _again(own: Log, target: Exercise) -> str:
+def _new_attempt_note(own: Log, target: Exercise) -> str:
     """The note for a target that the student has answered before."""
     earlier = np.flatnonzero(own.exercise == own.exercise_code(target.id))
     if not len(earlier):

@@ -1,4 +1,4 @@
-"""check: hold what the LLM wrote against the records and the prediction."""
+"""check: test what the LLM wrote against the records and the prediction."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ def facts_of(state: State, knowledge: Sequence[ConceptState], language: str) -> 
 
 
 def judged(claims: Sequence[Claim], facts: Facts, context: Context) -> list[Claim]:
-    """By the checker's rules, and then by the task's."""
+    """The claims with their status and faults, by the checker's rules and then the task's."""
     found = []
     for claim in claims:
         result = judge(claim, facts, claim.planned)

@@ -47,7 +47,7 @@ def write(
 
 
 def told_faults(claim: Claim, view: Renderer) -> list[str]:
-    """Those of a reason are in its task's words, so they may hold what the mode hides."""
+    """A claim's faults, for a prompt. A task words those of a reason, so the mode applies."""
     return [view.finding(fault) if claim.topic == "reason" else fault for fault in claim.faults]
 
 
@@ -67,6 +67,7 @@ def rewrite(
 
 
 def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
+    """One claim's form: each fact as a choice of one, and a sentence to write."""
     facts = {
         "needs": needs if plan.topic == "concepts" else None,
         "finding": view.finding(plan.basis) if plan.topic == "reason" else None,
@@ -85,7 +86,7 @@ def _form(plan: Claim, view: Renderer, needs: str, english: bool) -> Form:
 
 
 def _opening(plan: Claim, view: Renderer) -> str:
-    """Names the subject and asserts nothing. It goes into a pattern, so it holds no symbols."""
+    """How the sentence must start. It asserts nothing, and is safe in a regular expression."""
     concept = view.concept(plan.concept or "")
     return {
         "cause": "The student",

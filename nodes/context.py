@@ -23,7 +23,7 @@ Node = Callable[[State, "Context"], Update]
 
 @dataclass(frozen=True)
 class Recipe:
-    """Who does what in a trace. `whykt.graph.wiring` joins a recipe's nodes."""
+    """Who does what in a trace. `whykt.graph.builder` joins a recipe's nodes."""
 
     name: str
     nodes: Mapping[str, Node]
@@ -91,7 +91,7 @@ class Context:
         values: Mapping[str, Any],
         faults: Sequence[str] = (),
     ) -> Any:
-        """`ask`, for a reply in the `ReplyFormat` that is `wanted`, told its earlier `faults`."""
+        """As `ask`, with any `ReplyFormat`. The LLM is told the `faults` of an earlier reply."""
         placeholders = {**self._placeholders(), **values}
         shots = len(self.state["observation"].shots) if "observation" in self.state else 0
         question = Question(self.prompts, template, placeholders, wanted, self.renderer, shots)

@@ -80,7 +80,7 @@ def _shots_so_far(state: State) -> list[Answer]:
 
 
 def _known_so_far(state: State) -> dict[str, Any]:
-    """It leaves out the target, so that targets whose shots start alike share their calls."""
+    """Placeholders with no target in them, so traces with the same first shots share calls."""
     rated = sorted((s for s in state["knowledge"] if s.records), key=lambda s: s.concept)
     return {
         "shots": lambda view: view.shots(_shots_so_far(state)),

@@ -115,7 +115,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Factor:
-    """One cause's real share of a prediction, in log-odds."""
+    """One cause's contribution to a prediction, in log-odds."""
 
     name: str
     description: str

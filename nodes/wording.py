@@ -10,8 +10,8 @@ from .types import Claim, ConceptState, Observation, Prediction, outcome
 
 _RELATED = 3  # records cited as most like the target
 _LISTED = 4  # record numbers given for each outcome on a concept
-_LATEST = 5  # answers in the tally of recent form
-_AT_ODDS = 0.35  # between mastery and the share right
+_LATEST = 5  # answers that count as the latest
+_LARGE_GAP = 0.35  # between mastery and the share right
 _FACTORS, _NOTABLE = 3, 0.1  # how many factors are named, and from what size in log-odds
 
 
@@ -97,7 +97,7 @@ def _mastery(state: ConceptState, basis: str) -> str:
     if state.mastery is None:
         return f": {basis}"
     gap = abs(state.mastery - len(state.right) / len(state.records))
-    if gap > _AT_ODDS and len(state.records) < 4:
+    if gap > _LARGE_GAP and len(state.records) < 4:
         source = "rests more on the student's overall record and the concept's difficulty"
         return f": {basis}. Its mastery, {percent(state.mastery)}, {source}"
     return f", with mastery {percent(state.mastery)}: {basis}"
@@ -109,7 +109,9 @@ def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
 
 def cited(numbers: Sequence[int]) -> str:
     latest = [f"#{number}" for number in numbers[-_LISTED:]]
-    return listed(latest + ["earlier"] * (len(numbers) > _LISTED))
+    if len(numbers) > _LISTED:
+        latest.append("earlier")
+    return listed(latest)
 
 
 def _overall(observation: Observation) -> list[Claim]:

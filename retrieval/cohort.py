@@ -62,7 +62,7 @@ class Cohort:
         rows = self._first_attempts(target)
         rows = rows[shared[self._student[rows]] > 0]
         who = self._student[rows]
-        likeness = (agreed[who] + 1) / (shared[who] + 2)  # one lucky match counts for little
+        likeness = (agreed[who] + 1) / (shared[who] + 2)  # smoothed, so one match counts little
         ids, correct = self._log.students[who], self._log.correct[rows]
         return [
             Peer(int(agreed[who[i]]), int(shared[who[i]]), bool(correct[i]), str(ids[i]))

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_MANY = 1000  # texts
+_LONG_JOB = 1000  # texts
 # E5 models are trained with a prefix on every text. For likeness between texts it is "query: ".
 _E5 = re.compile(r"(?i)(?<![a-z0-9])e5-(small|base|large)(?![\w-]*instruct)")
-_turn = Lock()  # a tokenizer is for one thread at a time
+_tokenizer_lock = Lock()  # a tokenizer is for one thread at a time
 
 
 class Embedder:
@@ -48,7 +48,7 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Unit vectors. A text longer than the window is the mean of its window-sized pieces."""
-        with _turn:
+        with _tokenizer_lock:
             pieces = [self._pieces(text) for text in texts]
             flat = [self.prefix + piece for text in pieces for piece in text]
             vectors = self._model.encode(
@@ -59,7 +59,7 @@ class Embedder:
 
     def precision_for(self, texts: int) -> AbstractContextManager[object]:
         """bfloat16 for a long job, if the hardware has it. Cosines move by about .005 at most."""
-        if texts < _MANY:
+        if texts < _LONG_JOB:
             return nullcontext()
         import torch
 

@@ -16,7 +16,7 @@ _BUCKETS = 2**20
 
 # The first pattern that a program matches gives its language. They suit fragments, such as a
 # bare Java method, and programs that don't parse.
-_SIGNS = {
+_LANGUAGE_PATTERNS = {
     "cpp": r"#\s*include\s*<(iostream|vector|string|bits/stdc)[>+]|\bstd::|\busing namespace\b",
     "c": r"^[ \t]*#\s*(include\s*[<\"]|define [A-Z_]+\b)",
     "python": r"^[ \t]*def \w+ *\(|^(import [\w., ]+|from [\w.]+ import .*)$",
@@ -29,13 +29,13 @@ _LONG_STRING = r"""(?:\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z))"""
 _PYTHON_COMMENT = re.compile(
     rf"^[ \t]*{_LONG_STRING}|(?P<kept>{_LONG_STRING}|{_STRING})|#[^\n]*", re.DOTALL | re.MULTILINE
 )
-_GONE = "\0"
+_COMMENT_MARK = "\0"
 
 
 def language(code: str) -> str:
     """`c`, `cpp`, `java` or `python`."""
     code = code[:LONGEST]
-    for name, sign in _SIGNS.items():
+    for name, sign in _LANGUAGE_PATTERNS.items():
         if re.search(sign, code, re.MULTILINE):
             return name
     return "c" if re.search(r"(;|\)\s*\{)[ \t\r]*(\}|$|/[/*])", code, re.MULTILINE) else "python"
@@ -47,12 +47,16 @@ def tokens(code: str) -> list[str]:
 
 
 def without_comments(code: str) -> str:
-    """Its first `LONGEST` characters, less the comments and docstrings that students sign."""
+    """Its first `LONGEST` characters, without comments and docstrings, which may hold names."""
     code = code[:LONGEST]
     comment = _PYTHON_COMMENT if language(code) == "python" else _C_COMMENT
-    marked = comment.sub(lambda found: found["kept"] or _GONE, code).splitlines()
-    kept = (line for line in marked if _GONE not in line or line.replace(_GONE, "").strip())
-    return "\n".join(line.replace(_GONE, " ").rstrip() for line in kept).strip("\n")
+    marked = comment.sub(lambda found: found["kept"] or _COMMENT_MARK, code).splitlines()
+    kept = (
+        line
+        for line in marked
+        if _COMMENT_MARK not in line or line.replace(_COMMENT_MARK, "").strip()
+    )
+    return "\n".join(line.replace(_COMMENT_MARK, " ").rstrip() for line in kept).strip("\n")
 
 
 @lru_cache(maxsize=4096)

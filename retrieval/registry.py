@@ -31,7 +31,7 @@ def selector(
     if not isinstance(spec, str | None):
         from .retriever import FromRetriever
 
-        return Custom(FromRetriever(spec))
+        return Custom(FromRetriever(spec, bank))
     has_words = any(map(document, bank))
     if spec == "retrieval" and not has_words:
         raise InputError(

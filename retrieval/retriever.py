@@ -9,7 +9,7 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable
 from pydantic import SkipValidation
 
-from ..records import Answer, Exercise, InputError, Target
+from ..records import Answer, Bank, Exercise, InputError, Target
 from .index import ExerciseIndex, document
 
 
@@ -53,24 +53,32 @@ class FromRetriever:
     exercise in `metadata["exercise"]`, or else in its id.
     """
 
-    def __init__(self, retriever: object) -> None:
+    def __init__(self, retriever: object, bank: Bank) -> None:
         if not isinstance(retriever, Runnable):
             kind = type(retriever).__name__
             raise InputError(f"A selector is a name, a function or a retriever; not a {kind}.")
         self._retriever, self.__name__ = retriever, retriever.get_name()
+        self._exercises = frozenset(bank.codes)
 
     def __call__(self, past: Sequence[Answer], target: Target, k: int) -> list[Answer]:
         if not (past and k):
             return []
         found = self._retriever.invoke(document(target.exercise) or target.exercise.id)
-        ranks = {name: rank for rank, name in enumerate(dict.fromkeys(map(self._name, found)))}
+        ranks = {name: rank for rank, name in enumerate(self._exercise_ids(found))}
         answers = [answer for answer in past if answer.exercise.id in ranks]
         return sorted(answers, key=lambda each: (ranks[each.exercise.id], -each.number))[:k]
 
-    def _name(self, found: Any) -> str:
-        name = found.metadata.get("exercise", found.id) if isinstance(found, Document) else None
-        if name is None:
+    def _exercise_ids(self, found: Any) -> list[str]:
+        """In order. A store's own ids for its documents would match no answer, so they fail."""
+        documents = found if isinstance(found, list | tuple) else [found]
+        names = []
+        for each in documents:
+            if isinstance(each, Document) and "exercise" in each.metadata:
+                names.append(str(each.metadata["exercise"]))
+            elif isinstance(each, Document) and each.id in self._exercises:
+                names.append(str(each.id))
+        if documents and not names:
             raise InputError(
                 f'The retriever {self.__name__} must give Documents with metadata["exercise"].'
             )
-        return str(name)
+        return list(dict.fromkeys(names))

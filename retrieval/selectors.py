@@ -15,7 +15,7 @@ from .index import ExerciseIndex, document
 
 SelectFunction = Callable[[Sequence[Answer], Target, int], Iterable[Answer]]
 
-_CELLS = 2_000_000  # scores held at once, however long a history is
+_SCORES_AT_ONCE = 2_000_000  # scores held at once, however long a history is
 
 
 class Selector(ABC):
@@ -37,7 +37,7 @@ class Ranking(Selector):
 
     @abstractmethod
     def scores(self, queries: Queries, past: Ints) -> Floats:
-        """Queries of one student x their `past`, which is given as exercise codes."""
+        """A row for each query of one student, and a column for each exercise code in `past`."""
 
     def prepare(self, queries: Queries) -> None:
         """Do once what would be slow to do student by student."""
@@ -45,10 +45,10 @@ class Ranking(Selector):
     def pick(self, queries: Queries, k: int) -> Ints:
         first = np.arange(min(k, queries.seen.max(initial=0)))
         shots = np.where(first < queries.seen[:, None], first, -1)
-        crowded = np.flatnonzero(queries.seen > k)  # the others have nothing to choose
-        if k and len(crowded):
-            self.prepare(queries.take(crowded))
-            for block in _blocks(queries, crowded):
+        to_rank = np.flatnonzero(queries.seen > k)  # the other queries take their whole past
+        if k and len(to_rank):
+            self.prepare(queries.take(to_rank))
+            for block in _blocks(queries, to_rank):
                 shots[block] = self._best(queries.take(block), k)
         return shots
 
@@ -62,9 +62,10 @@ class Ranking(Selector):
 
 
 def _blocks(queries: Queries, chosen: Ints) -> Iterator[Ints]:
+    """The `chosen` queries in groups, each of one student and with a bounded number of scores."""
     edges = np.flatnonzero(np.diff(queries.student[chosen], prepend=-1, append=-1))
     for start, end in pairwise(edges):
-        step = max(1, _CELLS // queries.seen[chosen[end - 1]])
+        step = max(1, _SCORES_AT_ONCE // queries.seen[chosen[end - 1]])
         yield from (chosen[at : min(at + step, end)] for at in range(start, end, step))
 
 
@@ -151,12 +152,14 @@ class Retrieval(Ranking):
         self._vectors(log.bank, np.concatenate([log.exercise[rows], queries.exercise]))
 
     def scores(self, queries: Queries, past: Ints) -> Floats:
-        similarity = self._retrieved if self.queries_chroma else self._multiplied
+        similarity = (
+            self._cosines_from_chroma if self.queries_chroma else self._cosines_from_vectors
+        )
         cosine = similarity(queries.history.bank, queries.exercise, past)
         age = np.maximum(queries.seen[:, None] - 1 - np.arange(len(past)), 0)
         return cosine + self.recency * np.exp2(-age / self.half_life)
 
-    def _retrieved(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
+    def _cosines_from_chroma(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
         from .retriever import ExerciseRetriever  # LangChain takes a while to import
 
         column, codes = pd.factorize(past)
@@ -168,7 +171,7 @@ class Retrieval(Ranking):
             rows.append([cosines.get(each.id, 0.0) for each in answered])
         return np.array(rows)[:, column]
 
-    def _multiplied(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
+    def _cosines_from_vectors(self, bank: Bank, targets: Ints, past: Ints) -> Floats:
         vectors, row = self._vectors(bank, np.concatenate([targets, past]))
         return (vectors[row[: len(targets)]] @ vectors.T)[:, row[len(targets) :]]
 

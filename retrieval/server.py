@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 REPLY_SECONDS = 30
 _FIRST_PAUSE = 0.05  # Chroma can answer 500 while another client fills a new collection
-_environment = Lock()
+_environment_lock = Lock()
 
 
 class OnServer(str):
-    """An embedder's name that also says where its vectors are kept, so the two travel as one.
+    """An embedder's name that also says where its vectors are kept, so one value carries both.
 
     As text it is the name alone, so the address gets into no result or model file.
     """
@@ -54,10 +54,10 @@ def server_collection(url: str, name: str, configuration: Any) -> Iterator["Coll
     with closing(_request(url, _connect, url)) as client:
         options = {"embedding_function": None, "configuration": configuration}
         collection = _request(url, client.get_or_create_collection, name, **options)
-        yield cast("Collection", _Guarded(url, collection))
+        yield cast("Collection", _RetryingCollection(url, collection))
 
 
-class _Guarded:
+class _RetryingCollection:
     def __init__(self, url: str, collection: "Collection") -> None:
         self.get = partial(_request, url, collection.get)
         self.add = partial(_request, url, collection.add)
@@ -83,7 +83,7 @@ def _without_proxy(host: str) -> Iterator[None]:
     if not (is_loopback_host(host) and getproxies().keys() - {"no"}):
         yield
         return
-    with _environment:
+    with _environment_lock:
         before = os.environ.get("no_proxy")  # the lower-case name wins
         os.environ["no_proxy"] = f"{getproxies().get('no', '')},{host}"
         try:
@@ -96,7 +96,7 @@ def _without_proxy(host: str) -> Iterator[None]:
 
 
 def _request(url: str, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """The client has no timeout, so it runs on a thread that can be left behind."""
+    """The client has no timeout, so it runs on a thread that can be abandoned."""
     from chromadb.errors import InternalError
     from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 

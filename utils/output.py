@@ -20,7 +20,7 @@ from .errors import InputError
 
 FilePath = str | os.PathLike[str]
 
-_OPENING = 8192  # bytes in which a file's signature is sought
+_SIGNATURE_BYTES = 8192  # bytes in which a file's signature is sought
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class FileKind:
 
 
 def starts_with(path: Path, pattern: str) -> bool:
-    """Whether a file's text starts with a match of `pattern`, in which `.` matches any line."""
+    """Whether a file's text starts with a match of `pattern`, whose `.` also matches newlines."""
     with path.open("rb") as file:
-        opening = file.read(_OPENING).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        opening = file.read(_SIGNATURE_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
     return re.match(pattern, opening, re.DOTALL) is not None
 
 
@@ -64,7 +64,7 @@ def check_outputs(
     for name, kind in outputs:
         if name is None:
             continue
-        with _blaming(name):
+        with _reporting_errors(name):
             path = Path(name).resolve()
             if planned.setdefault(path, kind) != kind:
                 raise InputError(f"{name}: give each output a file of its own.")
@@ -112,12 +112,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
     So a failure or Ctrl-C never leaves half a file. A file that is replaced keeps its permissions.
     """
-    with _blaming(path):
+    with _reporting_errors(path):
         target = Path(path).resolve()
         _check_regular(path, target)
         target.parent.mkdir(parents=True, exist_ok=True)
-        # The suffixes stay, because libraries choose a format by them.
-        scratch = target.with_name(f".{uuid4().hex[:8]}.{target.name}")
+        # The end of the name stays, because libraries choose a format by the suffixes.
+        scratch = target.with_name(f".{uuid4().hex[:8]}.{target.name[-40:]}")
         scratch.touch(0o600 if target.exists() else 0o666)
         try:
             yield scratch
@@ -143,7 +143,8 @@ def _copy_permissions(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _blaming(path: FilePath) -> Iterator[None]:
+def _reporting_errors(path: FilePath) -> Iterator[None]:
+    """Turns an `OSError` into a message that names `path`."""
     try:
         yield
     except OSError as error:

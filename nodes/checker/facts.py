@@ -1,4 +1,4 @@
-"""Everything that a claim is held against."""
+"""Everything that a claim is checked against."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from ...records import Answer, Exercise
 from ..types import ConceptState, Observation, Prediction
 
 
-def bare(text: str) -> str:
+def normalised(text: str) -> str:
     """For comparing a quotation with its source, whatever the case, spacing and quotation marks."""
     return " ".join(re.sub(r"[\"'“”‘’]", "", text).casefold().split()).strip(" .,")
 
@@ -33,7 +33,7 @@ def earlier_record(observation: Observation, shot: Answer) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Facts:
-    """With no target, a claim can only be about the past."""
+    """The records and results of one trace. Without a target, claims are about the past alone."""
 
     observation: Observation
     knowledge: Sequence[ConceptState]

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 from ...records import Answer
 from ..types import Claim
 from .facts import Facts, earlier_record
-from .mentions import Mention, Reading, value_of
+from .mentions import Mention, ParsedText, value_of
 
 Tally = tuple[int, int]  # right, and answered
 
 _NUMBER = re.compile(r"\d+(?:[./]\d+)?")
 
 
-def figure_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]:
+def figure_faults(claim: Claim, parsed: ParsedText, facts: Facts) -> Iterator[str]:
     chance = (facts.prediction and facts.prediction.probability) or 0
-    for mention in reading.of("count", "percent", "odds", "number"):
-        concepts = _concepts_meant(claim, reading, mention, facts)
-        tallies = _tallies(claim, reading, mention, concepts, facts)
+    for mention in parsed.of("count", "percent", "odds", "number"):
+        concepts = _concepts_meant(claim, parsed, mention, facts)
+        tallies = _tallies(claim, parsed, mention, concepts, facts)
         if mention.kind == "count":
-            if mention.value not in _counts(reading, mention, tallies, facts):
+            if mention.value not in _counts(parsed, mention, tallies, facts):
                 yield "numbers: {} of {} is not what the records show".format(*mention.value)
         elif mention.kind == "percent":
-            shares = _shares(claim, reading, mention, concepts, tallies, facts)
+            shares = _shares(claim, parsed, mention, concepts, tallies, facts)
             if not any(abs(100 * share - mention.value) <= 1 for share in shares):
                 yield f"numbers: {mention.value:g}% is not a figure of this trace"
         elif mention.kind == "odds":
@@ -33,23 +33,24 @@ def figure_faults(claim: Claim, reading: Reading, facts: Facts) -> Iterator[str]
             yield f"numbers: {mention.value} is not in the records"
 
 
-def _concepts_meant(claim: Claim, reading: Reading, mention: Mention, facts: Facts) -> list[str]:
-    named = reading.of("concept", clause=mention.clause) or reading.of("concept")
+def _concepts_meant(claim: Claim, parsed: ParsedText, mention: Mention, facts: Facts) -> list[str]:
+    named = parsed.of("concept", clause=mention.clause) or parsed.of("concept")
     return [m.value for m in named] or ([claim.concept] if claim.concept else list(facts.states))
 
 
 def _tallies(
-    claim: Claim, reading: Reading, mention: Mention, concepts: list[str], facts: Facts
+    claim: Claim, parsed: ParsedText, mention: Mention, concepts: list[str], facts: Facts
 ) -> list[Tally]:
+    """The tally of every group of answers that this mention could be about."""
     observation = facts.observation
     others = [observation.others] if observation.others else []
     others += [(sum(peer.correct for peer in observation.peers), len(observation.peers))]
-    if reading.of("others", clause=mention.clause):
+    if parsed.of("others", clause=mention.clause):
         return others
     groups = [facts.answers_on(name) for name in concepts]
     tallies = [(len(s.right), len(s.records)) for n, s in facts.states.items() if n in concepts]
     if claim.topic != "state":
-        cited = [facts.records[m.value] for m in reading.of("record") if m.value in facts.records]
+        cited = [facts.records[m.value] for m in parsed.of("record") if m.value in facts.records]
         groups += [observation.answers, observation.shots, cited]
         groups += [[shot for shot in observation.shots if shot in group] for group in groups]
     if claim.record:
@@ -64,8 +65,9 @@ def _tally(answers: Sequence[Answer]) -> Tally:
     return sum(answer.correct for answer in answers), len(answers)
 
 
-def _counts(reading: Reading, mention: Mention, tallies: list[Tally], facts: Facts) -> set[Tally]:
-    said = _outcome_meant(reading, mention)
+def _counts(parsed: ParsedText, mention: Mention, tallies: list[Tally], facts: Facts) -> set[Tally]:
+    """Each "n of m" that would be true here."""
+    said = _outcome_meant(parsed, mention)
     right, wrong = set(tallies), {(total - right, total) for right, total in tallies}
     if said:
         return right if said == "right" else wrong
@@ -75,17 +77,20 @@ def _counts(reading: Reading, mention: Mention, tallies: list[Tally], facts: Fac
 
 def _shares(
     claim: Claim,
-    reading: Reading,
+    parsed: ParsedText,
     mention: Mention,
     concepts: list[str],
     tallies: list[Tally],
     facts: Facts,
 ) -> list[float]:
+    """Each percentage that would be true here, from 0 to 1."""
     probability = facts.prediction and facts.prediction.probability
     chances = [] if probability is None else [probability, 1 - probability]
-    if reading.of("chance", clause=mention.clause):
-        said = _outcome_meant(reading, mention)
-        return chances[:1] if said == "right" else chances[1:] if said else chances
+    if parsed.of("chance", clause=mention.clause):
+        said = _outcome_meant(parsed, mention)
+        if said is None:
+            return chances
+        return chances[:1] if said == "right" else chances[1:]
     states = [facts.states[name] for name in concepts if name in facts.states]
     shares = [share for s in states if s.interval for share in (s.mastery or 0, *s.interval)]
     shares += [right / total for right, total in tallies if total]
@@ -98,6 +103,7 @@ def _shares(
 
 
 def _numbers(claim: Claim, tallies: list[Tally], facts: Facts) -> set[str]:
+    """Each plain number that the records hold or imply."""
     counts = {n for right, total in tallies for n in (right, total, total - right)}
     counts |= {len(facts.observation.concepts), *_shared_counts(facts), claim.record}
     if claim.record:
@@ -109,11 +115,13 @@ def _numbers(claim: Claim, tallies: list[Tally], facts: Facts) -> set[str]:
 
 
 def _shared_counts(facts: Facts) -> set[int]:
+    """How many concepts each shot shares with the target."""
     needed = {concept.name for concept in facts.observation.concepts}
     return {len(needed.intersection(shot.exercise.concepts)) for shot in facts.observation.shots}
 
 
-def _outcome_meant(reading: Reading, figure: Mention) -> str | None:
-    words = reading.of("outcome", clause=figure.clause)
+def _outcome_meant(parsed: ParsedText, figure: Mention) -> str | None:
+    """Whether a number counts right or wrong answers: by the next such word, or else the last."""
+    words = parsed.of("outcome", clause=figure.clause)
     following = [word for word in words if 0 < word.start - figure.start < 45]
     return (following or words[::-1])[0].value if words else None

@@ -92,10 +92,12 @@ NEGATIONS = (
     r"|lacks?|far from|hardly|nothing|none|doubt(?:ful)?|fail(?:s|ed)? to|hard to see"
     r"|surprised)|n't"
 )
-DISMISSALS = r"(?:unlikely|improbable|doubtful|less likely|not expected|a surprise)(?! to| that)"
+TRAILING_NEGATIONS = (
+    r"(?:unlikely|improbable|doubtful|less likely|not expected|a surprise)(?! to| that)"
+)
 CONJUNCTIONS = "but|while|whereas|although|though|because|since|so|despite|given|after|unlike|then"
 # Words that put an outcome among the student's other answers.
-ELSEWHERE = (
+OTHER_ANSWERS = (
     "earlier|previous|prior|before|usually|often|other|later|most|record|so far|past|answers"
 )
 PAST = (

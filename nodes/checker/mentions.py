@@ -1,4 +1,4 @@
-"""Reading an English sentence for the things that can be checked in it."""
+"""ParsedText an English sentence for the things that can be checked in it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _AND = r"(?:\s*,\s*(?:and\s+)?|\s+and\s+)"
 _ID = r"[^\W\d]{0,3}\d+(?:[._-]\w+)*"
 
 _NEGATION = re.compile(rf"(?:{lexicon.NEGATIONS})\b(?:\W+\w+){{0,5}}\W*$", re.IGNORECASE)
-_DISMISSAL = re.compile(rf"\w+ (?:\w+ ){{0,3}}{lexicon.DISMISSALS}")
+_TRAILING_NEGATION = re.compile(rf"\w+ (?:\w+ ){{0,3}}{lexicon.TRAILING_NEGATIONS}")
 # A comma or "and" between two names or citations joins a list, and ends no clause.
 _BREAK = re.compile(
     rf"(?P<stop>[.!?](?:\s|$))|[;:—]|(?<!¤),|,(?! (?:and )?¤)"
@@ -34,8 +34,11 @@ _CHOSE = (
 
 @dataclass(frozen=True)
 class Mention:
-    """Something a sentence says. `kind` is a key of the lexicon, or one of concept, quote,
-    record, exercise, response, percent, odds, run, count and number."""
+    """One checkable thing that a text says, with where it says it.
+
+    `kind` is a key of the lexicon, or one of concept, quote, record, exercise, response, percent,
+    odds, run (as in "the last three"), count (as in "2 of 5") and number.
+    """
 
     kind: str
     value: Any
@@ -52,23 +55,30 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedText:
+    """What `parse` found in a claim's text."""
+
     mentions: list[Mention]
     sentences: list[str]
-    english: bool
-    foreign: bool
+    english: bool  # whether it has English, which the lexicon can check
+    foreign: bool  # whether it has words in another script, which go unchecked
     clauses: list[str]  # with names and figures blanked out
 
     def clause_has(self, mention: Mention, words: str) -> bool:
+        """Whether the mention's clause has any of these words, given as a regular expression."""
         return re.search(rf"\b(?:{words})\b", self.clauses[mention.clause], re.I) is not None
 
     def of(self, *kinds: str, clause: int | None = None) -> list[Mention]:
+        """The mentions of these kinds, in one clause or in all."""
         return [m for m in self.mentions if m.kind in kinds and clause in (None, m.clause)]
 
 
-def read(text: str, facts: Facts) -> Reading:
-    """Find the mentions. Names and quoted material are taken out first, so that a concept called
-    "Right angles" or an exercise about 3/4 asserts nothing."""
+def parse(text: str, facts: Facts) -> ParsedText:
+    """Find a text's mentions.
+
+    Names and quoted material are taken out first, so that a concept called "Right angles" or an
+    exercise about 3/4 asserts nothing.
+    """
     scanner = _Scanner(text.replace("’", "'"))
     for found in re.finditer(_CHOSE, text):
         scanner.mentions.append(Mention("response", found[1] or found[2], found.start()))
@@ -87,8 +97,8 @@ def read(text: str, facts: Facts) -> Reading:
     sentences = [text[a:b].strip() for a, b in zip([0, *stops], [*stops, None], strict=True)]
     breaks = [0, *(found.end() for found in _BREAK.finditer(plain))]
     clauses = [plain[a:b] for a, b in zip(breaks, [*breaks[1:], None], strict=True)]
-    return Reading(
-        list(_placed(mentions, plain, breaks, stops)), sentences, english, foreign, clauses
+    return ParsedText(
+        list(_with_clauses(mentions, plain, breaks, stops)), sentences, english, foreign, clauses
     )
 
 
@@ -168,13 +178,14 @@ def _language(rest: str, expected: bool) -> tuple[bool, bool]:
     return (expected and latin) or len(function_words) > 1, foreign
 
 
-def _placed(
+def _with_clauses(
     mentions: list[Mention], plain: str, breaks: list[int], stops: list[int]
 ) -> Iterator[Mention]:
+    """Each mention with its clause and sentence, and whether it is negated."""
     for mention in mentions:
         earlier = [at for at in breaks if at <= mention.start]
         before = re.sub("¤+", "it", plain[earlier[-1] : mention.start].rpartition(")")[2])
-        negated = bool(_NEGATION.search(before) or _DISMISSAL.match(plain, mention.start))
+        negated = bool(_NEGATION.search(before) or _TRAILING_NEGATION.match(plain, mention.start))
         sentence = sum(at <= mention.start for at in stops)
         yield replace(mention, clause=len(earlier) - 1, sentence=sentence, negated=negated)
 

@@ -101,7 +101,7 @@ METRICS = {
 }
 
 _CALIBRATION_BINS = 10  # of equal width
-_RANK_BINS = 256  # in resamples, which are shifted by the little that binning costs
+_RANK_BINS = 256  # in resamples, whose AUC is then shifted to match the exact one
 _EPSILON = 1e-15
 
 
@@ -141,10 +141,8 @@ class ProbabilitySums:
         return {name: float(value[0]) for name, value in once.items()} | {"auc": self.auc}
 
     def resampled(self, weights: Iterable[Floats]) -> dict[str, Floats]:
-        blocks, once = (
-            list(map(self._weighted, weights)),
-            self._weighted(np.ones((self.students, 1))),
-        )
+        blocks = list(map(self._weighted, weights))
+        once = self._weighted(np.ones((self.students, 1)))
         draws = {name: np.concatenate([block[name] for block in blocks]) for name in METRICS}
         draws["auc"] += self.auc - once["auc"]
         # Noise only ever adds to a sum of absolute gaps, so resamples overstate it.

@@ -76,7 +76,10 @@ def _check_parts(task: Task[Any]) -> None:
             raise InputError(
                 f"{place}: {each.__name__} is not a subclass of Stepwise or Predictor."
             )
-        if missing := sorted(each.__abstractmethods__) + ["name"] * (not hasattr(each, "name")):
+        missing = sorted(each.__abstractmethods__)
+        if not hasattr(each, "name"):
+            missing.append("name")
+        if missing:
             raise InputError(f"{place}: {each.__name__} does not define {', '.join(missing)}.")
 
 

@@ -59,10 +59,8 @@ class Task(ABC, Generic[P]):
     predictors: ClassVar[tuple[type[Predictor[Any]], ...]] = ()  # its own, found by their names
     outcome: ClassVar[str | None] = None  # the kind whose registered predictors it can also use
     guessable: ClassVar[bool] = True  # whether a right answer can be luck
-    replace: Mapping[
-        str, Callable[..., Any]
-    ] = {}  # a node's name, and the function to run in its place
-    after: Mapping[str, Callable[..., Any]] = {}  # a node's name, and a new node to run after it
+    replace: Mapping[str, Callable[..., Any]] = {}  # by a node's name, one to run in its place
+    after: Mapping[str, Callable[..., Any]] = {}  # by a node's name, a new one to run after it
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -118,14 +116,14 @@ class Task(ABC, Generic[P]):
         return Prediction(self.chance(value, target), producer, value=value, **words)
 
     def blend(self, own: P, llm: P, weight: float) -> P:
-        """The model's prediction with the LLM's mixed in; by default the weightier of the two."""
+        """The model's prediction with the LLM's mixed in; by default the one with more weight."""
         return llm if weight > 0.5 else own
 
     # How an LLM is asked, and how its reply is checked.
 
     @abstractmethod
     def form(self, target: Exercise, own: P | None) -> Form:
-        """The JSON to fill in. `own` is the model's prediction: take a shape from it, no hint."""
+        """The JSON to fill in. `own`, the model's prediction, may shape it but must not show."""
 
     @abstractmethod
     def read(self, filled: dict[str, Any], target: Exercise, own: P | None) -> P:

@@ -223,3 +223,18 @@ def test_lightgbm_without_openmp_says_what_to_install(monkeypatch, tmp_path):
     model = models.load(Path(__file__).parents[1] / "released" / "models" / "evidence.whykt")
     with pytest.raises(WhyktError, match="brew install libomp"):
         trace("log.csv", "pupil-a", model=model)
+
+
+def test_predictions_are_csv_and_never_take_another_files_config(whykt):
+    command = f"evaluate log.csv {QUICK} --predictions"
+    whykt(command, "run.1")
+    before = contents()
+    for name, cause in {"run.2": "run.1", "p.xlsx": ".csv", ".": ".csv"}.items():
+        assert cause in whykt(command, name, code=2)
+    assert contents() == before
+
+
+def test_a_name_as_long_as_the_file_system_allows_is_written():
+    with replacing(name := "a" * 255) as scratch:
+        scratch.write_text("whole")
+    assert Path(name).read_text() == "whole"

@@ -7,6 +7,7 @@ import runpy
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -15,15 +16,17 @@ from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.graph import END, START, StateGraph
+from langgraph.managed import RemainingSteps
+from langgraph.types import Command, Send, interrupt
 from mock_server import RIGHT, MockServer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 from scripted import EXERCISES, Scripted, fill, small_class
 from typing_extensions import TypedDict
 
 from whykt.eval import compare, evaluate
 from whykt.graph import Paused, Tracer, build_graph, load_run, trace
+from whykt.graph.run_page import write_run_page
 from whykt.llm import LLMOptions, Prompt
 from whykt.nodes import export_prompts
 from whykt.nodes.tasks import Metric, RightOrWrong
@@ -422,3 +425,284 @@ def test_the_guides_hint_shows_everywhere(whykt, monkeypatch):
     assert {*NODES, "hint"} <= set(drawn.nodes)
     assert {("interpret", "hint"), ("hint", "predict")} <= {edge[:2] for edge in drawn.edges}
     assert {"student", "exercise", "at"} <= set(studio.get_input_jsonschema()["properties"])
+
+
+def mark(state):
+    return {"extras": {"marked": True}}
+
+
+def path_of(graph, **options):
+    result = Tracer(LOG, graph=graph, **QUICK | options).trace("pupil-a", at=6)
+    return [step.node for step in result.steps]
+
+
+def paused_before(node, graph=None):
+    """The compiled graph, and the state that it is paused in."""
+    compiled = Tracer(LOG, graph=graph, checkpointer=strict_saver(), **QUICK).graph
+    compiled.invoke(REQUEST, THREAD, interrupt_before=[node])
+    return compiled, compiled.get_state(THREAD).values
+
+
+@pytest.mark.parametrize(("start", "end"), list(combinations([*NODES, "finish"], 2)))
+def test_a_node_runs_between_its_edges_and_no_other_runs_twice(start, end):
+    path = path_of(build_graph().add_node(mark).add_edge(start, "mark").add_edge("mark", end))
+    after = NODES.index(start) + 1
+    assert path == [*NODES[:after], "mark", *NODES[after:]]
+
+
+def test_joined_paths_and_the_papers_loop_keep_their_order():
+    joined = build_graph().add_node(mark).add_node("other", mark)
+    joined.add_edge("observe", "mark").add_edge("observe", "other")
+    joined.add_edge(["mark", "other"], "explain")
+    assert path_of(joined) == ["observe", "mark", "other", *NODES[1:]]
+    paper = build_graph("paper").add_node(mark).add_edge("interpret", "mark")
+    path = path_of(paper.add_edge("mark", "predict"), llm=Scripted(), shots=2)
+    assert path == ["observe", *["analyse", "interpret", "mark"] * 2, *NODES[3:]]
+
+
+def test_a_runs_page_draws_parallel_paths_as_they_are_wired():
+    graph = build_graph().add_node(mark).add_node("other", mark)
+    graph.add_edge("observe", "mark").add_edge("observe", "other").add_edge("other", "predict")
+    run = trace(LOG, "pupil-a", "7", graph=graph, **QUICK | {"store": True}).run
+    write_run_page(load_run(run), "run.html")
+    taken = re.findall(
+        r'edge taken"[^>]*><title>(.*?) to (.*?)<', Path("run.html").read_text("utf-8")
+    )
+    assert set(taken) == {
+        *pairwise(NODES),
+        ("observe", "mark"),
+        ("observe", "other"),
+        ("other", "predict"),
+    }
+
+
+@pytest.mark.parametrize("concepts", [["Adding", "Long division"], []])
+@pytest.mark.parametrize("by", ["condition", "command"])
+def test_send_fans_out_with_the_context_and_predict_sees_every_result(concepts, by):
+    def rate(concept, context):
+        return {"extras": {concept: context.ask("{{ c }} in {{ target }}", Hint, c=concept).hint}}
+
+    def sends(state):
+        return [Send("rate", concept) for concept in concepts]
+
+    graph = build_graph().add_node(rate).add_edge("rate", "predict")
+    if by == "condition":
+        graph.add_conditional_edges("interpret", sends, ["rate"])
+    else:
+        graph.edges.remove(("interpret", "predict"))
+        graph.add_node("fan", lambda s: Command(goto=sends(s) or "predict"), destinations=("rate",))
+        graph.add_edge("interpret", "fan")
+    tracer = Tracer(LOG, graph=graph, llm=hinting(), checkpointer=strict_saver(), **QUICK)
+    result = tracer.trace("pupil-a", at=6)
+    assert result.extras == dict.fromkeys(concepts, "Carry the ten.")
+    assert [step.input["sent"] for step in result.steps if step.node == "rate"] == concepts
+    [predicted] = [step for step in result.steps if step.node == "predict"]
+    assert predicted.calls[0].prompt.count("Carry the ten.") == len(concepts)
+
+
+def without_edge(start, end):
+    graph = build_graph()
+    graph.edges.remove((start, end))
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        (
+            build_graph().add_node(mark).add_edge("mark", "predict"),
+            "No edge leads to the node mark",
+        ),
+        (build_graph().add_edge("analyse", "predikt"), "no node 'predikt'"),
+        (build_graph().insert(mark, before="load"), "begins at load"),
+        (build_graph().replace("finish", mark), "finish can't be replaced"),
+        (without_edge("predict", "explain").add_edge("predict", END), "No edge leads to finish"),
+        (without_edge("load", "observe").add_edge("load", "analyse"), "has no observation yet"),
+        (build_graph().insert(lambda s: Command(goto="check"), after="observe"), "the same time"),
+        (build_graph().add_node(mark).add_edge("load", "mark").add_edge("mark", "mark"), "loop"),
+        (mark, "a function, not a graph"),
+    ],
+)
+def test_a_wiring_that_cannot_work_gets_a_message(graph, message):
+    with pytest.raises(InputError, match=message):
+        path_of(graph)
+
+
+def test_a_node_that_asks_for_a_retry_gets_one_without_an_llm():
+    def again(state):
+        return {} if state["retrying"] else {"retrying": True}
+
+    assert path_of(build_graph().insert(again, after="check")).count("explain") == 2
+
+
+class Async:
+    async def __call__(self, state):
+        return {"extras": {"count": len(state["past"])}}
+
+
+def with_whole_state(state):
+    state["extras"]["count"] = len(state["past"])
+    return state
+
+
+def with_whole_typed_state(state, context=None):
+    return {**state, "extras": {"count": len(state["past"].answers())}}
+
+
+def in_subgraph(state, runtime):
+    return {"extras": {"count": len(runtime.context.state["past"])}}
+
+
+class Limited(TypedDict):
+    past: list
+    left: RemainingSteps
+
+
+def with_managed_value(state: Limited):
+    return {"extras": {"count": min(len(state["past"]), state["left"])}}
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        Async(),
+        with_whole_state,
+        with_whole_typed_state,
+        with_managed_value,
+        StateGraph(Counting).add_node(in_subgraph).add_edge(START, "in_subgraph").compile(),
+    ],
+)
+def test_other_forms_of_node_run_also_in_a_notebook(node):
+    async def cell():
+        graph = build_graph().insert(node, before="predict", name="mine")
+        return trace(LOG, "pupil-a", at=6, graph=graph, **QUICK)
+
+    assert asyncio.run(cell()).steps[3].output == {"extras": {"count": 5}}
+
+
+def test_a_change_in_place_bears_the_nodes_name_and_alters_no_earlier_step():
+    def harsh(state):
+        state["knowledge"][0]["level"] = "unknown"
+        state["prediction"]["value"] = 0.1
+        return {key: state[key] for key in ("knowledge", "prediction")}
+
+    usual, result = (tracer_with(n, "explain").trace("pupil-a", at=6) for n in (mark, harsh))
+    assert [each.output for each in result.steps[:4]] == [each.output for each in usual.steps[:4]]
+    assert (result.probability, result.prediction.producer) == (0.1, "harsh node")
+    assert [each.producer for each in result.knowledge_state[:2]] == [
+        "harsh node",
+        "evidence model",
+    ]
+
+
+def test_an_edit_can_act_as_a_node_which_then_does_not_run():
+    graph = build_graph().add_node(mark).add_edge("interpret", "mark").add_edge("mark", "predict")
+    compiled, _ = paused_before("predict", graph)
+    compiled.update_state(THREAD, {"prediction": {"value": 0.9}}, as_node="predict")
+    assert "right answer is 90%" in compiled.invoke(None, THREAD)["trace"]["explanation"]
+    assert "predict" not in [step["node"] for step in compiled.get_state(THREAD).values["steps"]]
+
+
+def test_the_whole_state_can_be_handed_back_and_what_was_edited_says_so():
+    compiled, state = paused_before("explain")
+    state["knowledge"][0]["level"] = "unknown"
+    compiled.update_state(THREAD, state)
+    knowledge = compiled.invoke(None, THREAD)["trace"]["knowledge_state"]
+    assert [each["producer"] for each in knowledge[:2]] == ["edited state", "evidence model"]
+    assert [step["node"] for step in compiled.get_state(THREAD).values["steps"]] == NODES
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "message"),
+    [
+        ("predict", {"student": "pupil-b"}, "student can't change"),
+        ("finish", {"student": "pupil-b"}, "student can't change"),
+        ("predict", {"exercise": "7"}, "exercise can't change"),
+        (
+            "observe",
+            {"past": [{"number": 1, "exercise": "1", "correct": "wrong"}]},
+            "true or false",
+        ),
+        ("observe", {"past": "none"}, "past is malformed"),
+        ("analyse", {"past": []}, "doesn't agree with the state's past"),
+        ("explain", {"prediction": {"value": 90}}, "from 0 to 1"),
+        ("explain", {"prediction": None}, "has no prediction yet"),
+        ("finish", {"prediction": {"value": 0.1}}, "once it is explained"),
+    ],
+)
+def test_an_edit_that_would_mislead_is_refused(before, edit, message):
+    compiled, _ = paused_before(before)
+    compiled.update_state(THREAD, edit)
+    with pytest.raises(InputError, match=message):
+        compiled.invoke(None, THREAD)
+
+
+def test_a_new_request_on_a_paused_thread_inherits_nothing():
+    compiled, _ = paused_before("predict")
+    fresh = Tracer(LOG, **QUICK).graph.invoke({"student": "pupil-b"})
+    assert compiled.invoke({"student": "pupil-b"}, THREAD) == fresh
+
+
+class Plan(BaseModel):
+    code: str = Field(pattern="^[A-D]$")
+    then: "Plan | None"
+
+
+class Ranks(BaseModel):
+    by_concept: dict[str, int]
+
+
+def test_an_estimate_counts_every_node_whatever_it_does_with_a_made_up_reply():
+    def plan(state, context):
+        context.ask("Plan.", Plan)
+
+    def rank(state, context):
+        return {"extras": {"rank": context.ask("Rank.", Ranks).by_concept["Adding"]}}
+
+    def reply(prompt):
+        replies = {"Plan": '{"code": "A", "then": null}', "Ranks": '{"by_concept": {"Adding": 1}}'}
+        return next((text for name, text in replies.items() if name in str(prompt.schema)), None)
+
+    graph = build_graph().insert(rank, before="predict").insert(plan, after="check")
+    llm, costs = Scripted(reply=reply), []
+    options = {"graph": graph, "llm": llm, "approve": lambda cost, _: costs.append(cost.calls)}
+    assert trace(LOG, "pupil-a", "7", **options, **QUICK).extras == {"rank": 1}
+    assert costs == [len(llm.prompts)] == [5]
+
+
+def test_an_object_given_to_ask_hides_what_the_mode_hides():
+    def node(state, context):
+        context.ask("{{ e }} {{ e.id }}", Hint, e=state["target"].exercise)
+
+    steps = tracer_with(node, llm=hinting(), mode="scant").trace("pupil-a", "7").steps
+    assert '"7"' in steps[3].calls[0].prompt
+    assert "root" not in steps[3].calls[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("template", "schema", "message"),
+    [
+        ("hint.txt", Hint, "Give Path"),
+        (["Hi"], Hint, "not a list"),
+        ("Hi", RootModel[list[str]], "a JSON object"),
+    ],
+)
+def test_a_question_that_cannot_be_meant_is_not_sent(template, schema, message):
+    tracer = tracer_with(lambda state, context: context.ask(template, schema), llm=hinting())
+    with pytest.raises(InputError, match=message):
+        tracer.trace("pupil-a", "7")
+
+
+def test_a_comparison_tells_its_graphs_apart_and_says_when_one_lacks_an_llm():
+    graphs = [build_graph().insert(hint, after=name) for name in ("observe", "analyse")]
+    result = compare(LOG, graph=graphs, max_targets=2, **QUICK)
+    assert [row["graph"] for row in result.rows[:2]] == ["grounded+hint", "grounded+hint (2)"]
+    assert "without --llm it changed nothing" in " ".join(result.notes)
+    with_llm = compare(LOG, graph=graphs[0], llm=hinting(), max_targets=2, **QUICK)
+    assert "without --llm" not in " ".join(with_llm.notes)
+
+
+def test_a_graph_built_for_one_task_refuses_its_subclass_of_the_same_name():
+    mine = type("Mine", (RightOrWrong,), {"after": {"predict": mark}})
+    with pytest.raises(InputError, match="built for"):
+        Tracer(LOG, graph=build_graph(task=RightOrWrong), task=mine)

@@ -88,3 +88,25 @@ def test_a_long_jobs_quicker_vectors_point_the_same_way(embedder):
     with model.precision_for(10_000):
         quick = model.embed(texts)
     assert np.sum(quick * model.embed(texts), axis=1) == pytest.approx(1, abs=1e-3)
+
+
+def test_an_e5_embedder_gets_its_prefix():
+    from sentence_transformers import SentenceTransformer
+
+    name = "intfloat/e5-small-v2"
+    with_prefix, without = SentenceTransformer(name).encode([f"query: {ROME.text}", ROME.text])
+    [ours] = Embedder(name).embed([ROME.text])
+    assert ours == pytest.approx(with_prefix, abs=1e-4)
+    assert ours != pytest.approx(without, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix"),
+    [
+        ("intfloat/multilingual-e5-large", "query: "),
+        ("intfloat/multilingual-e5-large-instruct", ""),
+        ("all-MiniLM-L6-v2", ""),
+    ],
+)
+def test_only_embedders_that_were_trained_with_a_prefix_get_one(name, prefix):
+    assert Embedder(name).prefix == prefix

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ....records import Exercise
-from ...checker.facts import Facts, bare
-from ...checker.mentions import Reading, read
+from ...checker.facts import Facts, normalised
+from ...checker.mentions import ParsedText, parse
 from ...types import Claim
 from ...wording import in_words
 from .wording import key_of
@@ -15,8 +15,8 @@ _NOT_THE_ARTICLE = r"(?<!^)(?<![.!?] )\bA\b|\bA \("
 
 
 def misconception_faults(claim: Claim, plan: Claim, facts: Facts) -> Iterator[str]:
-    reading = read(claim.sentence, facts)
-    yield from _misquoted(reading, facts)
+    parsed = parse(claim.sentence, facts)
+    yield from _misquoted(parsed, facts)
     option, target = plan.misconception, facts.target
     if option is None or target is None:
         return
@@ -30,10 +30,10 @@ def misconception_faults(claim: Claim, plan: Claim, facts: Facts) -> Iterator[st
             yield f"responses: the records don't point to {in_words(target, other)}"
 
 
-def _misquoted(reading: Reading, facts: Facts) -> Iterator[str]:
+def _misquoted(parsed: ParsedText, facts: Facts) -> Iterator[str]:
     """A choice named in the same clause as some records must be that of one of them."""
-    for said in reading.of("response"):
-        cited = reading.of("record", clause=said.clause)
+    for said in parsed.of("response"):
+        cited = parsed.of("record", clause=said.clause)
         answers = [facts.records[each.value] for each in cited if each.value in facts.records]
         told = (in_words(each.exercise, each.response or "") for each in answers)
         meant = rf"(?<!\w){re.escape(said.value.rstrip('.,'))}(?!\w)"
@@ -51,6 +51,8 @@ def _names(sentence: str, target: Exercise, option: str) -> set[str]:
         ways.add("letter")
     words = re.search(r'"(.+?)(\.{3})?"', in_words(target, option))
     end = "" if words and words[2] else r"(?!\w)"  # a long option is cut short
-    if words and re.search(rf"(?<![\w#]){re.escape(bare(words[1]))}{end}", bare(sentence)):
+    if words and re.search(
+        rf"(?<![\w#]){re.escape(normalised(words[1]))}{end}", normalised(sentence)
+    ):
         ways.add("words")
     return ways

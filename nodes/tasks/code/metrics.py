@@ -39,7 +39,7 @@ def scores(value: Program | None, answer: Answer, with_codebleu: bool) -> dict[s
     found["log_loss"] = _log_loss([flawless(answer)], [value.right])
     if answer.verdicts and (value.graded or ran(answer) or not compiled(answer)):
         found["compile_log_loss"] = _log_loss([compiled(answer)], [value.compiles])
-    # An LLM's weight both mixes the chances and picks the code, so the loss answers for both.
+    # An LLM's weight both mixes the chances and picks the code, so the loss covers both.
     found["loss"] = found.get("test_log_loss", found["log_loss"]) - found.get("codebleu", 0)
     return found
 

@@ -57,7 +57,7 @@ def read(filled: dict[str, Any], target: Exercise, own: Program | None) -> Progr
 
 
 def blended(own: Program, llm: Program, weight: float) -> Program:
-    """Chances are blended in log-odds. The code is that of the weightier of the two."""
+    """Chances are blended in log-odds. The code is that of the one with more weight."""
 
     def mixed(ours: float, theirs: float) -> float:
         return float(blend(ours, theirs, weight))

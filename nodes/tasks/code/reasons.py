@@ -51,7 +51,7 @@ def history(observation: Observation, target: Exercise) -> str:
 
 
 def retries(observation: Observation, target: Exercise, rates: PassRates | None) -> Iterator[str]:
-    """What came next for other students who stood where this one does."""
+    """How other students' next attempts went, after a program with the same grade."""
     tried = [answer for answer in observation.answers if answer.exercise.id == target.id]
     right, total = rates.retries(tried[-1]) if rates and tried else (0, 0)
     if total:
@@ -61,7 +61,7 @@ def retries(observation: Observation, target: Exercise, rates: PassRates | None)
 
 
 def habits(observation: Observation) -> Iterator[str]:
-    """What has gone wrong more than once of late: compiling, and the commonest failed verdict."""
+    """What has gone wrong more than once recently: compiling, and the commonest failed verdict."""
     latest = observation.answers[-_LATEST:]
     of = f"of the last {len(latest)} submissions{' shown' if observation.limited else ''}"
     if len(broken := [answer.number for answer in latest if not compiled(answer)]) > 1:

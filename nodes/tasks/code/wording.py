@@ -54,13 +54,13 @@ def result(answer: Answer) -> str:
 
 def named_tests(names: Sequence[str]) -> str:
     names = sorted(names[:_NAMED], key=natural_key) + list(names[_NAMED:])
-    more = [f"{len(names) - _NAMED} more"] * (len(names) > _NAMED)
+    more = [f"{len(names) - _NAMED} more"] if len(names) > _NAMED else []
     return f"{'test' if len(names) == 1 else 'tests'} {listed([*names[:_NAMED], *more])}"
 
 
 def quoted(text: str) -> str:
     """On one line, with its line breaks and tabs spelt out."""
-    return json.dumps(text[:_QUOTED], ensure_ascii=False) + "…" * (len(text) > _QUOTED)
+    return json.dumps(text[:_QUOTED], ensure_ascii=False) + ("…" if len(text) > _QUOTED else "")
 
 
 _LINES, _TESTS, _WIDTH = 80, 20, 200
@@ -74,9 +74,11 @@ def lines(value: Program) -> list[str]:
         found += _first(risks, _TESTS, "tests")
     code = [f"  | {line}".rstrip() for line in value.code.expandtabs().splitlines()]
     found += [f"Predicted program: {value.origin}", *_first(code, _LINES, "lines")]
-    shown = (line[:_WIDTH] + "…" * (len(line) > _WIDTH) for line in found)
+    shown = (f"{line[:_WIDTH]}…" if len(line) > _WIDTH else line for line in found)
     return ["".join(c if c.isprintable() else " " for c in line) for line in shown]
 
 
 def _first(items: Sequence[str], count: int, noun: str) -> list[str]:
-    return [*items[:count], *[f"  ({len(items) - count} more {noun})"] * (len(items) > count)]
+    if len(items) <= count:
+        return list(items)
+    return [*items[:count], f"  ({len(items) - count} more {noun})"]
