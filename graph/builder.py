@@ -111,7 +111,7 @@ class TraceGraph(StateGraph[GraphState, None, TraceRequest, TraceOutput]):
 
     def up_to(self, last: str) -> Self:
         """A copy that runs no node after `last`."""
-        graph = self.copy()
+        graph = self.in_order()  # first, or an edge to a later node would start it early
         graph._finish_after(last)
         for name in graph.nodes.keys() - nodes_reached(graph):
             graph.skip(name)

@@ -37,7 +37,7 @@ from .wiring import FINISH, LOAD
 Id = str | int
 
 _BULK = "whykt_bulk"  # in a run's config, if it is one of many
-_TRACES_PER_JOB = 100  # on a cluster
+_TRACES_A_JOB = 100  # on a cluster
 _SPARE_ROUNDS = 50  # how often a run may go through every node, beyond once for each shot
 
 
@@ -178,7 +178,7 @@ class Tracer:
         for part in (self.log, self.task, self.models, self):
             workers.share(part)
         waiting = iter(requests)
-        jobs = iter(lambda: list(islice(waiting, _TRACES_PER_JOB)), [])
+        jobs = iter(lambda: list(islice(waiting, _TRACES_A_JOB)), [])
         done = workers.map(partial(_run_on_worker, self, job) for job in jobs)
         return map(self.stored, chain.from_iterable(done))
 

@@ -445,9 +445,10 @@ def paused_before(node, graph=None):
 
 @pytest.mark.parametrize(("start", "end"), list(combinations([*NODES, "finish"], 2)))
 def test_a_node_runs_between_its_edges_and_no_other_runs_twice(start, end):
-    path = path_of(build_graph().add_node(mark).add_edge(start, "mark").add_edge("mark", end))
-    after = NODES.index(start) + 1
+    graph = build_graph().add_node(mark).add_edge(start, "mark").add_edge("mark", end)
+    path, after = path_of(graph), NODES.index(start) + 1
     assert path == [*NODES[:after], "mark", *NODES[after:]]
+    assert path_of(graph.up_to("predict")) == path[: path.index("predict") + 1]  # as `fit` runs it
 
 
 def test_joined_paths_and_the_papers_loop_keep_their_order():
