@@ -122,6 +122,7 @@ def test_the_chances_are_scored_against_the_verdicts():
     found = code.Code().score(GUESS, Answer(1, PROBLEM, False, verdicts=verdicts))
     expected = {"test_log_loss": -math.log(0.8 * 0.6) / 2, "test_accuracy": 1}
     expected |= {"log_loss": -math.log(0.9), "compile_log_loss": -math.log(0.9)}
+    expected["loss"] = expected["test_log_loss"]  # less CodeBLEU, but the answer has no program
     assert found == pytest.approx(expected)
 
 
