@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/base
 	$(BIN)/whykt demo
 
+# The tests start dozens of interpreters, which should share compiled bytecode.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup
 
 bench: install
 	$(BIN)/python tests/benchmarks/everything.py $(ARGS)

@@ -16,19 +16,25 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 @contextmanager
 def chromium():
-    """The browser on PATH; the test is skipped if there is none."""
+    """A window of the browser on PATH; the test is skipped if there is none.
+
+    Pages open as its tabs, since each new window costs Chromium most of a second.
+    """
     if not (path := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
-        yield browser
+        window = browser.new_context()
+        window.new_page()  # a window closes with its last tab
+        yield window
         browser.close()
 
 
 @contextmanager
 def opened(browser, path, width=1280, height=900):
     """A page showing the file. It must log no error and request nothing but itself."""
-    page, faults = browser.new_page(viewport={"width": width, "height": height}), []
+    page, faults = browser.new_page(), []
+    page.set_viewport_size({"width": width, "height": height})
     address = Path(path).resolve().as_uri()
     page.set_default_timeout(20_000)
     page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))

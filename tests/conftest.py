@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -14,7 +15,19 @@ settings.load_profile("seeded")
 # A shell makes its background jobs ignore Ctrl-C, and the processes that tests start inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Inputs are small and the workers share the cores, so a library's other threads would only spin.
+# The libraries read this as they load. A test about threads asks for its own number.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+gc.set_threshold(200_000)  # as the command line does
+
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs a whole folder, so that its servers and fitted models are made once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,6 +41,22 @@ def home(tmp_path, monkeypatch):
     """An empty WHYKT_HOME for one test."""
     monkeypatch.setenv("WHYKT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def workdir(tmp_path, home, monkeypatch):
+    """An empty working folder, with an empty WHYKT_HOME."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, for `browser.opened`."""
+    from browser import chromium
+
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import pandas as pd
+from mock_server import completion
 
 from whykt.llm import Chat, Reply
 
@@ -63,6 +64,13 @@ def fill(schema, sentence=true_sentence):
         else:
             reply[key] = choose(part) if "enum" in part else "The student will get it right."
     return reply
+
+
+def truthful(body):
+    """For a `MockServer`: fills forms truthfully, and gives a right answer a chance of 75%."""
+    if "response_format" in body:
+        return json.dumps(fill(body["response_format"]["json_schema"]["schema"]))
+    return completion("right", {"right": 0.6, "wrong": 0.2})
 
 
 class Scripted(Chat):

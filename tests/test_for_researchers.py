@@ -10,8 +10,7 @@ from whykt.graph import load_run
 GUIDE = (Path(__file__).parents[1] / "docs" / "for-researchers.md").read_text(encoding="utf-8")
 
 
-def test_the_guides_commands_work(whykt, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_guides_commands_work(whykt, workdir):
     for name, code in re.findall(r"as `(\w+\.py)`.*?```python\n(.*?)```", GUIDE, re.DOTALL):
         Path(name).write_text(code, encoding="utf-8")
     printed, runs = [], []

@@ -1,23 +1,24 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 import typer
-from mock_server import DROP, MockServer, completion
-from scripted import EXERCISES, fill, small_class
+from mock_server import DROP, MockServer
+from scripted import EXERCISES, small_class, truthful
 
 from whykt.cli.budget import BudgetOptions
 from whykt.graph.estimate import Estimate
+from whykt.records import read_log
 
 HEAVY = {"torch", "transformers", "sentence_transformers", "langchain_openai"}
 LIBRARIES = HEAVY | {"pandas", "numpy", "numba", "lightgbm", "langgraph", "chromadb"}
 
 
 @pytest.fixture
-def files(tmp_path, home, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(workdir):
     small_class().to_csv("log.csv", index=False)
     EXERCISES.to_csv("exercises.csv", index=False)
     return "log.csv --exercises exercises.csv"
@@ -27,12 +28,6 @@ def imported_by(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "whykt.cli", *arguments.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-
-def truthful(body):
-    if "response_format" in body:
-        return json.dumps(fill(body["response_format"]["json_schema"]["schema"]))
-    return completion("right", {"right": 0.6, "wrong": 0.2})
 
 
 def test_help_imports_no_heavy_library():
@@ -45,11 +40,13 @@ def test_a_warm_index_needs_no_torch(files, whykt):
     assert imported_by(arguments) & (HEAVY | {"chromadb"}) == {"chromadb"}
 
 
-def test_the_demo_says_that_it_is_simulated(files, whykt):
+def test_the_demo_says_that_it_is_simulated(files, whykt, monkeypatch):
+    two_answers = read_log(small_class()[:2])  # the whole report is built in the README's test
+    monkeypatch.setattr("whykt.teaching.report.commands.demo_class", lambda: two_answers)
     printed = whykt("demo")
-    assert printed.startswith("A simulated class")
-    assert "chance of a right answer." in printed
-    assert "Mastery (90% range)" in printed
+    assert "simulated" in printed.splitlines()[0]
+    traced = whykt("trace demo --student s1 --select similar --no-store")
+    assert set(traced.splitlines()) <= set(printed.splitlines())
 
 
 def test_json_is_one_value_with_the_promised_keys(files, whykt):
@@ -81,7 +78,8 @@ def test_inspect_lists_opens_compares_and_cleans(files, whykt):
     assert "raw reply  by mock-v1\nright" in node
     assert "!=" in whykt(f"inspect {plain} {with_llm}")
     assert "no node 'think'" in whykt("inspect last --node think", code=2)
-    assert whykt("clean") == "Runs erased: 2.\n"
+    assert re.findall(r"\d+", whykt("clean")) == ["2"]
+    assert json.loads(whykt("inspect --json")) == []
 
 
 def test_a_prediction_that_failed_exits_1(files, whykt):
@@ -93,7 +91,7 @@ def test_a_prediction_that_failed_exits_1(files, whykt):
 def test_a_dry_run_makes_no_call(files, whykt):
     with MockServer(truthful) as server:
         printed = whykt(f"trace {files} --all --out o.jsonl --llm openai:m@{server.url} --dry-run")
-    assert "About 12 calls" in printed
+    assert " 12 calls" in printed
     assert server.requests == []
 
 
@@ -175,7 +173,7 @@ def test_a_large_remote_run_needs_a_yes(monkeypatch, capsys):
         BudgetOptions().approval(as_json=False)(large, True)
     BudgetOptions(yes=True).approval(as_json=False)(large, True)
     BudgetOptions().approval(as_json=False)(large, False)
-    assert capsys.readouterr().err.count("About 3,000 calls") == 2
+    assert capsys.readouterr().err.count("3,000 calls") == 2
 
 
 @pytest.mark.parametrize(

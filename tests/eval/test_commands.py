@@ -15,22 +15,21 @@ from whykt.nodes.tasks.metrics import METRICS
 HEAVY = ("langgraph", "chromadb", "torch", "matplotlib", "sklearn", "sentence_transformers")
 
 
-def test_another_process_gives_the_same_bytes_and_loads_nothing_heavy(log_file, tmp_path):
-    def run(hash_seed):
-        words = [log_file, "--json", "--select", "random", "--shots", "3", "--sample", "25"]
-        words += ["--predictions", tmp_path / "p.csv"]
-        done = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "whykt.cli", "evaluate", *words],
-            env=os.environ | {"PYTHONHASHSEED": hash_seed},
-            capture_output=True,
-            check=True,
-        )
-        loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-        assert loaded & {"pandas", *HEAVY} == {"pandas"}
-        return done.stdout, (tmp_path / "p.csv").read_bytes()
-
-    report, predictions = run("1")
-    assert (report, predictions) == run("2")
+def test_another_process_gives_the_same_bytes_and_loads_nothing_heavy(whykt, log_file, tmp_path):
+    words = ["evaluate", log_file, "--json", "--select", "random", "--shots", "3", "--sample", "25"]
+    words += ["--predictions", tmp_path / "p.csv"]
+    report, predictions = whykt(*words), (tmp_path / "p.csv").read_bytes()
+    (tmp_path / "p.csv").unlink()
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "whykt.cli", *words],
+        env=os.environ | {"PYTHONHASHSEED": "random"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert loaded & {"pandas", *HEAVY} == {"pandas"}
+    assert (done.stdout, (tmp_path / "p.csv").read_bytes()) == (report, predictions)
     assert predictions.startswith(b"student,exercise,correct,p\n")
     assert all(isinstance(json.loads(report)[name], float) for name in METRICS)
 

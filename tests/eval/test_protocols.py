@@ -172,7 +172,7 @@ def test_a_misspelt_option_is_named(answers):
 
 @pytest.mark.parametrize("task", ["right-or-wrong", "choice", "score"])
 def test_folds_fitted_in_threads_predict_the_same(task, monkeypatch):
-    alone = evaluate("demo", task=task).predictions
+    alone = evaluate("demo", task=task, folds=2).predictions
     monkeypatch.setattr(workers, "_FEWEST_FOR_THREADS", 0)
     monkeypatch.setattr(workers.os, "cpu_count", lambda: 4)
-    assert evaluate("demo", task=task).predictions.equals(alone)
+    assert evaluate("demo", task=task, folds=2).predictions.equals(alone)

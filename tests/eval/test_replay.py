@@ -12,10 +12,7 @@ from whykt.records import InputError
 
 MEAN = {"model": "mean-of-shots", "select": "random", "shots": 3}
 
-
-@pytest.fixture(autouse=True)
-def _apart(tmp_path, monkeypatch, home):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def by_miss(frame):
@@ -105,6 +102,6 @@ def test_what_has_changed_since_is_refused(log_file):
     ],
 )
 def test_a_prediction_that_is_not_there_is_refused(log_file, choice, message):
-    compare(log_file, predictions="p.csv", seed=[1, 2], **MEAN)
+    compare(log_file, predictions="p.csv", folds=2, seed=[1, 2], **MEAN)
     with pytest.raises(InputError, match=message):
         replay("p.csv", **choice)

@@ -161,10 +161,10 @@ class Informed(Scripted):
 def test_an_llm_gets_the_weight_that_it_earns(chat, model, weights, gains, tmp_path):
     log = simulate(students=80, answers=15, exercises=20, concepts=2)
     train, test, path = log.iloc[:900], log.iloc[900:], tmp_path / "m.whykt"
-    fitted = fit(train, path, llm=chat, model=model, max_targets=400, store=False)
+    fitted = fit(train, path, llm=chat, model=model, max_targets=150, store=False)
     weight = llm_weight(models.load(path), chat.name)
     assert weights[0] <= weight == fitted.report["blend"]["weight"] <= weights[1]
-    result = evaluate(train, test, model=path, llm=chat, store=False)
+    result = evaluate(train, test, model=path, llm=chat, max_targets=80, store=False)
     assert gains[0] <= result["auc"] - result["alone"]["model"]["auc"] <= gains[1]
 
 

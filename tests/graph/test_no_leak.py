@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from itertools import product
 
 import numpy as np
 import pytest
@@ -36,11 +37,18 @@ def everything_said(frame, **settings):
     return json.dumps([plain(chat.prompts), trace.to_dict(), plain(steps)])
 
 
-@pytest.mark.parametrize("shots", [None, 3])
-@pytest.mark.parametrize("recipe", ["grounded", "paper", "direct"])
-@pytest.mark.parametrize("mode", ["scant", "sparse", "moderate"])
-@pytest.mark.parametrize("select", ["first", "random", "recent", "similar", "retrieval"])
-def test_the_future_changes_no_byte(select, mode, recipe, shots):
+def every_selection_in_every_recipe():
+    """The mode only words the shots, so it rotates: it still meets each selection and recipe."""
+    selections = product(["first", "random", "recent", "similar", "retrieval"], [None, 3])
+    for row, (select, shots) in enumerate(selections):
+        for column, recipe in enumerate(["grounded", "paper", "direct"]):
+            yield select, shots, recipe, ["scant", "sparse", "moderate"][(row + column) % 3]
+
+
+@pytest.mark.parametrize(
+    ("select", "shots", "recipe", "mode"), list(every_selection_in_every_recipe())
+)
+def test_the_future_changes_no_byte(select, shots, recipe, mode):
     settings = {"select": select, "mode": mode, "recipe": recipe, "shots": shots}
     assert everything_said(changed_from(AT), **settings) == everything_said(CLASS, **settings)
 

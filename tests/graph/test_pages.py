@@ -1,7 +1,6 @@
 """The pages of a run and of a comparison, in a real browser."""
 
-import pytest
-from browser import chromium, opened
+from browser import opened
 from scripted import EXERCISES, Scripted, small_class, true_sentence
 
 from whykt.eval import compare
@@ -10,12 +9,6 @@ from whykt.graph.run_page import write_run_page
 from whykt.records.simulate import simulate
 
 MARKUP = "</pre><img src=x><script>document.title = 'run'</script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
@@ -41,7 +34,7 @@ def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
 
 
 def test_a_comparisons_page_holds_its_table_and_plots(browser, tmp_path):
-    result = compare(simulate(), select=["first", "recent"], shots=[2, 4], out=tmp_path)
+    result = compare(simulate(), select=["first", "recent"], shots=[2, 4], folds=2, out=tmp_path)
     with opened(browser, tmp_path / "comparison.html") as page:
         assert page.locator("tr").count() == len(result.rows) + 1
         assert f"{result.rows[0]['auc']:.3f}" in page.locator("tr").nth(1).inner_text()

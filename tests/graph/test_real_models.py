@@ -1,28 +1,43 @@
-"""Whole traces on SmolLM2-135M, in process and behind llama.cpp's server."""
+"""Whole traces on small models, in process and behind llama.cpp's server."""
 
 import os
 
 import pytest
 from scripted import EXERCISES, small_class
+from tiny_llm import SMOLLM2, save_tiny_model
+from transformers import AutoTokenizer
 
 from whykt.graph import Tracer
 
 
-@pytest.fixture(params=["local", "server"])
-def llm(request):
-    if request.param == "local":
-        return "local:HuggingFaceTB/SmolLM2-135M-Instruct"
-    if url := os.environ.get("WHYKT_TEST_LLAMA_URL"):
-        return f"openai:smollm2-135m@{url}"
-    pytest.skip("no llama-server: `source .ci/llama-server` starts one")
+@pytest.fixture(scope="module")
+def random_weights(tmp_path_factory):
+    return save_tiny_model(tmp_path_factory.mktemp("tiny"), AutoTokenizer.from_pretrained(SMOLLM2))
+
+
+def usable_statuses(llm, recipe):
+    """The statuses of a trace's claims, once it is clear that every reply could be used."""
+    tracer = Tracer(small_class(), EXERCISES, llm=llm, recipe=recipe, select="similar", shots=1)
+    result = tracer.trace("pupil-a", at=2)
+    assert result.failures == []
+    assert 0 < result.prediction.llm_probability < 1
+    statuses = {claim.status for claim in result.claims + result.interpretations}
+    assert "pending" not in statuses
+    return statuses
+
+
+@pytest.mark.parametrize("recipe", ["paper", "direct"])
+def test_even_a_model_with_random_weights_gives_usable_replies(random_weights, recipe):
+    usable_statuses(random_weights, recipe)
+
+
+def test_a_small_model_gives_usable_replies_of_which_some_pass_the_check():
+    assert "checked" in usable_statuses(f"local:{SMOLLM2}", "grounded")
 
 
 @pytest.mark.parametrize("recipe", ["grounded", "paper", "direct"])
-def test_a_small_model_always_gives_usable_replies(llm, recipe):
-    tracer = Tracer(small_class(), EXERCISES, llm=llm, recipe=recipe, select="similar", shots=1)
-    result = tracer.trace("pupil-a", at=4)
-    assert result.failures == []
-    assert 0 < result.prediction.llm_probability < 1
-    assert "pending" not in {claim.status for claim in result.claims + result.interpretations}
-    if recipe == "grounded":
-        assert "checked" in {claim.status for claim in result.claims + result.interpretations}
+def test_so_does_it_behind_llama_cpp(recipe):
+    if not (url := os.environ.get("WHYKT_TEST_LLAMA_URL")):
+        pytest.skip("no llama-server: `source .ci/llama-server` starts one")
+    statuses = usable_statuses(f"openai:smollm2-135m@{url}", recipe)
+    assert recipe != "grounded" or "checked" in statuses

@@ -107,14 +107,3 @@ def shapes():
 def hint():
     user = "Give a hint for 3/4 + 1/8."
     return Prompt("", user, schema=Hint.model_json_schema(), max_tokens=150)
-
-
-@pytest.fixture(scope="module")
-def one_thread():
-    """torch's threads spin while they wait for a busy core."""
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)

@@ -13,8 +13,6 @@ from whykt.llm.local import engine
 from whykt.llm.local.attention import ARCHITECTURES
 from whykt.llm.local.engine import BLOCK, BatchingEngine, engine_for
 
-pytestmark = pytest.mark.usefixtures("one_thread")
-
 PROMPT = random.Random(0).choices(range(200), k=2 * BLOCK + 9)
 STEPS = [[5], [6, 7, 8], list(range(12)), [9]]
 

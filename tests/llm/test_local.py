@@ -10,7 +10,8 @@ import pytest
 import torch
 from jsonschema import validate
 from llguidance.hf import from_tokenizer
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+from tiny_llm import SMOLLM2, save_tiny_model
+from transformers import AutoTokenizer
 
 from whykt.llm import ContextOverflow, LLMOptions, Prompt, connect, map_concurrently
 from whykt.llm.chat import CallCancelled
@@ -19,19 +20,15 @@ from whykt.llm.local.decoding import JsonWriter
 from whykt.llm.local.engine import BatchingEngine
 from whykt.utils.errors import InputError
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-pytestmark = pytest.mark.usefixtures("one_thread")
-
 
 @pytest.fixture(scope="module")
 def chat():
-    return connect(f"local:{MODEL}", LLMOptions(cache=False))
+    return connect(f"local:{SMOLLM2}", LLMOptions(cache=False))
 
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return AutoTokenizer.from_pretrained(MODEL)
+    return AutoTokenizer.from_pretrained(SMOLLM2)
 
 
 @pytest.fixture(scope="module")
@@ -39,19 +36,9 @@ def vocabulary(tokenizer):
     return from_tokenizer(tokenizer)
 
 
-def save_tiny_model(folder, tokenizer, layers=1):
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
-    config = LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=layers, **sizes)
-    LlamaForCausalLM(config).save_pretrained(folder)
-
-
 @pytest.fixture(scope="module")
 def tiny(tokenizer, tmp_path_factory):
-    """The spec of a model with SmolLM2's tokenizer and random weights."""
-    tokenizer.save_pretrained(folder := tmp_path_factory.mktemp("tiny"))
-    save_tiny_model(folder, tokenizer)
-    return f"local:{folder}"
+    return save_tiny_model(tmp_path_factory.mktemp("tiny"), tokenizer)
 
 
 def written(vocabulary, schema, limit, pick):

@@ -117,16 +117,24 @@ def test_a_fit_that_runs_out_of_time_says_so(experts):
     assert len(model.losses) == 1
 
 
-def test_the_seed_decides_the_fit_and_leaves_torch_as_it_was(experts):
-    before = torch.get_rng_state(), torch.get_num_threads()
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_the_seed_decides_the_fit_and_leaves_torch_as_it_was(experts, two_threads):
+    before = torch.get_rng_state()
     one, again, other = (
         with_settings("sakt", 1).fit(experts, seed).predict(every_answer(experts))
         for seed in (1, 1, 2)
     )
     assert_array_equal(one, again)
     assert not np.allclose(one, other)
-    assert torch.equal(torch.get_rng_state(), before[0])
-    assert torch.get_num_threads() == before[1]
+    assert torch.equal(torch.get_rng_state(), before)
+    assert torch.get_num_threads() == 2
 
 
 @pytest.mark.parametrize("name", ["gkt", "hgkt", "akt"])

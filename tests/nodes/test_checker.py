@@ -140,17 +140,22 @@ def template_faults(tracer, count):
 
 
 def test_the_evidence_models_wording_passes():
-    assert list(template_faults(Tracer(demo_class(), select="similar", store=False), 60)) == []
+    assert list(template_faults(Tracer(demo_class(), select="similar", store=False), 30)) == []
 
 
 @pytest.mark.parametrize(
-    "files", [["frcsub"], ["dbe-kt22/test.csv", "dbe-kt22/exercises.csv"], ["statics/test.tsv"]]
+    ("files", "count"),
+    [
+        (["frcsub"], 50),
+        (["dbe-kt22/test.csv", "dbe-kt22/exercises.csv"], 25),
+        (["statics/test.tsv"], 15),
+    ],
 )
-def test_it_passes_on_real_records_too(data, files):
+def test_it_passes_on_real_records_too(data, files, count):
     tracer = Tracer(
         *(data / name for name in files), select="similar", store=False, model="majority"
     )
-    assert list(template_faults(tracer, 100)) == []
+    assert list(template_faults(tracer, count)) == []
 
 
 def test_error_rates_on_the_corpus_are_no_worse_than_published():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from log_views import content
 
@@ -60,7 +60,13 @@ def frames(draw):
     return pd.DataFrame(draw(st.lists(st.fixed_dictionaries(row), min_size=1, max_size=8)))
 
 
-@settings(max_examples=30)
+EVERY_AWKWARD_TEXT = pd.DataFrame(
+    dict.fromkeys(("student", "exercise", "response", "Tutor says"), AWKWARD)
+).assign(correct=True, concepts=[[text] for text in AWKWARD])
+
+
+@settings(max_examples=15)
+@example(frame=EVERY_AWKWARD_TEXT, text="".join(AWKWARD))
 @given(frame=frames(), text=TEXT)
 def test_round_trip(tmp_path_factory, frame, text):
     folder = tmp_path_factory.mktemp("trip")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from log_views import content, histories, tags
 
@@ -91,6 +91,8 @@ PIECES = [*" \t\r\n,;\"'=-@+a1\\|\xa0\u200b\ufeff\0１", "e\u0301", "\r\n", "NA"
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=1, max_size=4))
+@settings(max_examples=20)
+@example([f"{piece}a{piece}" for piece in PIECES] + PIECES)
 @example([" a", "b\nc", "'=1", "=1", "-1", "1.0", ""])
 def test_any_program_is_kept_letter_for_letter(programs):
     frame = pd.DataFrame({"student": "a", "exercise": "e", "response": programs})

@@ -37,10 +37,7 @@ SIMPLE = {
     "check": lambda state, context: {},
 }
 
-
-@pytest.fixture(autouse=True)
-def _apart(tmp_path, monkeypatch, home):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def own(**attributes):

@@ -31,8 +31,7 @@ WRITTEN = {  # a student's answers, in order; "paris" and "rome" are right
 
 
 @pytest.fixture(autouse=True)
-def _saved(tmp_path, monkeypatch, home):
-    monkeypatch.chdir(tmp_path)
+def _saved(workdir):
     for name, code in FILES.items():
         Path(name).write_text(code, encoding="utf-8")
 

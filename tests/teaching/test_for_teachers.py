@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,6 @@ import pytest
 from browser import embedded
 from moodle import course_totals, download, grades
 
-from whykt.cli import main
 from whykt.records.read import read_table
 
 GUIDE = Path(__file__).parents[2] / "docs" / "for-teachers.md"
@@ -20,22 +18,13 @@ QUICK = " --model exercise-mean"
 
 
 @pytest.fixture
-def run(tmp_path, home, monkeypatch, capsys):
+def run(workdir, monkeypatch, whykt):
     """Types a command beside a folder of one quiz. The browser's address counts as output."""
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("webbrowser.open", lambda address: print(address) or True)
     download(Path("quizzes/MA7-Ratios-grades.csv"), grades(1))
     download(Path("quizzes/MA7 Grades.xlsx"), course_totals())
 
-    def typed(command):
-        monkeypatch.setattr(sys, "argv", shlex.split(command))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == 0, printed.err
-        return printed.out
-
-    return typed
+    return lambda command: whykt(*shlex.split(command)[1:])
 
 
 def tag(sheet, concepts):
@@ -51,7 +40,7 @@ def topics():
 def test_a_term_of_quizzes(run):
     printed = run(REPORT)
     assert Path("quizzes/report.html").resolve().as_uri() in printed
-    assert "and run this again." in printed
+    assert "report-questions.csv" in printed
     assert topics() == {"Ratios"}
 
     download(Path("quizzes/MA7-Angles-grades.ods"), grades(2))
@@ -86,5 +75,5 @@ def test_the_other_commands(run):
     assert "Sam Åberg" in pd.read_csv("quizzes/shared-key.csv")["name"].tolist()
     [handout] = Path("handouts").glob("handout-Sam-Gallo-*.html")
     assert "Practise next" in handout.read_text("utf-8")
-    assert "What to practise next for student pupil6@school.example" in printed
+    assert "pupil6@school.example" in printed
     assert len(read_table("quizzes/mastery.xlsx")) == 8

@@ -11,10 +11,7 @@ from whykt.records import InputError, read_log
 
 FOLDER = Path("quizzes")
 
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, home, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def two_quizzes(language="en", suffix="csv"):

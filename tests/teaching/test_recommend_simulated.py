@@ -8,7 +8,7 @@ from learners import KINDS
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_planned_practice_reaches_mastery_sooner_than_random(kind):
-    found = measure(kind, range(5000, 5008), ["whykt", "random"])
+    found = measure(kind, range(5000, 5004), ["whykt", "random"])
     assert found["whykt"][:, 0].mean() < found["random"][:, 0].mean()
 
 

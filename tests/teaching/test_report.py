@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from browser import embedded
 from classes import simulated, wrong_key
-from mock_server import MockServer, completion
-from scripted import EXERCISES, Scripted, fill, small_class
+from mock_server import MockServer
+from scripted import EXERCISES, Scripted, small_class, truthful
 
 from whykt import eval, graph
 from whykt.nodes.wording import percent
@@ -27,10 +27,7 @@ SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo",
 QUICK = "exercise-mean"
 quick_report = partial(class_report, model=QUICK)
 
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, home, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def gradebooks(folder, arrange=list):
@@ -266,11 +263,6 @@ def test_an_llm_writes_the_explanations_and_a_false_one_is_replaced():
 
 
 def test_the_command_estimates_an_llm_and_survives_its_budget(whykt):
-    def truthful(body):
-        if "response_format" in body:
-            return json.dumps(fill(body["response_format"]["json_schema"]["schema"]))
-        return completion("right", {"right": 0.6, "wrong": 0.2})
-
     small_class().to_csv("log.csv", index=False)
     with MockServer(truthful) as server:
         command = f"report log.csv --out r.html --llm openai:m --base-url {server.url} --json"

@@ -3,19 +3,13 @@
 import re
 
 import pytest
-from browser import chromium, opened
+from browser import opened
 from classes import simulated
 from playwright.sync_api import expect
 
 from whykt.teaching.report import class_report
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>{{7*7}}&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
