@@ -62,7 +62,7 @@ def workers_of(marks, what):
 
 @pytest.fixture(autouse=True)
 def _small_jobs(monkeypatch):
-    monkeypatch.setattr(tracer, "_TRACES_PER_JOB", 3)
+    monkeypatch.setattr(tracer, "_TRACES_A_JOB", 3)
 
 
 @pytest.fixture
