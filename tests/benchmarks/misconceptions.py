@@ -55,8 +55,9 @@ def real(folder):
                     counts = model.options.counts[answer.exercise.id]
                     wrong = sum(c for o, (c, _) in counts.items() if o != answer.exercise.answer)
                     rows.append((answer.response == found.option, counts[found.option][0] / wrong))
-    line = "named before {} of {} wrong answers; then chosen in {:.0%}, against {:.0%} as a rule"
-    print(line.format(len(rows), missed, *np.mean(rows, axis=0)))
+    print(f"named before {len(rows)} of {missed} wrong answers")
+    if rows:
+        print("then chosen in {:.0%}, against {:.0%} as a rule".format(*np.mean(rows, axis=0)))
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def costs(kind, location, log):
         before = stored()
         for student, n in ((student, n) for n in range(10) for student in students):
             answer(student, f"{student}-{n}")
-        yield "bytes an answer with a key", f"{(stored() - before) / SAMPLE / 10:.0f}"
+        yield "bytes an answer with a key", f"{(stored() - before) / len(students) / 10:.0f}"
         begun = server.cpu_seconds()
         get(client, "/recommendations", student=students[0])
         yield "reading the class", f"{server.cpu_seconds() - begun:.1f} s"
@@ -85,7 +85,7 @@ def costs(kind, location, log):
             "a trace",
             milliseconds(server, lambda each: explained(client, student=each), students),
         )
-        yield "bytes a stored trace", f"{(stored() - before) / SAMPLE:,.0f}"
+        yield "bytes a stored trace", f"{(stored() - before) / len(students):,.0f}"
         yield "the process", f"{memory(server) / 2**20:,.0f} MiB"
 
 
