@@ -16,7 +16,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -110,7 +110,8 @@ class Nodes:
             patch.multiple(ray_constants, **on_loopback),
             patch.object(worker, "print_to_stdstream"),  # it would print into other tests' output
         ):
-            ray.init(self.address, log_to_driver=False, logging_level=logging.ERROR)
+            with chdir(self.folder):  # Ray puts the working folder first on its workers' path
+                ray.init(self.address, log_to_driver=False, logging_level=logging.ERROR)
             try:
                 yield
             finally:
