@@ -29,9 +29,14 @@ FILES = {
 
 
 @cache
-def nodes_of(module, kind):
+def imports_and_classes(module):
     tree = ast.parse(FILES[module].read_text(encoding="utf-8"))
-    return [node for node in ast.walk(tree) if isinstance(node, kind)]
+    kinds = ast.Import, ast.ImportFrom, ast.ClassDef
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
+
+
+def nodes_of(module, kind):
+    return [node for node in imports_and_classes(module) if isinstance(node, kind)]
 
 
 def imported_by(module):

@@ -70,7 +70,7 @@ def test_an_llm_run_opens_in_inspect_and_leaves_no_secret_behind(whykt, log_file
     with MockServer(lambda body: "right") as server:
         url = server.url.replace("//", "//me:hunter2@")
         words = ["--llm", f"none,openai:a@{url},openai:b", "--base-url", url, "--max-targets", 2]
-        words += ["--extra", '{"token": "hunter2"}', "--temperature", "0,1"]
+        words += ["--extra", '{"token": "hunter2"}', "--temperature", "0,1", "--folds", 2]
         shown = whykt("compare", log_file, *words, "--out", tmp_path / "out")
         assert "LLM alone" in whykt(
             "fit", log_file, "--out", tmp_path / "m", *words[2:6], "--llm", "openai:b"

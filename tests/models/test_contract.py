@@ -72,13 +72,19 @@ def name(request):
     return request.param
 
 
+def of_size(cohort, name, size):
+    """Only the default model changes its form with more students: it gains trees."""
+    counts = {"large": 120 if name == "evidence" else 40, "small": 2, "empty": 0}
+    return cohort.of_students(np.arange(counts[size]))
+
+
 @pytest.fixture(scope="module")
 def fitted(cohort):
-    """Fits each model once on each number of students."""
-    return cache(lambda name, count: quick(name).fit(cohort.of_students(np.arange(count))))
+    """Fits each model once on each size of cohort."""
+    return cache(lambda name, size: quick(name).fit(of_size(cohort, name, size)))
 
 
-@pytest.fixture(params=[120, 2, 0], ids="cohort {}".format)
+@pytest.fixture(params=["large", "small", "empty"], ids="{} cohort".format)
 def model(request, name, fitted):
     return fitted(name, request.param)
 
@@ -185,14 +191,15 @@ def test_codes_in_another_bank_change_nothing(model, held_out):
 
 
 def test_the_order_and_ids_of_training_students_change_nothing(name, fitted, cohort, held_out):
+    cohort = of_size(cohort, name, "large")
     shuffled = cohort.of_students(np.random.default_rng(0).permutation(len(cohort.students)))
     renamed = replace(shuffled, students=cohort.students + " again")
-    one, other = fitted(name, 120), quick(name).fit(renamed)
+    one, other = fitted(name, "large"), quick(name).fit(renamed)
     assert_array_equal(one.predict(every_answer(held_out)), other.predict(every_answer(held_out)))
 
 
 def test_refitting_on_nobody_forgets_everything(name, fitted, cohort, held_out):
-    model = copy(fitted(name, 120)).fit(nobody(cohort))
+    model = copy(fitted(name, "large")).fit(nobody(cohort))
     queries = every_answer(held_out)
     assert_array_equal(model.predict(queries), create(name).predict(queries))
     assert not model.learnt_from(cohort).any()

@@ -88,7 +88,7 @@ def test_the_predictions_file_gives_the_scores(whykt, tmp_path, texts, options):
     frame.to_csv(tmp_path / "log.csv", index=False)
     EXERCISES.to_csv(tmp_path / "exercises.csv", index=False)
     options += f" --exercises {tmp_path}/exercises.csv" * texts
-    out = f"--json --predictions {tmp_path}/p.csv"
+    out = f"--folds 2 --json --predictions {tmp_path}/p.csv"
     scores = json.loads(whykt(f"evaluate {tmp_path}/log.csv --task choice {out} {options}"))
     table = pd.read_csv(tmp_path / "p.csv")
     assert np.allclose(table.filter(like="p_").sum(axis=1), 1)
@@ -203,7 +203,7 @@ def test_on_dbe_kt22_it_beats_the_option_frequencies(data):
         data / "dbe-kt22" / f"{n}.csv" for n in ("train", "test", "exercises")
     )
     own, usual = (
-        evaluate(train, test, exercises=exercises, task="choice", model=name).to_dict()
+        evaluate(train, test, exercises=exercises, task="choice", model=name, cohort=300).to_dict()
         for name in ("evidence", "option-frequency")
     )
     assert own["log_loss"] < 0.96 * usual["log_loss"]

@@ -119,7 +119,7 @@ def test_the_llms_prediction_outlives_a_node_that_changes_the_models():
     task, llm = own(after={"predict": SIMPLE["predict"]}), {"llm": Scripted(), "select": "recent"}
     result = evaluate(LOG, task=task, **llm)
     assert (result["failed"], set(result.predictions["p"])) == (0, {0.25})
-    blends = [fit(demo_class(), task=each, max_targets=20, **llm) for each in (task, own())]
+    blends = [fit(demo_class(), task=each, max_targets=10, **llm) for each in (task, own())]
     assert blends[0].report["blend"]["scores"] == blends[1].report["blend"]["scores"]
 
 

@@ -95,8 +95,8 @@ def test_no_output_in_the_folder_changes_or_stops_the_next_run(whykt):
         "mastery quizzes --out quizzes/mastery.xlsx",
         "mastery quizzes --latest --out quizzes/now.csv",
         "convert quizzes --out quizzes/log.csv",
-        f"evaluate quizzes --predictions quizzes/predictions.csv {quick}",
-        "compare quizzes --model majority,exercise-mean --out quizzes",
+        f"evaluate quizzes --predictions quizzes/predictions.csv --folds 2 {quick}",
+        "compare quizzes --model majority,exercise-mean --folds 2 --out quizzes",
         f"trace quizzes --all --select recent --out quizzes/traces.jsonl {quick}",
     ]
     listings = []
