@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ..models.mastery.estimate import GOOD
-from ..models.mastery.rasch import RaschModel
+from ..models.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask

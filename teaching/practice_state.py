@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..models.mastery.estimate import MasteryRun
-from ..models.mastery.rasch import RaschModel
+from ..models.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask

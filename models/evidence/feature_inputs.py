@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from ...utils.arrays import Floats, Ints
-from ..mastery.kalman import FilterPrior, kalman_filter
-from ..mastery.rasch import RaschModel
+from ..kalman import FilterPrior, kalman_filter
+from ..rasch import RaschModel
 from ..running_statistics import Columns, StatisticReader
 from ..timeline import BatchStatistics, Timeline
 

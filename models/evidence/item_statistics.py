@@ -8,7 +8,7 @@ from scipy import sparse
 from ...records import Log
 from ...utils.arrays import Floats
 from ..base import Weights
-from ..mastery.rasch import EXERCISE_VARIANCE, RaschModel
+from ..rasch import EXERCISE_VARIANCE, RaschModel
 from ..running_statistics import Columns
 from ..timeline import Timeline
 from .feature_inputs import BatchInputs, FeatureInputs

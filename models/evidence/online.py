@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...records import Answer, Exercise, Log, Queries
-from ..mastery.kalman import OnlineFilter
+from ..kalman import OnlineFilter
 from ..running_statistics import StatisticReader, StatisticRecorder
 from ..timeline import BatchStatistics, Timeline
 from .feature_inputs import AnswerSignals, FeatureInputs, epoch_time, filter_prior

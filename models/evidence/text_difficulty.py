@@ -10,7 +10,7 @@ from ...records import Bank, Exercise, InputError
 from ...retrieval import ExerciseIndex
 from ...utils.arrays import Floats
 from ..base import Weights
-from ..mastery.rasch import RaschModel
+from ..rasch import RaschModel
 
 MIN_ANCHORS, MAX_ANCHORS = 50, 500
 _NOISE = 2.0  # the variance that the text can't explain, where the kernel's is 1

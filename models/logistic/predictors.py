@@ -10,7 +10,7 @@ from ...records import Log, Queries
 from ...utils.arrays import Floats
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
-from ..mastery.kalman import FilterPrior, kalman_filter
+from ..kalman import FilterPrior, kalman_filter
 from ..timeline import Timeline, without_hidden_rows
 from ..vocabulary import Vocabulary
 from .solver import approximate_information, log_loss, logistic_regression, map_estimate

@@ -11,10 +11,10 @@ from scipy.special import expit
 from ...records import Answer, Log
 from ...utils.arrays import Floats, Ints
 from ..deduplicate import deduplicated
+from ..kalman import FilterPrior, OnlineFilter, kalman_filter
+from ..rasch import RaschModel
 from ..running_statistics import TOTAL
 from ..timeline import BatchStatistics, Timeline
-from .kalman import FilterPrior, OnlineFilter, kalman_filter
-from .rasch import RaschModel
 
 # The skills' variance is wider than would predict best, so that a concept's mastery follows the
 # answers on that concept more than the student's overall ability.

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ...records import Log, Queries
 from ...utils.arrays import Floats
-from ..mastery.rasch import RaschModel
+from ..rasch import RaschModel
 from ..running_statistics import LAST, TOTAL, Columns
 from ..timeline import Chain, Timeline
 

@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from ...utils.arrays import Floats, Ints
-from ..timeline import Timeline
+from ..utils.arrays import Floats, Ints
+from .timeline import Timeline
 
 
 class FilterPrior(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ...records import Bank, Log
-from ...utils.arrays import Floats, Ints
-from ..vocabulary import Vocabulary, tags_of
+from ..records import Bank, Log
+from ..utils.arrays import Floats, Ints
+from .vocabulary import Vocabulary, tags_of
 
 BASE = 1.0  # the prior mean of the log-odds of a right answer
 # Prior variances, in squared log-odds.
