@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Option
@@ -10,7 +10,7 @@ from typer import Option
 from .axes import as_typed, axes, listed
 from .budget import BudgetOptions
 from .console import quoted, show_json, tell, text
-from .evaluate import DesignOptions, PredictionsFile, Splits, Test
+from .evaluate import Cut, DesignOptions, PredictionsFile, SplitOption, Splits, Test
 from .options import CallOptions, Force, Json, Ray, RecordOptions, TracingOptions, grouped
 
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ def compare(
     calls: CallAxes,
     budget: BudgetOptions,
     test: Test = None,
+    split: SplitOption = None,
+    cut: Cut = None,
     against: Annotated[int, Option(help="The row that the others are tested against.")] = 1,
     metric: Annotated[
         str | None, Option(help="What they are tested on; by default the task's first metric.")
@@ -98,6 +100,8 @@ def compare(
         metric=metric,
         paper=paper,
         out=out,
+        split=cast(Any, split),
+        cut=cut,
         predictions=predictions,
         export_splits=export_splits,
         force=force,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 from typer import Option
@@ -29,6 +29,10 @@ Test = Annotated[
     list[str] | None,
     _design("The students to predict; by default, folds of LOG.", metavar="LOG"),
 ]
+SplitOption = Annotated[
+    str | None, _design("time: learn from the past, and predict the students who start later.")
+]
+Cut = Annotated[str | None, _design("The date for --split time.", metavar="DATE")]
 PredictionsFile = Annotated[
     Path | None, Option(help="Write each prediction to this CSV file, and a config beside it.")
 ]
@@ -58,6 +62,8 @@ def evaluate(
     calls: CallOptions,
     budget: BudgetOptions,
     test: Test = None,
+    split: SplitOption = None,
+    cut: Cut = None,
     predictions: PredictionsFile = None,
     export_splits: Splits = None,
     ray: Ray = None,
@@ -71,6 +77,8 @@ def evaluate(
     result = eval.evaluate(
         records.read(),
         records.read(test) if test else None,
+        split=cast(Any, split),
+        cut=cut,
         predictions=predictions,
         export_splits=export_splits,
         origin=records.origin() | {"test": test},

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from .console import show, show_json
-from .options import Force, Json, RecordOptions, grouped
+from .options import Force, Json, Now, RecordOptions, grouped
 
 app = typer.Typer()
 
@@ -22,6 +22,7 @@ def mastery(
     model: Annotated[
         str, Option(help="Another predictor, such as bkt, or a fit. It implies --latest.")
     ] = "evidence",
+    now: Now = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +31,7 @@ def mastery(
         raise typer.BadParameter("give --out FILE, or --json.")
     from ..teaching.mastery import mastery_table
 
-    table = mastery_table(records.read(), out, latest=latest, model=model, force=force)
+    table = mastery_table(records.read(), out, latest=latest, now=now, model=model, force=force)
     if as_json:
         show_json(json.loads(table.to_json(orient="records", date_format="iso")))
     else:

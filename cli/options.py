@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from ..records import Log
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Now = Annotated[
+    str | None,
+    Option(metavar="DATE", help="Let mastery fade up to this date. By default, the latest answer."),
+]
 Force = Annotated[
     bool, Option("--force", help="Replace a file that whykt did not write for this purpose.")
 ]

@@ -12,7 +12,7 @@ from typer import Option
 
 from .budget import BudgetOptions
 from .console import quoted, show, show_json, tell
-from .options import CallOptions, Force, Json, RecordOptions, given, grouped, panel
+from .options import CallOptions, Force, Json, Now, RecordOptions, given, grouped, panel
 
 app = typer.Typer()
 
@@ -50,6 +50,7 @@ def report(
     hide_names: Annotated[
         bool, Option("--hide-names", help="Number the students, and write the key apart.")
     ] = False,
+    now: Now = None,
     open_it: Open = False,
     force: Force = False,
     as_json: Json = False,
@@ -63,6 +64,7 @@ def report(
         title=title,
         handouts=handouts,
         hide_names=hide_names,
+        now=now,
         force=force,
         approve=budget.approval(as_json),
         llm_options=calls.options(),
@@ -87,6 +89,10 @@ def _lines(result: dict[str, Any], sources: list[str]) -> Iterator[str]:
     yield "Wrote {out}: {students:,} students, {answers:,} answers.".format(**result)
     if quizzes := result["quizzes"]:
         yield f"Quizzes: {shorten('; '.join(quizzes), 400, placeholder=' …')}"
+    if result["topics_help"] is False:
+        from ..models.mastery.tag_test import NO_USE
+
+        yield NO_USE
     if result["handouts"]:
         yield f"Wrote a handout for each student, and one file to print, in {result['handouts']}"
     if result["key"]:

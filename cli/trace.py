@@ -8,7 +8,7 @@ from typer import Option
 
 from .budget import BudgetOptions
 from .console import show, show_json, tell
-from .options import CallOptions, Force, Json, Ray, RecordOptions, TracingOptions, grouped
+from .options import CallOptions, Force, Json, Now, Ray, RecordOptions, TracingOptions, grouped
 
 if TYPE_CHECKING:
     from ..graph import Trace
@@ -28,6 +28,11 @@ def trace(
         str | None, Option("--next", help="The exercise to predict. By default one is chosen.")
     ] = None,
     at: Annotated[int | None, Option(help="Replay from just before their Nth answer.")] = None,
+    rate: Annotated[
+        list[str] | None,
+        Option(metavar="CONCEPT=LEVEL", help="Correct a level: good, fair or fail. Repeatable."),
+    ] = None,
+    now: Now = None,
     everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
     out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
     ray: Ray = None,
@@ -37,8 +42,8 @@ def trace(
     """Say what a student knows, how they will do on an exercise, and why."""
     if everyone == (student is not None):
         raise typer.BadParameter("give either --student ID, or --all with --out FILE.")
-    if everyone and (out is None or at is not None):
-        raise typer.BadParameter("--all needs --out FILE, and takes no --at.")
+    if everyone and (out is None or at is not None or rate):
+        raise typer.BadParameter("--all needs --out FILE, and takes no --at or --rate.")
     if ray is not None and not everyone:
         raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
@@ -49,12 +54,12 @@ def trace(
     check_outputs((out, TRACES), force=force, inputs=[*log.reading.paths, tracing.model or ""])
     settings["approve"] = budget.approval(as_json)
     if student is not None:
-        result = graph.trace(log, student, exercise, at=at, **settings)
+        result = graph.trace(log, student, exercise, at=at, rate=rate, now=now, **settings)
         if out:
             graph.write_traces([result], out, force=force)
         present_trace(result, as_json)
     elif out:
-        traces = graph.trace_all(log, exercise, ray=ray, **settings)
+        traces = graph.trace_all(log, exercise, now=now, ray=ray, **settings)
         _report(graph.write_traces(traces, out, force=force), as_json)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from rich.table import Table
 
 from ..graph import Trace
+from ..models.mastery.tag_test import NO_USE
 from ..nodes import Claim, ConceptState, Prediction
 from ..nodes.types import outcome
 from ..nodes.wording import percent
@@ -24,8 +25,10 @@ def trace_view(trace: Trace) -> Iterator[Any]:
         yield heading("Explanation", _authors(trace.claims))
         yield _sentences(trace.claims)
     if trace.knowledge_state:
-        yield heading("Knowledge state", trace.knowledge_state[0].producer)
+        yield heading("Knowledge state", _authors_of(trace.knowledge_state))
         yield from _knowledge(trace.knowledge_state)
+        if trace.topics_help is False:
+            yield NO_USE
     yield heading("Shots", f"the {trace.settings['select']} selector")
     yield _shots(trace) if trace.shots else "None."
     if trace.interpretations:
@@ -65,6 +68,10 @@ def _authors(claims: Sequence[Claim]) -> str:
     return written[0].producer + mixed
 
 
+def _authors_of(states: Sequence[ConceptState]) -> str:
+    return " and ".join(dict.fromkeys(state.producer for state in reversed(states)))
+
+
 def _sentences(claims: Sequence[Claim]) -> Table:
     grid = Table.grid(padding=(0, 1))
     grid.add_column()
@@ -80,11 +87,11 @@ def _sentences(claims: Sequence[Claim]) -> Table:
 def _knowledge(states: Sequence[ConceptState]) -> Iterator[Any]:
     grid = table("Concept", "Level", "Mastery (90% range)", "Right", "Latest records")
     for state in states[:_MOST_CONCEPTS]:
-        mastery = "-"
+        mastery = "-" if state.mastery is None else percent(state.mastery)
         if state.mastery is not None and state.interval:
             mastery = "{} ({}-{})".format(*map(percent, (state.mastery, *state.interval)))
         latest = (f"#{n}{'+' if n in state.right else '-'}" for n in state.records[-_MOST_RECORDS:])
-        level = _coloured(state.level) + text("".join(f" [FAULT: {f}]" for f in state.faults))
+        level = _level(state) + text("".join(f" [FAULT: {f}]" for f in state.faults))
         tally = f"{len(state.right)} of {len(state.records)}"
         grid.add_row(text(state.concept), level, mastery, tally, " ".join(latest))
     yield grid
@@ -92,7 +99,7 @@ def _knowledge(states: Sequence[ConceptState]) -> Iterator[Any]:
     notes = ["+ is right and - is wrong."]
     if any(state.mastery is not None for state in states):
         notes.append("Mastery describes the concept, not the chance on this exercise.")
-        notes.append("It draws on the overall record too; good and fail need the answers to agree.")
+        notes.append("A wrong answer counts most against the concept that is likeliest missing.")
     if more > 0:
         notes.append(f"--json lists {more} more concepts.")
     yield text(" ".join(notes), "dim")
@@ -108,6 +115,13 @@ def _shots(trace: Trace) -> Table:
             f"#{shot.number}", text(shot.exercise.id), _coloured(outcome(shot.correct)), text(about)
         )
     return grid
+
+
+def _level(state: ConceptState) -> Any:
+    if state.estimate is not None:
+        said = "" if state.rating == state.level else f" said {state.rating}"
+        return _coloured(state.level) + text(f" ({state.producer}{said})", "dim")
+    return _coloured("too early" if state.level == "unknown" and state.records else state.level)
 
 
 def _coloured(word: str) -> Any:

@@ -8,16 +8,24 @@ from ..graph.estimate import Approval
 from ..nodes.tasks import DEFAULT_TASK, RightOrWrong, load_task
 from ..records import InputError, LogSource, Source
 from ..records.export import write_csv
+from ..records.moments import Moment
 from ..utils.errors import unknown
 from ..utils.output import FilePath, check_outputs
 from .comparison import Comparison, folder_outputs
-from .config import config_beside, config_of, prediction_outputs, provenance, write_config
+from .config import (
+    config_beside,
+    config_of,
+    prediction_outputs,
+    provenance,
+    split_options,
+    write_config,
+)
 from .exchange import read_predictions, split_outputs, write_splits
 from .experiment import ComparisonOptions, Experiment, distinct, grid, levels
 from .paper import paper_exhibits, paper_grids
 from .rows import Row, planned_rows, same_shots, scored_rows
 from .runner import Runner
-from .split import Split
+from .split import Split, SplitName
 from .warnings import missing_llm_notes, warnings_for
 
 
@@ -26,6 +34,8 @@ def compare(
     test: LogSource | None = None,
     *,
     exercises: Source | None = None,
+    split: SplitName | None = None,
+    cut: Moment | None = None,
     external: Mapping[str, Source] | Sequence[FilePath] = (),
     against: int = 1,
     metric: str | None = None,
@@ -42,8 +52,8 @@ def compare(
     """Score a grid of settings on the same targets, and test each against a reference row.
 
     Args:
-        log: As for `evaluate`, and so are `test`, `exercises`, `predictions`, `export_splits`,
-            `force`, `approve`, `origin` and `ray`.
+        log: As for `evaluate`, and so are `test`, `exercises`, `split`, `cut`, `predictions`,
+            `export_splits`, `force`, `approve`, `origin` and `ray`.
         external: Other tools' predictions, to score on the same targets.
         against: The number of the row that the others are tested against.
         metric: What they are tested on; by default the task's first metric.
@@ -58,7 +68,7 @@ def compare(
     """
     others = external if isinstance(external, Mapping) else {str(p): p for p in external}
     runner, rows, notes, exhibits = prepare_comparison(
-        (log, test, exercises), options, paper, list(others)
+        (log, test, exercises), split_options(split, cut) | dict(options), paper, list(others)
     )
     task = rows[0].experiments[0].task
     if (metric := metric or next(iter(task.metrics))) not in task.metrics:
@@ -86,6 +96,7 @@ def compare(
         "against": against,
         "metric": metric,
         "paper": paper,
+        **split_options(split, cut),
     }
     comparison = Comparison(
         table,
@@ -114,12 +125,14 @@ def prepare_comparison(
 
     `sources` are the log, the test log and the exercises. A replay finds its row the same way.
     """
+    options = dict(options)
+    by_time = options.pop("split", None), options.pop("cut", None)
     if paper or external:
         task = load_task(levels("task", options.get("task") or DEFAULT_TASK)[0])
         if not isinstance(task, RightOrWrong):
             raise InputError(f"--paper and --external score right or wrong, not the {task} task.")
     experiments, notes = ([], []) if paper else grid(options)  # fails before anything is read
-    runner = Runner(Split.read(*sources, levels("seed", options.get("seed", 0))[0]))
+    runner = Runner(Split.read(*sources, levels("seed", options.get("seed", 0))[0], *by_time))
     exhibits = paper_grids(dict(options), runner.split.test.bank) if paper else {}
     experiments = experiments or distinct(each for some in exhibits.values() for each in some)
     runner.check_selectors(experiments[0].task, levels("select", options.get("select")))

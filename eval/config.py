@@ -7,6 +7,7 @@ import os
 import platform
 from collections.abc import Iterable
 from dataclasses import fields
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .. import models
 from ..llm import LLMOptions, without_credentials
 from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
+from ..records.moments import Moment
 from ..records.read import read_table
 from ..utils.output import FileKind, FilePath, write_text
 from .experiment import Experiment
@@ -46,6 +48,12 @@ _LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
 
 class _NotStorable(Exception):
     """A value, such as a Python object, that a config file can't hold."""
+
+
+def split_options(split: str | None, cut: Moment | None) -> dict[str, Any]:
+    """Those that were given, in JSON's types."""
+    options = {"split": split, "cut": cut.isoformat() if isinstance(cut, date) else cut}
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def config_of(options: dict[str, Any], provenance: dict[str, Any]) -> dict[str, Any]:

@@ -11,13 +11,21 @@ from ..graph.estimate import Approval
 from ..nodes.tasks.predictors import baseline_to_beat
 from ..records import LogSource, Source
 from ..records.export import write_csv
+from ..records.moments import Moment
 from ..utils.output import FilePath, check_outputs
-from .config import config_beside, config_of, prediction_outputs, provenance, write_config
+from .config import (
+    config_beside,
+    config_of,
+    prediction_outputs,
+    provenance,
+    split_options,
+    write_config,
+)
 from .exchange import split_outputs, write_splits
 from .experiment import EvaluationOptions, Experiment, design_and_settings, unused_option_notes
 from .predictions import Predictions
 from .runner import Runner
-from .split import Split
+from .split import Split, SplitName
 from .warnings import (
     below_baseline,
     counts,
@@ -59,6 +67,8 @@ def evaluate(
     test: LogSource | None = None,
     *,
     exercises: Source | None = None,
+    split: SplitName | None = None,
+    cut: Moment | None = None,
     predictions: FilePath | None = None,
     export_splits: FilePath | None = None,
     force: bool = False,
@@ -73,6 +83,9 @@ def evaluate(
         log: The students to learn from: files, a data set's name, a DataFrame or a `Log`.
         test: The students to predict. By default, folds of `log`.
         exercises: A table of exercises, as for `read_log`.
+        split: `time` learns from the answers before a date, and predicts the students who start
+            after it. By default, or with `students`, dates play no part.
+        cut: That date. By default it is where a new class seems to start.
         predictions: A CSV file for each prediction. A config for `replay` goes beside it.
         export_splits: A folder for the folds and the targets.
         force: Allows replacing files that whykt did not write for the same purpose.
@@ -88,7 +101,8 @@ def evaluate(
     """
     design, settings = design_and_settings(options)
     settings.check_llm()
-    runner, seed = Runner(Split.read(log, test, exercises, settings.seed)), settings.seed
+    seed = settings.seed
+    runner = Runner(Split.read(log, test, exercises, seed, split, cut))
     runner.check_selectors(settings.task_type, [settings.select])
     outputs = [*prediction_outputs(predictions), *split_outputs(export_splits)]
     check_outputs(*outputs, force=force, inputs=runner.split.paths)
@@ -101,7 +115,10 @@ def evaluate(
     if predictions:
         sources = {"log": log, "test": test, "exercises": exercises, **(origin or {})}
         write_csv(result.frame(), predictions)
-        write_config(config_of(sources | dict(options), produced_with), config_beside(predictions))
+        write_config(
+            config_of(sources | split_options(split, cut) | dict(options), produced_with),
+            config_beside(predictions),
+        )
     if export_splits:
         write_splits(runner.split, design, result.targets, export_splits)
     report = _report(runner.describe(experiment), result, others, seed)

@@ -4,7 +4,7 @@ Bulk queries share one history, which holds the very answers that they ask about
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from math import isclose
 from numbers import Real
 from typing import Any
@@ -32,7 +32,8 @@ def check_no_leak(
     if method.__module__.startswith("whykt."):  # the tests check whykt's own
         return
     for query in np.unique(np.linspace(0, len(queries) - 1, _CHECKED).astype(int)).tolist():
-        alone = Queries.after(queries.past(query), queries.target(query))
+        alone = queries.take(np.array([query]))
+        alone = replace(alone, history=queries.past(query), student=np.zeros(1, int))
         first, again = (ask(alone)[0] for _ in range(2))
         is_repeatable = _alike(first, again)  # a random method can't be checked
         if is_repeatable and not _alike(first, given[query]):

@@ -12,10 +12,13 @@ from ..graph.held_out import Folds
 from ..graph.state import TraceRequest
 from ..records import Answer, Bank, Log, LogSource, Queries, Source, read_log
 from ..records.folds import student_folds
+from ..records.moments import Moment
 from ..utils.arrays import Ints
 from ..utils.errors import InputError, unknown, whole_number
+from .time_split import split_by_time
 
 ProtocolName = Literal["next", "paper"]
+SplitName = Literal["students", "time"]
 
 _LEAST = {"cohort": 0, "folds": 2, "sample": 1, "repeats": 1, "max_targets": 1}
 _MOST_REPEATS = 100
@@ -153,18 +156,31 @@ class Split:
     train: Log
     test: Log
     seed: int
+    note: str = ""  # on how it was made
     _folds: dict[object, Folds] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(
-        cls, log: LogSource, test: LogSource | None, exercises: Source | None, seed: int
+        cls,
+        log: LogSource,
+        test: LogSource | None,
+        exercises: Source | None,
+        seed: int,
+        split: SplitName | None = None,
+        cut: Moment | None = None,
     ) -> "Split":
-        train = read_log(log, exercises=exercises)
-        if test is None:
-            return cls(train, train, seed)
-        return cls(
-            train, _with_known_exercises(read_log(test, exercises=exercises), train.bank), seed
-        )
+        """Read the logs. The last two arguments are those of `evaluate`."""
+        if split not in (None, *get_args(SplitName)):
+            raise unknown("split", str(split), get_args(SplitName))
+        if cut is not None and split != "time":
+            raise InputError("--cut is the date for --split time. Give both.")
+        train = later = read_log(log, exercises=exercises)
+        if test is not None:
+            later = _with_known_exercises(read_log(test, exercises=exercises), train.bank)
+        if split != "time":
+            return cls(train, later, seed)
+        train, later, note = split_by_time(train, later, cut)
+        return cls(train, later, seed, note)
 
     def folds(self, design: Design) -> Folds:
         folds = Folds(self.train, self.test, design.folds, self.seed, design.cohort)
@@ -195,7 +211,7 @@ class Split:
             f"{shared:,} of the test students have an id that is also in the training log. They "
             "are predicted in folds, each by a model that learnt from none of the fold's ids."
         )
-        return [note] if shared else []
+        return [each for each in (self.note, shared and note) if each]
 
     @cached_property
     def digests(self) -> dict[str, str | None]:

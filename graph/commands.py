@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar, Unpack, cast
 
 from ..llm import BudgetSpent
+from ..models.mastery.ratings import RatingSpec
 from ..records import LogSource, Source
+from ..records.moments import Moment
 from ..utils.output import FileKind, FilePath, check_outputs, replacing
 from ..utils.progress import progress
 from .cluster import workers_at
@@ -13,8 +15,7 @@ from .estimate import Approval, ask_approval, warn_of_llm
 from .held_out import HeldOutModels
 from .result import Trace
 from .settings import TraceOptions
-from .state import TraceRequest
-from .tracer import Id, Tracer
+from .tracer import Id, Tracer, trace_request
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ def trace(
     exercise: Id | None = None,
     *,
     at: int | None = None,
+    rate: RatingSpec | None = None,
+    now: Moment | None = None,
     exercises: Source | None = None,
     approve: Approval | None = None,
     **options: Unpack[TraceOptions],
@@ -42,6 +45,9 @@ def trace(
         student: The student's id.
         exercise: Predict this, after their whole history. By default one is chosen.
         at: Or replay their Nth answer, from the ones before it.
+        rate: A teacher's corrections, as `{"Ratios": "good"}` or `["Ratios=good"]`. With `good@12`,
+            it was given after answer #12, and later answers count against it.
+        now: The date up to which mastery fades. By default that of the student's latest answer.
         exercises: A table of exercises, as for `read_log`.
         approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
         options: The fields of `Settings`.
@@ -51,16 +57,17 @@ def trace(
         'wrong'
     """
     tracer = Tracer(log, exercises, **options)
-    request = cast(TraceRequest, {"student": student, "exercise": exercise, "at": at})
+    request = trace_request(student, exercise, at=at, rate=rate, now=now)
     tracer.first_state(request)  # a bad request fails before anything is approved
     ask_approval(approve, tracer, [request])
-    return tracer.trace(student, exercise, at=at)
+    return tracer.run(request)
 
 
 def trace_all(
     log: LogSource,
     exercise: Id | None = None,
     *,
+    now: Moment | None = None,
     exercises: Source | None = None,
     approve: Approval | None = None,
     ray: str | None = None,
@@ -69,7 +76,7 @@ def trace_all(
     """Trace every student, in the log's order.
 
     Args:
-        log: As for `trace`, and so are `exercises`, `approve` and `options`.
+        log: As for `trace`, and so are `now`, `exercises`, `approve` and `options`.
         exercise: Predict this for everyone. By default one is chosen for each.
         ray: The address of a Ray cluster to spread the work over.
 
@@ -78,15 +85,14 @@ def trace_all(
         30
     """
     tracer = Tracer(log, exercises, **options)
-    named = None if exercise is None else str(exercise)
-    if named is not None:
-        tracer.log.exercise_code(named)  # fails before any fit
-    requests: list[TraceRequest] = [{"student": s, "exercise": named} for s in tracer.log.students]
+    requests = [trace_request(student, exercise, now=now) for student in tracer.log.students]
+    tracer.first_state(requests[0])  # a bad request fails before any fit
 
     def traces() -> Iterator[Any]:
         with workers_at(ray) as workers:
             warn_of_llm(workers, tracer.chat is not None)
             cast(HeldOutModels, tracer.models).fit_all(workers)
+            tracer.model_for(tracer.log.students[0])  # which fits the filter here, and only once
             ask_approval(approve, tracer, requests)
             yield
             done = tracer.run_many(requests, workers)

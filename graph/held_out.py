@@ -78,7 +78,7 @@ class Folds:
 
 @dataclass(frozen=True)
 class CohortModels:
-    """All that a trace of one student takes from other students."""
+    """All that a trace of one student takes from the class."""
 
     model: Predictor[Any]
     filter: KnowledgeFilter
@@ -116,26 +116,44 @@ class HeldOutModels:
             self._shared[key] = fitted_model(settings.model, self.task)
         self.given: Predictor[Any] | None = self._shared[key]  # a model that came fitted
         self.fits: dict[int, TimedFit] = {}
-        self._by_fold: dict[int, CohortModels] = {}
+        self._filters: dict[int, KnowledgeFilter] = {}
+        self._cohorts: dict[int, Cohort] = {}
+        self._latest: tuple[str, Predictor[Any]] | None = None
         self._lock = Lock()
 
     @classmethod
     def of_class(cls, log: Log, settings: Settings) -> "HeldOutModels":
         return cls(Folds.of_class(log), settings, tracing=True)
 
-    def __call__(self, student: str) -> CohortModels:
+    def __call__(self, student: str, sees_all: bool = False) -> CohortModels:
+        """The models for a student. A trace that `sees_all` their answers gets `class_filter`."""
         code = self.folds.test.student_code(student)
         fold = int(self.folds.of_student[code])
         with self._lock:  # threads that need one fit wait for it
-            if fold not in self._by_fold:
-                self._by_fold[fold] = self._cohort_models(fold)
-        found = self._by_fold[fold]
-        found.model.embedder = self._embedder
-        return replace(found, cohort=found.cohort.without(code)) if self._tracing else found
+            model = self.model_for(student)
+            filter = (
+                self.class_filter if sees_all and self._tracing else self._held_out_filter(fold)
+            )
+            if not self._tracing and fold not in self._cohorts:
+                self._cohorts[fold] = Cohort(self.folds.cohort(fold))
+        cohort = self._whole_class.without(code) if self._tracing else self._cohorts[fold]
+        return CohortModels(model, filter, cohort)
 
     def model_for(self, student: str) -> Predictor[Any]:
-        """The model that has not learnt from this student."""
-        return self.fit(int(self.folds.of_student[self.folds.test.student_code(student)])).model
+        """The model that has not learnt from this student, or that leaves them out."""
+        log = self.folds.test
+        code = log.student_code(student)
+        model = self.fit(int(self.folds.of_student[code])).model
+        if self.given is None or not self._tracing:
+            return model
+        if (latest := self._latest) is None or latest[0] != student:  # each node asks again
+            latest = self._latest = student, model.for_student(log.of_students([code]))
+        return latest[1]
+
+    @cached_property
+    def class_filter(self) -> KnowledgeFilter:
+        """`knowledge_filter_for` the whole class."""
+        return knowledge_filter_for(self.folds.train, self.given)
 
     def fit(self, fold: int) -> TimedFit:
         fit_folds([(self, fold)], Workers())
@@ -145,11 +163,15 @@ class HeldOutModels:
     def fit_all(self, workers: Workers) -> None:
         fit_folds([(self, fold) for fold in np.unique(self.folds.of_student).tolist()], workers)
 
-    def _cohort_models(self, fold: int) -> CohortModels:
-        model = self.fit(fold).model
-        mastery = model.knowledge_filter() or KnowledgeFilter().fit(self.folds.cohort(fold))
-        cohort = self._whole_class if self._tracing else Cohort(self.folds.cohort(fold))
-        return CohortModels(model, mastery, cohort)
+    def _held_out_filter(self, fold: int) -> KnowledgeFilter:
+        if fold not in self._filters:
+            key = "filter", self.given, self.folds.learners(fold).tobytes()
+            if key not in self._shared:
+                self._shared[key] = knowledge_filter_for(
+                    self.folds.cohort(fold), self.given, self._tracing
+                )
+            self._filters[fold] = self._shared[key]
+        return self._filters[fold]
 
     @cached_property
     def _whole_class(self) -> Cohort:
@@ -161,16 +183,32 @@ class HeldOutModels:
 
     def _job(self, fold: int) -> partial[TimedFit]:
         model = new_predictor(self.task, self._name)
-        model.embedder = self._embedder
+        model.embedder, model.fits_knowledge = self._embedder, False  # few callers need it
         learners = self.folds.learners(fold)
         return partial(_fit, model, self.folds.train, learners, self._seed, self._tracing)
 
     def __getstate__(self) -> dict[str, Any]:
         """A Ray worker is sent this one's fits, and no other's."""
-        return vars(self) | {"_shared": {}, "_by_fold": {}, "_lock": None}
+        return vars(self) | {"_shared": {}, "_cohorts": {}, "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=Lock())
+
+
+def knowledge_filter_for(
+    cohort: Log, given: Predictor[Any] | None = None, cached: bool = True
+) -> KnowledgeFilter:
+    """The filter that came with a `given` model, or else one that is fitted on `cohort`.
+
+    Traces, mastery tables, reports and recommendations all get theirs here, so their levels agree.
+    """
+    if given is not None and (own := given.knowledge_filter()):
+        return own
+    if not cached or len(cohort) < WORTH_KEEPING:
+        return KnowledgeFilter().fit(cohort)
+    holder = models.create("majority")  # the cache holds model files, and this is the smallest
+    holder.fits_knowledge = True
+    return _load_or_fit(holder, cohort, 0).knowledge or KnowledgeFilter()
 
 
 def fit_folds(wanted: Iterable[tuple[HeldOutModels, int]], workers: Workers) -> None:
@@ -197,7 +235,9 @@ def _fit(model: Predictor[Any], log: Log, learners: Ints, seed: int, keep: bool)
 
 def _load_or_fit(model: Predictor[Any], cohort: Log, seed: int) -> Predictor[Any]:
     """A fit on disk is used only for the same data and code. Failing to keep one is no error."""
-    key = hashlib.sha256(f"{_code()} {seed} {cohort.digest()}".encode()).hexdigest()
+    key = hashlib.sha256(
+        repr((_code(), model.name, seed, cohort.digest(), cohort.bank.links)).encode()
+    ).hexdigest()
     with suppress(WhyktError):  # absent or damaged
         return models.load(cache_folder("fits") / f"{key}.whykt")
     model.fit(cohort, seed)

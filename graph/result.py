@@ -29,22 +29,41 @@ class Step:
 
 @dataclass(frozen=True)
 class Trace:
-    """One student on one exercise. Equal inputs give equal traces; `steps` and `run` aside."""
+    """One student on one exercise. Equal inputs give equal traces; `steps` and `run` aside.
+
+    Attributes:
+        student: Their id.
+        exercise: The one predicted.
+        note: Why this exercise, or that it is a new attempt or a replay.
+        shots: The earlier answers that were picked.
+        knowledge_state: For each concept a level, a mastery and its records. The target's lead.
+        topics_help: False if the tags add nothing to the overall score; None if that is untested.
+        interpretations: Why each shot went as it did.
+        prediction: What the task asks for, with its factors.
+        claims: The explanation, sentence by sentence.
+        peers: How similar students did, if that was asked for.
+        extras: From your own nodes.
+        failures: LLM replies that couldn't be had or used.
+        settings: Those that were used.
+        steps: What each node read and gave.
+        run: The id of the stored run.
+    """
 
     student: str
     exercise: Exercise
-    note: str  # why this exercise, or that it is a new attempt or a replay
+    note: str
     shots: list[Answer]
     knowledge_state: list[ConceptState]
+    topics_help: bool | None
     interpretations: list[Claim]
     prediction: Prediction
-    claims: list[Claim]  # the explanation, sentence by sentence
+    claims: list[Claim]
     peers: list[Peer]
-    extras: dict[str, Any]  # from your own nodes
-    failures: list[str]  # LLM replies that couldn't be had or used
+    extras: dict[str, Any]
+    failures: list[str]
     settings: dict[str, Any]
     steps: list[Step] = field(repr=False, compare=False)
-    run: str | None = field(default=None, repr=False, compare=False)  # its id, if it was stored
+    run: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def probability(self) -> float | None:

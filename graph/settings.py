@@ -9,6 +9,7 @@ from ..nodes.recipes import RECIPES
 from ..nodes.tasks import DEFAULT_TASK, Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec
 from ..records import Bank, InputError
+from ..records.exercise import has_words
 from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 from ..retrieval.server import OnServer
 from ..utils.errors import unknown, whole_number
@@ -161,5 +162,5 @@ def mode_for(bank: Bank, wanted: Mode | None) -> Mode:
     text = any(exercise.text for exercise in bank)
     if wanted == "moderate" and not text:
         raise InputError("The moderate mode needs exercise text. Give it with --exercises.")
-    named = any(exercise.has_named_concepts for exercise in bank)
+    named = any(map(has_words, {name for exercise in bank for name in exercise.concepts}))
     return wanted or ("moderate" if text else "sparse" if named else "scant")

@@ -17,16 +17,15 @@ from typing_extensions import TypedDict
 
 from ..models.base import CORRECT
 from ..models.choice.options import Chances
+from ..models.mastery.ratings import Rating
 from ..nodes import Claim, ConceptState, Observation, Prediction
 from ..nodes.tasks import Task
 from ..nodes.tasks.predictors import checked_value
-from ..nodes.types import EVIDENCE
+from ..nodes.types import EDITED, EVIDENCE
 from ..records import Answer, Concept, InputError, Log, Target, Verdicts
 from ..retrieval import Peer
 
 Json = dict[str, Any]
-
-EDITED = "edited state"  # the producer of what was changed at a pause
 
 _SIMPLE = frozenset({str, int, bool, type(None)})
 _OPTIONAL = ("time", "score", "duration", "response", "verdicts", "columns")  # of an answer
@@ -39,9 +38,11 @@ class TraceRequest(TypedDict):
     exercise: NotRequired[str | None]  # predict this, after the whole history
     at: NotRequired[int | None]  # or replay their Nth answer, from the ones before it
     seen: NotRequired[int | None]  # with `at`, use only the first N answers
+    rate: NotRequired[list[str] | None]  # a teacher's ratings, such as "Ratios=good"
+    now: NotRequired[str | float | None]  # the date up to which mastery fades
 
 
-TARGET_FIELDS = ("exercise", "at", "seen")  # of a request, which load replaces with `target`
+TARGET_FIELDS = ("exercise", "at", "seen", "rate", "now")  # of a request, which load reads once
 
 
 class TraceOutput(TypedDict):
@@ -72,6 +73,8 @@ class GraphState(TraceRequest, TraceOutput):
     earlier: int  # how many answers come before the target
     past: list[Json]  # those that nodes may use
     target: Json
+    ratings: list[Json]
+    today: float | None
     observation: Json | None
     knowledge: list[Json]
     interpretations: list[Json]
@@ -126,13 +129,14 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 _KINDS = {
     "target": Target,
+    "ratings": list[Rating],
     "knowledge": list[ConceptState],
     "interpretations": list[Claim],
     "prediction": Prediction,
     "explanation": list[Claim],
 }
 FINDINGS = ("knowledge", "interpretations", "explanation")  # lists whose items name a producer
-_TYPED_KEYS = ("student", "past", "observation", *_KINDS, "retrying", "extras")
+_TYPED_KEYS = ("student", "past", "today", "observation", *_KINDS, "retrying", "extras")
 
 
 @dataclass(frozen=True)

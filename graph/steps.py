@@ -23,9 +23,9 @@ from ..nodes import Claim, ConceptState, Context, Observation, Prediction
 from ..nodes.llm_call import NoReply
 from ..nodes.tasks.predictors import checked_value
 from ..nodes.tasks.validation import Expected, list_of, misuse, one
-from ..nodes.types import EVIDENCE
+from ..nodes.types import EDITED, EVIDENCE
 from ..utils.errors import InputError, WhyktError
-from .state import EDITED, FINDINGS, GraphState, Json, StateCodec, TypedState, last_given, plain
+from .state import FINDINGS, GraphState, Json, StateCodec, TypedState, last_given, plain
 
 STAGE = "stage"  # the state's key for the latest of whykt's nodes to have run
 DRY_RUN = "whykt_dry_run"  # in a run's config, if the LLM's replies are made up for an estimate

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..models.mastery.ratings import Rating, RatingSpec, parse_ratings
+from ..models.sittings import in_sitting_order
 from ..nodes.types import outcome
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..utils.arrays import Ints
-from ..utils.errors import whole_number
+from ..utils.errors import unknown, whole_number
 
 
 class TargetFinder:
@@ -34,7 +36,8 @@ class TargetFinder:
             )
         if seen is not None and at is None:
             raise InputError("`seen` limits a replay, so it needs `at`.")
-        own = self.log.of_students([self.log.student_code(str(student))])
+        log = self._sorted if at is None else self.log
+        own = log.of_students([log.student_code(str(student))])
         if at is not None:
             return _replay(own, whole_number("at", at, least=1), seen)
         if exercise is None:
@@ -45,12 +48,17 @@ class TargetFinder:
         else:
             target = self.log.bank[self.log.exercise_code(str(exercise))]
             note = _new_attempt_note(own, target)
-        return own, Target(target), len(own), note.strip()
+        return own, Target(target, number=len(own) + 1), len(own), note.strip()
+
+    @cached_property
+    def _sorted(self) -> Log:
+        """A replay counts in the file's order. Otherwise the order in a sitting means nothing."""
+        return in_sitting_order(self.log)
 
     @cached_property
     def _transitions(self) -> tuple[Ints, Ints]:
         """Each pair of exercises that a student did one after the other, sorted by the first."""
-        log = self.log
+        log = self._sorted
         rows = np.flatnonzero(log.position > 0)
         rows = rows[np.argsort(log.exercise[rows - 1], kind="stable")]
         return log.exercise[rows - 1], log.exercise[rows]
@@ -78,6 +86,18 @@ class TargetFinder:
         if wrong:
             return log.bank[done[max(wrong)]], "none is new, and it is the latest still wrong"
         return log.bank[done[-1]], "none is new or still wrong, and it is the student's latest"
+
+
+def checked_ratings(spec: RatingSpec, past: Log) -> list[Rating]:
+    """A request's ratings, of concepts in the bank, and given at some point in the `past`."""
+    ratings = list(parse_ratings(spec))
+    for each in ratings:
+        if each.concept not in past.bank.concept_codes:
+            raise unknown("concept", each.concept, past.bank.concept_codes, past.source)
+        if (each.after or 0) > len(past):
+            cause = f"the trace has only {len(past)} answers"
+            raise InputError(f"{each.concept!r} is rated after answer #{each.after}, but {cause}.")
+    return ratings
 
 
 def _replay(own: Log, at: int, seen: int | None) -> tuple[Log, Target, int, str]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, Unpack, cast
@@ -18,11 +19,15 @@ from typing_extensions import TypedDict
 
 from ..llm import LLMOptions, connect, map_concurrently, private, private_graph
 from ..models import Predictor
+from ..models.mastery.ratings import RatingSpec, as_texts
+from ..models.sittings import with_test_marked
 from ..nodes import Context, Mode, Prediction, Prompts, State
 from ..nodes.llm_call import RecordedChat
 from ..nodes.state import DEFAULT_SHOTS
-from ..nodes.tasks.predictors import predict_values
+from ..nodes.tasks.predictors import is_fitted, predict_values
 from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
+from ..records.moments import Moment, epoch_seconds_of
+from ..utils.errors import unknown
 from . import runs
 from .builder import LOOP_EXITS, TraceGraph, build_graph
 from .cluster import Workers
@@ -31,7 +36,7 @@ from .result import Step, Trace
 from .settings import Settings, TraceOptions, mode_for
 from .state import TARGET_FIELDS, GraphState, Json, StateCodec, TraceRequest, TypedState
 from .steps import DRY_RUN, STAGE, RecordedNode, StageChannel, sending_state
-from .targets import TargetFinder
+from .targets import TargetFinder, checked_ratings
 from .wiring import FINISH, LOAD
 
 Id = str | int
@@ -39,6 +44,12 @@ Id = str | int
 _BULK = "whykt_bulk"  # in a run's config, if it is one of many
 _TRACES_A_JOB = 100  # on a cluster
 _SPARE_ROUNDS = 50  # how often a run may go through every node, beyond once for each shot
+
+
+class RequestOptions(TypedDict, total=False):
+    at: int | None
+    rate: RatingSpec | None
+    now: Moment | None
 
 
 class Paused(WhyktError):
@@ -56,7 +67,8 @@ class Tracer:
         log: Files, a folder, a data set's name, a DataFrame or a `Log`.
         exercises: A table of exercises, as for `read_log`.
         checkpointer: Any of LangGraph's, so that runs of `graph` can pause and resume.
-        models: Gives the models for a student's id, in place of fits on the rest of `log`.
+        models: Gives the models for a student's id, in place of fits on the rest of `log`. It is
+            also told whether the trace sees all of their answers.
         explain: If false, each run ends at the prediction.
         options: The fields of `Settings`, such as `graph`, `select`, `shots` and `llm`.
 
@@ -78,7 +90,7 @@ class Tracer:
         exercises: Source | None = None,
         *,
         checkpointer: BaseCheckpointSaver[Any] | None = None,
-        models: Callable[[str], CohortModels] | None = None,
+        models: Callable[[str, bool], CohortModels] | None = None,
         explain: bool = True,
         **options: Unpack[TraceOptions],
     ) -> None:
@@ -89,6 +101,10 @@ class Tracer:
         self.mode: Mode = mode_for(bank, settings.mode)
         self.selector = self.task.selector(settings.select, bank, settings.seed, settings.embedder)
         self.prompts = Prompts(settings.prompts)
+        if models is None:  # the class is read as its report reads it
+            self.log = with_test_marked(self.log)
+            if not is_fitted(settings.model, self.task):  # a file's concepts are the log's own
+                self.log = replace(self.log, bank=self.log.bank.with_quiz_topics())
         self.models = models or HeldOutModels.of_class(self.log, settings)
         seed = settings.llm_options.seed or settings.seed
         self.chat = connect(settings.llm, replace(settings.llm_options, seed=seed))
@@ -96,24 +112,29 @@ class Tracer:
         builder: TraceGraph = settings.graph or build_graph(str(settings.recipe))
         self.builder = builder.with_task(self.task)
         self._checkpointer, self._explain, self._store = checkpointer, explain, settings.store
+        self._answer_counts = self.log.lengths.tolist()
         self._codec, self._targets = StateCodec(self.log, self.task), TargetFinder(self.log)
 
-    def trace(self, student: Id, exercise: Id | None = None, *, at: int | None = None) -> Trace:
+    def trace(
+        self, student: Id, exercise: Id | None = None, **request: Unpack[RequestOptions]
+    ) -> Trace:
         """Say what a student knows, how they will do on an exercise, and why.
 
         Args:
             student: The student's id.
             exercise: Predict this, after their whole history. By default one is chosen.
-            at: Or replay their Nth answer, from the ones before it.
+            request: `at`, `rate` and `now`, as for `whykt.trace`.
         """
-        return self.run(_request(student, exercise, at))
+        return self.run(trace_request(student, exercise, **request))
 
     def stream(
-        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+        self, student: Id, exercise: Id | None = None, **request: Unpack[RequestOptions]
     ) -> Iterator[Step | Trace]:
         """As `trace`, but giving each node's `Step` as it finishes, and then the `Trace`."""
         config, state, given = self._config(), {}, 0
-        states = self.graph.stream(_request(student, exercise, at), config, stream_mode="values")
+        states = self.graph.stream(
+            trace_request(student, exercise, **request), config, stream_mode="values"
+        )
         while True:
             with _running():  # for each step, so that it never covers the caller's own code
                 following = next(states, None)
@@ -125,18 +146,20 @@ class Tracer:
         yield self._result(state, config)
 
     async def atrace(
-        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+        self, student: Id, exercise: Id | None = None, **request: Unpack[RequestOptions]
     ) -> Trace:
         """As `trace`, without blocking the event loop."""
-        *_, last = [item async for item in self.astream(student, exercise, at=at)]
+        *_, last = [item async for item in self.astream(student, exercise, **request)]
         return cast(Trace, last)
 
     async def astream(
-        self, student: Id, exercise: Id | None = None, *, at: int | None = None
+        self, student: Id, exercise: Id | None = None, **request: Unpack[RequestOptions]
     ) -> AsyncIterator[Step | Trace]:
         """As `stream`, without blocking the event loop."""
         config, state, given = self._config(), {}, 0
-        states = self.graph.astream(_request(student, exercise, at), config, stream_mode="values")
+        states = self.graph.astream(
+            trace_request(student, exercise, **request), config, stream_mode="values"
+        )
         while True:
             with _running():
                 following = await anext(states, None)
@@ -184,7 +207,7 @@ class Tracer:
 
     def model_for(self, student: Id) -> Predictor[Any]:
         """The model that has not learnt from this student."""
-        return self.models(str(student)).model
+        return self.models(str(student), self.settings.shots is None).model
 
     def varied(self, **changes: Any) -> "Tracer":
         """A tracer with other settings, which shares this one's fits, selector and connection."""
@@ -249,7 +272,9 @@ class Tracer:
 
     def context(self, state: Json, bulk: bool = False) -> Context:
         """The context of a node that is given this plain state. Its `state` is the typed view."""
-        settings, others = self.settings, self.models(str(state["student"]))
+        settings, student = self.settings, str(state["student"])
+        whole_past = state["earlier"] == self._answer_counts[self.log.student_code(student)]
+        others = self.models(student, whole_past and settings.uses_model and settings.shots is None)
 
         def sample() -> Any:
             query = Queries.after(typed["past"], typed["target"])
@@ -289,13 +314,17 @@ class Tracer:
                     f"The model was fitted on answer #{earlier + 1} of student {student!r}, so it "
                     "can't predict it. Leave out --model, or fit it on other students."
                 )
+        rate, now = request.get("rate") or (), request.get("now")
+        if rate and not self.settings.uses_model:
+            raise InputError(f"The {self.settings.recipe} recipe takes no ratings. Use grounded.")
         return {
+            "today": None if now in (None, "") else epoch_seconds_of(now, self.log),
             "student": student,
             "loaded_student": student,
             "note": note,
             "earlier": len(past),
             "past": self._codec.rows(past.answers()),
-            **self._codec.encode({"target": target}),
+            **self._codec.encode({"target": target, "ratings": checked_ratings(rate, past)}),
             **{key: [] for key in ("knowledge", "interpretations", "explanation", "steps")},
             **dict.fromkeys(("observation", "prediction", "trace", "run")),
             "retrying": False,
@@ -334,6 +363,7 @@ class Tracer:
             note=note,
             shots=observation.shots,
             knowledge_state=typed["knowledge"],
+            topics_help=context.filter.tags_help if self.settings.uses_model else None,
             interpretations=typed["interpretations"],
             prediction=typed.get("prediction") or Prediction(None, "no node"),
             claims=typed["explanation"],
@@ -398,9 +428,20 @@ def sample_requests(tracer: Tracer, count: int) -> list[TraceRequest]:
     return [{"student": student, "at": position + 1} for student, position in places]
 
 
-def _request(student: Id, exercise: Id | None, at: int | None) -> TraceRequest:
-    named = None if exercise is None else str(exercise)
-    return {"student": str(student), "exercise": named, "at": at}
+def trace_request(
+    student: Id, exercise: Id | None, **request: Unpack[RequestOptions]
+) -> TraceRequest:
+    """The graph's input, in JSON's types."""
+    for name in request.keys() - RequestOptions.__annotations__.keys():
+        raise unknown("option", name, RequestOptions.__annotations__)
+    now = request.get("now")
+    return {
+        "student": str(student),
+        "exercise": None if exercise is None else str(exercise),
+        "at": request.get("at"),
+        "rate": as_texts(request.get("rate") or ()) or None,
+        "now": now.isoformat() if isinstance(now, date) else now,
+    }
 
 
 def _check_request_unchanged(state: Mapping[str, Any]) -> None:

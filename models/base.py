@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar, Generic, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 from typing_extensions import TypeVar
 
@@ -50,6 +51,7 @@ class Predictor(ABC, Generic[Predictions]):
         needs: What the cohort must have besides answers: "text", "links", both or neither.
         side_by_side: Whether several can be fitted at once in threads. It counts only on the class
             that sets it, and not on a subclass.
+        fits_knowledge: Whether `fit` also fits a mastery filter, which is then saved with it.
         stopped: A message, set by a `learn` that ended at its time limit.
         embedder: The sentence embedder, for a model that reads exercises' texts.
         meta: The caller's own JSON values, which are saved with the model.
@@ -81,6 +83,8 @@ class Predictor(ABC, Generic[Predictions]):
     outcome: ClassVar[str] = CORRECT
     needs: ClassVar[tuple[str, ...]] = ()
     side_by_side: ClassVar[bool] = False
+    fits_knowledge: bool = False
+    knowledge: KnowledgeFilter | None = None
     stopped: str | None = None
     embedder: str = DEFAULT_EMBEDDER
 
@@ -106,12 +110,29 @@ class Predictor(ABC, Generic[Predictions]):
         self.stopped = None
         with working(f"Fitting {self.name}"):
             self.learn(cohort, seed)
+            self.knowledge = KnowledgeFilter().fit(cohort) if self.fits_knowledge else None
         self.fingerprint = TrainingFingerprint.of(cohort)
         return self
 
     def learnt_from(self, log: Log) -> Ints:
         """For each student of `log`, how many of their first answers the model was fitted on."""
         return self.fingerprint.answers_of(log)
+
+    def for_student(self, own: Log) -> Self:
+        """The model for the one student of `own`: itself, unless it was fitted on them too."""
+        count = int(self.learnt_from(own).sum())
+        return (
+            self.leaving_out(own.regroup(np.arange(count), [count], own.students))
+            if count
+            else self
+        )
+
+    def leaving_out(self, answers: Log) -> Self:
+        """A copy that doesn't count these `answers` of one training student as other students'.
+
+        By default it is the model itself.
+        """
+        return self
 
     @abstractmethod
     def learn(self, cohort: Log, seed: int) -> None:
@@ -140,7 +161,7 @@ class Predictor(ABC, Generic[Predictions]):
 
     def knowledge_filter(self) -> KnowledgeFilter | None:
         """The mastery filter that was fitted with the model, or None if it has none."""
-        return None
+        return self.knowledge or (KnowledgeFilter() if self.fits_knowledge else None)
 
     def mastery(self, log: Log) -> pd.DataFrame | None:
         """Estimate mastery after all the answers in `log`.
@@ -149,7 +170,8 @@ class Predictor(ABC, Generic[Predictions]):
             `student`, `concept` and `mastery` (0 to 1) for each concept that a student has met.
             None if the model has no state per concept.
         """
-        return None
+        filter = self.knowledge_filter()
+        return filter and filter.state(log)[["student", "concept", "mastery"]]
 
     @abstractmethod
     def weights(self) -> Weights:

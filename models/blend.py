@@ -38,3 +38,8 @@ def llm_weight(model: Predictor, llm: str) -> float | None:
 def set_llm_weight(model: Predictor, llm: str, weight: float) -> None:
     """Keep the blend `weight` of the LLM named `llm` in `model`, to be saved with it."""
     model.meta.setdefault(_META_KEY, {})[llm] = weight
+
+
+def shifted(probability: float, by: float) -> float:
+    """The probability with `by` added to its log-odds."""
+    return float(expit(log_odds(probability) + by))

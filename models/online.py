@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..records import Answer, Bank, Exercise, Log, Queries, Target
+from ..records.moments import Moment, epoch_seconds_of
 from .base import Predictor
 from .evidence.model import EvidenceModel
 from .evidence.online import OnlineEvidence
-from .mastery.estimate import KnowledgeFilter, OnlineMastery
+from .mastery.estimate import KnowledgeFilter
+from .mastery.filtering import StudentState
+from .sittings import OpenSitting
+
+_MOST_WAITING = 100  # answers that the mastery filter has yet to see
 
 
 class Follower:
@@ -28,8 +33,8 @@ class Follower:
     """
 
     def __init__(self, model: Predictor, past: Log, filter: KnowledgeFilter) -> None:
-        self._bank, self._count = past.bank, len(past)
-        self._mastery = OnlineMastery(past, filter.difficulty)
+        self.filter, self._count = filter, len(past)
+        self._mastery = _OnlineMastery(filter, past)
         if type(model) is EvidenceModel:  # a subclass may predict in its own way
             self._model = OnlineEvidence(model, past)
         else:
@@ -60,9 +65,8 @@ class Follower:
             response: What the student chose or wrote.
         """
         answer = Answer(self._count + 1, exercise, correct, time, score, duration, response)
-        concepts = self._concepts(exercise)
-        self._model.add(answer, concepts)
-        self._mastery.add(answer, concepts)
+        self._model.add(answer)
+        self._mastery.add(answer)
         self._count += 1
 
     def predict(self, exercise: Exercise, shown_at: float | None = None) -> float:
@@ -72,14 +76,11 @@ class Follower:
             exercise: The exercise that they will answer.
             shown_at: When it is shown, in epoch seconds, if that is known.
         """
-        return self._model.predict(exercise, self._concepts(exercise), shown_at)
+        return self._model.predict(exercise, shown_at)
 
-    def state(self) -> list[dict[str, Any]]:
-        """`concept`, `mastery`, `low`, `high`, `level`, `answers` and `right`, by concept met."""
-        return self._mastery.state()
-
-    def _concepts(self, exercise: Exercise) -> list[str]:
-        return [concept.name for concept in self._bank.concepts_of(exercise)]
+    def state(self, now: Moment | None = None) -> list[dict[str, Any]]:
+        """The rows of `KnowledgeFilter.state` as dicts, without the student, faded up to `now`."""
+        return self._mastery.state(now)
 
 
 def follow(model: Predictor, past: Log, filter: KnowledgeFilter | None = None) -> Follower:
@@ -112,6 +113,36 @@ def follow(model: Predictor, past: Log, filter: KnowledgeFilter | None = None) -
     return Follower(model, past, model.knowledge_filter() or filter or KnowledgeFilter())
 
 
+class _OnlineMastery:
+    """The mastery filter's running state. It takes in new answers when it is asked for."""
+
+    def __init__(self, filter: KnowledgeFilter, past: Log) -> None:
+        self._filter, self._state, self._waiting = filter, StudentState(), list[Answer]()
+        settled, self._sitting = OpenSitting.at_end_of(past, filter.model.test)
+        self._no_answers = past.regroup(np.arange(0), [0], np.array([""], object))
+        filter.update(self._state, settled)
+
+    def add(self, answer: Answer) -> None:
+        self._waiting += self._sitting.add(answer)
+        if len(self._waiting) >= _MOST_WAITING:
+            self._catch_up()
+
+    def state(self, now: Moment | None) -> list[dict[str, Any]]:
+        today = None if now is None else epoch_seconds_of(now, self._no_answers)
+        self._catch_up()
+        state = self._state.copy() if self._sitting.answers else self._state
+        self._update(state, self._sitting.answers)
+        return self._filter.rows(state, today)
+
+    def _catch_up(self) -> None:
+        self._update(self._state, self._waiting)
+        self._waiting = []
+
+    def _update(self, state: StudentState, answers: list[Answer]) -> None:
+        if answers:
+            self._filter.update(state, _log_of(answers, self._no_answers), self._no_answers.bank)
+
+
 class _FromWholeHistory:
     """The interface of `OnlineEvidence` for any model: it keeps the answers, and predicts anew."""
 
@@ -119,39 +150,24 @@ class _FromWholeHistory:
         self._model, self._past = model, past
         self._answers = past.answers_at(np.arange(len(past)))
 
-    def add(self, answer: Answer, concepts: list[str]) -> None:
+    def add(self, answer: Answer) -> None:
         self._answers.append(answer)
 
-    def predict(self, exercise: Exercise, concepts: list[str], shown_at: float | None) -> float:
-        queries = Queries.after(self._log(exercise), Target(exercise, shown_at))
-        return float(self._model.predict(queries)[0])
+    def predict(self, exercise: Exercise, shown_at: float | None) -> float:
+        past = _log_of(self._answers, self._past, exercise)
+        return float(self._model.predict(Queries.after(past, Target(exercise, shown_at)))[0])
 
-    def _log(self, target: Exercise) -> Log:
-        """The answers so far, with a bank of only their exercises and the target."""
-        answers, past = self._answers, self._past
-        met = {each.id: each for each in (*(answer.exercise for answer in answers), target)}
-        bank = Bank(map(self._with_concept_name, met.values()), past.bank.links)
-        responses = dict.fromkeys(each.response for each in answers if each.response is not None)
-        codes: dict[str | None, int] = {response: code for code, response in enumerate(responses)}
-        return replace(
-            past,
-            students=past.students if len(past.students) else np.array([""], object),
-            starts=np.array([0, len(answers)]),
-            bank=bank,
-            exercise=np.array([bank.codes[each.exercise.id] for each in answers], np.int32),
-            correct=np.array([each.correct for each in answers], np.int8),
-            time=np.array([each.time for each in answers], float),
-            score=np.array([each.score for each in answers], float),
-            duration=np.array([each.duration for each in answers], float),
-            response=np.array([codes.get(each.response, -1) for each in answers], np.int32),
-            responses=tuple(responses),
-            verdicts=None,
-            other_columns=None,
-        )
 
-    def _with_concept_name(self, exercise: Exercise) -> Exercise:
+def _log_of(answers: list[Answer], like: Log, *others: Exercise) -> Log:
+    """A log of one student's `answers`, with a bank of only their exercises and the `others`."""
+
+    def named(exercise: Exercise) -> Exercise:
         """An untagged exercise is its own concept, and keeps the name that the whole bank gave."""
-        name = self._past.bank.concepts_of(exercise)[0].name
-        if exercise.concepts or name == exercise.id:
-            return exercise
-        return replace(exercise, concepts=(name,))
+        name = like.bank.concepts_of(exercise)[0].name
+        keeps_it = exercise.concepts or name == exercise.id
+        return exercise if keeps_it else replace(exercise, concepts=(name,))
+
+    met = {each.id: each for each in (*(answer.exercise for answer in answers), *others)}
+    bank = Bank(map(named, met.values()), like.bank.links)
+    student = like.students[0] if len(like.students) else ""
+    return replace(like, bank=bank, verdicts=None).with_answers(student, answers)

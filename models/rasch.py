@@ -1,6 +1,6 @@
 """How easy each exercise is, allowing for who answered it: a hierarchical Rasch model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,15 @@ BASE = 1.0  # the prior mean of the log-odds of a right answer
 # Prior variances, in squared log-odds.
 BASE_VARIANCE, CONCEPT_VARIANCE, EXERCISE_VARIANCE, STUDENT_VARIANCE = 1.0, 0.6, 1.0, 0.6
 _PRIOR_STUDENTS = 10  # the weight of STUDENT_VARIANCE against the cohort's own variance
+# For each part of the model, the number of students with whom it moves half way from its prior.
+HALF_TRUSTED = {
+    "base": 8,
+    "ability_variance": 5,
+    "exercise_variance": 5,
+    "concept": 5,
+    "exercise": 3,
+}
+_WHOLE_STUDENT = 5  # wrong answers, and as many right ones
 _ROUNDS = 6
 _MAX_STEP = 1.5  # in log-odds
 
@@ -80,7 +89,20 @@ class RaschModel:
             ease += shift
         own_effect[vocabulary.unseen_slot] = 0
         ability_variance += BASE_VARIANCE / (1 + len(ability))
-        return cls(vocabulary, float(base), concept_effect, own_effect, variance, ability_variance)
+        fitted = cls(
+            vocabulary, float(base), concept_effect, own_effect, variance, ability_variance
+        )
+        return fitted._towards_prior(effective_students(cohort))
+
+    def _towards_prior(self, students: float) -> "RaschModel":
+        """A course's first few students may be its staff, or otherwise unlike those to come."""
+        prior = RaschModel()
+
+        def shrunk(name: str) -> Any:
+            start = np.ravel(getattr(prior, name)).item()
+            return start + credibility(students, HALF_TRUSTED[name]) * (getattr(self, name) - start)
+
+        return replace(self, **{name: shrunk(name) for name in HALF_TRUSTED})
 
     def ease(self, bank: Bank, exercises: Ints) -> Floats:
         """The ease of `exercises`, which are codes in `bank`."""
@@ -124,6 +146,18 @@ class RaschModel:
             exercise_variance=weights["doubt"],
             ability_variance=weights["ability_variance"],
         )
+
+
+def effective_students(cohort: Log) -> float:
+    """Their number, where one with few right answers or few wrong ones counts for less."""
+    right = np.bincount(cohort.student, cohort.correct, len(cohort.students))
+    rarer = np.minimum(right, cohort.lengths - right)
+    return float(np.minimum((rarer + 1) / (_WHOLE_STUDENT + 1), 1).sum())
+
+
+def credibility(students: float, half: float = 5) -> float:
+    """The weight of what this many students show: next to 0 for one, and 1/2 for `half`."""
+    return float(students**2 / (students**2 + half**2))
 
 
 def _derivatives(log: Log, log_odds: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:

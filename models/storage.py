@@ -17,10 +17,12 @@ import numpy as np
 from ..utils.errors import InputError
 from ..utils.output import FileKind, check_outputs, replacing
 from .base import CORRECT, Predictor
+from .mastery.estimate import KnowledgeFilter
+from .migration import from_version_1
 from .registry import create, is_registered
 from .training_fingerprint import TrainingFingerprint
 
-FORMAT, VERSION = "whykt-model", 1
+FORMAT, VERSION = "whykt-model", 2
 _DOCUMENT = "model.json"
 _ARRAY = "$array"
 _DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
@@ -85,6 +87,7 @@ def to_bytes(model: Predictor[Any]) -> bytes:
             "stopped": model.stopped,
             "roster": asdict(model.fingerprint),
             "weights": model.weights(),
+            "knowledge": model.knowledge and model.knowledge.weights(),
         }
         if keys := list(_non_string_keys(document["weights"])):
             raise _unsaveable(model, f"the key {keys[0]!r}")
@@ -143,6 +146,9 @@ def _load(
         document = _read(file, path)
         model = _unfitted(document["model"], document.get("outcome", CORRECT), path, own)
         model.restore(document["weights"])
+        model.knowledge = document["knowledge"] and KnowledgeFilter.from_weights(
+            document["knowledge"]
+        )
         model.meta = dict(document["meta"])
         model.fingerprint = TrainingFingerprint(**document["roster"])
         model.stopped = document.get("stopped")
@@ -177,7 +183,10 @@ def _read(
                 f"{path}: written by a newer whykt (format {header['version']}; this one reads "
                 f"{VERSION}). Upgrade whykt, or fit the model again."
             )
-        return json.loads(text, object_hook=load_array)
+        document = json.loads(text, object_hook=load_array)
+    if header["version"] == 1:
+        from_version_1(document)
+    return document
 
 
 def _reference(model: Predictor[Any]) -> str:

@@ -5,7 +5,7 @@ can reach the target's outcome or a later one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -177,7 +177,7 @@ def without_hidden_rows(queries: Queries) -> Queries:
     lengths = np.zeros(len(present), np.int64)
     np.maximum.at(lengths, student, queries.seen)
     history = log.regroup(ranges(log.starts[present], lengths), lengths, log.students[present])
-    return Queries(history, student, queries.seen, queries.exercise, queries.shown_at)
+    return replace(queries, history=history, student=student)
 
 
 def _link(*arrays: Ints) -> tuple[Ints, Ints]:

@@ -5,22 +5,30 @@ from dataclasses import replace
 
 from ..records import Answer
 from .context import Context, built_in
+from .corrections import rated
 from .state import State, Update
 from .types import EVIDENCE, ConceptState, Observation
 
 
 @built_in
 def analyse(state: State, context: Context) -> Update:
-    """Give the `knowledge` state, from the mastery filter."""
+    """Give the `knowledge` state, from the mastery filter and any ratings by a teacher."""
     observation = state["observation"]
     records = records_by_concept(observation, observation.answers)
-    table = context.filter.state(observation.log)
+    table = context.filter.state(observation.log, state.get("today"))
     columns = (table[name].tolist() for name in ("concept", "level", "mastery", "low", "high"))
     found = [
         replace(records[concept], level=level, mastery=mastery, interval=(low, high))
         for concept, level, mastery, low, high in zip(*columns, strict=True)
     ]
-    return {"knowledge": in_order(observation, found, EVIDENCE)}
+    knowledge = {each.concept: each for each in in_order(observation, found, EVIDENCE)}
+    if ratings := state["ratings"]:
+        estimates = context.filter.whole_bank(observation.log, state.get("today"))[0]
+        for each in ratings:
+            estimate = float(estimates[observation.log.bank.concept_codes[each.concept]])
+            unrated = knowledge.get(each.concept, ConceptState(each.concept))
+            knowledge[each.concept] = rated(unrated, estimate, each)
+    return {"knowledge": list(knowledge.values())}
 
 
 def in_order(

@@ -32,7 +32,16 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Context:
-    """What one execution of a node may use. Nothing here has learnt from the traced student."""
+    """What one execution of a node may use. Nothing here has seen an answer that is hidden from it.
+
+    Attributes:
+        task: What is predicted.
+        model: The predictor, fitted on other students.
+        filter: Gives mastery.
+        cohort: The other students' first attempts.
+        selector: Picks the shots.
+        llm: Records each call. Prefer `ask`.
+    """
 
     task: Task[Any]
     recipe: Recipe

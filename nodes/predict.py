@@ -9,6 +9,7 @@ from ..models import FACTORS, Predictor
 from ..models.blend import llm_weight, log_odds
 from ..records import Exercise, Queries
 from .context import Context, built_in
+from .corrections import state_factors
 from .forms import Form
 from .llm_call import ReplyFormat, reply_format
 from .state import State, Update
@@ -20,16 +21,34 @@ from .types import EVIDENCE, Factor, Prediction
 @built_in
 def predict(state: State, context: Context) -> Update:
     """Give the model's `prediction`, with an LLM's blended in by the weight that it has earned."""
-    own = model_prediction(state, context)
-    if not context.has_llm:
-        return {"prediction": own}
-    llm = llm_prediction(context, own, {})
-    return {"prediction": _blended(own, llm, state["target"].exercise, context)}
+    own, target = model_prediction(state, context), state["target"].exercise
+    knowledge, factors = state_factors(state, context)
+    update = {} if knowledge == state["knowledge"] else {"knowledge": knowledge}
+    own = with_factors(own, factors, target, context.task)
+    if context.has_llm:
+        own = _blended(own, llm_prediction(context, own, {}), target, context)
+    return update | {"prediction": own}
 
 
 def model_prediction(state: State, context: Context) -> Prediction:
-    query = Queries.after(state["observation"].log, state["target"])
+    observation = state["observation"]
+    latest = observation.answers[-1].number if observation.answers else 0
+    query = Queries.after(observation.log, state["target"], latest=latest)
     return predictions(context.task, context.model, query, not context.prediction_only)[0]
+
+
+def with_factors(
+    own: Prediction, factors: list[Factor], target: Exercise, task: Task[Any]
+) -> Prediction:
+    """The prediction, moved by these further factors, if its task can be."""
+    if not factors or own.value is None or type(task).shift is Task.shift:
+        return own
+    value = task.shift(own.value, sum(factor.effect for factor in factors))
+    moved = task.prediction(value, target, own.producer)
+    every = own.factors or [
+        Factor("base", f"the {own.producer}", float(log_odds(own.probability or 0.5)))
+    ]
+    return replace(moved, factors=_ranked([*every, *factors]), model_probability=moved.probability)
 
 
 def predictions(

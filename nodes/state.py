@@ -1,7 +1,8 @@
 """The state, as a node of the form `node(state, context)` reads it."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from ..models.mastery.ratings import Rating
 from ..records import Log, Target
 from .types import Claim, ConceptState, Observation, Prediction
 
@@ -19,6 +20,8 @@ class State(TypedDict):
     student: str
     past: Log  # the student's answers before the target; after observe, those that --shots allows
     target: Target
+    ratings: list[Rating]  # a teacher's
+    today: NotRequired[float]  # the epoch seconds of `--now`
     observation: Observation
     knowledge: list[ConceptState]
     interpretations: list[Claim]

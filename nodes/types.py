@@ -7,7 +7,8 @@ from typing import Any, Literal
 from ..records import Answer, Concept, Exercise, Log
 from ..retrieval import Peer
 
-EVIDENCE = "evidence model"
+# Producers. EDITED is that of what was changed at a pause.
+EVIDENCE, TEACHER, EDITED = "evidence model", "teacher", "edited state"
 
 Level = Literal["good", "fair", "fail", "unknown"]
 # computed: worded from the records by a template. pending: an LLM's, not yet checked.
@@ -46,7 +47,11 @@ class Observation:
 
 @dataclass(frozen=True)
 class ConceptState:
-    """`mastery` describes the concept; it is not the chance of a right answer to the target."""
+    """`mastery` describes the concept; it is not the chance of a right answer to the target.
+
+    The level `unknown` means that it is too early to say. Where a teacher or an edit has corrected
+    the state, `rating` is the level that they gave, and `estimate` the mastery without that.
+    """
 
     concept: str
     level: Level = "unknown"
@@ -56,6 +61,8 @@ class ConceptState:
     wrong: tuple[int, ...] = ()
     producer: str = EVIDENCE
     faults: tuple[str, ...] = ()
+    rating: Level | None = None
+    estimate: float | None = None
 
     @property
     def records(self) -> list[int]:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..models.choice.options import listed_options
+from ..models.mastery.estimate import GOOD
 from ..records import Answer, Concept, Exercise
-from .types import Claim, ConceptState, Observation, Prediction, outcome
+from .types import EDITED, TEACHER, Claim, ConceptState, Observation, Prediction, outcome
 
 _RELATED = 3  # records cited as most like the target
 _LISTED = 4  # record numbers given for each outcome on a concept
 _LATEST = 5  # answers that count as the latest
-_LARGE_GAP = 0.35  # between mastery and the share right
+_LARGE_GAP = 0.3  # between mastery and the share right
 _FACTORS, _NOTABLE = 3, 0.1  # how many factors are named, and from what size in log-odds
 
 
@@ -31,7 +32,7 @@ def background(
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
         *map(
-            partial(_state, observation.limited),
+            partial(_state, observation, knowledge),
             observation.concepts,
             observation.needed(knowledge),
         ),
@@ -55,6 +56,8 @@ def _shared(observation: Observation, shot: Answer) -> list[Concept]:
 def _concepts(observation: Observation, target: Exercise) -> Claim:
     if not target.concepts:
         return Claim("concepts", f"Exercise {target.id} has no concept tags, so it is its own.")
+    if target.concepts == (target.quiz,):
+        return Claim("concepts", f'Exercise {target.id} goes by its quiz, "{target.quiz}".')
     names = listed([f'"{concept.name}"' for concept in observation.concepts])
     noun = "concept" if len(observation.concepts) == 1 else "concepts"
     return Claim("concepts", f"Exercise {target.id} needs the {noun} {names}.")
@@ -80,27 +83,58 @@ def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
     )
 
 
-def _state(limited: bool, concept: Concept, state: ConceptState) -> Claim:
+def _state(
+    observation: Observation,
+    knowledge: Sequence[ConceptState],
+    concept: Concept,
+    state: ConceptState,
+) -> Claim:
     name = f'"{concept.name}"' if concept.tagged else "This exercise"
-    basis, shown = "", " shown" if limited else ""
-    if not state.records:
-        sentence = f"{name} is unknown: there is no answer{shown} on it to go by."
+    shown = " shown" if observation.limited else ""
+    parts = [f"{word} in {cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
+    basis = f"{len(state.right)} of {len(state.records)}{shown} right ({'; '.join(parts)})"
+    record = basis if parts else f"there is no answer{shown} on it to go by"
+    if state.estimate is not None:
+        sentence = f"{name} is rated {state.level}, {_correction(state)}: {record}."
+    elif not parts or state.mastery is None:
+        sentence = (
+            f"{name} is {'' if state.level == 'unknown' else 'rated '}{state.level}: {record}."
+        )
+    elif state.level == "unknown":
+        sentence = f"{name} is unknown, as it is too early to say: {record}."
     else:
-        parts = [f"{word} in {cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
-        basis = f"{len(state.right)} of {len(state.records)}{shown} right ({'; '.join(parts)})"
-        sentence = f"{name} is rated {state.level}{_mastery(state, basis)}."
+        sentence = (
+            f"{name} is rated {state.level}, with mastery {percent(state.mastery)}: {record}."
+        )
+        sentence += _at_odds(knowledge, state, state.mastery)
+    basis = basis if parts else ""
     return Claim("state", sentence, concept=state.concept, level=state.level, basis=basis)
 
 
-def _mastery(state: ConceptState, basis: str) -> str:
-    """An estimate far from a concept's few answers says where it comes from."""
-    if state.mastery is None:
-        return f": {basis}"
-    gap = abs(state.mastery - len(state.right) / len(state.records))
-    if gap > _LARGE_GAP and len(state.records) < 4:
-        source = "rests more on the student's overall record and the concept's difficulty"
-        return f": {basis}. Its mastery, {percent(state.mastery)}, {source}"
-    return f", with mastery {percent(state.mastery)}: {basis}"
+def _correction(state: ConceptState) -> str:
+    who = "the teacher" if state.producer in (TEACHER, EDITED) else state.producer
+    alone = f"the answers alone give mastery {percent(state.estimate or 0)}"
+    if state.rating == state.level:
+        return f"as {who} says; {alone}"
+    return f"as later answers outweigh {who}'s rating of {state.rating}; {alone}"
+
+
+def _at_odds(knowledge: Sequence[ConceptState], state: ConceptState, mastery: float) -> str:
+    """Why the level is not what the concept's own answers seem to say, if it isn't."""
+    excess = mastery - len(state.right) / len(state.records)
+    if excess > _LARGE_GAP:
+        failed = [each for each in knowledge if each.level == "fail" and each is not state]
+        shared = {each.concept: set(each.wrong).intersection(state.wrong) for each in failed}
+        if (blamed := len(set[int]().union(*shared.values()))) > len(state.wrong) / 2:
+            names = sorted(filter(shared.get, shared), key=lambda name: -len(shared[name]))
+            others = listed([f'"{name}"' for name in names[:_RELATED]], "or")
+            more = " or the like" if len(names) > _RELATED else ""
+            return f" {blamed} of the wrong ones also needed {others}{more}, rated fail."
+    if abs(excess) > _LARGE_GAP and len(state.records) < 4:
+        return " With so few answers, that rests more on the overall record and the difficulty."
+    if state.level == "fair" and mastery >= GOOD:
+        return " It takes right answers to different exercises to be rated good."
+    return ""
 
 
 def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:
@@ -118,7 +152,7 @@ def _overall(observation: Observation) -> list[Claim]:
     marks = [answer.correct for answer in observation.answers]
     which = "the answers shown" if observation.limited else "all their answers"
     sentence = f"Over {which}, the student has {sum(marks)} of {len(marks)} right"
-    if len(marks) > 2 * _LATEST:
+    if len(marks) > 2 * _LATEST and not observation.answers[-1].exercise.sitting:
         sentence += f", and {sum(marks[-_LATEST:])} of the last {_LATEST}"
     return [Claim("overall", f"{sentence}.")] if marks else []
 

@@ -3,7 +3,7 @@
 from ..utils.errors import InputError, WhyktError
 from .conversion import convert
 from .exercise import Bank, Concept, Exercise, TestCase
-from .log import Answer, Log
+from .log import Answer, Clock, Log
 from .queries import Queries, Target
 from .read import LogSource, read_log
 from .read_summary import ReadSummary
@@ -13,6 +13,7 @@ from .verdicts import Verdicts
 __all__ = [
     "Answer",
     "Bank",
+    "Clock",
     "Concept",
     "Exercise",
     "InputError",

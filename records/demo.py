@@ -25,7 +25,7 @@ def demo_class() -> Log:
         20
     """
     exercises, _ = read_exercise_table(read_tables(_EXERCISES, ReadOptions())[0])
-    answers = simulate(students=30, answers=20, exercises=exercises)
+    answers = simulate(students=30, answers=20, exercises=exercises, skill_spread=2.5)
     answers = answers.drop_duplicates(["student", "exercise"])
     key = answers["exercise"].map({each.id: "ABC".index(each.answer) for each in exercises})
     miss = np.random.default_rng(0).integers(1, 3, len(answers)) * (1 - answers["correct"])

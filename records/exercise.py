@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -115,6 +115,28 @@ class Bank:
         rows = [[self.concept_codes[c.name] for c in self.concepts_of(e)] for e in self]
         codes = np.array([code for row in rows for code in row], dtype=np.int64)
         return offsets([len(row) for row in rows]), codes
+
+    @cached_property
+    def has_sittings(self) -> bool:
+        return any(exercise.sitting for exercise in self)
+
+    @cached_property
+    def neighbours(self) -> dict[str, list[tuple[str, bool]]]:
+        """For each linked concept: the other end of each link, and if that is the prerequisite."""
+        found: dict[str, list[tuple[str, bool]]] = {}
+        for earlier, later in sorted(set(self.links)):
+            if earlier != later:
+                found.setdefault(earlier, []).append((later, False))
+                found.setdefault(later, []).append((earlier, True))
+        return found
+
+    def with_quiz_topics(self) -> "Bank":
+        """The bank in which an exercise with no concept has its quiz's name as one."""
+        if all(each.concepts or not each.quiz for each in self):
+            return self
+        untagged = {each.id for each in self if each.quiz and not each.concepts}
+        exercises = (replace(e, concepts=(e.quiz,)) if e.id in untagged else e for e in self)
+        return Bank(exercises, self.links)
 
     def concepts_of(self, exercise: Exercise) -> tuple[Concept, ...]:
         """An exercise's concepts, never empty."""

@@ -129,6 +129,11 @@ class Log:
         """Whether each row's student had answered its exercise before."""
         return pd.Index(self.student.astype(np.int64) * len(self.bank) + self.exercise).duplicated()
 
+    @property
+    def credit(self) -> Floats:
+        """Each row's score, or else its outcome."""
+        return np.where(np.isnan(self.score), self.correct, self.score).astype(float)
+
     def student_code(self, student: str) -> int:
         """The position in `students` of the student with this id."""
         student = student if student in self._student_codes else to_half_width(str(student))

@@ -1,6 +1,6 @@
 """Many predictions asked at once, each with the part of a history that it may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,10 +16,12 @@ class Target:
     Attributes:
         exercise: The exercise.
         shown_at: When it appeared, in epoch seconds, if the log's times say that.
+        number: Its place in the student's history, from 1. By default it directly follows the past.
     """
 
     exercise: Exercise
     shown_at: float | None = None
+    number: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Queries:
         seen: How many of the student's answers each query may use.
         exercise: Positions in `history.bank`.
         shown_at: When the exercise appeared, if the log's times say that, and else NaN.
+        withheld: How many of the student's earlier answers the query may not use.
+        ahead: How many of those come after the latest that it may use.
 
     Example:
         >>> from whykt.records import read_log
@@ -47,6 +51,8 @@ class Queries:
     seen: Ints
     exercise: Ints
     shown_at: Floats
+    withheld: Ints
+    ahead: Ints
 
     def __len__(self) -> int:
         return len(self.student)
@@ -64,22 +70,36 @@ class Queries:
         earlier = rows - log.starts[student]
         shown_at = log.time[rows] if log.clock == "shown" else np.full(len(rows), np.nan)
         seen = earlier if seen is None else np.minimum(seen, earlier)
-        return cls(log, student, seen, log.exercise[rows], shown_at)
+        return cls(log, student, seen, log.exercise[rows], shown_at, earlier - seen, earlier - seen)
 
     @classmethod
-    def after(cls, past: Log, *targets: Target) -> "Queries":
-        """Queries for the `targets`, each after all of `past`, which is a log of one student."""
+    def at_ends(cls, log: Log, student: Ints, exercise: Ints) -> "Queries":
+        """Queries for each `exercise`, directly after all the answers of each `student`."""
+        no_time, none = np.full(len(student), np.nan), np.zeros(len(student), np.int64)
+        return cls(log, student, log.lengths[student], exercise, no_time, none, none)
+
+    @classmethod
+    def after(cls, past: Log, *targets: Target, latest: int | None = None) -> "Queries":
+        """Queries for the `targets`, each after all of `past`, which is a log of one student.
+
+        If `past` is a selection of the student's answers, `latest` is the number of its last.
+        """
         codes = [past.exercise_code(target.exercise.id) for target in targets]
-        times = np.array([target.shown_at for target in targets], dtype=float)
-        zeros = np.zeros(len(targets), dtype=np.int64)
+        earlier = np.array([(each.number or len(past) + 1) - 1 for each in targets], np.int64)
         return cls(
-            past, zeros, zeros + len(past), np.array(codes, dtype=past.exercise.dtype), times
+            history=past,
+            student=np.zeros(len(targets), np.int64),
+            seen=np.full(len(targets), len(past)),
+            exercise=np.array(codes, past.exercise.dtype),
+            shown_at=np.array([target.shown_at for target in targets], float),
+            withheld=earlier - len(past),
+            ahead=earlier - (len(past) if latest is None else latest),
         )
 
     def take(self, chosen: Ints | slice) -> "Queries":
         """Some of the queries, in ascending order, over the same history."""
-        student, seen = self.student[chosen], self.seen[chosen]
-        return Queries(self.history, student, seen, self.exercise[chosen], self.shown_at[chosen])
+        names = ("student", "seen", "exercise", "shown_at", "withheld", "ahead")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def limited_to(self, shots: Ints) -> "Queries":
         """The same queries, each with a history of its own that holds its shots and no more.
@@ -90,7 +110,15 @@ class Queries:
         rows = (shots + self.history.starts[self.student, None])[kept]
         counts = kept.sum(axis=1)
         history = self.history.regroup(rows, counts, self.history.students[self.student])
-        return Queries(history, np.arange(len(self)), counts, self.exercise, self.shown_at)
+        earlier, latest = self.seen + self.withheld, shots.max(axis=1, initial=-1) + 1
+        return replace(
+            self,
+            history=history,
+            student=np.arange(len(self)),
+            seen=counts,
+            withheld=earlier - counts,
+            ahead=self.ahead + self.seen - latest,
+        )
 
     def past(self, query: int) -> Log:
         """A log of the answers that one query may use, and nothing else."""
@@ -102,4 +130,5 @@ class Queries:
         """What one query asks about."""
         shown_at = float(self.shown_at[query])
         exercise = self.history.bank[self.exercise[query]]
-        return Target(exercise, None if np.isnan(shown_at) else shown_at)
+        number = int(self.seen[query] + self.withheld[query]) + 1
+        return Target(exercise, None if np.isnan(shown_at) else shown_at, number)

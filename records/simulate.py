@@ -22,6 +22,7 @@ def simulate(
     exercises: int | Sequence[Exercise] = 50,
     concepts: int = 8,
     seed: int = 0,
+    skill_spread: float = 1.0,
 ) -> pd.DataFrame:
     """The answers of simulated students.
 
@@ -33,6 +34,7 @@ def simulate(
         exercises: How many exercises to make up, or the exercises themselves.
         concepts: How many concepts the made-up exercises cover.
         seed: The same seed gives the same answers.
+        skill_spread: The standard deviation of a skill, in log-odds. That of ability is 1.
 
     Returns:
         A table of `student`, `exercise`, `correct` and `concepts`, which `read_log` takes.
@@ -52,7 +54,9 @@ def simulate(
     exercise = ((run_starts + np.arange(_RUN)) % count).reshape(students, -1)[:, :answers].ravel()
     student = np.repeat(np.arange(students), answers)
     ability, ease = random.normal(size=students), random.normal(size=count)
-    knows = expit(ability[student] + ease[exercise] + _skill(bank, student, exercise, random))
+    knows = expit(
+        ability[student] + ease[exercise] + _skill(bank, student, exercise, skill_spread, random)
+    )
     correct = random.random(len(student)) < GUESS + (1 - GUESS - SLIP) * knows
     tags = [join_concepts(each.concepts) for each in bank]
     return pd.DataFrame(
@@ -75,7 +79,9 @@ def _random_exercises(count: int, concepts: int, random: np.random.Generator) ->
     ]
 
 
-def _skill(bank: Bank, student: Ints, exercise: Ints, random: np.random.Generator) -> Floats:
+def _skill(
+    bank: Bank, student: Ints, exercise: Ints, spread: float, random: np.random.Generator
+) -> Floats:
     """For each answer, the mean over its concepts of the student's skill, with their practice."""
     starts, codes = bank.q_matrix
     counts = np.diff(starts)[exercise]
@@ -84,5 +90,5 @@ def _skill(bank: Bank, student: Ints, exercise: Ints, random: np.random.Generato
         student[row] * len(bank.concepts) + codes[ranges(starts[exercise], counts)]
     )
     practice = pd.Series(pair).groupby(pair).cumcount().to_numpy()
-    skill = random.normal(size=len(met))[pair] + _LEARNING * (np.log1p(practice) - 1)
+    skill = spread * random.normal(size=len(met))[pair] + _LEARNING * (np.log1p(practice) - 1)
     return np.bincount(row, skill) / counts

@@ -9,13 +9,13 @@ from threading import Lock
 
 import numpy as np
 
-from ..graph.held_out import HeldOutModels
-from ..graph.settings import Settings
+from ..graph.held_out import knowledge_filter_for
 from ..models import KnowledgeFilter
+from ..models.sittings import is_one_test
 from ..records import Log
 from ..retrieval import Cohort
 from ..teaching.class_analysis import suspect_keys
-from ..teaching.classwork import classwork, is_one_test
+from ..teaching.classwork import classwork
 from ..teaching.recommender import Recommendation, Recommender
 from .answer_store import class_version, read_histories
 from .course_store import CourseState, CourseStore
@@ -50,13 +50,10 @@ class ClassSnapshot:
         found = np.flatnonzero(self.log.students == student)
         return self._cohort.without(int(found[0]) if len(found) else -1)
 
-    def knowledge_filter(self, student: str) -> KnowledgeFilter:
-        """The model's own filter or, as in a trace, one that is fitted on the rest of the class."""
-        if models_own := self.course.model.knowledge_filter():
-            return models_own
-        if student not in self.log.students:
-            return KnowledgeFilter().fit(self.log)
-        return self._held_out(student).filter
+    @cached_property
+    def knowledge_filter(self) -> KnowledgeFilter:
+        """The model's own filter or, as in a trace, one that is fitted on the class."""
+        return knowledge_filter_for(self.log, self.course.model, cached=False)
 
     def recommend(
         self,
@@ -116,11 +113,6 @@ class ClassSnapshot:
         return Cohort(self.log)
 
     @cached_property
-    def _held_out(self) -> HeldOutModels:
-        model = self.course.model
-        return HeldOutModels.of_class(self.log, Settings(model=model, embedder=model.embedder))
-
-    @cached_property
     def _recommender(self) -> Recommender:
         log = self.log
         if not len(log.bank):
@@ -131,7 +123,8 @@ class ClassSnapshot:
             # Any student's next answer would overturn that guess. Numbered answers rule it out.
             log = replace(log, time=log.position.astype(float))
         work = classwork(log)
-        return Recommender(work, self.course.model, avoid=suspect_keys(work) if len(work) else ())
+        avoid = suspect_keys(work) if len(work) else ()
+        return Recommender(work, self.course.model, avoid=avoid, filter=self.knowledge_filter)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..graph import Settings, Step, Tracer
 from ..graph.held_out import CohortModels
-from ..graph.state import plain
+from ..graph.state import TraceRequest, plain
 from ..llm import connect
 from ..records import Log, WhyktError
 from ..retrieval import Selector
@@ -42,14 +42,14 @@ class TraceThreads:
         self._lock = Lock()
 
     def start(
-        self, snapshot: ClassSnapshot, own: Log, exercise: str, store: TraceStore
+        self, snapshot: ClassSnapshot, own: Log, request: TraceRequest, store: TraceStore
     ) -> Iterator[TraceEvent]:
         """Start a trace. It runs to its end, and is stored, even if its events aren't read.
 
         Args:
             snapshot: The student's class.
             own: The student's current log.
-            exercise: The exercise to predict.
+            request: What to trace.
             store: Where the trace and the LLM's replies go.
 
         Raises:
@@ -57,7 +57,7 @@ class TraceThreads:
         """
         student, course = own.students[0], snapshot.course
         models = CohortModels(
-            course.model, snapshot.knowledge_filter(student), snapshot.others(student)
+            course.model.for_student(own), snapshot.knowledge_filter, snapshot.others(student)
         )
         changes = {
             "select": self._selector(course.catalog),
@@ -65,10 +65,11 @@ class TraceThreads:
             "store": self._settings.store and store.save_run,
         }
         options: Any = vars(self._settings) | changes
-        tracer = Tracer(own, models=lambda _: models, **options)
+        tracer = Tracer(own, models=lambda *_: models, **options)
+        tracer.first_state(request)  # so that a bad request is refused before the stream begins
         events = SimpleQueue[TraceEvent | None]()
         self._check_limits()
-        Thread(target=self._run, args=(tracer, exercise, events.put), daemon=True).start()
+        Thread(target=self._run, args=(tracer, request, events.put), daemon=True).start()
         return iter(events.get, None)  # pyright: ignore[reportReturnType]
 
     def _new_selector(self, catalog: ExerciseCatalog) -> Selector:
@@ -90,10 +91,10 @@ class TraceThreads:
             self._start_times.append(now)
 
     def _run(
-        self, tracer: Tracer, exercise: str, send: Callable[[TraceEvent | None], None]
+        self, tracer: Tracer, request: TraceRequest, send: Callable[[TraceEvent | None], None]
     ) -> None:
         try:
-            for item in tracer.stream(tracer.log.students[0], exercise):
+            for item in tracer.stream(**request):
                 if isinstance(item, Step):
                     send(("step", plain(item)))
                 else:

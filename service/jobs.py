@@ -152,7 +152,7 @@ def _refit(database: Database, course: str, model: str, seed: int, embedder: str
     return models.to_bytes(fitted)
 
 
-def _report(database: Database, course: str, hide_names: bool, seed: int) -> bytes:
+def _report(database: Database, course: str, hide_names: bool, now: str | None, seed: int) -> bytes:
     from ..teaching.report import render_report
 
     histories, numbers = read_histories(database, course), None
@@ -166,7 +166,7 @@ def _report(database: Database, course: str, hide_names: bool, seed: int) -> byt
     log = as_log(course, histories, catalog.bank)
     avoid = [*catalog.retired, *catalog.unconfirmed(log)]
     report = render_report(
-        log, title=f"Class report: {course}", numbers=numbers, avoid=avoid, seed=seed
+        log, title=f"Class report: {course}", numbers=numbers, now=now, avoid=avoid, seed=seed
     )
     findings = {name: value for name, value in report.findings.items() if name != "sheet"}
     return json.dumps({"html": report.html, "json": json.dumps(findings, sort_keys=True)}).encode()

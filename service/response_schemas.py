@@ -63,7 +63,9 @@ class ConceptResponse(BaseModel):
     """What a student knows of one concept."""
 
     concept: str
-    level: Literal["good", "fair", "fail", "unknown"]
+    level: Literal["good", "fair", "fail", "unknown"] = Field(
+        description="unknown: too early to say."
+    )
     mastery: float = Field(description="The chance of a right answer to a typical exercise.")
     interval: tuple[float, float] = Field(description="The 90% range of the mastery.")
     answers: int
@@ -74,6 +76,9 @@ class MasteryResponse(BaseModel):
 
     student: str
     answers: int
+    topics_help: bool | None = Field(
+        description="False if the course's tags add nothing to the overall score; null if untested."
+    )
     knowledge_state: list[ConceptResponse]
 
 

@@ -10,10 +10,12 @@ from .. import models
 from ..graph import Settings, Tracer
 from ..graph.held_out import HeldOutModels
 from ..graph.settings import TraceOptions
+from ..graph.tracer import RequestOptions, trace_request
 from ..models.online import Follower, follow
 from ..nodes.tasks import DEFAULT_TASK
 from ..nodes.types import outcome
 from ..records import Bank, Exercise, InputError, Log
+from ..records.moments import Moment
 from .answer_store import AnswerStore, StudentVersion, class_version, read_histories
 from .class_cache import ClassCache, ClassSnapshot
 from .course_store import CourseStore, CourseUpdate, read_catalog
@@ -133,15 +135,15 @@ class Service:
         with self.students.student(course, self.answers.version(course, student)) as cached:
             return _prediction(cached, student, exercise)
 
-    def mastery(self, course: str, student: str) -> Json:
-        """The knowledge state, for each concept that the student has met."""
+    def mastery(self, course: str, student: str, now: Moment | None = None) -> Json:
+        """The knowledge state, for each concept that the student has met, as it is `now`."""
         version = self._known_student(course, student)
         if self.courses.current(course, version.revision).model.knowledge_filter():
             with self.students.student(course, version) as cached:
-                return _mastery(cached.follower, student)
+                return _mastery(cached.follower, student, now)
         snapshot, own = self._class_and_own_log(course, student, version)
-        follower = follow(snapshot.course.model, own, snapshot.knowledge_filter(student))
-        return _mastery(follower, student)
+        follower = follow(snapshot.course.model, own, snapshot.knowledge_filter)
+        return _mastery(follower, student, now)
 
     def recommend(self, course: str, student: str, **options: Any) -> Json:
         """The next exercises, with the `options` of `ClassSnapshot.recommend`."""
@@ -150,14 +152,16 @@ class Service:
         found = [each.to_dict() for each in snapshot.recommend(own, **options)]
         return {"student": student, "model": snapshot.course.model.name, "recommendations": found}
 
-    def explain(self, course: str, student: str, exercise: str | None) -> Iterator[TraceEvent]:
+    def explain(
+        self, course: str, student: str, exercise: str | None, **request: Unpack[RequestOptions]
+    ) -> Iterator[TraceEvent]:
         """Start a trace of `exercise`, or by default of the one that is recommended first."""
         version = self._known_student(course, student)
         snapshot, own = self._class_and_own_log(course, student, version)
         exercise = exercise or snapshot.recommend(own, 1)[0].exercise.id
         exercise = snapshot.course.exercise(exercise).id
         store = TraceStore(self.database, course, version.key)
-        return self._traces.start(snapshot, own, exercise, store)
+        return self._traces.start(snapshot, own, trace_request(student, exercise, **request), store)
 
     def export(self, course: str, student: str) -> Json:
         """All that is stored about a student."""
@@ -211,10 +215,14 @@ class Service:
         with self.database.writing() as connection:
             CourseUpdate(connection, course).use_model(file)
 
-    def report(self, course: str, hide_names: bool) -> Future[dict[str, str]]:
+    def report(
+        self, course: str, hide_names: bool, now: str | None = None
+    ) -> Future[dict[str, str]]:
         """Start the class report. The result has its text in the formats "html" and "json"."""
         version, seed = self._version_for_job(course), self.settings.seed
-        return self._reports.submit(course, version, json.loads, hide_names=hide_names, seed=seed)
+        return self._reports.submit(
+            course, version, json.loads, hide_names=hide_names, now=now, seed=seed
+        )
 
     def _known_student(self, course: str, student: str) -> StudentVersion:
         if version := self.answers.version(course, student):
@@ -244,9 +252,14 @@ class Service:
         return class_version(self.database, course)
 
 
-def _mastery(follower: Follower, student: str) -> Json:
-    state = [row | {"interval": (row["low"], row["high"])} for row in follower.state()]
-    return {"student": student, "answers": len(follower), "knowledge_state": state}
+def _mastery(follower: Follower, student: str, now: Moment | None) -> Json:
+    state = [row | {"interval": (row["low"], row["high"])} for row in follower.state(now)]
+    return {
+        "student": student,
+        "answers": len(follower),
+        "topics_help": follower.filter.tags_help,
+        "knowledge_state": state,
+    }
 
 
 def _prediction(cached: CachedStudent, student: str, exercise: str) -> Json:

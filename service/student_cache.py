@@ -39,7 +39,8 @@ class CachedStudent:
         # A bank of only their exercises, which no new exercise puts out of date.
         answered = dict.fromkeys(answer.exercise for answer in history)
         bank = Bank(map(course.catalog.standalone, answered))
-        self.follower = follow(course.model, as_log(course.name, {version.key: history}, bank))
+        past = as_log(course.name, {version.key: history}, bank)
+        self.follower = follow(course.model.for_student(past), past)
         self._end = HistoryEnd(history)
 
     def predict(self, exercise: str) -> float:

@@ -6,13 +6,16 @@ from typing import Any
 
 from ..graph.held_out import HeldOutModels
 from ..graph.settings import Settings
+from ..models.mastery.tag_test import NO_USE
+from ..models.sittings import is_one_test
 from ..nodes.tasks.predictors import ModelSpec
 from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
+from ..records.moments import Moment
 from .class_analysis import suspect_keys
-from .classwork import classwork, is_one_test
+from .classwork import classwork
 from .plan import Planner
-from .recommender import Moment, Recommendation, Recommender, checked_count
+from .recommender import Recommendation, Recommender, checked_count
 from .scope import Names
 
 _COUNT = 5
@@ -84,15 +87,16 @@ def recommend(
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
     read = read_log(log, exercises=exercises, links=links)
     log, student = classwork(read), _student_id(read, str(student))
-    fitted = HeldOutModels.of_class(log, Settings(model=model)).model_for(student)
+    models = HeldOutModels.of_class(log, Settings(model=model))
+    fitted = models.model_for(student)
     suspect = suspect_keys(log)
-    recommender = Recommender(log, fitted, now, suspect)
+    recommender = Recommender(log, fitted, now, suspect, models.class_filter)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:
         found = Planner(recommender, student, **scope).plan(count)
     else:
         found = recommender.recommend(student, count, revisit=revisit, **scope)
-    notes = list(_caveats(read, recommender))
+    notes = list(_caveats(read, recommender, models.given is not None))
     if left_out := [name for name in suspect if all(name != each.exercise.id for each in found)]:
         notes.append(f"Left out, as the key may be wrong: {listed(left_out)}.")
     if not (plan or revisit) and found[0].revisit:
@@ -112,7 +116,7 @@ def _student_id(log: Log, student: str) -> str:
     return named[0]
 
 
-def _caveats(log: Log, recommender: Recommender) -> Iterator[str]:
+def _caveats(log: Log, recommender: Recommender, is_fitted: bool) -> Iterator[str]:
     """Notes on what the log lacks, and on what the advice assumes for that reason."""
     order = recommender.gains.curriculum
     if log.reading.pass_mark and (log.score % 1 > 0).any():
@@ -125,8 +129,10 @@ def _caveats(log: Log, recommender: Recommender) -> Iterator[str]:
         )
     if is_one_test(log):
         yield "Everyone answered the same exercises with no times, so they are read as one test."
-    if not recommender.difficulty.vocabulary.exercises:
-        yield "With no other student to go by, all exercises count as equally hard."
+    if len(log.students) < 2 and not is_fitted:
+        yield "With no other student to go by, little is known of how hard each exercise is."
+    if recommender.filter.tags_help is False:
+        yield NO_USE
     if circular := order.inferred.sum() + order.dropped:
         yield (
             f"{circular} links run both ways or in circles, so they name no prerequisite. "

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..records import Log
+from .groups import StudentGroup, profile_groups
 from .item_analysis import ItemAnalysis, analyse_items
 from .period_change import PeriodChange, period_change
 from .significance import STRICT_ALPHA, ClassResiduals
 from .student_flags import LOW_SCORE, ScoreShift, StuckStudent, score_shifts, stuck_students
-from .topic_analysis import StudentGroup, TopicAnalysis, TopicResult
+from .topic_analysis import TopicAnalysis, TopicResult
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,12 @@ class ClassAnalysis:
     """What a class's scores show.
 
     `tells_apart` says that the students differ significantly. Without it there are no groups, and
-    levels should not be shown.
+    levels should not be shown. `topics_help` is the filter's test of the tags. If it fails, nobody
+    is grouped, or flagged on a topic.
     """
 
     tells_apart: bool
+    topics_help: bool | None
     topics: list[TopicResult]
     stuck: list[StuckStudent]
     slipping: list[ScoreShift]
@@ -36,8 +39,8 @@ class ClassAnalysis:
         return _with_suspect_key(self.exercises)
 
 
-def analyse_class(log: Log, state: pd.DataFrame) -> ClassAnalysis:
-    """Analyse a log from `classwork`, given its `ClassMasteryFilter.state`."""
+def analyse_class(log: Log, state: pd.DataFrame, topics_help: bool | None) -> ClassAnalysis:
+    """Analyse a log from `classwork`, given its `KnowledgeFilter.state` and `tags_help`."""
     residuals = ClassResiduals(log)
     topics = TopicAnalysis(residuals, state)
     students_differ = _students_differ(residuals)
@@ -48,16 +51,18 @@ def analyse_class(log: Log, state: pd.DataFrame) -> ClassAnalysis:
     results = topics.results(left_out)
     slipping, improving = score_shifts(residuals, students_differ)
     recovered = {each.student for each in improving if each.score >= LOW_SCORE}
-    stuck = stuck_students(residuals, topics, students_differ)
+    by_topic = topics.table if topics_help is not False else topics.table[:0]
+    stuck = stuck_students(residuals, by_topic, students_differ)
+    if not students_differ:
+        by_topic = by_topic[by_topic["concept"].isin(discriminating_topics)]
     return ClassAnalysis(
         tells_apart=students_differ or bool(discriminating_topics),
+        topics_help=topics_help,
         topics=results,
         stuck=[each for each in stuck if each.topic or each.student not in recovered],
         slipping=slipping,
         improving=improving,
-        groups=topics.groups(
-            {each.topic for each in results} if students_differ else set(discriminating_topics)
-        ),
+        groups=profile_groups(by_topic),
         exercises=exercises,
         change=period_change(residuals),
     )

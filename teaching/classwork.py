@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..records import Bank, Log
-from ..records.cell_text import natural_key
+from ..models.sittings import in_sitting_order, with_test_marked
+from ..records import Log
 from ..utils.arrays import Floats, Ints
-
-_LONGEST_TEST = 30  # exercises
 
 
 def classwork(log: Log) -> Log:
@@ -29,54 +27,7 @@ def classwork(log: Log) -> Log:
         >>> [answer.exercise.id for answer in classwork(read_log(marks)).answers(0)]
         ['Q1', 'Q2']
     """
-    one_test = is_one_test(log)
-    exercises = (
-        replace(
-            each,
-            concepts=each.concepts or ((each.quiz,) if each.quiz else ()),
-            sitting=each.sitting or one_test,
-        )
-        for each in log.bank
-    )
-    log = replace(log, bank=Bank(exercises, log.bank.links))
-    ids = pd.Index(sorted(log.bank.codes, key=natural_key))
-    rank = ids.get_indexer(pd.Index(list(log.bank.codes)))
-    return reordered(log, np.lexsort((rank[log.exercise], occasions(log))))
-
-
-def is_one_test(log: Log) -> bool:
-    """Whether a class answered the same few exercises once each, with no quiz or time given."""
-    count = len(np.unique(log.exercise))
-    if len(log.students) < 2 or count > _LONGEST_TEST or (log.lengths != count).any():
-        return False
-    timeless = log.clock == "order" and np.isnan(log.time).all()
-    alike = (log.exercise.reshape(-1, count) == log.exercise[:count]).all()
-    return bool(timeless and alike) and not any(each.quiz for each in log.bank)
-
-
-def occasions(log: Log) -> Ints:
-    """Each row's occasion, counted from 0. An occasion is a sitting, or a single answer."""
-    codes, used = pd.factorize(log.exercise)
-    quizzes = [each.quiz if each.sitting else None for each in map(log.bank.__getitem__, used)]
-    if all(quiz is None for quiz in quizzes):
-        return np.arange(len(log))
-    quiz, when = pd.factorize(np.array(quizzes, object))[0][codes], log.time
-    undated = np.isnan(when) | (log.clock == "order")
-    if undated.any():  # then only a second attempt shows that the quiz was taken again
-        attempt = pd.Series(codes).groupby([log.student, codes]).cumcount().to_numpy()
-        when = np.where(undated, attempt, when)
-    same = (np.diff([quiz, when, log.student]) == 0).all(axis=0) & (quiz[1:] >= 0)
-    return np.append(0, np.cumsum(~same))
-
-
-def reordered(log: Log, rows: Ints) -> Log:
-    """The log in the order `rows`, which may move answers only within each student's history."""
-    return log.regroup(rows, log.lengths, log.students)
-
-
-def credit(log: Log) -> Floats:
-    """Each answer's score, or else its outcome."""
-    return np.where(np.isnan(log.score), log.correct, log.score).astype(float)
+    return in_sitting_order(with_test_marked(replace(log, bank=log.bank.with_quiz_topics())))
 
 
 def attempts(log: Log) -> tuple[Ints, Ints]:

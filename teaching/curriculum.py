@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+from ..models.sittings import occasions
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
-from .classwork import occasions
 
 # A link in a cycle is kept only if enough students met its two concepts in the link's order.
 _MIN_STUDENTS = 5

@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from ..models.mastery.estimate import GOOD
-from ..models.rasch import RaschModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
 from .curriculum import Curriculum
 from .practice_state import PracticeState
 
-FILTER_WEIGHT = 1.5  # the filter's mastery counts as this many recent answers
 MAX_FORGOTTEN = 0.3  # the share of mastery that time can take
 STABLE_DAYS = 14.0  # the time scale of forgetting before any right answer
 UNCERTAINTY = 0.4  # added to the need for a concept with no answer; it shrinks with each one
@@ -34,7 +31,7 @@ class GainTerms:
     """The terms of one student's gains. docs/recommend.md has their formulas."""
 
     # By concept.
-    recent_mastery: Floats
+    mastery: Floats
     mastery_lost: Floats  # the part of it that has been forgotten
     uncertainty: Floats
     readiness: Floats  # from 0 to 1: how far it prepares the student for what builds on it
@@ -48,15 +45,14 @@ class GainTerms:
 
 
 class GainModel:
-    """Computes gains. It holds the curriculum and difficulties, which all students share."""
+    """Computes gains. It holds the curriculum and the Q-matrix, which all students share."""
 
-    def __init__(self, log: Log, difficulty: RaschModel) -> None:
+    def __init__(self, log: Log) -> None:
         bank, codes = log.bank, np.arange(len(log.bank))
         self.curriculum = Curriculum(log)
         owner, tags = tags_of(bank, codes)
         self.q_matrix = sparse.csr_array((np.ones(len(tags)), (owner, tags)))
         self._sizes = np.bincount(owner)
-        self._own_ease = difficulty.ease(bank, codes) - difficulty.concept_ease(bank, codes)
 
     def concepts_of(self, exercise: int) -> Ints:
         return self.q_matrix.indices[slice(*self.q_matrix.indptr[exercise : exercise + 2])]
@@ -64,11 +60,11 @@ class GainModel:
     def terms(self, state: PracticeState, wanted: Mask) -> GainTerms:
         """The terms for one student. `wanted` marks the concepts that count."""
         curriculum, size = self.curriculum, len(wanted)
-        recent_mastery, forgotten = _recent_mastery(state), _forgotten(state)
+        mastery, forgotten = state.mastery, _forgotten(state)
         uncertainty = uncertainty_in(state)
-        mastery_lost = recent_mastery * forgotten
-        need = (1 - recent_mastery + mastery_lost + uncertainty) ** 2 * wanted
-        cautious_mastery = np.clip((recent_mastery - uncertainty / 2) / GOOD, 0, 1)
+        mastery_lost = mastery * forgotten
+        need = (1 - mastery + mastery_lost + uncertainty) ** 2 * wanted
+        cautious_mastery = np.clip((mastery - uncertainty / 2) / GOOD, 0, 1)
         readiness = np.maximum(cautious_mastery**READINESS_EXPONENT, MIN_READINESS)
         ready = np.ones(size)
         np.minimum.at(ready, curriculum.after, readiness[curriculum.before])
@@ -76,11 +72,11 @@ class GainModel:
         ready /= 1 + ahead / HORIZON
         dependent_need = DEPENDENT_WEIGHT * need[curriculum.after]
         value = need * ready * (1 + np.bincount(curriculum.before, dependent_need, size))
-        probability = self.probability(state)
+        probability = state.chance
         suitability = np.exp(-(((probability - BEST_PROBABILITY) / SUITABILITY_WIDTH) ** 2) / 2)
         fit = suitability * _novelty(state, self._mean(forgotten))
         return GainTerms(
-            recent_mastery,
+            mastery,
             mastery_lost,
             uncertainty,
             readiness,
@@ -91,10 +87,6 @@ class GainModel:
             fit,
         )
 
-    def probability(self, state: PracticeState) -> Floats:
-        """The mastery filter's chance of a right answer to each exercise."""
-        return expit(self._mean(state.log_odds) + self._own_ease)
-
     def gain(self, terms: GainTerms) -> Floats:
         return self._mean(terms.value) * np.sqrt(self._sizes) * terms.fit
 
@@ -104,12 +96,6 @@ class GainModel:
 
 def uncertainty_in(state: PracticeState) -> Floats:
     return UNCERTAINTY / (1 + state.answers)
-
-
-def _recent_mastery(state: PracticeState) -> Floats:
-    """A weighted mean of mastery and the latest scores, as the filter is slow to see learning."""
-    credit = FILTER_WEIGHT * expit(state.log_odds) + state.recent_credit
-    return credit / (FILTER_WEIGHT + state.recent_answers)
 
 
 def _forgotten(state: PracticeState) -> Floats:

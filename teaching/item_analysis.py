@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from ..models.sittings import occasions
 from ..models.vocabulary import tags_of
 from ..utils.arrays import Floats, Ints, Mask
-from .classwork import group_means, occasions
+from .classwork import group_means
 from .significance import ALPHA, ClassResiduals, low_by_bonferroni, t_test_z_scores
 
 _MIN_STUDENTS = 10  # for a discrimination

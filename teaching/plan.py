@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..records import InputError, Log
+from ..records.moments import Moment, epoch_seconds_of
 from .practice_state import PracticeState
 from .recommender import (
-    Moment,
     RankedExercise,
     Recommendation,
     Recommender,
     checked_count,
-    epoch_seconds_of,
 )
 from .scope import Names
 
@@ -104,7 +103,7 @@ class Planner:
 
     def _state_of(self, history: Log) -> PracticeState:
         now = self._recommender.now_for(history) if self._now is None else self._now
-        return PracticeState.of(history, self._recommender.difficulty, now)
+        return PracticeState.of(history, self._recommender.filter, now)
 
 
 def _extended(history: Log, **given: float | None) -> Log:

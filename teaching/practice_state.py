@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
-from ..models.mastery.estimate import MasteryRun
-from ..models.rasch import RaschModel
+from ..models import KnowledgeFilter
+from ..models.sittings import occasions
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
-from .classwork import credit, last_positions, occasions, reordered
+from .classwork import last_positions
 
 _DAY = 86_400
-RECENCY_DECAY = 0.5  # an answer's weight, against one on the concept's next occasion
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +24,12 @@ class PracticeState:
     row: Ints
     concept: Ints
     # By concept.
-    log_odds: Floats  # of mastery
+    mastery: Floats
     answers: Ints
     total_credit: Floats
-    recent_answers: Floats  # the sum of the answers' recency weights
-    recent_credit: Floats  # the sum of credit times those weights
     idle_days: Floats  # NaN with no answer, or no real time
     # By exercise.
+    chance: Floats  # of a right answer, by the mastery filter
     latest: Ints  # the row of the latest attempt, or -1
     since: Floats  # answers after it; infinite if there is none, or if it was in a sitting
 
@@ -42,12 +39,12 @@ class PracticeState:
         return np.append(self.credit, 0)[self.latest] == 1
 
     @classmethod
-    def of(cls, history: Log, difficulty: RaschModel, now: float) -> "PracticeState":
+    def of(cls, history: Log, filter: KnowledgeFilter, now: float) -> "PracticeState":
         """From a log of one student. `now` is in epoch seconds, or NaN."""
-        size, occasion = len(history.bank.concepts), occasions(history)
-        score = credit(history)
+        size, occasion = len(history.bank.concepts), occasions(history, filter.model.test)
+        score = history.credit
         row, concept = tags_of(history.bank, history.exercise)
-        weight = RECENCY_DECAY ** _later_occasions(concept, occasion[row])
+        mastery, chance = filter.whole_bank(history, now)
         last_time = np.append(history.time[row], np.nan)[last_positions(concept, size)]
         latest = last_positions(history.exercise, len(history.bank))
         alone = np.bincount(occasion)[occasion] == 1
@@ -57,39 +54,11 @@ class PracticeState:
             score,
             row,
             concept,
-            log_odds=_log_odds(history, occasion, difficulty),
+            mastery=mastery,
             answers=np.bincount(concept, minlength=size),
             total_credit=np.bincount(concept, score[row], size).astype(float),
-            recent_answers=np.bincount(concept, weight, size).astype(float),
-            recent_credit=np.bincount(concept, weight * score[row], size).astype(float),
             idle_days=np.maximum(now - last_time, 0) / _DAY,
+            chance=chance,
             latest=latest,
             since=np.append(since, np.inf)[latest],
         )
-
-
-def _log_odds(history: Log, occasion: Ints, difficulty: RaschModel) -> Floats:
-    """Each concept's log-odds of mastery.
-
-    The filter would read the order within a sitting as learning, so it runs over each sitting in
-    ascending and in descending order of exercise id, and the two results are averaged.
-    """
-    orders = [history]
-    if (np.diff(occasion) == 0).any():
-        rank = np.argsort(np.argsort([history.bank[code].id for code in history.exercise]))
-        rows = np.lexsort((rank, occasion)), np.lexsort((-rank, occasion))
-        orders = [reordered(history, each) for each in rows]
-    return np.mean([_filtered(order, difficulty) for order in orders], axis=0)
-
-
-def _filtered(history: Log, difficulty: RaschModel) -> Floats:
-    course, concepts = MasteryRun(history, difficulty), np.arange(len(history.bank.concepts))
-    entry = last_positions(course.timeline.concept, len(concepts))
-    return logit(course.estimate(concepts, np.array([len(history) - 1]), entry)["mastery"])
-
-
-def _later_occasions(concept: Ints, occasion: Ints) -> Ints:
-    """For each pair, on how many later occasions its concept came up."""
-    span = occasion.max(initial=0) + 1
-    distinct, place = np.unique(concept * span + occasion, return_inverse=True)
-    return np.searchsorted(distinct, (concept + 1) * span) - 1 - place

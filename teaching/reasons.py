@@ -8,7 +8,7 @@ from ..utils.arrays import Ints
 from .gain import HORIZON, GainModel, GainTerms, uncertainty_in
 from .practice_state import PracticeState
 
-_SECURE = 0.85  # the recent mastery from which practice only keeps a concept up
+_SECURE = 0.85  # the mastery from which practice only keeps a concept up
 _SUITABLE = (0.4, 0.75)  # chances of a right answer
 _NOTABLE = 0.15  # a term is named when it moves the gain by this share
 _MAX_NAMED = 2  # other concepts that a sentence names
@@ -46,7 +46,7 @@ class ReasonWriter:
     def _purpose(self) -> str:
         """What the practice is for, by the largest term of the need for the main concept."""
         terms, main = self._terms, self._main
-        gap, uncertainty = 1 - terms.recent_mastery[main], terms.uncertainty[main]
+        gap, uncertainty = 1 - terms.mastery[main], terms.uncertainty[main]
         if uncertainty < uncertainty_in(self._state)[main]:
             return "continue"
         if not len(self._rows):
@@ -71,7 +71,7 @@ class ReasonWriter:
     def _days_idle(self) -> str:
         terms, main = self._terms, self._main
         days = self._state.idle_days[main]
-        rest = 1 - terms.recent_mastery[main] + terms.uncertainty[main]  # of the need
+        rest = 1 - terms.mastery[main] + terms.uncertainty[main]  # of the need
         if not (days >= 2 and terms.mastery_lost[main] > _NOTABLE * rest):
             return ""
         return f", after {int(days):,} days without practice"

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..graph.held_out import knowledge_filter_for
 from ..models import KnowledgeFilter, Predictor
 from ..records import Exercise, InputError, Log, Queries, Target
+from ..records.moments import Moment, epoch_seconds_of
 from ..utils.arrays import Mask
 from .gain import GainModel, GainTerms
 from .practice_state import PracticeState
 from .reasons import ReasonWriter
 from .scope import Names, PracticeScope, ScopeResolver
 
-Moment = str | date | float  # an ISO date or time, or epoch seconds
 REPEAT_DISCOUNT = 0.7  # on a concept's value, for each exercise on it higher in the list
 
 
@@ -64,11 +64,11 @@ class Recommender:
 
     Args:
         log: The class's answers, taken as they are. The command passes `classwork(log)`.
-        model: A fitted model, which gives the probabilities, and the difficulties if it is an
-            evidence model. With none, the mastery filter gives both.
+        model: A fitted model, which gives the probabilities. With none, the mastery filter does.
         now: The time up to which forgetting is counted. By default it is the latest that two
             students have reached, or the student's own latest if that is later.
         avoid: The ids of exercises to choose only where there is no other.
+        filter: Gives mastery. By default it is the model's, or else is fitted on `log`.
 
     Example:
         >>> from whykt.records import read_log
@@ -83,13 +83,13 @@ class Recommender:
         model: Predictor | None = None,
         now: Moment | None = None,
         avoid: Iterable[str] = (),
+        filter: KnowledgeFilter | None = None,
     ) -> None:
         self.log, self.model = log, model
         self.now = _latest_time(log) if now is None else epoch_seconds_of(now, log)
         self._now_given = now is not None
-        tracker = (model and model.knowledge_filter()) or KnowledgeFilter().fit(log)
-        self.difficulty = tracker.difficulty
-        self.gains = GainModel(log, self.difficulty)
+        self.filter = filter or knowledge_filter_for(log, model)
+        self.gains = GainModel(log)
         self.scopes = ScopeResolver(log, self.gains, avoid)
 
     def recommend(
@@ -131,7 +131,7 @@ class Recommender:
 
     def state(self, student: str | int) -> PracticeState:
         history = self.log.of_students([self.log.student_code(str(student))])
-        return PracticeState.of(history, self.difficulty, self.now_for(history))
+        return PracticeState.of(history, self.filter, self.now_for(history))
 
     def now_for(self, history: Log) -> float:
         """The time that was given; or else the class's, or the student's own if that is later."""
@@ -166,27 +166,16 @@ class Recommender:
 
     def _probabilities(self, state: PracticeState, exercises: list[int]) -> list[float]:
         if self.model is None:
-            return self.gains.probability(state)[exercises].tolist()
+            return state.chance[exercises].tolist()
+        model = self.model.for_student(state.history)
         targets = (Target(self.log.bank[code]) for code in exercises)
-        return self.model.predict(Queries.after(state.history, *targets)).tolist()
+        return model.predict(Queries.after(state.history, *targets)).tolist()
 
 
 def checked_count(count: int) -> int:
     if count < 1:
         raise InputError(f"Ask for at least 1 exercise, not {count}.")
     return count
-
-
-def epoch_seconds_of(moment: Moment, log: Log) -> float:
-    """Epoch seconds on the log's clock. A time with no zone is in UTC, as in a log."""
-    if log.clock == "order":
-        raise InputError(f"{log.source}: the answers have no real times, so a time has no use.")
-    if not isinstance(moment, str | date):
-        return float(moment)
-    try:
-        return pd.to_datetime(moment, format="ISO8601", utc=True).timestamp()
-    except ValueError:
-        raise InputError(f"{moment!r} is not a date. Write it as 2026-03-31.") from None
 
 
 def _latest_time(log: Log) -> float:

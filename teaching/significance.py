@@ -6,7 +6,7 @@ from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
-from .classwork import attempts, credit, group_means
+from .classwork import attempts, group_means
 
 # Significance levels, each for all the flags of one kind in a whole class.
 ALPHA = 0.05
@@ -32,7 +32,7 @@ class ClassResiduals:
     """
 
     def __init__(self, log: Log) -> None:
-        self.log, self.student, self.score = log, log.student, credit(log)
+        self.log, self.student, self.score = log, log.student, log.credit
         attempt = attempts(log)[0]
         self.first_attempt = attempt == 0
         retakers = np.bincount(log.exercise[attempt == 1], minlength=len(log.bank))

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..models.sittings import occasions
 from ..utils.arrays import Ints
-from .classwork import occasions
 from .significance import ALPHA, STRICT_ALPHA, ClassResiduals, low_by_bonferroni, low_by_fdr
-from .topic_analysis import TopicAnalysis
 
 LOW_SCORE = 0.6  # on the latest answers
 VERY_LOW_SCORE = 0.4  # on one topic
@@ -52,10 +51,10 @@ class ScoreShift:
 
 
 def stuck_students(
-    residuals: ClassResiduals, topics: TopicAnalysis, students_differ: bool
+    residuals: ClassResiduals, table: pd.DataFrame, students_differ: bool
 ) -> list[StuckStudent]:
-    """Those stuck on their latest answers, and then those stuck on a topic, worst first."""
-    found = {each.student: each for each in _stuck_on_a_topic(residuals, topics, students_differ)}
+    """Those stuck on their latest answers, and then on a topic of `table`, worst first."""
+    found = {each.student: each for each in _stuck_on_a_topic(table, students_differ)}
     found |= {each.student: each for each in _stuck_lately(residuals, students_differ)}
     return sorted(found.values(), key=lambda s: (bool(s.topic), round(s.score - s.usual, 9)))
 
@@ -79,11 +78,8 @@ def _stuck_lately(residuals: ClassResiduals, students_differ: bool) -> list[Stuc
     ]
 
 
-def _stuck_on_a_topic(
-    residuals: ClassResiduals, topics: TopicAnalysis, students_differ: bool
-) -> list[StuckStudent]:
+def _stuck_on_a_topic(table: pd.DataFrame, students_differ: bool) -> list[StuckStudent]:
     """One for each student and topic, with each student's most significant topic last."""
-    table: pd.DataFrame = topics.table
     tested = (table["answers"] >= _MIN_ANSWERS).to_numpy()
     low = low_by_bonferroni(
         table["z_score"].to_numpy(), tested, ALPHA if students_differ else STRICT_ALPHA

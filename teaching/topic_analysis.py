@@ -1,11 +1,10 @@
-"""Topic by topic: how the class did, what to reteach, and who shares a gap."""
+"""Topic by topic: how the class did, and what to reteach."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..models.mastery.estimate import GOOD
 from ..models.vocabulary import tags_of
 from ..utils.arrays import Mask
 from .classwork import attempts, group_means
@@ -19,9 +18,8 @@ from .significance import (
 )
 
 RETEACH_BELOW = 0.6  # the class's mean score
-MIN_EVIDENCE = 3  # answers or exercises on a topic; with fewer it is marked as thin evidence
-_MIN_GROUP_SIZE = 3
-_MIN_OVERLAP = 0.75  # a group joins a larger one that holds this share of its students
+_ENOUGH_SCORE = 0.7  # which that mean must be significantly below
+_FEW_EXERCISES = 3  # a topic with fewer comes last
 
 
 @dataclass(frozen=True)
@@ -33,21 +31,6 @@ class TopicResult:
     students: int
     exercises: int
     reteach: bool
-
-
-@dataclass(frozen=True)
-class StudentGroup:
-    """Students who share a gap in `topic`.
-
-    `score` is their mean on it and `usual` the class's. Most of the students who have a gap in one
-    of the topics `also` are in this group.
-    """
-
-    topic: str
-    students: list[str]
-    score: float
-    usual: float
-    also: list[str]
 
 
 class TopicAnalysis:
@@ -91,7 +74,7 @@ class TopicAnalysis:
         topic, own = self._topic_of_pair[~np.isnan(own)], own[~np.isnan(own)]
         students, score = np.bincount(topic, minlength=size), group_means(topic, own, size)
         z_scores = t_test_z_scores(
-            score - GOOD, group_means(topic, (own - score[topic]) ** 2, size), students
+            score - _ENOUGH_SCORE, group_means(topic, (own - score[topic]) ** 2, size), students
         )
         low = low_by_fdr(z_scores, students >= MIN_STUDENTS, ALPHA) & (score < RETEACH_BELOW)
         asked = np.unique(log.exercise[self._row[kept]])
@@ -99,33 +82,6 @@ class TopicAnalysis:
         columns = [each.tolist() for each in (score, students, exercises, low)]
         return [
             TopicResult(self._names[t], *(each[t] for each in columns))
-            for t in np.lexsort((score.round(9), exercises < MIN_EVIDENCE)).tolist()
+            for t in np.lexsort((score.round(9), exercises < _FEW_EXERCISES)).tolist()
             if students[t]
         ]
-
-    def groups(self, topics: set[str]) -> list[StudentGroup]:
-        """Groups of students with a gap in one of these topics, the largest first.
-
-        A member is rated fail, their interval of mastery ends below the level good, and they are a
-        standard error or more below the class.
-        """
-        table = self.table[self.table["concept"].isin(topics)]
-        gap = (
-            (table["level"] == "fail") & (table["high"] < GOOD) & (table["answers"] >= MIN_EVIDENCE)
-        )
-        behind = table[gap & (table["z_score"] < -1)].groupby("concept")
-        found: list[StudentGroup] = []
-        for topic, rows in sorted(behind, key=lambda pair: -len(pair[1])):
-            if len(rows) < _MIN_GROUP_SIZE:
-                break
-            members = set(rows["student"])
-            if same := next((each for each in found if _overlap(members, each)), None):
-                same.also.append(str(topic))
-            else:
-                scores = float(rows["score"].mean()), float(rows["usual"].mean())
-                found.append(StudentGroup(str(topic), rows["student"].tolist(), *scores, []))
-        return found
-
-
-def _overlap(members: set[str], group: StudentGroup) -> bool:
-    return len(members.intersection(group.students)) >= _MIN_OVERLAP * len(members)

@@ -64,8 +64,8 @@ class BKT(Predictor):
     def mastery(self, log: Log) -> pd.DataFrame:
         """The probability that each concept is known at the student's next opportunity."""
         everyone = np.arange(len(log.students))
-        any_exercise, no_time = np.zeros_like(everyone), np.full(len(everyone), np.nan)
-        timeline = Timeline(Queries(log, everyone, log.lengths, any_exercise, no_time))
+        any_exercise = np.zeros_like(everyone)
+        timeline = Timeline(Queries.at_ends(log, everyone, any_exercise))
         met = np.column_stack([log.student[timeline.concepts.row], timeline.concept])
         student, concept = np.unique(met, axis=0).T
         columns = {

@@ -1,10 +1,11 @@
 """The default predictor of options, and its baseline."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ...records import Answer, Exercise, Log, Queries
@@ -12,7 +13,6 @@ from ...utils.progress import progress
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
 from ..evidence.model import EvidenceModel
-from ..mastery.estimate import KnowledgeFilter
 from ..timeline import without_hidden_rows
 from .distractors import DistractorModel
 from .misconception import Misconception, find_misconception
@@ -37,6 +37,7 @@ class ChoiceEvidenceModel(Predictor[list[Chances]]):
 
     name = "evidence"
     side_by_side = True
+    fits_knowledge = True
     outcome = "choice"
 
     def __init__(self) -> None:
@@ -60,15 +61,14 @@ class ChoiceEvidenceModel(Predictor[list[Chances]]):
         )
         return [each for chunk in chunks for each in self._chances(chunk)]
 
+    def leaving_out(self, answers: Log) -> Self:
+        model = copy(self)
+        model.evidence = self.evidence.leaving_out(self.options.marked_by_key(answers))
+        return model
+
     def misconception(self, past: Sequence[Answer], target: Exercise) -> Misconception | None:
         """The wrong option on `target` that the wrong choices in `past` point to, if any."""
         return find_misconception(self.distractors, past, target) if self.distractors else None
-
-    def knowledge_filter(self) -> KnowledgeFilter:
-        return self.evidence.knowledge_filter()
-
-    def mastery(self, log: Log) -> pd.DataFrame:
-        return self.evidence.mastery(log)
 
     def _chances(self, queries: Queries) -> Iterator[Chances]:
         queries = replace(queries, history=self.options.marked_by_key(queries.history))

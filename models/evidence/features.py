@@ -8,22 +8,29 @@ Each formula must work on arrays and on single numbers, and must read the same s
 the data: the online model finds out which ones to keep by running it once.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from ...utils.arrays import Floats, Ints, Mask
 from ..running_statistics import Columns
+from ..sittings import quizzes
 from ..timeline import Timeline
 from .feature_inputs import AnswerSignals, BatchInputs, FeatureInputs, fill_nan
 from .item_statistics import ItemStatistics, context_covariates, state_covariates
 from .latent_factors import latent_effect, latent_signals
+from .leave_out import OwnShare
 from .related_items import RelatedItems
-from .time_effects import query_time
 
-_RAPID_SECONDS = 9  # an answer that comes faster is probably a guess
 _STREAKS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones
+_NOT_IN_COHORT = OwnShare()
 _NEVER = 500  # stands for the number of answers since a concept that has never been met
+# The features that go by the order of the latest answers. They are 0 in a sitting, and after one.
+_BY_ORDER = re.compile(
+    r"recent\.|concepts\.(form|run_|streak)|related\.(fading|sequel)|difficulty\.(step|climb)"
+    r"|ability\.on_new"
+)
 # The factor that each covariate's features count towards.
 _STATE_FACTORS = {"ability": "ability", "skill": "concepts", "last": "recent", "lately": "recent"}
 _CONTEXT_FACTORS = {"ability": "ability", "last_right": "recent"}  # "practice" for the others
@@ -37,26 +44,25 @@ class AnswerContext(NamedTuple):
     gap: Floats  # seconds since the answer before
     new_concept: Mask  # whether it is the student's first on any of its concepts
     repeat: Mask  # whether the student tried the exercise before
+    in_sitting: Mask
 
 
 def derived_signals(
     signals: AnswerSignals, context: AnswerContext, items: ItemStatistics
 ) -> Columns:
     """The signals of each answer that the features read besides those in `signals`."""
-    usual_duration = items.summaries["usual_duration"][signals.slot]
     discrimination = items.summaries["slope_ability"][signals.slot]
     return latent_signals(items.loadings, signals) | {
         "position": 1.0 * context.position,
         "time": context.time,
         "gap": context.gap,
         "repeat": 1.0 * context.repeat,
+        "in_sitting": 1.0 * context.in_sitting,
         "new_concept_residual": context.new_concept * signals.residual,
         "above_half": signals.correct - 0.5,
         "above_usual": signals.correct - 0.7,
         # An exercise that discriminates well says more about a student than the filter allowed.
         "discriminating_residual": signals.residual * discrimination,
-        "slowness": fill_nan(np.log1p(signals.duration) - usual_duration, 0.0),
-        "rapid": 1.0 * (np.fmin(context.gap, signals.duration) < _RAPID_SECONDS),
     }
 
 
@@ -70,58 +76,69 @@ def batch_inputs(timeline: Timeline, items: ItemStatistics) -> BatchInputs:
         gap=time - np.append(time, np.nan)[timeline.answers.previous],
         new_concept=np.bincount(concepts.row, concepts.previous < 0, len(log)) > 0,
         repeat=timeline.attempts.previous >= 0,
+        in_sitting=quizzes(log, items.test) >= 0,
     )
     inputs.signals.update(derived_signals(inputs.answer_signals, context, items))
     return inputs
 
 
-def features(inputs: FeatureInputs, items: ItemStatistics) -> tuple[Columns, Columns]:
+def features(
+    inputs: FeatureInputs, items: ItemStatistics, own: OwnShare = _NOT_IN_COHORT
+) -> tuple[Columns, Columns]:
     """Compute the features of each query.
 
     Args:
         inputs: What the queries may read of their students.
         items: What the cohort shows of the exercises.
+        own: What the student added to that, if they were in the cohort.
 
     Returns:
         The terms, and the tree features.
     """
     summary = {name: table[inputs.target] for name, table in items.summaries.items()}
-    related, time = items.related.effects(inputs), query_time(inputs)
+    summary["exercise_ease"] = items.difficulty.exercise[inputs.target]
+    summary["concept_ease"] = inputs.concept_ease
+    summary |= {name: summary[name] - share for name, share in own._asdict().items()}
+    related = items.related.effects(inputs)
     terms = (
-        _exercise_terms(inputs, items, summary, time)
+        _exercise_terms(inputs, items, summary)
         | _student_terms(inputs)
         | _streak_terms(inputs)
         | _interaction_terms(inputs, items, summary, related)
     )
-    ease = inputs.concept_ease + items.difficulty.exercise[inputs.target]
+    ease = summary["concept_ease"] + summary["exercise_ease"]
     tree_features = (
         _history_features(inputs)
         | _context_features(inputs, ease, summary, related)
-        | _time_features(inputs, time)
+        | _time_features(inputs)
     )
+    in_sequence = 1 - inputs.answers.last("in_sitting")
+    for columns in (terms, tree_features):
+        columns |= {name: in_sequence * columns[name] for name in columns if _BY_ORDER.match(name)}
+    # There, plain means take the place of the two moving averages.
+    for name, chain, prior_answers in (
+        ("concepts", inputs.concepts, 1),
+        ("recent", inputs.answers, 4),
+    ):
+        mean = chain.total("ability_residual") / (chain.total("one") + prior_answers)
+        terms[f"{name}.form"] += (1 - in_sequence) * mean
     return terms, tree_features
 
 
-def _exercise_terms(
-    inputs: FeatureInputs, items: ItemStatistics, summary: Columns, time: Floats
-) -> Columns:
+def _exercise_terms(inputs: FeatureInputs, items: ItemStatistics, summary: Columns) -> Columns:
     difficulty = items.difficulty
-    own_effect = difficulty.exercise[inputs.target]
+    own_effect, concept_ease = summary["exercise_ease"], summary["concept_ease"]
     variance = difficulty.exercise_variance[inputs.target]
-    week, month, season = items.daily.effects(inputs.target, time, 3, 14, 60)
     return {
         "base.shift": 0 * own_effect + 1,  # the intercept
-        "difficulty.ease": inputs.concept_ease - difficulty.base + own_effect,
-        "difficulty.concepts": inputs.concept_ease - difficulty.base,
+        "difficulty.ease": concept_ease - difficulty.base + own_effect,
+        "difficulty.concepts": concept_ease - difficulty.base,
         # Where an ease is uncertain, it may need more shrinkage, and durations hint at it.
         "difficulty.doubt": own_effect * variance,
         "difficulty.slowness": summary["slowness"] * variance,
         "difficulty.correction": summary["correction"],
         "difficulty.near": summary["near_ease"],
         "difficulty.far": summary["far_ease"],
-        "difficulty.week": week,
-        "difficulty.month": month,
-        "difficulty.season": season,
     }
 
 
@@ -211,7 +228,6 @@ def _context_features(
         "difficulty.rate": summary["rate"],
         "difficulty.variety": summary["variety"],
         "difficulty.discrimination": summary["slope_ability"],
-        "difficulty.duration": summary["usual_duration"],
         # How much harder the target is than the last exercise, and than the recent ones.
         "difficulty.step": answers.last("ease", np.nan) - ease,
         "difficulty.climb": recent_ease - ease,
@@ -224,12 +240,10 @@ def _context_features(
     return columns
 
 
-def _time_features(inputs: FeatureInputs, time: Floats) -> Columns:
+def _time_features(inputs: FeatureInputs) -> Columns:
     answers = inputs.answers
+    time = fill_nan(inputs.shown_at, answers.last("time", np.nan))
     return {
-        "practice.duration": answers.last("duration", np.nan),
-        "practice.slowness": answers.total("slowness", 0.7),
-        "practice.haste": answers.total("rapid", 0.9),
         "practice.gap": answers.last("gap", np.nan),
         "practice.pause": time - answers.last("time", np.nan),
         "practice.concept_pause": time - inputs.concepts.last("time", np.nan),

@@ -10,11 +10,11 @@ from ...utils.arrays import Floats
 from ..base import Weights
 from ..rasch import EXERCISE_VARIANCE, RaschModel
 from ..running_statistics import Columns
+from ..sittings import unmarked_test
 from ..timeline import Timeline
 from .feature_inputs import BatchInputs, FeatureInputs
 from .latent_factors import fit_loadings
 from .related_items import RelatedItemTable
-from .time_effects import DailyResiduals
 
 # The prior variance of an exercise's own slope on each of `state_covariates`.
 _SLOPE_VARIANCE = {"ability": 0.15, "skill": 0.2, "last": 0.3, "lately": 0.05}
@@ -29,14 +29,14 @@ class ItemStatistics:
         summaries: A number for each exercise, under the names that `_summaries` lists.
         related: The earlier exercises that predict each exercise.
         loadings: Each exercise's loadings on the latent factors.
-        daily: The cohort's residuals on each exercise, by day.
+        test: The exercises of an unmarked test, which count as a sitting.
     """
 
     difficulty: RaschModel
     summaries: Columns
     related: RelatedItemTable
     loadings: Floats
-    daily: DailyResiduals
+    test: frozenset[str]
 
     @classmethod
     def fit(cls, cohort: Log) -> "ItemStatistics":
@@ -48,7 +48,7 @@ class ItemStatistics:
             _summaries(inputs, difficulty),
             RelatedItemTable.fit(inputs, size),
             fit_loadings(inputs, size),
-            DailyResiduals.fit(inputs),
+            unmarked_test(cohort),
         )
 
     def weights(self) -> Weights:
@@ -58,7 +58,7 @@ class ItemStatistics:
             "profiles": self.summaries,
             "partners": self.related,
             "loadings": self.loadings,
-            "calendar": self.daily,
+            "test": sorted(self.test),
         }
 
     @classmethod
@@ -69,7 +69,7 @@ class ItemStatistics:
             weights["profiles"],
             RelatedItemTable(*weights["partners"]),
             weights["loadings"],
-            DailyResiduals(*weights["calendar"]),
+            frozenset(weights["test"]),
         )
 
 

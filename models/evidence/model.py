@@ -1,10 +1,10 @@
 """The evidence model: fitting its parts, and adding them up."""
 
 from collections.abc import Iterator
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
@@ -12,19 +12,30 @@ from ...records import Exercise, Log, Queries
 from ...utils.arrays import Floats, Mask
 from ..base import FACTORS, Predictor, Weights
 from ..deduplicate import deduplicated
-from ..mastery.estimate import KnowledgeFilter
+from ..rasch import effective_students
 from ..running_statistics import Columns
-from ..timeline import Timeline, without_hidden_rows
+from ..sittings import in_sitting_order, ordered_chunks, unmarked_test
+from ..timeline import Timeline
 from .feature_inputs import FeatureInputs
 from .features import batch_inputs, features
 from .item_statistics import ItemStatistics
+from .leave_out import OwnShare, own_shares
 from .linear import DEFAULT_COEFFICIENTS, fit_coefficients, weighted_terms
+from .partial_history import PartialHistory
 from .text_difficulty import TextDifficulty
-from .training_set import TrainingSet, training_set
+from .training_set import TrainingSet, training_sets
 from .trees import BoostedTrees
 
-_MIN_ANSWERS_FOR_TREES = 2_000
+_MIN_ANSWERS_FOR_TREES, _MIN_STUDENTS_FOR_TREES = 2_000, 20
 _CHUNK = 50_000  # queries at a time, which bounds memory
+
+
+class _Summands(NamedTuple):
+    """The log-odds are the sum of the `parts`, and of the trees on `columns` times their weight."""
+
+    parts: Columns
+    columns: Columns
+    tree_weight: Floats | float
 
 
 class EvidenceModel(Predictor):
@@ -37,6 +48,7 @@ class EvidenceModel(Predictor):
         items: What the cohort shows of each exercise; None before any fit.
         coefficients: The logistic regression's, by term.
         trees: None if the cohort is small, or if trees didn't help.
+        partial: The correction for queries that see only a part of the past.
         text_difficulty: The estimator of ease from text.
 
     Example:
@@ -51,43 +63,40 @@ class EvidenceModel(Predictor):
 
     name = "evidence"
     side_by_side = True
+    fits_knowledge = True
 
     def __init__(self) -> None:
         super().__init__()
         self.items: ItemStatistics | None = None
         self.coefficients = DEFAULT_COEFFICIENTS
         self.trees: BoostedTrees | None = None
+        self.partial = PartialHistory()
+        self._own_shares: dict[str, OwnShare] = {}
         self.text_difficulty = TextDifficulty()
 
     def learn(self, cohort: Log, seed: int) -> None:
-        cohort = deduplicated(cohort)
-        examples = self.learn_without_trees(cohort, seed)
-        if examples is None or len(cohort) < _MIN_ANSWERS_FOR_TREES:
-            return
-        if 0 < examples.validation.mean() < 1:
-            offset = sum(weighted_terms(examples.terms, self.coefficients).values(), examples.base)
-            self.trees = BoostedTrees.fit(examples, offset, len(cohort.students), seed)
+        cohort = deduplicated(in_sitting_order(cohort, unmarked_test(cohort)))
+        self.learn_from_prepared(cohort, seed, len(cohort) >= _MIN_ANSWERS_FOR_TREES)
 
-    def learn_without_trees(self, cohort: Log, seed: int) -> TrainingSet | None:
-        """Fit all but the trees on a deduplicated `cohort`, whose outcomes may be fractions.
-
-        Returns:
-            The training set, or None for an empty cohort.
-        """
-        self.coefficients, self.trees = DEFAULT_COEFFICIENTS, None
+    def learn_from_prepared(self, cohort: Log, seed: int, with_trees: bool) -> None:
+        """Fit on a deduplicated `cohort`. Without trees, its outcomes may be fractions."""
+        self.coefficients, self.trees, self.partial = DEFAULT_COEFFICIENTS, None, PartialHistory()
         with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
             self.items = ItemStatistics.fit(cohort)
             self.text_difficulty = TextDifficulty.fit(cohort.bank, self.items.difficulty)
             if not len(cohort):
-                return None
-            examples = training_set(cohort, seed)
-            self.coefficients = fit_coefficients(examples.terms, examples.base, examples.correct)
-        return examples
+                return
+            whole, partial = training_sets(cohort, seed)
+            self.coefficients = fit_coefficients(whole, effective_students(cohort))
+            if with_trees and len(cohort.students) >= _MIN_STUDENTS_FOR_TREES:
+                self.trees = BoostedTrees.fit(whole, self._linear(whole), seed)
+            from_trees = self._from_trees(partial.terms | partial.tree_features)
+            self.partial = PartialHistory.fit(partial, self._linear(partial), from_trees)
 
     def predict(self, queries: Queries) -> Floats:
         probabilities = np.empty(len(queries))
-        for chunk, _, parts, columns in self._chunks(queries):
-            probabilities[chunk] = self._probability(parts, columns)
+        for chunk, _, summands in self._chunks(queries):
+            probabilities[chunk] = self._probability(summands)
         return probabilities
 
     def predict_one(
@@ -96,14 +105,16 @@ class EvidenceModel(Predictor):
         """Predict `exercise` online, from `inputs` that hold single numbers."""
         unseen = inputs.target == items.difficulty.vocabulary.unseen_slot
         text_ease = self.text_difficulty.ease([exercise], self.embedder)[0] if unseen else 0.0
-        return self._probability(*self._parts_and_features(inputs, items, text_ease)).item()
+        share = self._own_shares.get(exercise.id, OwnShare())
+        return self._probability(self._summands(inputs, items, text_ease, share)).item()
 
     def factors(self, queries: Queries) -> dict[str, Floats]:
         """Each factor is the sum of its weighted terms and of its features' Shapley values."""
         factors: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
-        for chunk, inputs, parts, columns in self._chunks(queries):
+        for chunk, inputs, (parts, columns, tree_weight) in self._chunks(queries):
             shapley_values = self.trees.contributions(columns) if self.trees else {}
-            for name, values in (*parts.items(), *shapley_values.items()):
+            parts |= {f"{name}.trees": tree_weight * each for name, each in shapley_values.items()}
+            for name, values in parts.items():
                 factors[name.partition(".")[0]][chunk] += values
             # An explanation can't cite records that don't exist, so their absence counts under
             # "practice".
@@ -112,11 +123,10 @@ class EvidenceModel(Predictor):
                 factors[factor][chunk] *= ~no_records
         return factors
 
-    def mastery(self, log: Log) -> pd.DataFrame:
-        return self.knowledge_filter().state(log)[["student", "concept", "mastery"]]
-
-    def knowledge_filter(self) -> KnowledgeFilter:
-        return KnowledgeFilter(self.items.difficulty if self.items else None)
+    def leaving_out(self, answers: Log) -> Self:
+        model = copy(self)
+        model._own_shares = own_shares(self.item_statistics(answers), answers)
+        return model
 
     def item_statistics(self, log: Log) -> ItemStatistics:
         """`items`. Before any fit, they are those of an empty cohort with the bank of `log`."""
@@ -129,6 +139,7 @@ class EvidenceModel(Predictor):
             "norms": self.items.weights() if self.items else None,
             "terms": self.coefficients,
             "trees": [self.trees.names, self.trees.text] if self.trees else None,
+            "partial": self.partial._asdict(),
             "wording": self.text_difficulty.weights(),
         }
 
@@ -136,34 +147,52 @@ class EvidenceModel(Predictor):
         self.items = ItemStatistics.from_weights(weights["norms"]) if weights["norms"] else None
         self.coefficients = dict(weights["terms"])
         self.trees = BoostedTrees(*weights["trees"]) if weights["trees"] else None
+        self.partial = PartialHistory(**weights["partial"])
         self.text_difficulty = TextDifficulty.from_weights(weights["wording"])
 
-    def _chunks(self, queries: Queries) -> Iterator[tuple[slice, FeatureInputs, Columns, Columns]]:
-        """For each chunk of the queries: its slice, its inputs, and `_parts_and_features`."""
+    def _chunks(self, queries: Queries) -> Iterator[tuple[slice, FeatureInputs, _Summands]]:
         items, bank = self.item_statistics(queries.history), queries.history.bank
-        for start in range(0, len(queries), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            inputs = batch_inputs(Timeline(without_hidden_rows(queries.take(chunk))), items)
+        for chunk, own in ordered_chunks(queries, items.test, _CHUNK):
+            inputs = batch_inputs(Timeline(own), items)
             unseen = inputs.target == items.difficulty.vocabulary.unseen_slot
-            codes, inverse = np.unique(queries.exercise[chunk][unseen], return_inverse=True)
+            codes, inverse = np.unique(own.exercise[unseen], return_inverse=True)
             eases = self.text_difficulty.ease([bank[code] for code in codes], self.embedder)
             text_ease = np.zeros(len(unseen))
             text_ease[unseen] = np.array(eases)[inverse]
-            yield chunk, inputs, *self._parts_and_features(inputs, items, text_ease)
+            share = OwnShare()
+            if self._own_shares:
+                each = [
+                    self._own_shares.get(bank[code].id, share) for code in own.exercise.tolist()
+                ]
+                share = OwnShare(*np.array(each).T)
+            yield chunk, inputs, self._summands(inputs, items, text_ease, share, own)
 
-    def _parts_and_features(
-        self, inputs: FeatureInputs, items: ItemStatistics, text_ease: Any
-    ) -> tuple[Columns, Columns]:
-        """The additive parts of the log-odds besides the trees, and the trees' features."""
-        terms, tree_features = features(inputs, items)
-        parts = weighted_terms(terms, self.coefficients)
+    def _summands(
+        self,
+        inputs: FeatureInputs,
+        items: ItemStatistics,
+        text_ease: Any,
+        share: OwnShare,
+        queries: Queries | None = None,
+    ) -> _Summands:
+        terms, tree_features = features(inputs, items, share)
+        parts, tree_weight = weighted_terms(terms, self.coefficients), 1.0
         parts["base.rate"] = items.difficulty.base * terms["base.shift"]
         parts["difficulty.text"] = text_ease
-        return parts, terms | tree_features
+        if queries is not None and queries.withheld.any():
+            correction, tree_weight = self.partial.parts(terms, queries.withheld, queries.ahead)
+            parts |= correction
+        return _Summands(parts, terms | tree_features, tree_weight)
 
-    def _probability(self, parts: Columns, columns: Columns) -> Floats:
-        from_trees = self.trees.log_odds(columns) if self.trees else 0
-        return expit(sum(parts.values(), from_trees))
+    def _probability(self, summands: _Summands) -> Floats:
+        from_trees = summands.tree_weight * self._from_trees(summands.columns)
+        return expit(sum(summands.parts.values(), from_trees))
+
+    def _linear(self, examples: TrainingSet) -> Floats:
+        return sum(weighted_terms(examples.terms, self.coefficients).values(), examples.base)
+
+    def _from_trees(self, columns: Columns) -> Floats:
+        return self.trees.log_odds(columns) if self.trees else 0 * columns["base.shift"]
 
 
 def _factors_without_records(inputs: FeatureInputs) -> dict[str, Mask]:

@@ -4,7 +4,7 @@ The formulas are those of the batch model, run on single numbers in place of arr
 many values here are typed `Any`. This module only keeps the state that the formulas read.
 """
 
-from copy import copy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ...records import Answer, Exercise, Log, Queries
 from ..kalman import OnlineFilter
 from ..running_statistics import StatisticReader, StatisticRecorder
+from ..sittings import OpenSitting, in_sitting_order, quiz_of
 from ..timeline import BatchStatistics, Timeline
 from .feature_inputs import AnswerSignals, FeatureInputs, epoch_time, filter_prior
 from .features import AnswerContext, batch_inputs, derived_signals, features
@@ -31,6 +32,31 @@ class OnlineEvidence:
     """
 
     def __init__(self, model: EvidenceModel, past: Log) -> None:
+        test = model.item_statistics(past).test
+        settled, self._sitting = OpenSitting.at_end_of(past, test)
+        self._state = _RunningState(model, in_sitting_order(settled, test))
+        self._with_sitting: _RunningState | None = None
+
+    def add(self, answer: Answer) -> None:
+        """Update with the student's next `answer`."""
+        for each in self._sitting.add(answer):
+            self._state.add(each)
+        self._with_sitting = None
+
+    def predict(self, exercise: Exercise, shown_at: float | None) -> float:
+        """The probability that the next answer is right, if it is to `exercise`."""
+        if self._sitting.answers and self._with_sitting is None:
+            self._with_sitting = self._state.copy()
+            for each in self._sitting.in_order():
+                self._with_sitting.add(each)
+        return (self._with_sitting or self._state).predict(exercise, shown_at)
+
+
+class _RunningState:
+    """What the features read, after some answers in `sitting_order`."""
+
+    def __init__(self, model: EvidenceModel, past: Log) -> None:
+        self._bank = past.bank
         self._model = copy(model)  # a refit replaces the model's parts, and leaves the copy's
         self._items = items = model.item_statistics(past)
         self._clock, self._seen = past.clock, len(past)
@@ -53,8 +79,14 @@ class OnlineEvidence:
             )
         )
 
-    def add(self, answer: Answer, concepts: list[str]) -> None:
-        """Update with the student's next `answer`, whose concepts have these names."""
+    def copy(self) -> "_RunningState":
+        other = copy(self)
+        for name in ("_filter", "_window", "_answers", "_concepts", "_attempts"):
+            setattr(other, name, deepcopy(getattr(self, name)))
+        return other
+
+    def add(self, answer: Answer) -> None:
+        concepts = self._concept_names(answer.exercise)
         difficulty, exercise = self._items.difficulty, answer.exercise.id
         slot: Any = difficulty.vocabulary.slot(exercise)
         ease: Any = difficulty.ease_of(exercise, concepts)
@@ -65,7 +97,9 @@ class OnlineEvidence:
             concepts, correct, _scalar(answer.score), ease, difficulty.exercise_variance.item(slot)
         )
         basic = AnswerSignals(slot, ease, correct, duration, _scalar(log_odds), ability_before)
-        context = self._context(exercise, concepts, epoch_time(self._clock, _scalar(answer.time)))
+        context = self._context(
+            answer.exercise, concepts, epoch_time(self._clock, _scalar(answer.time))
+        )
         signals: Any = vars(basic) | derived_signals(basic, context, self._items)
 
         self._answers.add([_ALL], signals)
@@ -76,8 +110,8 @@ class OnlineEvidence:
         self._seen += 1
         self._last_time = context.time
 
-    def predict(self, exercise: Exercise, concepts: list[str], shown_at: float | None) -> float:
-        """The probability that the next answer is right, if it is to `exercise`."""
+    def predict(self, exercise: Exercise, shown_at: float | None) -> float:
+        concepts = self._concept_names(exercise)
         inputs = self._inputs(
             exercise,
             concepts,
@@ -88,10 +122,15 @@ class OnlineEvidence:
         )
         return self._model.predict_one(inputs, exercise, self._items)
 
-    def _context(self, exercise: str, concepts: list[str], time: Any) -> AnswerContext:
+    def _concept_names(self, exercise: Exercise) -> list[str]:
+        return [concept.name for concept in self._bank.concepts_of(exercise)]
+
+    def _context(self, exercise: Exercise, concepts: list[str], time: Any) -> AnswerContext:
         new_concept: Any = any(name not in self._concepts.rows for name in concepts)
-        repeat: Any = exercise in self._attempts.rows
-        return AnswerContext(_scalar(self._seen), time, time - self._last_time, new_concept, repeat)
+        repeat: Any = exercise.id in self._attempts.rows
+        in_sitting: Any = quiz_of(exercise, self._items.test) is not None
+        gap = time - self._last_time
+        return AnswerContext(_scalar(self._seen), time, gap, new_concept, repeat, in_sitting)
 
     def _inputs(
         self, exercise: Exercise, concepts: list[str], shown_at: Any, *readers: StatisticReader

@@ -80,12 +80,17 @@ def _find_related(
     sums, met = np.zeros((size, 7)), np.empty(size, np.int64)
     for exercise in range(size):
         rows = order[row_starts[exercise] : row_starts[exercise + 1]]
-        others = met[: _sum_pairs(rows, slot, position, residual, sums, met)]
+        count = _sum_pairs(rows, slot, position, residual, sums, met)
+        others = met[:count]
         strength = sums[others, 0] + 2 * np.abs(sums[others, 1])
+        if len(others) > MAX_RELATED:  # a full sort would take most of the time
+            strong = strength >= np.partition(strength, -MAX_RELATED)[-MAX_RELATED]
+            others, strength = others[strong], strength[strong]
         entry = starts[exercise]
         for other in others[np.argsort(-strength, kind="mergesort")[:MAX_RELATED]]:
-            proximity, product, square = sums[other, :3]
-            transitions, direct_residual, direct_product, direct_square = sums[other, 3:]
+            proximity, product, square = sums[other, 0], sums[other, 1], sums[other, 2]
+            transitions, direct_residual = sums[other, 3], sums[other, 4]
+            direct_product, direct_square = sums[other, 5], sums[other, 6]
             significance = product**2 / (square + 1e-9)
             related[entry] = other
             measures[entry, _PROXIMITY] = proximity / (len(rows) + 2)
@@ -95,7 +100,8 @@ def _find_related(
             measures[entry, _TRANSITION_SLOPE] = direct_product / (direct_square + 4)
             entry += 1
         starts[exercise + 1] = entry
-        sums[others] = 0
+        for other in met[:count]:
+            sums[other] = 0
     return starts, related[: starts[-1]], measures[: starts[-1]]
 
 

@@ -15,12 +15,10 @@ from .training_set import TrainingSet
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_MAX_TREES = 150
-_PATIENCE, _MIN_GAIN = 20, 1e-4  # of early stopping: in trees, and in log loss
-_SPLIT_GAIN = 300  # over the number of students: with fewer of them, a split must gain more
+_MIN_GAIN = 1e-4  # in log loss, for early stopping
+_PATIENCE = 2.0  # in trees, times the learning rate
 _SETTINGS: dict[str, Any] = {
     "objective": "binary",
-    "learning_rate": 0.1,
     "num_leaves": 40,
     "min_data_in_leaf": 30,
     "feature_fraction": 0.4,
@@ -33,6 +31,11 @@ _SETTINGS: dict[str, Any] = {
     "force_col_wise": True,
     "verbose": -1,
 }
+# With few examples, thresholds are drawn at random, which keeps the trees from fitting noise. With
+# many, fewer trees with larger steps do as well.
+_MANY_EXAMPLES = 170_000
+_WITH_FEW = {"extra_trees": True, "learning_rate": 0.1, "num_iterations": 150}
+_WITH_MANY = {"learning_rate": 0.2, "num_iterations": 70}
 
 
 class BoostedTrees:
@@ -47,15 +50,12 @@ class BoostedTrees:
         self.names, self.text = names, text
 
     @classmethod
-    def fit(
-        cls, examples: TrainingSet, offset: Floats, students: int, seed: int
-    ) -> "BoostedTrees | None":
+    def fit(cls, examples: TrainingSet, offset: Floats, seed: int) -> "BoostedTrees | None":
         """Grow trees for as long as they lower the log loss of the validation examples.
 
         Args:
             examples: The training set.
             offset: The logistic regression's log-odds for each example.
-            students: The size of the cohort.
             seed: LightGBM's seed.
 
         Returns:
@@ -65,16 +65,23 @@ class BoostedTrees:
         columns = examples.terms | examples.tree_features
         names, correct, held_out = list(columns), examples.correct, examples.validation
         matrix = _matrix(columns, names)
+        fitted, weight = ~held_out, examples.weight
         training = lightgbm.Dataset(
-            matrix[~held_out], correct[~held_out], init_score=offset[~held_out]
+            matrix[fitted], correct[fitted], weight=weight[fitted], init_score=offset[fitted]
         )
         validation = training.create_valid(
-            matrix[held_out], correct[held_out], init_score=offset[held_out]
+            matrix[held_out], correct[held_out], weight[held_out], init_score=offset[held_out]
         )
-        stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=_MIN_GAIN)
-        settings = _SETTINGS | {"min_gain_to_split": _SPLIT_GAIN / students, "seed": seed % 2**31}
-        booster = lightgbm.train(settings, training, _MAX_TREES, [validation], callbacks=[stop])
-        loss_without_trees = np.logaddexp(0, (1 - 2 * correct[held_out]) * offset[held_out]).mean()
+        settings = _SETTINGS | (_WITH_MANY if len(correct) >= _MANY_EXAMPLES else _WITH_FEW)
+        trees, patience = (
+            settings.pop("num_iterations"),
+            round(_PATIENCE / settings["learning_rate"]),
+        )
+        stop = lightgbm.early_stopping(patience, verbose=False, min_delta=_MIN_GAIN)
+        settings["seed"] = seed % 2**31
+        booster = lightgbm.train(settings, training, trees, [validation], callbacks=[stop])
+        losses = np.logaddexp(0, (1 - 2 * correct[held_out]) * offset[held_out])
+        loss_without_trees = np.average(losses, weights=weight[held_out])
         if booster.best_score["valid_0"]["binary_logloss"] > loss_without_trees - _MIN_GAIN:
             return None
         return cls(names, booster.model_to_string())
@@ -112,4 +119,8 @@ def _import_lightgbm() -> ModuleType:
 
 
 def _matrix(columns: Columns, names: list[str]) -> Floats:
-    return np.array([columns[name] for name in names], np.float32).reshape(len(names), -1).T
+    """A row for each query. A feature that an older model has, and whykt no longer, is missing."""
+    matrix = np.empty((len(names), np.size(columns["base.shift"])), np.float32)
+    for row, name in enumerate(names):
+        matrix[row] = columns.get(name, np.nan)
+    return matrix.T

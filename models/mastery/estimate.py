@@ -1,27 +1,23 @@
-"""Mastery of each concept, with its interval and level, from the Kalman filter's state."""
+"""Mastery of each concept, with its interval and its level. Everything that shows them asks here."""
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.extensions import ExtensionArray
-from scipy.special import expit
 
-from ...records import Answer, Log
+from ...records import Bank, Log
 from ...utils.arrays import Floats, Ints
-from ..deduplicate import deduplicated
-from ..kalman import FilterPrior, OnlineFilter, kalman_filter
-from ..rasch import RaschModel
-from ..running_statistics import TOTAL
-from ..timeline import BatchStatistics, Timeline
+from .filtering import SECONDS_A_DAY, FilterRun, StudentState
+from .fitting import fit_skill_model, sample_of
+from .inference import ANSWERS, CREDIT, DAY, REPEATS, RIGHT, SNAPSHOT_SIZE, SOLVED
+from .skill_model import SKILLS, SkillModel, faded_share
+from .tag_test import tags_help
 
-# The skills' variance is wider than would predict best, so that a concept's mastery follows the
-# answers on that concept more than the student's overall ability.
-PRIOR = FilterPrior(ability_variance=0.5, ability_drift=0.001, skill_variance=1.5, skill_drift=0.05)
-GOOD, FAIL = 0.7, 0.45  # the mastery from which a concept is good, and below which it fails
-GOOD_RATE, FAIL_RATE = 0.6, 0.5  # the recent share of right answers that each level also needs
-RATE_DECAY = 0.9  # in that share, an answer's weight against the next one's
+GOOD, FAIL = 2 / 3, 0.4  # the mastery from which a concept is good, and below which it fails
+FEWEST_ANSWERS = 2  # on a concept, for it to have a level
+ESTIMATE_COLUMNS = ["mastery", "low", "high", "level"]
+
 _LEVELS = np.array(["unknown", "good", "fail", "fair"], object)
 _Z_90 = 1.645  # half the width of a 90% interval, in standard deviations
 
@@ -29,47 +25,54 @@ _Z_90 = 1.645  # half the width of a 90% interval, in standard deviations
 class KnowledgeFilter:
     """Estimates each student's mastery of each concept.
 
-    Mastery is the probability of a right answer to a typical exercise of the concept. It comes from
-    a Kalman filter of ability and skills, which allows for the difficulty of each exercise.
+    Mastery is the chance of a right answer to a typical exercise that needs this concept alone.
 
     Args:
-        difficulty: The exercises' difficulties. By default all are alike until `fit` is called.
+        model: How answers follow from skills. By default it is the prior, until `fit` is called.
+        tags_help: Whether the cohort's tags tell more than the overall score; None if untested.
 
     Example:
         >>> from whykt.records.demo import demo_class
         >>> log = demo_class()
         >>> state = KnowledgeFilter().fit(log).state(log.of_students([0]))
         >>> list(state.columns)
-        ['student', 'concept', 'mastery', 'low', 'high', 'level', 'answers', 'right']
+        ['student', 'concept', 'mastery', 'low', 'high', 'level', 'answers', 'right', 'score']
     """
 
-    def __init__(self, difficulty: RaschModel | None = None) -> None:
-        self.difficulty = difficulty or RaschModel()
+    def __init__(self, model: SkillModel | None = None, tags_help: bool | None = None) -> None:
+        self.model, self.tags_help = model or SkillModel(), tags_help
 
     def fit(self, cohort: Log) -> Self:
-        """Learn the exercises' difficulties from the students in `cohort`, and return self."""
-        self.difficulty = RaschModel.fit(deduplicated(cohort))
+        """Learn from the students in `cohort`, test its tags, and return self."""
+        self.model, self.tags_help = fit_skill_model(cohort), tags_help(sample_of(cohort))
         return self
 
-    def state(self, log: Log) -> pd.DataFrame:
+    def state(self, log: Log, now: float | None = None) -> pd.DataFrame:
         """Estimate mastery after all the answers in `log`.
+
+        Args:
+            log: The students' answers.
+            now: Mastery fades up to this time, in epoch seconds. By default, and at the least, it
+                fades up to each student's latest answer.
 
         Returns:
             A row for each `student` and each `concept` that they have met: `mastery`, its 90%
-            interval from `low` to `high`, the `level`, and the counts of `answers` and `right`.
+            interval from `low` to `high`, the `level`, the counts of `answers` and of `right`
+            ones, and their mean `score`.
         """
-        run = MasteryRun(log, self.difficulty)
-        chain = run.timeline.concepts
-        last = chain.last_entries()
-        last = last[np.lexsort((run.timeline.concept[last], log.student[chain.row[last]]))]
-        student, concept = log.student[chain.row[last]], run.timeline.concept[last]
+        run = FilterRun(self.model, log)
+        snapshots, (student, concept) = run.run(self.model, "final").final, run.pairs
+        latest = np.full(len(log.students), np.nan)
+        np.fmax.at(latest, student, snapshots[:, DAY])
+        faded = self._faded(snapshots, latest[student], now)
+        by_name = np.argsort(np.argsort(np.array(run.names, object)))
+        order = np.lexsort((by_name[concept], student))
         return pd.DataFrame(
             {
-                "student": pd.array(log.students[student], dtype="str"),
-                "concept": _concept_names(log, concept),
-                **run.estimate(concept, log.starts[student + 1] - 1, last),
-                "answers": chain.running_total(np.ones(len(log)))[last].astype(int),
-                "right": chain.running_total(run.timeline.correct)[last].astype(int),
+                "student": pd.array(log.students[student[order]], dtype="str"),
+                "concept": pd.array(run.names, dtype="str").take(concept[order]),
+                **self._estimates(faded[order], run.slots, concept[order]),
+                **_totals(faded[order]),
             }
         )
 
@@ -77,129 +80,112 @@ class KnowledgeFilter:
         """Estimate mastery around every answer in `log`.
 
         Returns:
-            A row for each answer's `row` in the log and each `concept` of it. `before` and
-            `level_before` are from just before the answer, and `mastery`, `low`, `high` and `level`
-            from just after. `expected` is the filter's probability that the answer would be right.
+            A row for each answer's `row` in the log and each `concept` of it, with the number of
+            its `occasion`. `before`, `level_before` and the `expected` chance of a right answer go
+            by the earlier answers, and in a sitting by all its others too. `mastery`, `low`, `high`
+            and `level` are from just after the answer, or its sitting.
         """
-        run = MasteryRun(log, self.difficulty)
-        answers, concepts = run.timeline.answers, run.timeline.concepts
-        row, concept = concepts.row, run.timeline.concept
-        before = run.estimate(concept, answers.previous[row], concepts.previous)
-        return pd.DataFrame(
+        run = FilterRun(self.model, log)
+        output, concept = run.run(self.model, "before", "after"), run.observations.concept
+        before = self._estimates(output.before, run.slots, concept)
+        table = pd.DataFrame(
             {
-                "row": row,
-                "concept": _concept_names(log, concept),
+                "row": run.rows[run.entry_row],
+                "concept": pd.array(run.names, dtype="str").take(concept),
                 "before": before["mastery"],
                 "level_before": before["level"],
-                **run.estimate(concept, row, np.arange(len(row))),
-                "expected": expit(run.states.log_odds[row]),
+                **self._estimates(output.after, run.slots, concept),
+                "expected": output.expected[run.entry_row],
+                "occasion": run.occasion[run.entry_row],
             }
         )
+        return table.sort_values("row", kind="stable", ignore_index=True)
 
+    def update(self, state: StudentState, log: Log, links_from: Bank | None = None) -> None:
+        """Bring one student's `state` up to date with their next answers, which end an occasion."""
+        if len(log):
+            FilterRun(self.model, log, state, links_from).run(self.model)
 
-class MasteryRun:
-    """The mastery filter run over a log, from which mastery can be read at any point.
-
-    Args:
-        log: The answers.
-        difficulty: The exercises' difficulties.
-    """
-
-    def __init__(self, log: Log, difficulty: RaschModel) -> None:
-        self.timeline = timeline = Timeline.of(log)
-        self._difficulty = difficulty
-        self._concept_slot = difficulty.vocabulary.lookup(log.bank).concept_slot
-        ease = difficulty.ease(log.bank, log.exercise)
-        self.states = kalman_filter(timeline, ease, np.zeros(len(log)), PRIOR)
-        right = timeline.concepts.running_total(timeline.correct, RATE_DECAY)
-        answers = timeline.concepts.running_total(np.ones(len(log)), RATE_DECAY)
-        self._recent_rate = np.append(right[:-1] / answers[:-1], np.nan)
-
-    def estimate(self, concept: Ints, row: Ints, entry: Ints) -> dict[str, NDArray]:
-        """Read `mastery`, `low`, `high` and `level` at some points of the log.
-
-        Args:
-            concept: The concept's code at each point.
-            row: The answer after which ability is read, or -1 for the prior.
-            entry: The entry of the chain of concepts after which skill is read, or -1 likewise.
-        """
-        states, difficulty = self.states, self._difficulty
-        ease = difficulty.base + difficulty.concept[self._concept_slot[concept]]
-        ability = states.ability[row], states.ability_variance[row]
-        skill = states.skill[entry], states.skill_variance[entry]
-        return _estimate(ease, ability, skill, self._recent_rate[entry])
-
-
-class OnlineMastery:
-    """One student's mastery, updated with each answer.
-
-    Args:
-        past: The student's answers so far.
-        difficulty: The exercises' difficulties.
-    """
-
-    _COUNTS = (
-        (TOTAL, "one", 1.0),
-        (TOTAL, "correct", 1.0),
-        (TOTAL, "one", RATE_DECAY),
-        (TOTAL, "correct", RATE_DECAY),
-    )
-
-    def __init__(self, past: Log, difficulty: RaschModel) -> None:
-        run = MasteryRun(past, difficulty)
-        latest = run.timeline.latest_by_concept()
-        self._difficulty = difficulty
-        self._filter = OnlineFilter(PRIOR, run.states, latest)
-        signals = {"one": np.ones(len(past)), "correct": run.timeline.correct}
-        counts = BatchStatistics(run.timeline.concepts, signals)
-        self._counts = counts.to_online(self._COUNTS, latest)
-
-    def add(self, answer: Answer, concepts: list[str]) -> None:
-        """Update with the student's next `answer`, whose concepts have these names."""
-        correct = float(answer.correct)
-        score = np.nan if answer.score is None else float(answer.score)
-        ease = self._difficulty.ease_of(answer.exercise.id, concepts)
-        self._filter.add(concepts, correct, score, ease, ease_variance=0)
-        self._counts.add(concepts, {"one": 1.0, "correct": correct})
-
-    def state(self) -> list[dict[str, Any]]:
-        """The rows of `KnowledgeFilter.state` as dicts, without the student."""
-        names = sorted(self._counts.rows)
-        if not names:
-            return []
-        counts = np.array([self._counts.rows[name] for name in names])
-        answers, right, recent_answers, recent_right = counts.T
-        skill, variance = np.array([self._filter.skill(name) for name in names]).T
-        ease = np.array([self._difficulty.concept_ease_of([name]) for name in names])
-        table = _estimate(
-            ease, self._filter.ability, (skill, variance), recent_right / recent_answers
-        )
-        table |= {"answers": answers.astype(int), "right": right.astype(int)}
+    def rows(self, state: StudentState, now: float | None = None) -> list[dict[str, Any]]:
+        """The rows of `state()` for the student with this running state, without their id."""
+        names = sorted(name for name, (_, record) in state.concepts.items() if record[ANSWERS])
+        snapshots = self._snapshots(state, names, now)
+        table = self._estimates(snapshots, self._slots(names), np.arange(len(names)))
+        table |= _totals(snapshots)
         columns = {"concept": names} | {key: column.tolist() for key, column in table.items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
+    def whole_bank(self, history: Log, now: float | None = None) -> tuple[Floats, Floats]:
+        """For one student: the mastery of every concept of the bank, and each exercise's chance."""
+        state, bank = StudentState(), history.bank
+        self.update(state, history)
+        slots = self.model.vocabulary.lookup(bank).concept_slot
+        skills = state.ability @ self.model.skill_priors[slots]
+        known = [name for name in state.concepts if name in bank.concept_codes]
+        codes = [bank.concept_codes[name] for name in known]
+        skills[codes] = self._snapshots(state, known, now)[:, : len(SKILLS)]
+        mastery = (skills * self.model.concept_curves(slots)).sum(axis=1)
+        return mastery, self.model.chances(bank, skills)
 
-def _estimate(
-    ease: Floats, ability: tuple[Any, Any], skill: tuple[Floats, Floats], recent_rate: Floats
-) -> dict[str, NDArray]:
-    """Mastery from a concept's ease, and from `ability` and `skill` as a mean and a variance."""
-    log_odds = ease + ability[0] + skill[0]
-    margin = _Z_90 * np.sqrt(ability[1] + skill[1])
+    def weights(self) -> dict[str, Any]:
+        """What was learnt, under the keys of the model file."""
+        return {"model": self.model.weights(), "tags_help": self.tags_help}
+
+    @classmethod
+    def from_weights(cls, weights: dict[str, Any]) -> Self:
+        """The inverse of `weights()`."""
+        return cls(SkillModel.from_weights(weights["model"]), weights["tags_help"])
+
+    def _slots(self, names: list[str]) -> Ints:
+        return np.array([self.model.vocabulary.concept_slot(name) for name in names], int)
+
+    def _snapshots(self, state: StudentState, names: list[str], now: float | None) -> Floats:
+        if not names:
+            return np.zeros((0, SNAPSHOT_SIZE))
+        skill, snapshots = map(np.array, zip(*map(state.concepts.__getitem__, names), strict=True))
+        snapshots[:, : len(SKILLS)] = state.ability @ skill
+        return self._faded(snapshots, np.fmax.reduce(snapshots[:, DAY]), now)
+
+    def _faded(self, snapshots: Floats, latest_day: Any, now: float | None) -> Floats:
+        today = latest_day if now is None else np.fmax(latest_day, now / SECONDS_A_DAY)
+        days = np.nan_to_num(today - snapshots[:, DAY])
+        lost = faded_share(self.model.parameters.fading, days)
+        snapshots[:, : len(SKILLS)] *= 1 - lost[:, None]
+        snapshots[:, 0] += lost
+        return snapshots
+
+    def _estimates(self, snapshots: Floats, slots: Ints, concept: Ints) -> dict[str, NDArray]:
+        """The `ESTIMATE_COLUMNS` of each snapshot, whose concept has the slot `slots[concept]`."""
+        skills, curves = snapshots[:, : len(SKILLS)], self.model.concept_curves(slots)[concept]
+        mastery = np.einsum("ij,ij->i", skills, curves)
+        variance = np.einsum("ij,ij->i", skills, (curves - mastery[:, None]) ** 2)
+        margin = _Z_90 * np.sqrt(variance)
+        return {
+            "mastery": mastery,
+            "low": np.clip(mastery - margin, curves[:, 0], mastery),
+            "high": np.clip(mastery + margin, mastery, curves[:, -1]),
+            "level": _levels(mastery, snapshots),
+        }
+
+
+def level_of(mastery: float) -> str:
+    """The level that a mastery stands for, if the record bears it out."""
+    return "good" if mastery >= GOOD else "fail" if mastery < FAIL else "fair"
+
+
+def _levels(mastery: Floats, snapshots: Floats) -> NDArray[np.object_]:
+    """Each level needs its mastery, and some support in the student's answers on the concept."""
+    answers, solved = snapshots[:, ANSWERS], snapshots[:, SOLVED]
+    credit = snapshots[:, CREDIT].round(9)
+    good = (mastery >= GOOD) & (solved >= np.where(snapshots[:, REPEATS] > 0, 2, 1))
+    fail = (mastery < FAIL) & (credit < answers)
+    too_early = (answers < FEWEST_ANSWERS) | ((credit == 0) & ~fail)
+    return _LEVELS[np.select([too_early, good, fail], [0, 1, 2], 3)]
+
+
+def _totals(snapshots: Floats) -> dict[str, NDArray]:
     return {
-        "mastery": expit(log_odds),
-        "low": expit(log_odds - margin),
-        "high": expit(log_odds + margin),
-        "level": _levels(expit(log_odds), recent_rate),
+        "answers": snapshots[:, ANSWERS].astype(int),
+        "right": snapshots[:, RIGHT].astype(int),
+        "score": snapshots[:, CREDIT] / snapshots[:, ANSWERS],
     }
-
-
-def _levels(mastery: Floats, recent_rate: Floats) -> NDArray[np.object_]:
-    """`good` and `fail` need the estimate and the recent answers on the concept to agree."""
-    good = (mastery >= GOOD) & (recent_rate >= GOOD_RATE)
-    fail = (mastery < FAIL) & (recent_rate <= FAIL_RATE)
-    return _LEVELS[np.select([np.isnan(recent_rate), good, fail], [0, 1, 2], 3)]
-
-
-def _concept_names(log: Log, concept: Ints) -> ExtensionArray:
-    codes, used = pd.factorize(concept)
-    return pd.array([log.bank.concepts[code].name for code in used], dtype="str").take(codes)

@@ -94,8 +94,7 @@ class NeuralPredictor(Predictor):
         history = replace(log, bank=Bank([*tagged, *probes]))
         rows, concepts = tags_of(bank, log.exercise)
         student, concept = np.unique(np.stack([log.student[rows], concepts]), axis=1)
-        no_time = np.full(len(student), np.nan)
-        queries = Queries(history, student, log.lengths[student], len(bank) + concept, no_time)
+        queries = Queries.at_ends(history, student, len(bank) + concept)
         columns = {"student": log.students[student], "concept": names[concept]}
         return pd.DataFrame(columns | {"mastery": self.predict(queries)})
 

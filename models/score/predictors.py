@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ from ..evidence.item_statistics import ItemStatistics
 from ..evidence.linear import weighted_terms
 from ..evidence.model import EvidenceModel
 from ..evidence.text_difficulty import TextDifficulty
-from ..mastery.estimate import KnowledgeFilter
 from ..running_statistics import Columns
 from ..timeline import without_hidden_rows
 from .forecast import ScoreForecast, ScoreScale, as_outcomes, scores
@@ -37,7 +37,7 @@ class FractionalEvidenceModel(EvidenceModel):
     """
 
     def learn(self, cohort: Log, seed: int) -> None:
-        self.learn_without_trees(cohort, seed)
+        self.learn_from_prepared(cohort, seed, with_trees=False)
 
     def cross_fitted(
         self, cohort: Log, seed: int
@@ -69,6 +69,7 @@ class ScoreEvidenceModel(Predictor[list[ScoreForecast]]):
 
     name = "evidence"
     side_by_side = True
+    fits_knowledge = True
     outcome = "score"
 
     def __init__(self) -> None:
@@ -110,11 +111,11 @@ class ScoreEvidenceModel(Predictor[list[ScoreForecast]]):
         factors["base"] -= (slope - 1) * estimate  # or the slope would count twice
         return factors
 
-    def knowledge_filter(self) -> KnowledgeFilter:
-        return self.evidence.knowledge_filter()
-
-    def mastery(self, log: Log) -> pd.DataFrame:
-        return self.evidence.mastery(log)
+    def leaving_out(self, answers: Log) -> Self:
+        model = copy(self)
+        model.evidence = self.evidence.leaving_out(answers)
+        model.fractional = self.fractional and self.fractional.leaving_out(as_outcomes(answers))
+        return model
 
     def weights(self) -> Weights:
         return {

@@ -41,13 +41,21 @@ def fitted_model(spec: ModelSpec, task: TaskSpec = DEFAULT_TASK) -> Predictor[An
     task = load_task(task)
     if isinstance(spec, Predictor):
         return _suited(task, spec)
-    if isinstance(spec, str) and spec in predictor_names(task):
-        return None
-    path = Path(spec)
-    if path.exists() or (":" not in path.name and (path.suffix or len(path.parts) > 1)):
-        return _suited(task, models.load(path, task.predictors))
-    new_predictor(task, str(spec))  # fails now, if it is going to
+    if is_fitted(spec, task):
+        return _suited(task, models.load(spec, task.predictors))
+    if spec not in predictor_names(task):
+        new_predictor(task, str(spec))  # fails now, if it is going to
     return None
+
+
+def is_fitted(spec: ModelSpec, task: Task[Any]) -> bool:
+    """Whether `spec` is a fitted model or a file of one, and not a predictor's name."""
+    if isinstance(spec, Predictor):
+        return True
+    if isinstance(spec, str) and spec in predictor_names(task):
+        return False
+    path = Path(spec)
+    return path.exists() or (":" not in path.name and bool(path.suffix or len(path.parts) > 1))
 
 
 def model_name(spec: ModelSpec) -> str:

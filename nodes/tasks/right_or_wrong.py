@@ -4,7 +4,7 @@ from typing import Any
 
 from ...models import BASELINES
 from ...models.base import CORRECT
-from ...models.blend import blend
+from ...models.blend import blend, shifted
 from ...records import Answer, Exercise
 from .. import wording
 from ..forms import Choice, Form
@@ -39,6 +39,9 @@ class RightOrWrong(Task[float]):
     @elementwise
     def blend(self, own: float, llm: float, weight: float) -> Any:
         return blend(own, llm, weight)
+
+    def shift(self, value: float, log_odds: float) -> float:
+        return shifted(value, log_odds)
 
     def ask(self, llm: LLMQuestion, target: Exercise, own: float | None) -> float | None:
         chances = llm.labels(_LABELS)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...models.blend import blend
+from ...models.blend import blend, shifted
 from ...models.score.forecast import ScoreForecast, score_of
 from ...records import Answer, Exercise
 from .. import wording
@@ -53,7 +53,8 @@ class PartialCredit(Task[ScoreForecast]):
     def explain(self, grounds: Grounds[ScoreForecast]) -> list[Claim]:
         claims = _earlier_scores(grounds.observation, grounds.target)
         if grounds.value.usual is not None:
-            usual = f"The exercise's usual score is {grounds.value.usual:.0%}, in others' attempts."
+            source = "in the attempts that the model learnt from"
+            usual = f"The exercise's usual score is {grounds.value.usual:.0%}, {source}."
             claims.append(Claim("others", usual))
         factors = wording.factors(grounds.prediction)
         moved = replace(factors, sentence=factors.sentence.replace("hat chance", "hat score"))
@@ -65,6 +66,10 @@ class PartialCredit(Task[ScoreForecast]):
         if own.chance is None or llm.chance is None:
             return mixed
         return replace(mixed, chance=float(blend(own.chance, llm.chance, weight)))
+
+    def shift(self, value: ScoreForecast, log_odds: float) -> ScoreForecast:
+        chance = value.chance and shifted(value.chance, log_odds)
+        return replace(value, score=shifted(value.score, log_odds), chance=chance)
 
     def ask(
         self, llm: LLMQuestion, target: Exercise, own: ScoreForecast | None

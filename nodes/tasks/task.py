@@ -119,6 +119,10 @@ class Task(ABC, Generic[P]):
         """The model's prediction with the LLM's mixed in; by default the one with more weight."""
         return llm if weight > 0.5 else own
 
+    def shift(self, value: P, log_odds: float) -> P:
+        """The prediction with success this much likelier. Without this, ratings don't move it."""
+        return value
+
     # How an LLM is asked, and how its reply is checked.
 
     @abstractmethod

@@ -9,7 +9,7 @@ from sqlalchemy import literal, select
 
 from ... import models
 from ..response_schemas import ModelResponse
-from .parameters import DEFAULT_COURSE, CourseParameter, ServiceParameter
+from .parameters import DEFAULT_COURSE, CourseParameter, NowParameter, ServiceParameter
 
 router = APIRouter(tags=["Class"])
 
@@ -26,10 +26,11 @@ async def get_report(
     service: ServiceParameter,
     output_format: Annotated[Literal["html", "json"], Query(alias="format")] = "html",
     hide_names: bool = False,
+    now: NowParameter = None,
     course: CourseParameter = DEFAULT_COURSE,
 ) -> Response:
     """The page of `whykt report`, or its findings as JSON."""
-    job = await run_in_threadpool(service.report, course, hide_names)
+    job = await run_in_threadpool(service.report, course, hide_names, now and now.isoformat())
     report = await wrap_future(job)
     return Response(report[output_format], media_type=_MEDIA_TYPES[output_format])
 

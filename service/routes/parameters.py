@@ -1,5 +1,6 @@
 """The parameters that routes share. Ids go in the query, where they may hold any character."""
 
+from datetime import date, datetime
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -25,6 +26,10 @@ StudentParameter = Annotated[
     QueryId, AfterValidator(to_half_width), Query(openapi_examples={"ann": {"value": "ann"}})
 ]
 ExerciseParameter = Annotated[QueryId, Query(openapi_examples={"q1": {"value": "q1"}})]
+NowParameter = Annotated[
+    datetime | date | None,
+    Query(description="Mastery fades up to this date. By default, the student's latest answer."),
+]
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

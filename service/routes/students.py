@@ -22,6 +22,7 @@ from .parameters import (
     DEFAULT_COURSE,
     CourseParameter,
     ExerciseParameter,
+    NowParameter,
     ServiceParameter,
     StudentParameter,
 )
@@ -48,10 +49,13 @@ def get_prediction(
 
 @tracing_router.get("/mastery", response_model=MasteryResponse)
 def get_mastery(
-    service: ServiceParameter, student: StudentParameter, course: CourseParameter = DEFAULT_COURSE
+    service: ServiceParameter,
+    student: StudentParameter,
+    now: NowParameter = None,
+    course: CourseParameter = DEFAULT_COURSE,
 ) -> Any:
     """The knowledge state, for each concept that the student has met."""
-    return service.mastery(course, student)
+    return service.mastery(course, student, now)
 
 
 @tracing_router.get("/recommendations", response_model=RecommendationsResponse)
@@ -74,10 +78,15 @@ def _start_trace(
     service: ServiceParameter,
     student: StudentParameter,
     exercise: Annotated[QueryId | None, Query()] = None,
+    rate: Annotated[
+        list[QueryId] | None,
+        Query(description="A teacher's correction, as Ratios=good. Repeatable."),
+    ] = None,
+    now: NowParameter = None,
     course: CourseParameter = DEFAULT_COURSE,
 ) -> Iterable[TraceEvent]:
     """A dependency runs before the stream begins, so its refusal can still be a 4xx."""
-    return service.explain(course, student, exercise)
+    return service.explain(course, student, exercise, rate=rate, now=now)
 
 
 @tracing_router.get("/trace", response_class=EventSourceResponse)

@@ -8,22 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...models.mastery.tag_test import NO_USE
+from ...models.sittings import occasions
 from ...records import Log
 from ...utils.progress import progress
 from ..calibration import HeldOutAccuracy
 from ..class_analysis import ClassAnalysis
-from ..classwork import credit, group_means, last_positions, occasions
+from ..classwork import group_means, last_positions
 from ..item_analysis import ItemAnalysis
 from ..period_change import format_day
 from ..significance import MIN_STUDENTS
-from ..topic_analysis import MIN_EVIDENCE
 from .handouts import handout
 from .names import labels
 from .next_steps import NextSteps
 from .student_pages import StudentPages, percentages
 from .templating import packed, render, scripts
 
-_LEVELS = ["good", "fair", "fail"]
+_LEVELS = ["good", "fair", "fail", "unknown"]
 _MAX_TOPICS = 100  # in the map of mastery
 _MAX_EXERCISES = 60  # for there to be a map of scores
 _MAX_ROWS = 500  # in the table of exercises
@@ -31,7 +32,7 @@ _MAX_ROWS = 500  # in the table of exercises
 
 @dataclass(frozen=True, eq=False)
 class ClassPage:
-    """Renders the report. `state` and `track` are the `ClassMasteryFilter`'s tables of `log`."""
+    """Renders the report. `state` and `track` are the `KnowledgeFilter`'s tables of `log`."""
 
     log: Log
     state: pd.DataFrame
@@ -79,6 +80,7 @@ class ClassPage:
             credits=log.reading.credits,
             tagged=any(concept.tagged for concept in log.bank.concepts),
             one_occasion=occasions(log)[-1] + 1 == len(log.students),
+            no_use=NO_USE,
             fewest=MIN_STUDENTS,
             rows=self._rows(),
             data=self._data(),
@@ -105,24 +107,26 @@ class ClassPage:
         results = {bank.concept_codes[each.topic]: each.score for each in self.analysis.topics}
         return {
             "names": list(self.names.values()),
-            "overall": percentages(group_means(log.student, credit(log), len(log.students))),
+            "overall": percentages(group_means(log.student, log.credit, len(log.students))),
             "topics": [concept.name for concept in bank.concepts],
             "mapTopics": [[t, round(100 * s)] for t, s in results.items() if t in common],
             "exercises": [[each.id, each.text, each.quiz] for each in bank],
             "states": packed(list(self._states(topic))),
             "scores": self._scores(),
-            "levels": [each.title() for each in _LEVELS] if self.analysis.tells_apart else None,
-            "thin": MIN_EVIDENCE,
+            "levels": [each.title() for each in _LEVELS[:-1]]
+            if self.analysis.tells_apart
+            else None,
             "passMark": round(100 * (log.reading.pass_mark or 0)),
         }
 
     def _states(self, topic: np.ndarray) -> Iterator[list[list[int]]]:
-        """By student, in columns: topic, answers, score, mastery, low, high, and any level."""
+        """By student: topic, answers, score, mastery, low, high, too early, and any level."""
         state = self.state
         columns = [topic, state["answers"]]
         columns += [percentages(state[name]) for name in ("score", "mastery", "low", "high")]
-        if self.analysis.tells_apart:
-            columns.append(state["level"].map(_LEVELS.index))
+        levels = state["level"].map(_LEVELS.index)
+        too_early = levels == _LEVELS.index("unknown")
+        columns += [too_early, levels] if self.analysis.tells_apart else [too_early]
         starts = np.flatnonzero(state["student"].ne(state["student"].shift()))
         return (part.tolist() for part in np.split(np.array(columns), starts[1:], axis=1))
 
@@ -134,10 +138,10 @@ class ClassPage:
             return None
         cells = log.student.astype(np.int64) * len(asked) + column
         latest = last_positions(cells, len(log.students) * len(asked))
-        scores = np.append(percentages(credit(log)), -1)[latest].reshape(-1, len(asked))
+        scores = np.append(percentages(log.credit), -1)[latest].reshape(-1, len(asked))
         return {"exercises": asked.tolist(), "rows": scores.tolist()}
 
     def _pages(self) -> Iterator[str]:
-        pages = StudentPages(self.log, self.track, self.analysis.tells_apart)
+        pages = StudentPages(self.log, self.track, self.state, self.analysis.tells_apart)
         for code, page in enumerate(self.handouts.values()):
             yield packed(pages.page(code, self.next_steps[code]) | {"handout": page})

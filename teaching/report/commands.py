@@ -11,16 +11,19 @@ from ...graph.cluster import Workers
 from ...graph.estimate import Approval
 from ...graph.held_out import CohortModels, HeldOutModels
 from ...graph.settings import ExplainOptions, Settings
+from ...models import KnowledgeFilter
+from ...models.sittings import is_one_test
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.export import write_csv_for_excel
+from ...records.moments import Moment, epoch_seconds_of
 from ...retrieval import Cohort
 from ...utils.errors import unknown
 from ...utils.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class
-from ..classwork import classwork, is_one_test
-from ..mastery_filter import ClassMasteryFilter
+from ..classwork import classwork
+from ..period_change import format_day
 from .class_page import ClassPage
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
 from .names import KEY_FILE, aliases_in, by_name, extended_key, hidden, key_path, read_key
@@ -51,6 +54,7 @@ def class_report(
     title: str | None = None,
     handouts: FilePath | None = None,
     hide_names: bool = False,
+    now: Moment | None = None,
     avoid: Sequence[str] = (),
     force: bool = False,
     approve: Approval | None = None,
@@ -65,6 +69,7 @@ def class_report(
         title: The heading. By default it names the input.
         handouts: A folder for a page for each student.
         hide_names: Number the students, and keep the key in a file beside the page.
+        now: The date up to which mastery fades. By default that of each student's latest answer.
         avoid: Exercises to set as practice only if there is no other.
         force: Allows replacing files that whykt did not write for the same purpose.
         approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
@@ -98,7 +103,7 @@ def class_report(
         outputs += [(path, HANDOUT) for path in (*files.values(), Path(handouts, EVERYONE))]
     check_outputs(*outputs, force=force, inputs=read.reading.paths)
 
-    report = _render(read, shown, chosen, title, avoid, approve, beside=out)
+    report = _render(read, shown, chosen, title, now, avoid, approve, beside=out)
     if key is not None and key_file:
         write_csv_for_excel(key, key_file)
     write_text(report.html, out)
@@ -113,13 +118,14 @@ def render_report(
     *,
     title: str | None = None,
     numbers: Mapping[str, int] | None = None,
+    now: Moment | None = None,
     avoid: Sequence[str] = (),
     **options: Unpack[ExplainOptions],
 ) -> RenderedReport:
     """The page and the findings of `class_report`, without their files.
 
     Args:
-        log: As for `class_report`, and so are `title`, `avoid` and `options`.
+        log: As for `class_report`, and so are `title`, `now`, `avoid` and `options`.
         numbers: Hides the names, and gives the number to show for each student's id.
 
     Example:
@@ -129,7 +135,7 @@ def render_report(
     shown = read = read_log(log)
     if numbers is not None:
         shown = hidden(read, {student: f"Student {n}" for student, n in numbers.items()})
-    return _render(read, shown, _settings(options), title, avoid)
+    return _render(read, shown, _settings(options), title, now, avoid)
 
 
 def demo_report(out: FilePath | None = None, *, force: bool = False) -> dict[str, Any]:
@@ -150,25 +156,27 @@ def _render(
     shown: Log,
     chosen: Settings,
     title: str | None,
+    now: Moment | None,
     avoid: Sequence[str] = (),
     approve: Approval | None = None,
     beside: Path | None = None,
 ) -> RenderedReport:
     """`shown` is `read`, or the same with hidden names. A sheet to tag goes `beside` that path."""
     work, hide_names = by_name(classwork(shown)), shown is not read
-    tracker = ClassMasteryFilter().fit(work)
-    tracer = _tracer(work, read, shown, tracker, chosen)
+    today = None if now is None else epoch_seconds_of(now, work)
+    tracer, filter = _tracer(work, read, shown, chosen)
     scored = held_out_accuracy(without_texts(read), model=chosen.model, seed=chosen.seed)
-    state = tracker.state(work)
-    found = analyse_class(work, state)
-    ahead, stopped = next_steps(tracer, [*found.suspect_keys, *avoid], approve)
-    document = ClassPage(work, state, tracker.track(work), found, ahead)
+    state = filter.state(work, today)
+    found = analyse_class(work, state, filter.tags_help)
+    ahead, stopped = next_steps(tracer, filter, today, [*found.suspect_keys, *avoid], approve)
+    document = ClassPage(work, state, filter.track(work), found, ahead)
     sheet = beside and write_tag_sheet(read.bank, beside)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
         "llm": tracer.chat.name if tracer.chat else None,
         "llm_failures": sum(bool(each.failures) for each in ahead),
         "stopped": stopped,
+        "now": today and format_day(today),
         "untagged": sum(not each.concepts for each in read.bank),
         "one_test": is_one_test(read),
     }
@@ -185,20 +193,18 @@ def _render(
     return RenderedReport(html, findings, document)
 
 
-def _tracer(
-    work: Log, read: Log, shown: Log, tracker: ClassMasteryFilter, chosen: Settings
-) -> Tracer:
+def _tracer(work: Log, read: Log, shown: Log, chosen: Settings) -> tuple[Tracer, KnowledgeFilter]:
     """For the students of `work`. Their models are fitted by their real ids, which folds go by."""
     real_ids = dict(zip(shown.students, read.students, strict=True))
     held_out, cohort = HeldOutModels.of_class(without_texts(classwork(read)), chosen), Cohort(work)
 
-    def models(student: str) -> CohortModels:
+    def models(student: str, _: bool) -> CohortModels:
         others = cohort.without(work.student_code(student))
-        return CohortModels(held_out.model_for(real_ids[student]), tracker, others)
+        return CohortModels(held_out.model_for(real_ids[student]), held_out.class_filter, others)
 
     tracer = Tracer(work, models=models, **vars(chosen))  # which checks the settings before any fit
     held_out.fit_all(Workers())
-    return tracer
+    return tracer, held_out.class_filter
 
 
 def _settings(given: Mapping[str, Any]) -> Settings:

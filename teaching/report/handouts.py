@@ -10,8 +10,6 @@ import pandas as pd
 
 from ...records import Exercise, Log
 from ...utils.output import FileKind, write_text
-from ..classwork import credit
-from ..topic_analysis import MIN_EVIDENCE
 from .templating import render
 
 EVERYONE = "print-all.html"
@@ -26,8 +24,8 @@ def handout(
     name: str, own: Log, state: pd.DataFrame, practice: Sequence[Exercise], levels: bool
 ) -> str:
     """The HTML of one handout's body, from one student's log and rows of the filter's state."""
-    score, scores = credit(own), state["score"].to_numpy()
-    thin = state["answers"].to_numpy() < MIN_EVIDENCE
+    score, scores = own.credit, state["mastery" if levels else "score"].to_numpy()
+    thin = state["level"].to_numpy() == "unknown"
     order = np.lexsort((scores.round(9), thin))
     if len(order) > _TOPICS:  # the lowest, and the two highest
         best = order[: max((~thin).sum(), _TOPICS)][-2:]

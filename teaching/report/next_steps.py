@@ -9,12 +9,13 @@ from ...graph import Tracer
 from ...graph.commands import WithinBudget
 from ...graph.estimate import Approval, ask_approval
 from ...graph.state import TraceRequest
-from ...models import Predictor
+from ...models import KnowledgeFilter, Predictor
 from ...nodes import Claim, Prediction
 from ...nodes.analyse import analyse
+from ...nodes.corrections import state_factors
 from ...nodes.explain import planned_claims
 from ...nodes.observe import observe
-from ...nodes.predict import predictions
+from ...nodes.predict import predictions, with_factors
 from ...records import Bank, Log, Queries
 from ...utils.progress import progress
 from ..recommender import Recommendation, Recommender
@@ -40,7 +41,11 @@ def without_texts(log: Log) -> Log:
 
 
 def next_steps(
-    tracer: Tracer, avoid: list[str], approve: Approval | None
+    tracer: Tracer,
+    filter: KnowledgeFilter,
+    now: float | None,
+    avoid: list[str],
+    approve: Approval | None,
 ) -> tuple[list[NextSteps], str | None]:
     """Each student's next steps, in order, and why the LLM stopped, if its budget ran out.
 
@@ -48,12 +53,13 @@ def next_steps(
     """
     log = tracer.log
     models = list(map(tracer.model_for, log.students))
-    recommenders = {model: Recommender(log, model, avoid=avoid) for model in set(models)}
+    recommender = Recommender(log, None, now, avoid, filter)
     practice, requests = list[list[Recommendation]](), list[TraceRequest]()
     for student, model in zip(progress(log.students, "Choosing practice"), models, strict=True):
-        first, *others = recommenders[model].recommend(student)
+        recommender.model = model
+        first, *others = recommender.recommend(student)
         practice.append([first, *(each for each in others if not each.full_marks)])
-        requests.append({"student": student, "exercise": first.exercise.id})
+        requests.append({"student": student, "exercise": first.exercise.id, "now": now})
     ask_approval(approve, tracer, requests)
     traces = WithinBudget(tracer.run_many(requests) if tracer.chat else ())
     found = [
@@ -62,7 +68,7 @@ def next_steps(
     ]
     predicted = _predictions(tracer, models, [own[0].exercise.id for own in practice])
     found += [
-        NextSteps(practice[s], predicted[s], _from_templates(tracer, requests[s], predicted[s]))
+        NextSteps(practice[s], *_from_templates(tracer, requests[s], predicted[s]))
         for s in progress(range(len(found), len(requests)), "Explaining")
     ]
     return found, traces.stopped
@@ -74,7 +80,7 @@ def _predictions(
     """By student, from one call of each model."""
     log, found = tracer.log, dict[int, Prediction]()
     codes = np.array([log.bank.codes[each] for each in targets], log.exercise.dtype)
-    queries = Queries(log, np.arange(len(codes)), log.lengths, codes, np.full(len(codes), np.nan))
+    queries = Queries.at_ends(log, np.arange(len(codes)), codes)
     for model in set(models):
         own = np.flatnonzero([each is model for each in models])
         made = predictions(tracer.task, model, queries.take(own))
@@ -82,10 +88,14 @@ def _predictions(
     return found
 
 
-def _from_templates(tracer: Tracer, request: TraceRequest, prediction: Prediction) -> list[Claim]:
+def _from_templates(
+    tracer: Tracer, request: TraceRequest, prediction: Prediction
+) -> tuple[Prediction, list[Claim]]:
     """What explain says with no LLM, around a prediction that was made in bulk."""
     context = tracer.context(tracer.first_state(request), bulk=True)
-    state: Any = {**context.state, "prediction": prediction}
+    state: Any = dict(context.state)
     for node in (observe, analyse):
         state |= node(state, context)
-    return planned_claims(state, context)
+    factors = state_factors(state, context)[1]
+    state["prediction"] = with_factors(prediction, factors, state["target"].exercise, context.task)
+    return state["prediction"], planned_claims(state, context)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...models.sittings import occasions
 from ...nodes import Claim
 from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Exercise, Log
 from ...utils.arrays import Floats, Ints
-from ..classwork import credit, occasions
-from ..mastery_filter import occasion_estimates
+from ..mastery import mastery_points
 from .next_steps import NextSteps
 
 
@@ -26,15 +26,15 @@ def percentages(shares: Floats | pd.Series) -> list[int]:
 
 
 class StudentPages:
-    """Builds the pages from a log and its `ClassMasteryFilter.track`. `levels` shows levels."""
+    """Builds the pages from a log and the mastery filter's tables of it. `levels` shows levels."""
 
-    def __init__(self, log: Log, track: pd.DataFrame, levels: bool) -> None:
+    def __init__(self, log: Log, track: pd.DataFrame, state: pd.DataFrame, levels: bool) -> None:
         self.log, self.levels, self._occasion = log, levels, occasions(log)
-        self._score = percentages(credit(log))
+        self._score = percentages(log.credit)
         self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
         self._level_before = track["level_before"].tolist()
         self._expected = track["expected"].tolist()
-        points = occasion_estimates(log, track)
+        points = mastery_points(log, track, state, closed=False)
         self._point_row = points["row"].to_numpy()
         topic = points["concept"].map(log.bank.concept_codes).to_numpy()
         estimates = (percentages(points[name]) for name in ("mastery", "low", "high"))
@@ -48,7 +48,7 @@ class StudentPages:
             written.get(each.record, each) for each in self._interpretations(student)
         ]
         points = self._points[:, slice(*np.searchsorted(self._point_row, [first, end]))]
-        misleading = self._misleading_topics(steps.practice[0].exercise, end - 1)
+        misleading = self._misleading_topics(steps.practice[0].exercise)
         days = np.nan_to_num(log.time[first:end] // 86_400, nan=-1).astype(int)
         return {
             "exercise": log.exercise[first:end].tolist(),
@@ -64,12 +64,11 @@ class StudentPages:
             "failures": steps.failures,
         }
 
-    def _misleading_topics(self, target: Exercise, last: int) -> set[str]:
+    def _misleading_topics(self, target: Exercise) -> set[str]:
         """The kinds of claim to leave out: hidden levels, and those that would misread a quiz."""
         misleads = {
             "state": not self.levels,
             "concepts": target.concepts == (target.quiz,),
-            "overall": self.log.bank[self.log.exercise[last]].sitting,  # it counts the last five
         }
         return {topic for topic, applies in misleads.items() if applies}
 

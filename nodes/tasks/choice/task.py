@@ -71,6 +71,12 @@ class MultipleChoice(Task[Value]):
         mixed = [p ** (1 - weight) * llm.get(option, LEAST) ** weight for option, p in own.items()]
         return _normalised(dict(zip(own, mixed, strict=True)), own)
 
+    def shift(self, value: Value, log_odds: float) -> Value:
+        key, odds = getattr(value, "key", None), math.exp(log_odds)
+        return _normalised(
+            {each: p * odds if each == key else p for each, p in value.items()}, value
+        )
+
     def ask(self, llm: LLMQuestion, target: Exercise, own: Value | None) -> Value | None:
         options = named(own or {})
         letters = {each.casefold() for each in options if len(each) == 1 and each.isalpha()}

@@ -25,8 +25,8 @@ const packedStates = await unzip(data.states).json();
 function statesOf(student) {
   const [topics, ...columns] = packedStates[student];
   return topics.map((topic, n) => {
-    const [answers, score, mastery, low, high, level] = columns.map((column) => column[n]);
-    return { topic, answers, score, mastery, low, high, level, thin: answers < data.thin };
+    const [answers, score, mastery, low, high, thin, level] = columns.map((column) => column[n]);
+    return { topic, answers, score, mastery, low, high, thin, level };
   });
 }
 

@@ -14,7 +14,7 @@ function topicCell(state) {
   const record = `scored ${state.score}% on ${counted(state.answers, "answer")}`;
   const value = data.levels ? state.mastery : state.score;
   if (state.thin) {
-    return { value, text: `${value}?`, attributes: { class: "thin", title: `Thin evidence: ${record}` } };
+    return { value, text: `${value}?`, attributes: { class: "thin", title: `Too early to say: ${record}` } };
   }
   if (!data.levels) return scoreCell(value, record);
   const title = `${data.levels[state.level]}: likely ${state.low}% to ${state.high}%; ${record}`;
@@ -32,9 +32,9 @@ const topicView = {
   },
   legend: () => [
     data.levels ? data.levels.map((name, n) => chip(`level${n}`, name)) : scoreLegend(),
-    chip("thin", `? Under ${data.thin} answers`),
+    chip("thin", "? Too early to say"),
     chip("unknown", "– No answer"),
-    data.levels && el("span", { class: "quiet" }, "Mastery is the score to expect on the topic's exercises."),
+    data.levels && el("span", { class: "quiet" }, "Mastery is the chance on a typical exercise that needs this topic alone."),
   ],
 };
 
