@@ -19,11 +19,12 @@ from whykt.records import Answer, Exercise
 from whykt.records.exercise import TestCase
 from whykt.records.verdicts import PASSED, Verdicts
 
+# Each has one variable. With more, the library's own score depends on the process's hash seed.
 PROGRAMS = {
-    "c": "#include <stdio.h>\nint main() { int a = 1; int b = a + 2; return a + b; }",
-    "cpp": "#include <iostream>\nint main() { int a = 1; int b = a + 2; std::cout << b; }",
-    "java": "public int f(int a) { int b = a + 2; return a + b; }",
-    "python": "def f(a):\n    b = a + 2\n    return a + b",
+    "c": "#include <stdio.h>\nint main() { int a = 1; a = a + 2; return a; }",
+    "cpp": "#include <iostream>\nint main() { int a = 1; a = a + 2; return a; }",
+    "java": "public int f(int a) { a = a + 2; return a; }",
+    "python": "def f(a):\n    a = a + 2\n    return a",
 }
 PROBLEM = Exercise("p", tests=(TestCase("t1"), TestCase("t2")))
 GUESS = Program("a a b", 0.1, 0.9, {"t1": 0.8, "t2": 0.4}, "a guess")

@@ -1,0 +1,1 @@
+"""Annotating a bank of exercises: topics, facility and misconceptions."""
