@@ -1,0 +1,119 @@
+"""Names for groups of texts, from the phrases that set each group apart."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, groupby
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from ...retrieval.index import ExerciseIndex
+from ...utils.arrays import Floats, Ints
+from .similarity import CJK, embed, tokens, unit_rows
+
+_CANDIDATES = 12  # for each group
+_MARKUP = re.compile(r"\\[a-zA-Z]+|</?[a-z][^<>]*>|&\w+;|https?://\S+|[a-zA-Z0-9]+_[a-zA-Z0-9-]+")
+_PIECE = re.compile(rf"[{CJK}]+|[^\W_{CJK}]+(?:-[^\W_{CJK}]+)*|\S")
+_UNSPACED = re.compile(f"[{CJK}]")
+_STOP_WORDS = ENGLISH_STOP_WORDS | frozenset(
+    "answer assume based best calculate choose consider correct correctly does false follow "  # noqa: SIM905
+    "following follows given incorrect let question result statement statements suppose true use "
+    "used using write".split()
+)
+_CHINESE_STOP_WORDS = re.compile(
+    "下列|以下|下面|如下|如图|下图|多少|什么|哪些|正确|错误|说法|选项|关于|属于|可以|已知|如果|那么|"
+    "一共|一个|[的了是在和与或有这那哪个每把被从请问吗呢也都就又为其]"
+)
+
+
+def name_groups(
+    texts: Sequence[str],
+    embeddings: Floats,
+    groups: Sequence[Ints],
+    index: ExerciseIndex,
+    taken: Iterable[str] = (),
+) -> list[str]:
+    """A distinct name for each group of positions in `texts`, or "Topic 1" if it has no phrase.
+
+    A name is common in its group, rare outside it, and close to the group in meaning.
+    """
+    phrases, spellings = _phrases_of(texts if embeddings.any() else [""] * len(texts))
+    in_bank = Counter(phrase for found in phrases for phrase in found)
+    candidates = [_candidates([phrases[row] for row in group], in_bank) for group in groups]
+    embed([phrase for found in candidates for phrase in found], index)  # in one batch
+    used = {tuple(tokens(name)) for name in taken}
+    names: list[str] = []
+    for group, scores in zip(groups, candidates, strict=True):
+        if scores:
+            centre = unit_rows(embeddings[group].mean(axis=0, keepdims=True))[0]
+            closeness = np.maximum(embed(list(scores), index) @ centre, 0.01)
+            scores = dict(zip(scores, closeness * list(scores.values()), strict=True))
+        ranked = [spellings[each] for each in sorted(scores, key=scores.__getitem__, reverse=True)]
+        name = next(each for each in _then_numbered(ranked) if tuple(tokens(each)) not in used)
+        used.add(tuple(tokens(name)))
+        names.append(name[0].upper() + name[1:])
+    return names
+
+
+def _then_numbered(names: list[str]) -> Iterator[str]:
+    yield from names
+    yield from (f"Topic {number}" for number in count(1))
+
+
+def _candidates(group: list[set[str]], in_bank: Counter[str]) -> dict[str, float]:
+    """The phrases that best tell the group from the rest, by F1, with a bonus for length."""
+    in_group = Counter(phrase for found in group for phrase in found)
+    scores = {
+        phrase: 2 * number / (len(group) + in_bank[phrase]) * _length(phrase) ** 0.5
+        for phrase, number in sorted(in_group.items())
+        if number > 1
+    }
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
+    return {phrase: scores[phrase] for phrase in best}
+
+
+def _length(phrase: str) -> float:
+    """In words, of which Chinese has about one for two characters."""
+    return len(phrase) / 2 if _UNSPACED.match(phrase) else len(phrase.split())
+
+
+def _phrases_of(texts: Sequence[str]) -> tuple[list[set[str]], dict[str, str]]:
+    """Each text's phrases in lower case, and each phrase's commonest spelling.
+
+    A phrase that always has the same word before it, or after it, is only part of one.
+    """
+    found = [list(_ngrams(text)) for text in texts]
+    counts = Counter(phrase for each in found for phrase, _, _ in each)
+    before, after = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    spellings: dict[str, str] = {}
+    for spelling, _ in counts.most_common():
+        spellings.setdefault(spelling.lower(), spelling)
+    in_all = Counter(phrase.lower() for phrase in counts.elements())
+    for phrase, left, right in (ngram for each in found for ngram in each):
+        if in_all[phrase.lower()] > 1:
+            before[phrase.lower()].add(left)
+            after[phrase.lower()].add(right)
+    whole = {p for p in before if all(len(s) > 1 or "" in s for s in (before[p], after[p]))}
+    return [{phrase.lower() for phrase, _, _ in each} & whole for each in found], spellings
+
+
+def _ngrams(text: str) -> Iterator[tuple[str, str, str]]:
+    """Phrases with no stop word or symbol in them, each with the word before and after it."""
+    text = _MARKUP.sub(".", unicodedata.normalize("NFKC", text))
+    pieces: list[str] = _PIECE.findall(_CHINESE_STOP_WORDS.sub(".", text))
+    runs = [(list(piece), "", range(2, 7)) for piece in pieces if _UNSPACED.match(piece)]
+    runs += [(list(run), " ", range(1, 4)) for word, run in groupby(pieces, _is_word) if word]
+    for run, separator, sizes in runs:
+        padded = ["", *(each.lower() for each in run), ""]
+        for size in sizes:
+            for start in range(len(run) - size + 1):
+                phrase = separator.join(run[start : start + size])
+                yield phrase, padded[start], padded[start + size + 1]
+
+
+def _is_word(piece: str) -> bool:
+    letters = sum(map(str.isalpha, piece))
+    is_content = piece.lower() not in _STOP_WORDS and not _UNSPACED.match(piece)
+    return is_content and len(piece) > 2 and letters > 1

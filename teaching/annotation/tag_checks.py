@@ -1,0 +1,139 @@
+"""Checks of a bank's tags: names that are nearly the same, and exercises under the wrong topic."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ...records import Log
+from ...retrieval.embedder import DEFAULT_EMBEDDER
+from ...retrieval.index import ExerciseIndex
+from ...utils.arrays import Floats
+from .similarity import ExerciseVectors, Tags, tokens
+
+_FEWEST_EXERCISES = 3  # that show what a topic is like
+_POOR_FIT = 0.25  # as a share of the fit to the better topic
+_GOOD_FIT = 0.75  # as a share of the mean fit of that topic's own exercises
+_LEAST_SIMILARITY = 0.2
+_SHORTEST_TYPO = 6  # letters; shorter words one letter apart are usually different words
+_IGNORED = frozenset(["the", "and", "of", *"&-–—:,.()/'’\"、。"])
+_TWO_PARTS = re.compile(r"[:,(：，（&]| (?:[-–—]|of|and) ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """An exercise that fits its topic in neither text nor answers.
+
+    Attributes:
+        exercise: Its id.
+        topic: Its topic, or the closest of them if it has several.
+        better: The topic that it fits.
+    """
+
+    exercise: str
+    topic: str
+    better: str
+
+
+@dataclass(frozen=True)
+class TagFindings:
+    """What a teacher should look at in a bank's tags.
+
+    Attributes:
+        near_duplicates: Pairs of names for what seems one topic, the more used name first.
+        misfits: The exercises that seem wrongly tagged, in the bank's order.
+    """
+
+    near_duplicates: list[tuple[str, str]]
+    misfits: list[Misfit]
+
+
+def check_tags(log: Log, embedder: str = DEFAULT_EMBEDDER) -> TagFindings:
+    """Find the tags that are probably mistakes.
+
+    Args:
+        log: The bank, with or without texts and answers.
+        embedder: The hub name or folder of a sentence-transformer.
+    """
+    uses = Counter(name for exercise in log.bank for name in exercise.concepts)
+    duplicates = _near_duplicates(uses)
+    if sum(count >= _FEWEST_EXERCISES for count in uses.values()) < 2:
+        return TagFindings(duplicates, [])
+    misfits = [
+        misfit
+        for misfit in _misfits(ExerciseVectors.of(log, ExerciseIndex(embedder)))
+        if not {(misfit.topic, misfit.better), (misfit.better, misfit.topic)} & set(duplicates)
+    ]
+    return TagFindings(duplicates, sorted(misfits, key=lambda m: log.bank.codes[m.exercise]))
+
+
+def _near_duplicates(uses: Counter[str]) -> list[tuple[str, str]]:
+    """Names that differ in case, punctuation, plurals, the order of two parts, or one typo."""
+    names = sorted(uses, key=lambda name: (-uses[name], name))
+    by_key = defaultdict[str, set[int]](set)
+    for rank, name in enumerate(names):
+        for parts in (split := _TWO_PARTS.split(name, maxsplit=1), split[::-1]):
+            by_key[_key(_words(" ".join(parts)))].add(rank)
+    by_key.pop("", None)
+    pairs = {pair for ranks in by_key.values() for pair in combinations(sorted(ranks), 2)}
+    for rank, name in enumerate(names):
+        for typo in _typos(_words(name)):
+            pairs |= {(min(rank, other), max(rank, other)) for other in by_key.get(typo, ())}
+    return [(names[first], names[second]) for first, second in sorted(pairs) if first != second]
+
+
+def _words(name: str) -> list[str]:
+    spelt = (re.sub("(?<=...[iy])z(?=[aei])", "s", token) for token in tokens(name))
+    return [word for word in spelt if word not in _IGNORED]
+
+
+def _key(words: list[str]) -> str:
+    """The words without spaces, except that 1.2 stays apart from 12."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
+
+
+def _typos(words: list[str]) -> Iterator[str]:
+    """The keys with a letter dropped or two swapped, within a long word.
+
+    A changed letter, or a first one, more often makes another word: alkane and alkene.
+    """
+    for place, word in enumerate(words):
+        if len(word) >= _SHORTEST_TYPO and word.isalpha():
+            for at in range(1, len(word) - 1):
+                for middle in (word[at + 1], word[at + 1] + word[at]):
+                    typo = word[:at] + middle + word[at + 2 :]
+                    yield _key([*words[:place], typo, *words[place + 1 :]])
+
+
+def _misfits(vectors: ExerciseVectors) -> Iterator[Misfit]:
+    tags = Tags.of(vectors.exercises)
+    sizes = tags.matrix.sum(axis=0)
+    combined = _fit(vectors.combined, tags)
+    views = [(view.any(axis=1), _fit(view, tags)) for view in (vectors.text, vectors.answers)]
+    typical = (tags.matrix * combined).sum(axis=0) / sizes
+    enough = np.maximum(_GOOD_FIT * typical, _LEAST_SIMILARITY)
+    mentions = tags.mentions(vectors.exercises)
+    for row, own in enumerate(np.split(tags.matrix.indices, tags.matrix.indptr[1:-1])):
+        if not len(own) or sizes[own].max() < _FEWEST_EXERCISES or mentions[row, own].max() > 0.9:
+            continue
+        fits = np.flatnonzero((combined[row] > enough) & (sizes >= _FEWEST_EXERCISES))
+        if not len(fits):
+            continue
+        topic, better = own[combined[row, own].argmax()], fits[combined[row, fits].argmax()]
+        evidence = [fit[row] for present, fit in views if present[row]]
+        if all(max(fit[own].max(), 0) < _POOR_FIT * fit[better] for fit in evidence):
+            yield Misfit(vectors.exercises[row].id, tags.names[topic], tags.names[better])
+
+
+def _fit(vectors: Floats, tags: Tags) -> Floats:
+    """Exercises by topics: the mean similarity to the topic's other exercises."""
+    sizes = tags.matrix.sum(axis=0)
+    sums = vectors @ (vectors.T @ tags.matrix)
+    means = sums / sizes
+    rows, own = tags.matrix.nonzero()
+    others = sums[rows, own] - (vectors**2).sum(axis=1)[rows]
+    means[rows, own] = others / np.maximum(sizes[own] - 1, 1)
+    return means
