@@ -149,10 +149,11 @@ class RaschModel:
 
 
 def effective_students(cohort: Log) -> float:
-    """Their number, where one with few right answers or few wrong ones counts for less."""
+    """Their number, where one whose answers are nearly all right, or all wrong, counts for less."""
     right = np.bincount(cohort.student, cohort.correct, len(cohort.students))
     rarer = np.minimum(right, cohort.lengths - right)
-    return float(np.minimum((rarer + 1) / (_WHOLE_STUDENT + 1), 1).sum())
+    enough = np.minimum(cohort.lengths / 4, _WHOLE_STUDENT)
+    return float(np.minimum((rarer + 1) / (enough + 1), 1).sum())
 
 
 def credibility(students: float, half: float = 5) -> float:

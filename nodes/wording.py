@@ -1,7 +1,7 @@
 """The evidence model's own explanation: every sentence is read off the records."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..models.choice.options import listed_options
@@ -31,11 +31,8 @@ def background(
     return [
         _concepts(observation, target),
         *(_record(observation, target, shot) for shot in related(observation, target)),
-        *map(
-            partial(_state, observation, knowledge),
-            observation.concepts,
-            observation.needed(knowledge),
-        ),
+        *map(partial(_state, observation), observation.concepts, observation.needed(knowledge)),
+        *(claim for each in observation.needed(knowledge) for claim in _at_odds(knowledge, each)),
         *_overall(observation),
         *_others(observation),
     ]
@@ -83,12 +80,7 @@ def _record(observation: Observation, target: Exercise, shot: Answer) -> Claim:
     )
 
 
-def _state(
-    observation: Observation,
-    knowledge: Sequence[ConceptState],
-    concept: Concept,
-    state: ConceptState,
-) -> Claim:
+def _state(observation: Observation, concept: Concept, state: ConceptState) -> Claim:
     name = f'"{concept.name}"' if concept.tagged else "This exercise"
     shown = " shown" if observation.limited else ""
     parts = [f"{word} in {cited(numbers)}" for word, numbers in _by_outcome(state) if numbers]
@@ -106,7 +98,6 @@ def _state(
         sentence = (
             f"{name} is rated {state.level}, with mastery {percent(state.mastery)}: {record}."
         )
-        sentence += _at_odds(knowledge, state, state.mastery)
     basis = basis if parts else ""
     return Claim("state", sentence, concept=state.concept, level=state.level, basis=basis)
 
@@ -119,22 +110,26 @@ def _correction(state: ConceptState) -> str:
     return f"as later answers outweigh {who}'s rating of {state.rating}; {alone}"
 
 
-def _at_odds(knowledge: Sequence[ConceptState], state: ConceptState, mastery: float) -> str:
+def _at_odds(knowledge: Sequence[ConceptState], state: ConceptState) -> Iterator[Claim]:
     """Why the level is not what the concept's own answers seem to say, if it isn't."""
-    excess = mastery - len(state.right) / len(state.records)
-    if excess > _LARGE_GAP:
-        failed = [each for each in knowledge if each.level == "fail" and each is not state]
-        shared = {each.concept: set(each.wrong).intersection(state.wrong) for each in failed}
-        if (blamed := len(set[int]().union(*shared.values()))) > len(state.wrong) / 2:
-            names = sorted(filter(shared.get, shared), key=lambda name: -len(shared[name]))
-            others = listed([f'"{name}"' for name in names[:_RELATED]], "or")
-            more = " or the like" if len(names) > _RELATED else ""
-            return f" {blamed} of the wrong ones also needed {others}{more}, rated fail."
-    if abs(excess) > _LARGE_GAP and len(state.records) < 4:
-        return " With so few answers, that rests more on the overall record and the difficulty."
-    if state.level == "fair" and mastery >= GOOD:
-        return " It takes right answers to different exercises to be rated good."
-    return ""
+    if state.mastery is None or not state.records or state.level == "unknown" or state.rating:
+        return
+    name, excess = f'"{state.concept}"', state.mastery - len(state.right) / len(state.records)
+    failed = [each for each in knowledge if each.level == "fail" and each is not state]
+    shared = {each.concept: set(each.wrong).intersection(state.wrong) for each in failed}
+    blamed = len(set[int]().union(*shared.values()))
+    if excess > _LARGE_GAP and blamed > len(state.wrong) / 2:
+        names = sorted(filter(shared.get, shared), key=lambda name: -len(shared[name]))
+        others = listed([f'"{name}"' for name in names[:_RELATED]], "or")
+        more = " or the like" if len(names) > _RELATED else ""
+        why = f"{blamed} of the wrong answers on {name} also needed {others}{more}, rated fail."
+    elif abs(excess) > _LARGE_GAP and len(state.records) < 4:
+        why = f"With so few answers, {name} goes more by the overall record and the difficulty."
+    elif state.level == "fair" and state.mastery >= GOOD:
+        why = f"It takes right answers to different exercises for {name} to be rated good."
+    else:
+        return
+    yield Claim("overall", why)
 
 
 def _by_outcome(state: ConceptState) -> list[tuple[str, tuple[int, ...]]]:

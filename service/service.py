@@ -122,7 +122,7 @@ class Service:
         if reply["repeated"]:
             return reply | {"prediction": self.predict(course, student, next_exercise)}
         latest = [row.as_stored() for row in rows]
-        with self.students.student(course, posted.versions[student], latest) as cached:
+        with self.students.student(course, student, posted.versions[student], latest) as cached:
             return reply | {"prediction": _prediction(cached, student, next_exercise)}
 
     def answer_rows(self, course: str) -> list[Json]:
@@ -132,14 +132,15 @@ class Service:
 
     def predict(self, course: str, student: str, exercise: str) -> Json:
         """The model's chance of a right answer. The student may be new."""
-        with self.students.student(course, self.answers.version(course, student)) as cached:
+        version = self.answers.version(course, student)
+        with self.students.student(course, student, version) as cached:
             return _prediction(cached, student, exercise)
 
     def mastery(self, course: str, student: str, now: Moment | None = None) -> Json:
         """The knowledge state, for each concept that the student has met, as it is `now`."""
         version = self._known_student(course, student)
         if self.courses.current(course, version.revision).model.knowledge_filter():
-            with self.students.student(course, version) as cached:
+            with self.students.student(course, student, version) as cached:
                 return _mastery(cached.follower, student, now)
         snapshot, own = self._class_and_own_log(course, student, version)
         follower = follow(snapshot.course.model, own, snapshot.knowledge_filter)

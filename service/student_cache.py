@@ -24,6 +24,7 @@ class CachedStudent:
 
     Args:
         course: The course, at the revision of `version` or later.
+        name: The student's id, by which a model knows if it was fitted on them.
         version: Where the student's records stood when `history` was read.
         history: Their answers, in order of arrival.
 
@@ -32,14 +33,14 @@ class CachedStudent:
     """
 
     def __init__(
-        self, course: CourseState, version: StudentVersion, history: list[StoredAnswer]
+        self, course: CourseState, name: str, version: StudentVersion, history: list[StoredAnswer]
     ) -> None:
         self.course = course
         self.version = version
         # A bank of only their exercises, which no new exercise puts out of date.
         answered = dict.fromkeys(answer.exercise for answer in history)
         bank = Bank(map(course.catalog.standalone, answered))
-        past = as_log(course.name, {version.key: history}, bank)
+        past = as_log(course.name, {name: history}, bank)
         self.follower = follow(course.model.for_student(past), past)
         self._end = HistoryEnd(history)
 
@@ -84,24 +85,29 @@ class StudentCache:
 
     @contextmanager
     def student(
-        self, course: str, version: StudentVersion | None, latest: Sequence[StoredAnswer] = ()
+        self,
+        course: str,
+        name: str,
+        version: StudentVersion | None,
+        latest: Sequence[StoredAnswer] = (),
     ) -> Iterator[CachedStudent]:
         """A student's state as of `version` or later, for this thread alone.
 
         Args:
             course: The course's name.
+            name: The student's id.
             version: The student's version, just read; None for one who has never answered.
             latest: The answers that end at `version`, if they are at hand. They spare a query.
         """
         if version is None:
-            yield CachedStudent(self._courses.current(course), _NO_ANSWERS, [])
+            yield CachedStudent(self._courses.current(course), name, _NO_ANSWERS, [])
             return
         slot = self._slot(version.key)
         with slot.lock:
             student, slot.student = slot.student, None  # so that a failure keeps no half update
             state = self._courses.current(course, version.revision)
             if student is None or not self._catch_up(student, state, version, latest):
-                student = CachedStudent(state, version, self._answers.history(version))
+                student = CachedStudent(state, name, version, self._answers.history(version))
             slot.student = student
             yield student
 

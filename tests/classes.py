@@ -1,13 +1,14 @@
-"""Simulated classes whose truth is known, for testing what the report flags."""
+"""Simulated classes whose truth is known, for testing levels and what the report flags."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import norm
 
+from whykt.models import KnowledgeFilter
 from whykt.records import read_log
 from whykt.teaching.class_analysis import analyse_class
 from whykt.teaching.classwork import classwork
-from whykt.teaching.mastery_filter import ClassMasteryFilter
 
 
 def simulated(
@@ -55,6 +56,47 @@ def practice(seed, students=600, dud=None):
     )
 
 
+def random_q_matrix(seed, exercises=24, skills=6):
+    """Each exercise needs one to three skills."""
+    random = np.random.default_rng(seed)
+    order = random.permuted(np.tile(np.arange(skills), (exercises, 1)), axis=1)
+    return order < random.integers(1, 4, (exercises, 1))
+
+
+def exam(q_matrix, students, seed, needs="all"):
+    """An exam's answers, and who has each skill. Exercises need `all` their skills, or a `share`.
+
+    Skills correlate .5 before they are cut at 30% to 80% of students. Guesses and slips are from
+    .05 to .25.
+    """
+    random, (exercises, skills) = np.random.default_rng(seed), q_matrix.shape
+    latent = (random.normal(size=(students, 1)) + random.normal(size=(students, skills))) / 2**0.5
+    has = latent < norm.ppf(random.uniform(0.3, 0.8, skills))
+    share = has @ q_matrix.T.astype(float) / q_matrix.sum(axis=1)
+    guess, slip = random.uniform(0.05, 0.25, (2, exercises))
+    chance = guess + (1 - slip - guess) * (share == 1 if needs == "all" else share)
+    tags = [";".join(f"skill {k}" for k in np.flatnonzero(row)) for row in q_matrix]
+    student, exercise = np.indices(chance.shape).reshape(2, -1)
+    answers = pd.DataFrame(
+        {
+            "student": [f"s{n}" for n in student],
+            "exercise": [f"q{n}" for n in exercise],
+            "concepts": np.array(tags)[exercise],
+            "correct": (random.random(chance.shape) < chance).ravel().astype(int),
+        }
+    )
+    cells = [[f"s{n}" for n in range(students)], [f"skill {k}" for k in range(skills)]]
+    return answers, pd.Series(has.ravel(), pd.MultiIndex.from_product(cells))
+
+
+def diagnosis_errors(answers, has):
+    """Shares: of mastered skills rated fail, of the others rated good, and of all rated rightly."""
+    log = read_log(answers)
+    state = KnowledgeFilter().fit(log).state(log).set_index(["student", "concept"])
+    good, fail = (state.level.reindex(has.index) == level for level in ("good", "fail"))
+    return fail[has].mean(), good[~has].mean(), good.where(has, fail).mean()
+
+
 def stuck_student(frame):
     frame.loc[frame.student == "s0", "log_odds"] = -1.5
 
@@ -79,7 +121,8 @@ def wrong_key(frame):
 
 def reviewed(source):
     work = classwork(read_log(source))
-    return analyse_class(work, ClassMasteryFilter().fit(work).state(work))
+    filter = KnowledgeFilter().fit(work)
+    return analyse_class(work, filter.state(work), filter.tags_help)
 
 
 def labels(found):

@@ -58,7 +58,17 @@ def test_a_model_predicts_as_it_did(file, logs):
     if "okt" in file:  # a generator's words depend on the machine's precision
         for each in then["predictions"]:
             del each["code"], each["origin"]
-    assert_holds(now, then, tolerance=1e-4)
+    # The evidence model has lost some features, which an old file's trees take as missing.
+    assert_holds(now, then, tolerance=0.04 if "evidence" in file else 1e-4)
+
+
+def test_a_released_model_gains_a_mastery_filter_and_is_saved_whole(logs, tmp_path):
+    model = models.load(RELEASED / "models/evidence.whykt")
+    queries = Queries.at_rows(logs[0], np.arange(len(logs[0])))
+    models.save(model, tmp_path / "again")
+    again = models.load(tmp_path / "again")
+    assert again.predict(queries).tolist() == model.predict(queries).tolist()
+    assert again.knowledge_filter().state(logs[0]).equals(model.knowledge_filter().state(logs[0]))
 
 
 def test_runs_open_whole_and_can_be_erased(copy, home, whykt):
@@ -87,7 +97,8 @@ def test_the_services_database_opens_whole(copy):
     then = stored("service.json")
     with TestClient(create_app("service.sqlite"), base_url="http://127.0.0.1") as client:
         for route, reply in then["replies"].items():
-            assert_holds(client.get(route).json(), reply)
+            tolerance = 0.01 if route.startswith("/prediction") else 1e-6  # as for its model file
+            assert_holds(client.get(route).json(), reply, tolerance)
         key = {"Idempotency-Key": "first"}
         repeat = client.post("/answers?course=maths", json=then["posted"], headers=key).json()
         assert_holds(repeat, then["reply"] | {"repeated": True})

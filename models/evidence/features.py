@@ -51,6 +51,7 @@ def derived_signals(
     signals: AnswerSignals, context: AnswerContext, items: ItemStatistics
 ) -> Columns:
     """The signals of each answer that the features read besides those in `signals`."""
+    usual_duration = items.summaries["usual_duration"][signals.slot]
     discrimination = items.summaries["slope_ability"][signals.slot]
     return latent_signals(items.loadings, signals) | {
         "position": 1.0 * context.position,
@@ -63,6 +64,7 @@ def derived_signals(
         "above_usual": signals.correct - 0.7,
         # An exercise that discriminates well says more about a student than the filter allowed.
         "discriminating_residual": signals.residual * discrimination,
+        "slowness": fill_nan(np.log1p(signals.duration) - usual_duration, 0.0),
     }
 
 
@@ -244,6 +246,8 @@ def _time_features(inputs: FeatureInputs) -> Columns:
     answers = inputs.answers
     time = fill_nan(inputs.shown_at, answers.last("time", np.nan))
     return {
+        "practice.duration": answers.last("duration", np.nan),
+        "practice.slowness": answers.total("slowness", 0.7),
         "practice.gap": answers.last("gap", np.nan),
         "practice.pause": time - answers.last("time", np.nan),
         "practice.concept_pause": time - inputs.concepts.last("time", np.nan),

@@ -1,7 +1,6 @@
-"""Two measurements of the evidence model that the command line can't make.
+"""Measurements of the evidence model that one command can't make.
 
-python tests/benchmarks/evidence.py levels TRAIN TEST [--exercises FILE]
-python tests/benchmarks/evidence.py wording TRAIN TEST --exercises FILE
+python tests/benchmarks/evidence.py {levels,wording,few,calibration} TRAIN TEST [--exercises FILE]
 """
 
 import argparse
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
+from whykt import evaluate
 from whykt.models import KnowledgeFilter, create
 from whykt.models.evidence.text_difficulty import TextDifficulty
 from whykt.records import Queries, read_log
@@ -43,8 +43,43 @@ def wording(train, test):
     return pd.DataFrame(scores, ["concepts alone", "concepts and text"], ["auc", "log loss"])
 
 
+def few(train, test):
+    """The change in log loss when a few random students are learnt from, and not none."""
+    test, random = test.of_students(np.arange(60)), np.random.default_rng(0)
+    queries = Queries.at_rows(test, np.arange(len(test)))
+
+    def loss(size):
+        cohort = train.of_students(random.choice(len(train.students), size, replace=False))
+        return log_loss(test.correct, create("evidence").fit(cohort).predict(queries))
+
+    changes = pd.DataFrame({size: [loss(size) for _ in range(20)] for size in (1, 2, 5)}) - loss(0)
+    return pd.DataFrame(
+        {"mean": changes.mean(), "worst": changes.max(), "worse": (changes > 0).mean()}
+    )
+
+
+def calibration(train, test):
+    """Calibration error by protocol, selector and number of shots."""
+    model = create("evidence").fit(train)
+    choices = [{}] + [
+        {"select": select, "shots": shots}
+        for select in ("first", "recent", "random", "similar")
+        for shots in (1, 4, 16)
+    ]
+    errors = {
+        protocol: {
+            " ".join(map(str, choice.values())) or "whole past": evaluate(
+                train, test, model=model, protocol=protocol, **choice
+            )["ece"]
+            for choice in choices
+        }
+        for protocol in ("next", "paper")
+    }
+    return pd.DataFrame(errors)
+
+
 if __name__ == "__main__":
-    measurements = {"levels": levels, "wording": wording}
+    measurements = {each.__name__: each for each in (levels, wording, few, calibration)}
     parser = argparse.ArgumentParser(description="Measure the evidence model on held-out students.")
     parser.add_argument("measurement", choices=measurements)
     parser.add_argument("train")

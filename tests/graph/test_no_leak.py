@@ -71,7 +71,7 @@ def test_the_past_does_change_it(recipe):
 
 
 def test_the_target_has_no_field_for_an_outcome():
-    assert [field.name for field in fields(Target)] == ["exercise", "shown_at"]
+    assert [field.name for field in fields(Target)] == ["exercise", "shown_at", "number"]
 
 
 @pytest.mark.parametrize(("shown", "expected"), [(False, None), (True, 1.7e9 + 360)])

@@ -194,10 +194,11 @@ def test_a_kept_fit_gives_the_same_trace_and_is_never_stale(home, monkeypatch):
     monkeypatch.setattr(held_out, "WORTH_KEEPING", 100)
     frame = simulate(students=60, answers=10)
     cold, warm = (trace(frame, "s1", "e1") for _ in range(2))
-    [kept] = (home / "fits").iterdir()
+    model, filter = (home / "fits").iterdir()
     assert cold == warm
-    kept.write_bytes(b"damaged")
+    for kept in (model, filter):
+        kept.write_bytes(b"damaged")
     assert trace(frame, "s1", "e1") == cold
     flipped = frame.assign(correct=frame.correct.where(frame.student == "s1", 1 - frame.correct))
     assert trace(flipped, "s1", "e1").probability != cold.probability
-    assert len(list((home / "fits").iterdir())) == 2
+    assert len(list((home / "fits").iterdir())) == 4

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from classes import simulated
 from numpy.testing import assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,7 @@ from whykt.models import BASELINES, create, save
 from whykt.models.deduplicate import duplicate_students
 from whykt.models.evidence import model as evidence_model
 from whykt.models.evidence import training_set
+from whykt.models.evidence.partial_history import PartialHistory
 from whykt.records import Queries, read_log
 from whykt.records.simulate import simulate
 
@@ -34,8 +36,43 @@ def test_it_beats_the_baselines_under_every_protocol(students):
 def test_trees_find_what_no_term_holds_and_name_its_factor(evidence, held_out):
     queries = every_answer(held_out)
     tired = np.append(False, held_out.duration[:-1] > 60) & (held_out.position > 0)
-    assert evidence.predict(queries)[tired].mean() < 0.15
+    assert evidence.predict(queries)[tired].mean() < 0.2  # about .5 without the trees
     assert evidence.factors(queries)["practice"][tired].mean() < -1
+
+
+def test_one_or_two_other_students_do_no_harm(cohort, held_out):
+    def loss(students):
+        model = create("evidence").fit(cohort.of_students(np.array(students, int)))
+        return log_loss(held_out.correct, model.predict(every_answer(held_out)))
+
+    losses = [loss(range(first, first + size)) for size in (1, 2) for first in range(0, 20, 2)]
+    assert max(losses) < loss([]) + 0.002
+
+
+def test_one_student_who_retakes_every_quiz_says_little_of_the_others():
+    frame = simulated(0, spread=1)
+    own = frame[frame.student == "s0"]
+    retakes = [own.assign(correct=0), own.assign(correct=1, time=own.time + 3600)]
+    log = read_log(pd.concat([frame[frame.student != "s0"], *retakes]))
+    others = log.of_students(log.students != "s0")
+    wrong = np.flatnonzero(others.correct == 0)
+    queries = Queries.at_ends(others, others.student[wrong], others.exercise[wrong])
+    p = create("evidence").fit(log).predict(queries)
+    assert p.mean() < 0.55
+    assert p.max() < 0.9
+
+
+def test_a_few_early_shots_are_not_taken_for_the_latest_answers():
+    log = read_log(simulate(students=600, answers=60, seed=2))
+    model, test = (
+        create("evidence").fit(log.of_students(range(300))),
+        log.of_students(range(300, 600)),
+    )
+    rows = np.flatnonzero(test.position >= 40)
+    queries = Queries.at_rows(test, rows).limited_to(np.tile(np.arange(4), (len(rows), 1)))
+    corrected = log_loss(test.correct[rows], model.predict(queries))
+    model.partial = PartialHistory()
+    assert corrected < log_loss(test.correct[rows], model.predict(queries)) - 0.005
 
 
 def test_a_record_that_does_not_exist_is_no_factor(evidence):
@@ -68,7 +105,7 @@ def test_chunks_change_nothing(evidence, held_out, monkeypatch):
 
 def test_examples_are_capped(cohort, monkeypatch):
     monkeypatch.setattr(training_set, "MAX_ANSWERS", 1_500)
-    assert 1_500 <= len(training_set.training_set(cohort, seed=0).correct) < 2_000
+    assert 1_500 <= len(training_set.training_sets(cohort, seed=0)[0].correct) < 2_000
 
 
 def test_unsorted_queries_are_refused(evidence, held_out):

@@ -78,7 +78,7 @@ def test_a_history_longer_than_the_reach_is_read_from_its_latest_stretch(model, 
 def test_any_exercise_may_be_asked_after_any_answer(model, newcomers):
     log, count = newcomers.of_students([0]), 1100  # more than one row of a batch takes
     seen, exercise = np.arange(count) * 6 // count, np.arange(count) % 8
-    queries = Queries(log, np.zeros(count, int), seen, exercise, np.full(count, np.nan))
+    queries = replace(Queries.at_ends(log, np.zeros(count, int), exercise), seen=seen)
     chosen = np.array([0, 300, 701, 1023, 1024, 1099])
     apart = [model.predict(queries.take(np.array([query])))[0] for query in chosen]
     assert_allclose(model.predict(queries)[chosen], apart, atol=1e-5)

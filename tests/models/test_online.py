@@ -1,3 +1,5 @@
+import gc
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
@@ -190,12 +192,14 @@ def test_a_follower_keeps_no_history(evidence, held_out):
     try:
         sizes = []
         for _ in range(2):
-            for answer in answers:
+            for answer in answers * 4:
                 add(follower, answer)
+            gc.collect()
+            sys._clear_type_cache()  # it keeps the names that compiled code looks up
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 4 * len(answers)
+    assert sizes[1] - sizes[0] < 4 * len(answers * 4)  # half a pointer for each
 
 
 def test_a_log_of_several_students_is_refused(evidence, held_out):

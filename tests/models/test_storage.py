@@ -62,8 +62,8 @@ def test_a_damaged_file(evidence, path, damage):
     [
         ({"format": "other", "version": 1}, "not a whykt model"),
         ([], "not a whykt model"),
-        ({"format": "whykt-model", "version": 2}, "newer whykt"),
-        ({"format": "whykt-model", "version": 1, "model": "dkt9"}, "'dkt9', which is not"),
+        ({"format": "whykt-model", "version": 3}, "newer whykt"),
+        ({"format": "whykt-model", "version": 2, "model": "dkt9"}, "'dkt9', which is not"),
     ],
 )
 def test_a_foreign_file(path, document, message):

@@ -34,9 +34,9 @@ def test_the_walk_through_runs_on_a_server_with_no_options(home, monkeypatch):
         wait_until(server.has_ended)
         assert "Traceback" not in server.log
     *_, posted, mastery, advice = map(json.loads, printed.splitlines())
-    assert (posted["prediction"]["exercise"], posted["prediction"]["answers"]) == ("q4", 2)
+    assert (posted["prediction"]["exercise"], posted["prediction"]["answers"]) == ("q4", 3)
     levels = {each["concept"]: each["level"] for each in mastery["knowledge_state"]}
-    assert levels == {"Adding": "good", "Fractions": "fair"}
+    assert levels == {"Adding": "good", "Fractions": "unknown"}
     assert [each["exercise"] for each in advice["recommendations"]] == ["q4"]
     assert [file.name for file in (home / "service").glob("*.sqlite")] == ["service.sqlite"]
 

@@ -37,7 +37,8 @@ def test_ids_hold_any_character_and_belong_to_their_course(api):
     [answer] = post(api, [row(name, name, 0)])["ids"]
     mastery = [get(api, "/mastery", student=name, **where) for where in ({"course": name}, {})]
     assert [each["knowledge_state"][0]["concept"] for each in mastery] == [name, name]
-    assert [each["knowledge_state"][0]["level"] for each in mastery] == ["good", "fair"]
+    after_right, after_wrong = (each["knowledge_state"][0]["mastery"] for each in mastery)
+    assert after_right > 0.6 > after_wrong
     run = explained(api, student=name)[-1][1]["run"]
     elsewhere = {"params": {"course": name}}
     assert api.get(f"/runs/{run}", **elsewhere).status_code == 404

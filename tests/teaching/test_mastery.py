@@ -53,7 +53,8 @@ def test_mastery_is_of_the_questions_that_the_class_was_set():
 
     table = mastery_table(simulated(0, ease=2, plant=one_hard_question), latest=True)
     hard = table[table["concept"] == "Hard"]
-    assert hard["mastery"].mean() == pytest.approx(hard["score"].mean(), abs=0.1)
+    assert hard["mastery"].mean() < table["mastery"].mean() - 0.15
+    assert set(hard["level"]) == {"unknown"}  # one answer is too few
 
 
 def test_an_untagged_question_has_its_quiz_for_a_topic():

@@ -1,4 +1,4 @@
-"""With an unfitted model every exercise has log-odds 1, so gains can be worked out by hand."""
+"""With an unfitted model all exercises are alike, so gains can be worked out by hand."""
 
 import math
 
@@ -52,19 +52,21 @@ def test_a_newcomers_gains_are_those_of_the_formula():
     def gain(exercise):
         return Planner(recommender, concepts="B", candidates=exercise).plan(1)[0].gain
 
-    # Need (1 - .7311 + .4)² = .4475. Suitability exp(-((.7311 - .55) / .4)² / 2) = .9026.
-    a = 0.4475 * (1 + 0.25 * 0.4475) * 0.9026
-    b = 0.4475 * ((0.7311 - 0.2) / 0.7) ** 4 * 0.9026
-    expected = [a, b, (a + b) / math.sqrt(2)]
+    mastery, chance = KnowledgeFilter().whole_bank(recommender.log.of_students(np.arange(0)))
+    one, both = chance[[0, -1]]
+    assert mastery[:2].tolist() == pytest.approx([one, one])
+    need, readiness = (1 - one + 0.4) ** 2, ((one - 0.2) / (2 / 3)) ** 4
+    suits_one, suits_both = (math.exp(-(((p - 0.55) / 0.4) ** 2) / 2) for p in (one, both))
+    a, b = need * (1 + 0.25 * need), need * readiness
+    expected = [a * suits_one, b * suits_one, (a + b) / math.sqrt(2) * suits_both]
     assert [gain("a1"), gain("b1"), gain("ab")] == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_gain_of_a_revisit_after_a_gap_is_that_of_the_formula():
     recommender = alone("a1+ a2- a3+", now="2026-07-05T00:00:02")
     mastery = KnowledgeFilter().state(recommender.log)["mastery"].item()
-    recent_mastery = (1.5 * mastery + 0.25 + 1) / (1.5 + 0.25 + 0.5 + 1)
     forgotten = 0.3 * (1 - 1 / 2)  # 126 days are three times 14 for each of 1 + 2 right answers
-    need = (1 - recent_mastery * (1 - forgotten) + 0.4 / 4) ** 2
+    need = (1 - mastery * (1 - forgotten) + 0.4 / 4) ** 2
     new = need * math.exp(-(((mastery - 0.55) / 0.4) ** 2) / 2)
     found = [recommender.recommend("ann", candidates=e)[0].gain for e in ("a4", "a2", "a1")]
     again = [0.5 * (1 - 0.7**2), 0.5 * forgotten * (1 - 0.7**3)]
@@ -86,7 +88,7 @@ def test_a_strong_student_gets_the_harder_exercise_and_a_weak_one_the_easier():
 
 
 def test_a_weak_prerequisite_goes_before_a_weaker_concept():
-    marks = "a1+ a2- a3- b1- b2- b3- b4-"
+    marks = "a1- a2+ a3- a4+ b1+ b2- b3-"
     assert alone(marks).recommend("ann", concepts="A,B")[0].concept == "B"
     linked = alone(marks, links=CHAIN)
     first = linked.recommend("ann", concepts="B")[0]
