@@ -70,7 +70,7 @@ def calibration(train, test):
         protocol: {
             " ".join(map(str, choice.values())) or "whole past": evaluate(
                 train, test, model=model, protocol=protocol, **choice
-            )["ece"]
+            )["calibration_error"]
             for choice in choices
         }
         for protocol in ("next", "paper")
