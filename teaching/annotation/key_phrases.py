@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, groupby
+from itertools import chain, count, groupby
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -13,9 +13,10 @@ from ...retrieval.index import ExerciseIndex
 from ...utils.arrays import Floats, Ints
 from .similarity import CJK, embed, tokens, unit_rows
 
-_CANDIDATES = 12  # for each group
+_CANDIDATES = 20  # for each group
 _MARKUP = re.compile(r"\\[a-zA-Z]+|</?[a-z][^<>]*>|&\w+;|https?://\S+|[a-zA-Z0-9]+_[a-zA-Z0-9-]+")
 _PIECE = re.compile(rf"[{CJK}]+|[^\W_{CJK}]+(?:-[^\W_{CJK}]+)*|\S")
+_VARIABLES = re.compile("[A-H]+|[W-Z]+")  # as in triangle ABC
 _UNSPACED = re.compile(f"[{CJK}]")
 _STOP_WORDS = ENGLISH_STOP_WORDS | frozenset(
     "answer assume based best calculate choose consider correct correctly does false follow "  # noqa: SIM905
@@ -39,7 +40,7 @@ def name_groups(
 
     A name is common in its group, rare outside it, and close to the group in meaning.
     """
-    phrases, spellings = _phrases_of(texts if embeddings.any() else [""] * len(texts))
+    phrases = _phrases_of(texts if embeddings.any() else [""] * len(texts))
     in_bank = Counter(phrase for found in phrases for phrase in found)
     candidates = [_candidates([phrases[row] for row in group], in_bank) for group in groups]
     embed([phrase for found in candidates for phrase in found], index)  # in one batch
@@ -49,8 +50,8 @@ def name_groups(
         if scores:
             centre = unit_rows(embeddings[group].mean(axis=0, keepdims=True))[0]
             closeness = np.maximum(embed(list(scores), index) @ centre, 0.01)
-            scores = dict(zip(scores, closeness * list(scores.values()), strict=True))
-        ranked = [spellings[each] for each in sorted(scores, key=scores.__getitem__, reverse=True)]
+            scores = dict(zip(scores, closeness**2 * list(scores.values()), strict=True))
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         name = next(each for each in _then_numbered(ranked) if tuple(tokens(each)) not in used)
         used.add(tuple(tokens(name)))
         names.append(name[0].upper() + name[1:])
@@ -68,7 +69,7 @@ def _candidates(group: list[set[str]], in_bank: Counter[str]) -> dict[str, float
     scores = {
         phrase: 2 * number / (len(group) + in_bank[phrase]) * _length(phrase) ** 0.5
         for phrase, number in sorted(in_group.items())
-        if number > 1
+        if number > 1 or _length(phrase) == 1
     }
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
     return {phrase: scores[phrase] for phrase in best}
@@ -79,24 +80,26 @@ def _length(phrase: str) -> float:
     return len(phrase) / 2 if _UNSPACED.match(phrase) else len(phrase.split())
 
 
-def _phrases_of(texts: Sequence[str]) -> tuple[list[set[str]], dict[str, str]]:
-    """Each text's phrases in lower case, and each phrase's commonest spelling.
+def _phrases_of(texts: Sequence[str]) -> list[set[str]]:
+    """Each text's phrases, each in the spelling that it has most often in all the texts.
 
-    A phrase that always has the same word before it, or after it, is only part of one.
+    Several words that always have the same word before them, or after, are only part of a phrase.
     """
     found = [list(_ngrams(text)) for text in texts]
     counts = Counter(phrase for each in found for phrase, _, _ in each)
-    before, after = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    spellings: dict[str, str] = {}
-    for spelling, _ in counts.most_common():
-        spellings.setdefault(spelling.lower(), spelling)
-    in_all = Counter(phrase.lower() for phrase in counts.elements())
-    for phrase, left, right in (ngram for each in found for ngram in each):
-        if in_all[phrase.lower()] > 1:
-            before[phrase.lower()].add(left)
-            after[phrase.lower()].add(right)
-    whole = {p for p in before if all(len(s) > 1 or "" in s for s in (before[p], after[p]))}
-    return [{phrase.lower() for phrase, _, _ in each} & whole for each in found], spellings
+    commonest: dict[tuple[str, ...], str] = {}
+    spelling = {p: commonest.setdefault(tuple(tokens(p)), p) for p, _ in counts.most_common()}
+    contexts = defaultdict[str, list[tuple[str, str]]](list)
+    for phrase, before, after in chain.from_iterable(found):
+        contexts[spelling[phrase]].append((before, after))
+    whole = {phrase for phrase, around in contexts.items() if _is_whole(phrase, around)}
+    return [{spelling[phrase] for phrase, _, _ in each} & whole for each in found]
+
+
+def _is_whole(phrase: str, contexts: list[tuple[str, str]]) -> bool:
+    if " " not in phrase and not _UNSPACED.match(phrase):
+        return True
+    return all("" in side or len(set(side)) > 1 for side in zip(*contexts, strict=True))
 
 
 def _ngrams(text: str) -> Iterator[tuple[str, str, str]]:
@@ -116,4 +119,4 @@ def _ngrams(text: str) -> Iterator[tuple[str, str, str]]:
 def _is_word(piece: str) -> bool:
     letters = sum(map(str.isalpha, piece))
     is_content = piece.lower() not in _STOP_WORDS and not _UNSPACED.match(piece)
-    return is_content and len(piece) > 2 and letters > 1
+    return is_content and len(piece) > 2 and letters > 1 and not _VARIABLES.fullmatch(piece)

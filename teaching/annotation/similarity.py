@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,10 @@ _TOKEN = re.compile(rf"[{CJK}]|[^\W_{CJK}]+|[^\w\s]")
 _TEXT_RANK = 256
 _ANSWER_RANK = 64
 _SESSION_GAP = 1800  # seconds
-_NOISE_MARGIN = 1.05  # over the largest singular value of simulated answers
-_SIMULATIONS = 3
-_SHUFFLES = 30
-_LEAST_Z = 4
-_RESIDUAL_WEIGHT = 0.5
+_NOISE_MARGIN = 1.03  # so that in a large class a slight misfit of the Rasch model is no topic
+_SIMULATIONS = 15
+_LEAST_Z = 4  # standard deviations above the simulations' mean
+_RESIDUAL_WEIGHT = 0.25  # beside sessions; every other view has 1
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,18 @@ class Tags:
         matrix = sparse.csr_array(binarizer.fit_transform(concepts), dtype=np.float32)
         return cls(binarizer.classes_.tolist(), matrix, np.array(list(map(bool, concepts))))
 
+    @property
+    def worded_names(self) -> list[str]:
+        """The names, with an empty one for each that is only an id."""
+        return [name if has_words(name) else "" for name in self.names]
+
     def mentions(self, exercises: Sequence[Exercise]) -> Floats:
         """Exercises by concepts: how much of the name is in the text, weighting rare words more."""
-        names = [name if has_words(name) else "" for name in self.names]
-        texts = [exercise.text for exercise in exercises]
+        names, texts = self.worded_names, [exercise.text for exercise in exercises]
         if not any(names):
-            return np.zeros(self.matrix.shape, np.float32)
-        vectorizer = TfidfVectorizer(analyzer=_name_terms, binary=True, dtype=np.float32)
-        matrix = sparse.csr_array(vectorizer.fit_transform(names + texts))
+            return np.zeros((len(texts), len(names)), np.float32)
+        vectorizer = TfidfVectorizer(analyzer=_name_terms, binary=True)  # pyright: ignore[reportArgumentType]
+        matrix = sparse.csr_array(vectorizer.fit_transform(names + texts), dtype=np.float32)
         shares = (matrix[len(names) :] > 0) @ (matrix[: len(names)] ** 2).T
         return shares.toarray() ** 2
 
@@ -106,6 +110,10 @@ def embed(texts: Sequence[str], index: ExerciseIndex) -> Floats:
     known = index.holding(texts)
     blank = np.zeros(max((len(known[text]) for text in texts if text), default=0))
     return np.array([known[text] if text else blank for text in texts], np.float32)
+
+
+def has_evidence(vectors: Floats) -> Mask:
+    return np.count_nonzero(vectors, axis=1) > 0
 
 
 def unit_rows(vectors: Floats) -> Floats:
@@ -134,11 +142,14 @@ def _content_order(log: Log) -> Ints:
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
 
 
+def _text_terms(text: str) -> list[str]:
+    found = tokens(text)
+    return found + [" ".join(pair) for pair in pairwise(found)]
+
+
 def _tfidf(texts: Sequence[str]) -> Floats:
     """Latent semantic analysis of the tokens, and pairs of them, that several texts have."""
-    vectorizer = TfidfVectorizer(
-        tokenizer=tokens, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True, min_df=2
-    )
+    vectorizer = TfidfVectorizer(analyzer=_text_terms, sublinear_tf=True, min_df=2)  # pyright: ignore[reportArgumentType]
     try:
         return _components(vectorizer.fit_transform(texts), _TEXT_RANK)
     except ValueError:  # no token recurs
@@ -147,13 +158,13 @@ def _tfidf(texts: Sequence[str]) -> Floats:
 
 def _components(matrix: sparse.csr_array, rank: int) -> Floats:
     """The rows' coordinates on the leading singular vectors, once scaled to unit length."""
-    left, values, _ = randomized_svd(normalize(matrix), min(rank, *matrix.shape), random_state=0)
+    left, values, _ = randomized_svd(normalize(matrix), rank, random_state=0)
     return (left * values).astype(np.float32)
 
 
 def _standardized(view: Floats) -> Floats:
     """Centred, and scaled so that every view's similarities have the same spread."""
-    present = view.any(axis=1)
+    present = has_evidence(view)
     if present.sum() < 2:
         return view[:, :0]
     view = unit_rows(np.where(present[:, None], view - view[present].mean(axis=0), 0))
@@ -177,14 +188,14 @@ def _answer_views(log: Log, row_of: Ints, text: Floats) -> list[Floats]:
         return matrix(_fit_rasch(student, exercise, credit)[1], exercise, student)
 
     chance, _ = _fit_rasch(student, exercise, log.credit[first])
-    simulated = [residuals(1.0 * random.binomial(1, chance)) for _ in range(_SIMULATIONS)]
+    simulated = (residuals(1.0 * random.binomial(1, chance)) for _ in range(_SIMULATIONS))
     residual = _factors(residuals(log.credit[first]), simulated)
 
     new_session = log.position == 0
     if log.clock != "order":  # without times, the rows' order may be only that of the file
         new_session[1:] |= np.diff(log.time) > _SESSION_GAP
     session, ones = np.cumsum(new_session)[first], np.ones(len(first))
-    shuffled = [matrix(ones, random.permutation(exercise), session) for _ in range(_SIMULATIONS)]
+    shuffled = (matrix(ones, random.permutation(exercise), session) for _ in range(_SIMULATIONS))
     together = _factors(matrix(ones, exercise, session), shuffled, skip=1)
     # A session may mix topics, so sessions count only if the texts or the residuals agree.
     if not any(_agree(together, other) for other in (text, residual)):
@@ -199,7 +210,7 @@ def _fit_rasch(student: Ints, exercise: Ints, credit: Floats) -> tuple[Floats, F
     discriminate alike would otherwise correlate.
     """
     ease, ability = np.zeros(exercise.max() + 1), np.zeros(student.max() + 1)
-    for _ in range(15):
+    for _ in range(10):
         for effect, index, precision in ((ease, exercise, 0.25), (ability, student, 1.0)):
             chance = expit(ease[exercise] + ability[student])
             gradient = np.bincount(index, credit - chance) - precision * effect
@@ -212,22 +223,33 @@ def _fit_rasch(student: Ints, exercise: Ints, credit: Floats) -> tuple[Floats, F
     return chance, credit - chance - slope[exercise] * trend
 
 
-def _factors(observed: sparse.csr_array, null: list[sparse.csr_array], skip: int = 0) -> Floats:
-    """Parallel analysis: the components that are stronger than any in the `null` matrices.
+def _factors(observed: sparse.csr_array, null: Iterable[sparse.csr_array], skip: int = 0) -> Floats:
+    """The components of `observed`, each less the noise, or none if it is like the `null` ones.
 
-    The first `skip` components of those are their mean, which is no noise.
+    This is Horn's parallel analysis. It leaves out of the test the first `skip` components.
     """
-    values = [np.linalg.norm(_components(each, skip + 1), axis=0)[skip:] for each in null]
     components = _components(observed, _ANSWER_RANK)
-    strong = np.linalg.norm(components, axis=0) > _NOISE_MARGIN * np.max(values, initial=0)
-    if strong.sum() <= skip:
+    variances = (components**2).sum(axis=0)
+    if len(variances) <= skip:
+        return components[:, :0]
+    largest = [(_components(each, skip + 1)[:, skip] ** 2).sum() for each in null]
+    if not _exceeds(variances[skip] / _NOISE_MARGIN, largest):
         return components[:, :0]
     answered = np.diff(observed.indptr) > 0
-    return _standardized(components[:, strong] * answered[:, None])
+    noise = max(
+        1, answered.sum() / (observed.indices.max() + 1)
+    )  # the mean variance of a component
+    strong = variances > noise
+    shrunk = components[:, strong] * np.sqrt(1 - noise / variances[strong])
+    return _standardized(shrunk * answered[:, None])
 
 
 def _agree(first: Floats, second: Floats) -> bool:
     """Mantel's permutation test, of whether exercises alike in one view are so in the other."""
     random = np.random.default_rng(0)
-    shuffled = [np.linalg.norm(random.permutation(first).T @ second) for _ in range(_SHUFFLES)]
-    return bool(np.linalg.norm(first.T @ second) > np.mean(shuffled) + _LEAST_Z * np.std(shuffled))
+    shuffled = [np.linalg.norm(random.permutation(first).T @ second) for _ in range(_SIMULATIONS)]
+    return _exceeds(np.linalg.norm(first.T @ second), shuffled)
+
+
+def _exceeds(value: float | np.floating, null: Sequence[np.floating]) -> bool:
+    return bool(value > np.mean(null) + _LEAST_Z * np.std(null, ddof=1))

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -12,15 +13,16 @@ from ...records import Log
 from ...retrieval.embedder import DEFAULT_EMBEDDER
 from ...retrieval.index import ExerciseIndex
 from ...utils.arrays import Floats
-from .similarity import ExerciseVectors, Tags, tokens
+from .similarity import ExerciseVectors, Tags, has_evidence, tokens
 
 _FEWEST_EXERCISES = 3  # that show what a topic is like
 _POOR_FIT = 0.25  # as a share of the fit to the better topic
 _GOOD_FIT = 0.75  # as a share of the mean fit of that topic's own exercises
 _LEAST_SIMILARITY = 0.2
+_NAMED = 0.9  # an exercise whose text has this much of its topic's name is no misfit
 _SHORTEST_TYPO = 6  # letters; shorter words one letter apart are usually different words
-_IGNORED = frozenset(["the", "and", "of", *"&-–—:,.()/'’\"、。"])
-_TWO_PARTS = re.compile(r"[:,(：，（&]| (?:[-–—]|of|and) ", re.IGNORECASE)
+_IGNORED = frozenset(["the", "and", "of", *"&-–—:,.()/'’\"、。的"])
+_TWO_PARTS = re.compile(r"(?<!\d)[:,：，]|[(（&]| (?:[-–—]|of|and) ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,21 @@ def _near_duplicates(uses: Counter[str]) -> list[tuple[str, str]]:
             by_key[_key(_words(" ".join(parts)))].add(rank)
     by_key.pop("", None)
     pairs = {pair for ranks in by_key.values() for pair in combinations(sorted(ranks), 2)}
+    # A changed letter often makes another word, as in alkane and alkene, so it is a typo only in a
+    # name that is used once, of a name that is used often.
+    often = {rank for rank, name in enumerate(names) if uses[name] >= _FEWEST_EXERCISES}
     for rank, name in enumerate(names):
-        for typo in _typos(_words(name)):
-            pairs |= {(min(rank, other), max(rank, other)) for other in by_key.get(typo, ())}
-    return [(names[first], names[second]) for first, second in sorted(pairs) if first != second]
+        found = {other for key in _edits(name, _drop_or_swap) for other in by_key.get(key, ())}
+        if uses[name] == 1:
+            found |= {
+                other for key in _edits(name, _change) for other in by_key.get(key, ())
+            } & often
+        pairs |= {(min(rank, other), max(rank, other)) for other in found - {rank}}
+    return [(names[first], names[second]) for first, second in sorted(pairs)]
 
 
 def _words(name: str) -> list[str]:
+    """The words that count, with -ize spelt -ise."""
     spelt = (re.sub("(?<=...[iy])z(?=[aei])", "s", token) for token in tokens(name))
     return [word for word in spelt if word not in _IGNORED]
 
@@ -95,32 +105,41 @@ def _key(words: list[str]) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
 
 
-def _typos(words: list[str]) -> Iterator[str]:
-    """The keys with a letter dropped or two swapped, within a long word.
-
-    A changed letter, or a first one, more often makes another word: alkane and alkene.
-    """
+def _edits(name: str, edit: Callable[[str, str], list[str]]) -> Iterator[str]:
+    """The name's keys after an `edit` of two adjacent letters in a long word, not of its first."""
+    words = _words(name)
     for place, word in enumerate(words):
         if len(word) >= _SHORTEST_TYPO and word.isalpha():
             for at in range(1, len(word) - 1):
-                for middle in (word[at + 1], word[at + 1] + word[at]):
-                    typo = word[:at] + middle + word[at + 2 :]
-                    yield _key([*words[:place], typo, *words[place + 1 :]])
+                for letters in edit(word[at], word[at + 1]):
+                    edited = word[:at] + letters + word[at + 2 :]
+                    yield _key([*words[:place], edited, *words[place + 1 :]])
+
+
+def _drop_or_swap(first: str, second: str) -> list[str]:
+    return [second, second + first]
+
+
+def _change(_: str, second: str) -> list[str]:
+    return [letter + second for letter in ascii_lowercase]
 
 
 def _misfits(vectors: ExerciseVectors) -> Iterator[Misfit]:
     tags = Tags.of(vectors.exercises)
     sizes = tags.matrix.sum(axis=0)
     combined = _fit(vectors.combined, tags)
-    views = [(view.any(axis=1), _fit(view, tags)) for view in (vectors.text, vectors.answers)]
+    views = [(has_evidence(view), _fit(view, tags)) for view in (vectors.text, vectors.answers)]
     typical = (tags.matrix * combined).sum(axis=0) / sizes
     enough = np.maximum(_GOOD_FIT * typical, _LEAST_SIMILARITY)
     mentions = tags.mentions(vectors.exercises)
     for row, own in enumerate(np.split(tags.matrix.indices, tags.matrix.indptr[1:-1])):
-        if not len(own) or sizes[own].max() < _FEWEST_EXERCISES or mentions[row, own].max() > 0.9:
-            continue
+        large = own[sizes[own] >= _FEWEST_EXERCISES]
         fits = np.flatnonzero((combined[row] > enough) & (sizes >= _FEWEST_EXERCISES))
-        if not len(fits):
+        if not len(large) or not len(fits) or mentions[row, own].max() > _NAMED:
+            continue
+        # The mean similarity among each topic's other exercises. A miscellany has no misfits.
+        cohesion = (sizes[large] * typical[large] - 2 * combined[row, large]) / (sizes[large] - 2)
+        if cohesion.max() < _LEAST_SIMILARITY:
             continue
         topic, better = own[combined[row, own].argmax()], fits[combined[row, fits].argmax()]
         evidence = [fit[row] for present, fit in views if present[row]]

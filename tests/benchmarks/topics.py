@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from whykt.records import Bank, read_log
@@ -54,7 +55,7 @@ def first_suggestion(truth, suggest, seeds):
         right = sum(bool(set(found[row][:1]) & set(truth[row])) for row in rows)
         possible = sum(bool(in_use & set(truth[row])) for row in rows)
         shares.append([right / len(rows), right / possible, possible / len(rows)])
-    line = "{:.3f} of all, {:.3f} of the {:.1%} that have a tag in use"
+    line = "{:.3f} of the untagged, {:.3f} of the {:.1%} that have a tag in use"
     return line.format(*np.mean(shares, axis=0))
 
 
@@ -104,17 +105,23 @@ def measure(title, log, options):
 
 
 def baseline(bank, groups, seeds):
-    """Embeddings plus TF-IDF: k-means with as many groups, and the nearest tagged exercise."""
+    """Embeddings plus TF-IDF: k-means told the number, and a vote of the nearest tagged."""
     texts, truth = [each.text.strip() for each in bank], [each.concepts for each in bank]
     tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 3), max_features=5000)
     vectors = np.hstack([embed(texts, ExerciseIndex()), tfidf.fit_transform(texts).toarray()])
-    labels = KMeans(groups, n_init=3, random_state=0).fit_predict(vectors)
+    similarities = cosine_similarity(vectors)
 
     def nearest(given):
-        rows = np.flatnonzero(list(map(bool, given)))
-        return [given[row] for row in rows[(vectors @ vectors[rows].T).argmax(axis=1)]]
+        tags = MultiLabelBinarizer().fit(given)
+        votes = np.exp(20 * similarities) @ tags.transform(given)
+        return [[name] for name in tags.classes_[votes.argmax(axis=1)]]
 
-    print(f"baseline\n  no tags: pair F1 {pair_f1(truth, labels[:, None]):.3f}, {groups} topics")
+    print("baseline")
+    for size in (groups, len({name for tags in truth for name in tags})):
+        labels = KMeans(min(size, len(texts) // 2), n_init=1, random_state=0).fit_predict(vectors)
+        print(
+            f"  no tags: pair F1 {pair_f1(truth, labels[:, None]):.3f}, {labels.max() + 1} topics"
+        )
     print("  a fifth tagged:", first_suggestion(truth, nearest, max(seeds, 1)))
 
 
