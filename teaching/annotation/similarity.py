@@ -98,7 +98,7 @@ class Tags:
         vectorizer = TfidfVectorizer(analyzer=_name_terms, binary=True)  # pyright: ignore[reportArgumentType]
         matrix = sparse.csr_array(vectorizer.fit_transform(names + texts), dtype=np.float32)
         shares = (matrix[len(names) :] > 0) @ (matrix[: len(names)] ** 2).T
-        return shares.toarray() ** 2
+        return (shares**2).toarray()
 
 
 def _name_terms(text: str) -> list[str]:

@@ -128,7 +128,7 @@ def _misfits(vectors: ExerciseVectors) -> Iterator[Misfit]:
     tags = Tags.of(vectors.exercises)
     sizes = tags.matrix.sum(axis=0)
     combined = _fit(vectors.combined, tags)
-    views = [(has_evidence(view), _fit(view, tags)) for view in (vectors.text, vectors.answers)]
+    views = [(has_evidence(v), _fit(v, tags)) for v in (vectors.text, vectors.answers) if v.any()]
     typical = (tags.matrix * combined).sum(axis=0) / sizes
     enough = np.maximum(_GOOD_FIT * typical, _LEAST_SIMILARITY)
     mentions = tags.mentions(vectors.exercises)
@@ -150,9 +150,8 @@ def _misfits(vectors: ExerciseVectors) -> Iterator[Misfit]:
 def _fit(vectors: Floats, tags: Tags) -> Floats:
     """Exercises by topics: the mean similarity to the topic's other exercises."""
     sizes = tags.matrix.sum(axis=0)
-    sums = vectors @ (vectors.T @ tags.matrix)
-    means = sums / sizes
+    means = vectors @ (vectors.T @ tags.matrix / sizes)
     rows, own = tags.matrix.nonzero()
-    others = sums[rows, own] - (vectors**2).sum(axis=1)[rows]
+    others = means[rows, own] * sizes[own] - (vectors**2).sum(axis=1)[rows]
     means[rows, own] = others / np.maximum(sizes[own] - 1, 1)
     return means
