@@ -9,6 +9,7 @@ import sys
 import typer
 
 from . import (
+    annotate,
     clean,
     compare,
     convert,
@@ -41,6 +42,7 @@ for command in (
     recommend,
     report,
     mastery,
+    annotate,
     evaluate,
     compare,
     replay,

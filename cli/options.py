@@ -69,7 +69,12 @@ class RecordOptions:
         """`log`, and the options of `read_log`."""
         return given(self) | {"columns": _pairs(self.columns or [])}
 
-    def read(self, source: list[str] | None = None, notes: int | None = 5) -> "Log":
+    def read(
+        self,
+        source: list[str] | None = None,
+        notes: int | None = 5,
+        reader: "Callable[..., Log] | None" = None,
+    ) -> "Log":
         """The log, after telling the user this many of the things that were set aside."""
         from ..records import read_log
         from ..utils.progress import working
@@ -77,7 +82,7 @@ class RecordOptions:
         options = self.origin()
         own = options.pop("log")
         with working("Reading"):
-            log = read_log(source or own, **options)
+            log = (reader or read_log)(source or own, **options)
         for note in log.reading.notes[:notes]:
             tell(str(note))
         if notes and (more := len(log.reading.notes[notes:])):

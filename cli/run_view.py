@@ -8,7 +8,7 @@ from typing import Any
 from rich.table import Table
 from rich.tree import Tree
 
-from ..graph.summaries import Stored, chance, cost, settings_line, summary, usage
+from ..graph.summaries import Stored, chance, cost, settings_line, subject, summary, usage
 from .console import heading, table, text
 
 
@@ -22,7 +22,7 @@ def list_view(runs: list[Stored]) -> Table:
 
 
 def tree_view(run: Stored) -> Tree:
-    title = f"Run {run['id']}: student {run['student']}, exercise {run['exercise']}"
+    title = f"Run {run['id']}: {subject(run)}"
     tree = Tree(text(title, "bold") + text(f"\n{settings_line(run)}", "not bold dim"))
     for number, step in enumerate(run["steps"], 1):
         branch = tree.add(text(f"{number} {step['node']}", "bold") + text(f"  {cost(step)}", "dim"))
@@ -58,7 +58,7 @@ def pair_view(left: Stored, right: Stored) -> Table:
 
 
 def _by_node(run: Stored) -> dict[str, list[str]]:
-    rows = {"case": [f"student {run['student']}, exercise {run['exercise']}", settings_line(run)]}
+    rows = {"case": [subject(run), settings_line(run)]}
     for step in run["steps"]:  # a node that ran again shows its last output
         rows[step["node"]] = [f"by {step['producer']}", *summary(step)]
     calls = [call for step in run["steps"] for call in step["calls"]]

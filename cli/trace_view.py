@@ -9,7 +9,7 @@ from ..graph import Trace
 from ..models.mastery.tag_test import NO_USE
 from ..nodes import Claim, ConceptState, Prediction
 from ..nodes.types import outcome
-from ..nodes.wording import percent
+from ..nodes.wording import percent, recurring
 from .console import heading, table, text
 
 _COLOURS = {"good": "green", "right": "green", "fair": "yellow", "fail": "red", "wrong": "red"}
@@ -29,6 +29,9 @@ def trace_view(trace: Trace) -> Iterator[Any]:
         yield from _knowledge(trace.knowledge_state)
         if trace.topics_help is False:
             yield NO_USE
+    if trace.misconceptions:
+        yield heading("Misconceptions", "a look-up on the options chosen")
+        yield from map(recurring, trace.misconceptions)
     yield heading("Shots", f"the {trace.settings['select']} selector")
     yield _shots(trace) if trace.shots else "None."
     if trace.interpretations:

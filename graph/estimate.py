@@ -67,7 +67,7 @@ def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Es
     """Scale the cost of a sample of requests up to `total` of them."""
     if tracer.chat is None or not sample:
         return Estimate()
-    counter = _CountingChat(tracer.chat)
+    counter = CountingChat(tracer.chat)
     unchecked = tracer.builder.copy()
     if "check" in unchecked.nodes and "check" not in unchecked.own_nodes:
         unchecked.skip("check")  # an estimate has no retries
@@ -77,7 +77,7 @@ def estimate(tracer: "Tracer", sample: Sequence[TraceRequest], total: int) -> Es
     return Estimate(*(round(count * total / len(sample)) for count in vars(counter.spent).values()))
 
 
-class _CountingChat(Chat):
+class CountingChat(Chat):
     """Stands in for a model, and counts. Its replies only keep the graph moving."""
 
     def __init__(self, chat: Chat) -> None:

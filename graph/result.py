@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..models.misconceptions import RecurringError
 from ..nodes import Call, Claim, ConceptState, Prediction
 from ..records import Answer, Exercise
 from ..retrieval import Peer
@@ -38,6 +39,7 @@ class Trace:
         shots: The earlier answers that were picked.
         knowledge_state: For each concept a level, a mastery and its records. The target's lead.
         topics_help: False if the tags add nothing to the overall score; None if that is untested.
+        misconceptions: The errors that recur in the student's answers beyond chance.
         interpretations: Why each shot went as it did.
         prediction: What the task asks for, with its factors.
         claims: The explanation, sentence by sentence.
@@ -55,6 +57,7 @@ class Trace:
     shots: list[Answer]
     knowledge_state: list[ConceptState]
     topics_help: bool | None
+    misconceptions: list[RecurringError]
     interpretations: list[Claim]
     prediction: Prediction
     claims: list[Claim]

@@ -10,7 +10,7 @@ from . import summaries
 from .pages import TEMPLATES, page_kind, write_page
 from .summaries import Stored
 
-_PAGE = page_kind("a run's page", "Student .*, exercise .*")
+_PAGE = page_kind("a run's page", "(Student .*, exercise|Annotation of) .*")
 _UNRECORDED = frozenset({"__start__", "load", "finish", "__end__"})
 _WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
 _MOST_BEND = 68  # of an edge, so that it stays within the drawing

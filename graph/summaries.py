@@ -8,17 +8,30 @@ from ..nodes.wording import percent
 
 Stored = dict[str, Any]
 
+_ANNOTATED = ("topics", "errors", "links", "readings")  # what the nodes of `annotate` give
+
+
+def subject(run: Stored) -> str:
+    """What a run is about. One of `annotate` has no student."""
+    if not run["student"]:
+        return f"annotation of {run['exercise']}"
+    return f"student {run['student']}, exercise {run['exercise']}"
+
 
 def summary(step: Stored) -> Iterator[str]:
     output, node = step["output"], step["node"]
-    if "observation" in output:
+    if node in ("vocabulary", "read", "merge") and output.keys() & _ANNOTATED:
+        yield from (f"{key}: {len(output[key]):,}" for key in _ANNOTATED if key in output)
+    elif "observation" in output:
         for shot in output["observation"]["shots"]:
             yield f"#{shot['number']} exercise {shot['exercise']}: {outcome(shot['correct'])}"
     elif "knowledge" in output and node != "check":
         yield from (f"{each['concept']}: {each['level']}" for each in output["knowledge"][:12])
     elif node == "check":
         claims = output.get("interpretations", []) + output.get("explanation", [])
-        faults = [f"{_subject(claim)}: {fault}" for claim in claims for fault in claim["faults"]]
+        faults = [
+            f"{_claim_subject(claim)}: {fault}" for claim in claims for fault in claim["faults"]
+        ]
         yield from faults or ["no faults" if claims else "no LLM wrote anything to check"]
     elif "prediction" in output:
         yield output["prediction"]["summary"] or "failed"
@@ -28,13 +41,15 @@ def summary(step: Stored) -> Iterator[str]:
         key = "interpretations" if "interpretations" in output else "explanation"
         for claim in output.get(key, []):
             if claim not in step["input"].get(key, []):
-                draft = f"(draft for {_subject(claim)}) " if claim["status"] == "pending" else ""
+                draft = (
+                    f"(draft for {_claim_subject(claim)}) " if claim["status"] == "pending" else ""
+                )
                 yield draft + claim["text"].removesuffix(" [unchecked]" if draft else "")
     yield from (f"{name}: {value}" for name, value in output.get("extras", {}).items())
     yield from (f"FAILED {failure}" for failure in step["failures"])
 
 
-def _subject(claim: Stored) -> str:
+def _claim_subject(claim: Stored) -> str:
     return f"#{claim['record']}" if claim["record"] else claim["concept"] or claim["topic"]
 
 

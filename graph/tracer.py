@@ -364,6 +364,7 @@ class Tracer:
             shots=observation.shots,
             knowledge_state=typed["knowledge"],
             topics_help=context.filter.tags_help if self.settings.uses_model else None,
+            misconceptions=observation.misconceptions,
             interpretations=typed["interpretations"],
             prediction=typed.get("prediction") or Prediction(None, "no node"),
             claims=typed["explanation"],

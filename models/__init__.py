@@ -6,7 +6,8 @@
 | `registry`, `storage` | Creating a predictor by name; the model file |
 | `online` | Following one student as their answers arrive |
 | `evidence/` | The default predictor |
-| `mastery/` | The Rasch model and Kalman filter behind mastery estimates |
+| `mastery/` | The filter that estimates mastery |
+| `facility`, `misconceptions` | What follows from the exercises' annotations |
 | `baselines`, `bayesian/`, `logistic/`, `neural/` | The other predictors of right or wrong |
 | `choice/`, `score/`, `code/` | Predictors of options, partial credit and programs |
 

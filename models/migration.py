@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .facility import FacilityPrior
 from .mastery.estimate import KnowledgeFilter
 from .mastery.skill_model import SkillModel
 from .rasch import RaschModel
@@ -24,6 +25,9 @@ def from_version_1(document: dict[str, Any]) -> None:
         weights["terms"] = {k: v for k, v in weights["terms"].items() if k not in _DELETED_TERMS}
         if weights["norms"]:
             weights["norms"]["test"] = []
+            answers = weights["norms"]["profiles"]["answers"]
+            facility = FacilityPrior(at_fit=0 * answers, answers=answers)
+            weights["norms"]["difficulty"]["facility"] = facility.weights()
             rasch = RaschModel.from_weights(weights["norms"]["difficulty"])
             document["knowledge"] = document["knowledge"] or _filter_of(rasch).weights()
 
@@ -44,5 +48,6 @@ def _filter_of(rasch: RaschModel) -> KnowledgeFilter:
         concept_ease=rasch.base - _PRIOR_LOG_ODDS + rasch.concept,
         concept_prevalence=np.zeros(len(rasch.concept)),
         exercise_ends=np.column_stack([rasch.exercise, rasch.exercise]),
+        facility=rasch.facility,
     )
     return KnowledgeFilter(model)

@@ -7,13 +7,15 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ..records import Bank, Log
+from ..records import Bank, Exercise, Log
 from ..utils.arrays import Floats, Ints
+from .facility import PRIOR_SLOPES, USUAL_LOG_ODDS, FacilityPrior, covariates_by_slot, unexplained
 from .vocabulary import Vocabulary, tags_of
 
-BASE = 1.0  # the prior mean of the log-odds of a right answer
+BASE = USUAL_LOG_ODDS  # the prior mean of the log-odds of a right answer
 # Prior variances, in squared log-odds.
 BASE_VARIANCE, CONCEPT_VARIANCE, EXERCISE_VARIANCE, STUDENT_VARIANCE = 1.0, 0.6, 1.0, 0.6
+_SLOPE_VARIANCE = 0.25  # of each slope on facility
 _PRIOR_STUDENTS = 10  # the weight of STUDENT_VARIANCE against the cohort's own variance
 # For each part of the model, the number of students with whom it moves half way from its prior.
 HALF_TRUSTED = {
@@ -23,6 +25,7 @@ HALF_TRUSTED = {
     "concept": 5,
     "exercise": 3,
 }
+_HALF_FOR_SLOPES = 12
 _WHOLE_STUDENT = 5  # wrong answers, and as many right ones
 _ROUNDS = 6
 _MAX_STEP = 1.5  # in log-odds
@@ -32,8 +35,8 @@ _MAX_STEP = 1.5  # in log-odds
 class RaschModel:
     """The ease of exercises, which is their difficulty negated, in log-odds.
 
-    An exercise's ease is `base`, plus the mean effect of its concepts, plus its own effect. The
-    defaults are the prior, for use with no cohort.
+    An exercise's ease is `base`, plus the mean effect of its concepts, plus that of its facility,
+    plus its own effect. The defaults are the prior, for use with no cohort.
 
     Attributes:
         vocabulary: The slots of the tables below.
@@ -42,6 +45,7 @@ class RaschModel:
         exercise: Each exercise's own effect.
         exercise_variance: The posterior variance of that effect.
         ability_variance: The variance of a new student's ability, plus the uncertainty of `base`.
+        facility: The effects of the exercises' stated facilities.
 
     Example:
         >>> from whykt.records.demo import demo_class
@@ -56,6 +60,7 @@ class RaschModel:
     exercise: Floats = field(default_factory=lambda: np.zeros(1))
     exercise_variance: Floats = field(default_factory=lambda: np.full(1, EXERCISE_VARIANCE))
     ability_variance: float = STUDENT_VARIANCE + BASE_VARIANCE
+    facility: FacilityPrior = field(default_factory=FacilityPrior)
 
     @classmethod
     def fit(cls, cohort: Log) -> "RaschModel":
@@ -68,17 +73,26 @@ class RaschModel:
         base, concept_effect = BASE, np.zeros(len(vocabulary.concepts) + 1)
         ease, own_effect, variance = np.full(size, BASE), np.zeros(size), np.zeros(size)
         ability, ability_variance = np.zeros(len(cohort.students)), STUDENT_VARIANCE
+        stated, slopes = covariates_by_slot(cohort.bank, vocabulary), PRIOR_SLOPES
+        students = effective_students(cohort)
+        slope_variance = _SLOPE_VARIANCE * credibility(students, _HALF_FOR_SLOPES) ** 2
         for _ in range(_ROUNDS):
             gradient, information = _derivatives(cohort, ease[slot] + ability[student], slot, size)
-            variance = 1 / (information + 1 / EXERCISE_VARIANCE)
+            left = unexplained(stated, slopes)
+            prior_variance = EXERCISE_VARIANCE * left
+            variance = 1 / (information + 1 / prior_variance)
             # What the answers alone say of each ease, multiplied by its precision.
             weighted_ease = information * ease + gradient
-            shrinkage = variance / EXERCISE_VARIANCE
-            base, concept_effect = _concept_effects(
-                q_matrix, weighted_ease * shrinkage, information * shrinkage, concept_effect
+            shrinkage = variance / prior_variance
+            base, slopes, concept_effect = _shared_effects(
+                (stated, slope_variance),
+                (q_matrix, CONCEPT_VARIANCE * left.mean() ** 2),
+                weighted_ease * shrinkage,
+                information * shrinkage,
+                concept_effect,
             )
-            prior_ease = base + q_matrix @ concept_effect
-            ease += _clipped((weighted_ease + prior_ease / EXERCISE_VARIANCE) * variance - ease)
+            prior_ease = base + stated @ slopes + q_matrix @ concept_effect
+            ease += _clipped((weighted_ease + prior_ease / prior_variance) * variance - ease)
             own_effect = ease - prior_ease
 
             log_odds = ease[slot] + ability[student]
@@ -92,7 +106,8 @@ class RaschModel:
         fitted = cls(
             vocabulary, float(base), concept_effect, own_effect, variance, ability_variance
         )
-        return fitted._towards_prior(effective_students(cohort))
+        facility = FacilityPrior.of(cohort, vocabulary, slopes)
+        return replace(fitted._towards_prior(students), facility=facility)
 
     def _towards_prior(self, students: float) -> "RaschModel":
         """A course's first few students may be its staff, or otherwise unlike those to come."""
@@ -107,7 +122,11 @@ class RaschModel:
     def ease(self, bank: Bank, exercises: Ints) -> Floats:
         """The ease of `exercises`, which are codes in `bank`."""
         own_effect = self.exercise[self.vocabulary.slots(bank, exercises)]
-        return self.concept_ease(bank, exercises) + own_effect
+        return self.prior_ease(bank, exercises) + own_effect
+
+    def prior_ease(self, bank: Bank, exercises: Ints) -> Floats:
+        """The ease that `exercises` would have if nobody had answered them."""
+        return self.concept_ease(bank, exercises) + self.facility.in_bank(bank)[exercises]
 
     def concept_ease(self, bank: Bank, exercises: Ints) -> Floats:
         """The ease that `exercises` would have if only their concepts were known."""
@@ -115,14 +134,15 @@ class RaschModel:
         effects = self.concept[self.vocabulary.lookup(bank).concept_slot[concept]]
         return self.base + np.bincount(exercise, effects) / np.bincount(exercise)
 
-    def ease_of(self, exercise: str, concepts: list[str]) -> float:
-        """`ease` for one exercise, by its id and its concepts' names. It need be in no bank."""
-        return self.concept_ease_of(concepts) + self.exercise.item(self.vocabulary.slot(exercise))
+    def ease_of(self, exercise: Exercise, concepts: list[str]) -> float:
+        """`ease` for one exercise, with its concepts' names. It need be in no bank."""
+        own_effect = self.exercise.item(self.vocabulary.slot(exercise.id))
+        return self.prior_ease_of(exercise, concepts) + own_effect
 
-    def concept_ease_of(self, concepts: list[str]) -> float:
-        """`concept_ease` for one exercise, by its concepts' names."""
+    def prior_ease_of(self, exercise: Exercise, concepts: list[str]) -> float:
+        """`prior_ease` for one exercise, likewise."""
         effects = [self.concept.item(self.vocabulary.concept_slot(name)) for name in concepts]
-        return self.base + sum(effects) / len(effects)
+        return self.base + sum(effects) / len(effects) + self.facility.effect(exercise)
 
     def weights(self) -> dict[str, Any]:
         """The model, under the keys of the model file."""
@@ -133,18 +153,21 @@ class RaschModel:
             "exercise": self.exercise,
             "doubt": self.exercise_variance,
             "ability_variance": self.ability_variance,
+            "facility": self.facility.weights(),
         }
 
     @classmethod
     def from_weights(cls, weights: dict[str, Any]) -> "RaschModel":
         """The inverse of `weights()`."""
+        vocabulary = Vocabulary(**weights["vocabulary"])
         return cls(
-            vocabulary=Vocabulary(**weights["vocabulary"]),
+            vocabulary=vocabulary,
             base=weights["base"],
             concept=weights["concept"],
             exercise=weights["exercise"],
             exercise_variance=weights["doubt"],
             ability_variance=weights["ability_variance"],
+            facility=FacilityPrior(vocabulary, **weights["facility"]),
         )
 
 
@@ -186,21 +209,30 @@ def _ability_step(
     return ability - shift, squares / (len(ability) + _PRIOR_STUDENTS), shift
 
 
-def _concept_effects(
-    q_matrix: sparse.csr_array, weighted_ease: Floats, precision: Floats, effect: Floats
-) -> tuple[float, Floats]:
-    """The base and the concepts' effects, by a ridge regression of the eases on the Q-matrix.
+def _shared_effects(
+    by_facility: tuple[Floats, float],
+    by_tags: tuple[sparse.csr_array, float],
+    weighted_ease: Floats,
+    precision: Floats,
+    effect: Floats,
+) -> tuple[float, Floats, Floats]:
+    """The base, the slopes on facility and the concepts' effects, by ridge regression.
 
-    Each exercise's target is `weighted_ease / precision`. The iteration starts from `effect`.
+    The first two are each a design matrix, and the prior variance of its coefficients. Each
+    exercise's target is `weighted_ease / precision`. The iteration starts from `effect`.
     """
-    base, by_concept = BASE, q_matrix.T
-    curvature = by_concept @ precision + 1 / CONCEPT_VARIANCE
+    (stated, slope_variance), (q_matrix, concept_variance) = by_facility, by_tags
+    design, by_concept = np.column_stack([np.ones(len(stated)), stated]), q_matrix.T
+    fixed = prior = np.array([BASE, *PRIOR_SLOPES])
+    prior_precision = 1 / np.array([BASE_VARIANCE, slope_variance, slope_variance])
+    covariance = np.linalg.inv(design.T * precision @ design + np.diag(prior_precision))
+    curvature = by_concept @ precision + 1 / concept_variance
     for _ in range(_ROUNDS):
         residual = weighted_ease - precision * (q_matrix @ effect)
-        base = (residual.sum() + BASE / BASE_VARIANCE) / (precision.sum() + 1 / BASE_VARIANCE)
-        gradient = by_concept @ (residual - precision * base) - effect / CONCEPT_VARIANCE
-        effect = effect + gradient / curvature
-    return base, effect
+        fixed = covariance @ (residual @ design + prior * prior_precision)
+        gradient = by_concept @ (residual - precision * (design @ fixed))
+        effect = effect + (gradient - effect / concept_variance) / curvature
+    return fixed[0], fixed[1:], effect
 
 
 def _clipped(step: Floats) -> Floats:

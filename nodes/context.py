@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel
 
 from ..models import KnowledgeFilter, Predictor
+from ..records import Answer, Exercise
 from ..retrieval import Cohort, Selector
 from .forms import Form
 from .llm_call import Labels, Question, RecordedChat, ReplyFormat, reply_format
@@ -30,37 +31,13 @@ class Recipe:
     uses_model: bool  # if not, an LLM predicts alone, and sees nothing but the shots
 
 
-@dataclass(frozen=True)
-class Context:
-    """What one execution of a node may use. Nothing here has seen an answer that is hidden from it.
+@dataclass(frozen=True, kw_only=True)
+class LLMContext:
+    """The part of a context that asks the LLM. It needs no student."""
 
-    Attributes:
-        task: What is predicted.
-        model: The predictor, fitted on other students.
-        filter: Gives mastery.
-        cohort: The other students' first attempts.
-        selector: Picks the shots.
-        llm: Records each call. Prefer `ask`.
-    """
-
-    task: Task[Any]
-    recipe: Recipe
-    model: Predictor[Any]
-    filter: KnowledgeFilter
-    cohort: Cohort
-    selector: Selector
-    shots: int | None  # a number limits every node to that many answers
-    peers: int
-    mode: Mode
-    language: str
-    prompts: Prompts
     llm: RecordedChat
-    state: State  # what `ask` fills its placeholders from
-    prediction_only: bool = False  # if so, nothing will read interpretations or factors
-
-    @property
-    def has_llm(self) -> bool:
-        return self.llm.connected
+    prompts: Prompts
+    system: TemplateSpec = "system"
 
     @overload
     def ask(self, template: TemplateSpec, schema: type[Model], /, **values: Any) -> Model: ...
@@ -102,14 +79,56 @@ class Context:
     ) -> Any:
         """As `ask`, with any `ReplyFormat`. The LLM is told the `faults` of an earlier reply."""
         placeholders = {**self._placeholders(), **values}
-        shots = len(self.state["observation"].shots) if "observation" in self.state else 0
-        question = Question(self.prompts, template, placeholders, wanted, self.renderer, shots)
-        return question.ask(self.llm, faults)
+        parts = self.system, template, placeholders, wanted, self.renderer, len(self._shots())
+        return Question(self.prompts, *parts).ask(self.llm, faults)
+
+    def renderer(self, cut: Cut | None = None) -> Renderer:
+        return Renderer("moderate", [], Exercise(""), cut)
+
+    def _shots(self) -> Sequence[Answer]:
+        return []
+
+    def _placeholders(self) -> dict[str, Callable[[Renderer], Any]]:
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context(LLMContext):
+    """What one execution of a node may use. Nothing here has seen an answer that is hidden from it.
+
+    Attributes:
+        task: What is predicted.
+        model: The predictor, fitted on other students.
+        filter: Gives mastery.
+        cohort: The other students' first attempts.
+        selector: Picks the shots.
+        llm: Records each call. Prefer `ask`.
+    """
+
+    task: Task[Any]
+    recipe: Recipe
+    model: Predictor[Any]
+    filter: KnowledgeFilter
+    cohort: Cohort
+    selector: Selector
+    shots: int | None  # a number limits every node to that many answers
+    peers: int
+    mode: Mode
+    language: str
+    state: State  # what `ask` fills its placeholders from
+    prediction_only: bool = False  # if so, nothing will read interpretations or factors
+
+    @property
+    def has_llm(self) -> bool:
+        return self.llm.connected
 
     def renderer(self, cut: Cut | None = None) -> Renderer:
         """Puts records and findings into words for an LLM, hiding what the mode hides."""
-        shots = self.state["observation"].shots if "observation" in self.state else []
-        return Renderer(self.mode, shots, self.state["target"].exercise, cut, self.task.render)
+        target = self.state["target"].exercise
+        return Renderer(self.mode, self._shots(), target, cut, self.task.render)
+
+    def _shots(self) -> Sequence[Answer]:
+        return self.state["observation"].shots if "observation" in self.state else []
 
     def _placeholders(self) -> dict[str, Callable[[Renderer], Any]]:
         """Each is worked out only if the template uses it."""

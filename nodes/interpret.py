@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..models.misconceptions import RecurringError
 from ..records import Answer
 from .checker.facts import earlier_record
 from .claims import write
@@ -12,6 +13,7 @@ from .context import Context, built_in
 from .state import State, Update
 from .tasks import RightOrWrong, Task
 from .types import Claim, Observation, outcome
+from .wording import cited
 
 _MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
 _UNLIKELY = 0.4  # an outcome that the filter gave less than this needs another cause
@@ -61,7 +63,10 @@ def _readings(observation: Observation, context: Context) -> list[Claim]:
     for shot in observation.shots:
         own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
         belief, record = (set(levels[own]), expected[own][0]), earlier_record(observation, shot)
-        found.append(reading(shot, *belief, record, observation.answers, which, context.task))
+        errors = observation.misconceptions
+        found.append(
+            reading(shot, *belief, record, observation.answers, which, context.task, errors)
+        )
     return found
 
 
@@ -82,6 +87,7 @@ def reading(
     answers: Sequence[Answer],
     which: str = "earlier",
     task: Task[Any] = _USUAL,
+    errors: Sequence[RecurringError] = (),
 ) -> Claim:
     """`record` counts the right ones, and all, among `which` answers on the shot's concepts."""
     right, total = record
@@ -90,6 +96,9 @@ def reading(
         task.mistake(shot, answers),
     )
     cause = "mastery" if cause == "guess" and not task.guessable else cause
+    if recurs := next((each for each in errors if shot.number in each.records), None):
+        others = cited([number for number in recurs.records if number != shot.number])
+        cause, misconception = "gap", f'{misconception}: the error "{recurs.name}", as in {others}'
     basis = f"{right} of {total} {which} answers on its concepts were right"
     basis = basis if total else f"there is no {which} answer on its concepts"
     basis += f". The student {misconception}" if misconception else ""

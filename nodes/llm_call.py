@@ -21,6 +21,7 @@ from .wording import listed
 Labels = tuple[str, ...]
 
 _BARE_LABEL = 0.75  # how sure a word counts as, from an LLM that gives no number when asked for one
+_PUNCTUATION = 30  # characters around an item of a list, with its keys
 _MODEL_TOKENS = 512  # for a reply to a pydantic model, and more if its strings are long
 
 
@@ -147,7 +148,7 @@ def _model_format(model: type[BaseModel]) -> ReplyFormat:
     if schema.get("type", "object") != "object":
         raise InputError(f"{model.__name__}: a reply is a JSON object, so put this in a field.")
     text = json.dumps(schema, ensure_ascii=False)
-    characters = sum(map(int, re.findall(r'"maxLength": (\d+)', text)))
+    characters = _longest(schema, schema.get("$defs", {}))
 
     def request(chat: Chat) -> Prompt:
         tokens = min(max(_MODEL_TOKENS, characters // 2), chat.context_tokens // 2)
@@ -164,6 +165,18 @@ def _model_format(model: type[BaseModel]) -> ReplyFormat:
     return ReplyFormat(request, read, {"form": text}, _json_instruction(schema))
 
 
+def _longest(schema: Any, definitions: Mapping[str, Any]) -> int:
+    """How many characters the bounded strings and lists of a JSON schema may hold in all."""
+    if not isinstance(schema, dict):
+        return 0
+    if name := schema.get("$ref", "").rpartition("/")[2]:  # it may refer to itself
+        return _longest(definitions.get(name), {**definitions, name: None})
+    parts = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
+    own = schema.get("maxLength", 0) + sum(_longest(each, definitions) for each in parts)
+    item = _longest(schema.get("items"), definitions)
+    return own + (schema["maxItems"] * (item + _PUNCTUATION) if "maxItems" in schema else item)
+
+
 def _json_instruction(schema: dict[str, Any]) -> str:
     return f"Reply with JSON that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
 
@@ -173,6 +186,7 @@ class Question:
     """A template with its values, and the reply that is wanted. `Context.ask` describes them."""
 
     prompts: Prompts
+    system: TemplateSpec
     template: TemplateSpec
     values: Mapping[str, Any]
     wanted: ReplyFormat
@@ -198,7 +212,7 @@ class Question:
         """With the longest form of the prompt that fits the LLM's context."""
         request, last = self.wanted.request(llm), None
         for view in map(self.renderer, _shorter_and_shorter(self.shots)):
-            system, user = self._render("system", view), self._user_prompt(view, faults)
+            system, user = self._render(self.system, view), self._user_prompt(view, faults)
             fits = llm.count_tokens(system + user) + request.max_tokens <= llm.context_tokens
             repeated, last = user == last, user
             if repeated or not fits:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
+from ..models.misconceptions import RecurringError, recurring_errors
 from ..records import Answer, Concept, Exercise, Log
 from ..retrieval import Peer
 
@@ -34,6 +36,11 @@ class Observation:
     answers: list[Answer] = field(repr=False)  # the shots alone, or the whole past
     log: Log = field(repr=False)  # the same answers, for the models
     limited: bool = False  # whether the student has other answers, which are withheld
+
+    @cached_property
+    def misconceptions(self) -> list[RecurringError]:
+        """Those that recur in `answers` beyond chance."""
+        return recurring_errors(self.answers) if self.log.bank.has_misconceptions else []
 
     def concepts_of(self, exercise: Exercise) -> Sequence[str]:
         """The names of its concepts, never none."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from ..models.choice.options import listed_options
 from ..models.mastery.estimate import GOOD
+from ..models.misconceptions import RecurringError, same_error
 from ..records import Answer, Concept, Exercise
 from .types import EDITED, TEACHER, Claim, ConceptState, Observation, Prediction, outcome
 
@@ -33,6 +34,7 @@ def background(
         *(_record(observation, target, shot) for shot in related(observation, target)),
         *map(partial(_state, observation), observation.concepts, observation.needed(knowledge)),
         *(claim for each in observation.needed(knowledge) for claim in _at_odds(knowledge, each)),
+        *_misconceptions(observation, target),
         *_overall(observation),
         *_others(observation),
     ]
@@ -141,6 +143,20 @@ def cited(numbers: Sequence[int]) -> str:
     if len(numbers) > _LISTED:
         latest.append("earlier")
     return listed(latest)
+
+
+def _misconceptions(observation: Observation, target: Exercise) -> Iterator[Claim]:
+    """Those that an option of the target invites, or that showed on its concepts."""
+    for found in observation.misconceptions:
+        made = [each for each in observation.answers if each.number in found.records]
+        options = [each for each, error in target.misconceptions if same_error(error, found.name)]
+        if options or any(_shared(observation, each) for each in made):
+            here = f" Here it would lead to {in_words(target, options[0])}." if options else ""
+            yield Claim("misconception", recurring(found) + here, misconception=found.name)
+
+
+def recurring(found: RecurringError) -> str:
+    return f'One error recurs, in {cited(found.records)}: "{found.name}".'
 
 
 def _overall(observation: Observation) -> list[Claim]:

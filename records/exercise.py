@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,10 @@ class Exercise:
         sitting: Whether that quiz is answered in one go, so that the order of its questions is not
             a sequence of learning.
         tests: The tests of a programming exercise.
+        facility: The share of students who are expected to get it right at a first try.
+        facility_trust: How far that is believed before any answer: 1 for an author's value.
+        likeliest_wrong: The wrong option that is expected most often.
+        misconceptions: Pairs of a wrong option and the error behind it.
 
     Example:
         >>> Exercise("q1", ("Fractions",), text="What is 1/2 + 1/4?", answer="3/4").concepts
@@ -55,6 +59,18 @@ class Exercise:
     quiz: str = ""
     sitting: bool = False
     tests: tuple[TestCase, ...] = ()
+    # `Log.digest` hashes the repr, and stored comparisons hold digests of the fields above.
+    facility: float | None = field(default=None, repr=False)
+    facility_trust: float = field(default=1.0, repr=False)
+    likeliest_wrong: str = field(default="", repr=False)
+    misconceptions: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+    @property
+    def annotations(self) -> tuple[object, ...]:
+        """The last four fields, or nothing if they are blank."""
+        if self.facility is None and not (self.likeliest_wrong or self.misconceptions):
+            return ()
+        return self.facility, self.facility_trust, self.likeliest_wrong, self.misconceptions
 
     @property
     def has_named_concepts(self) -> bool:
@@ -119,6 +135,10 @@ class Bank:
     @cached_property
     def has_sittings(self) -> bool:
         return any(exercise.sitting for exercise in self)
+
+    @cached_property
+    def has_misconceptions(self) -> bool:
+        return any(exercise.misconceptions for exercise in self)
 
     @cached_property
     def neighbours(self) -> dict[str, list[tuple[str, bool]]]:

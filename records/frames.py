@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..utils.arrays import Floats
-from .cell_text import join_concepts
+from .annotations import join_misconceptions
+from .cell_text import join_concepts, to_text
 from .exercise import Bank
 from .log import Log
 from .other_columns import HEADER_PREFIX
@@ -88,6 +89,12 @@ def exercises_frame(bank: Bank) -> pd.DataFrame:
         "quiz": [each.quiz for each in bank],
         "sitting": [int(each.sitting) for each in bank],
         "tests": [write_tests(each.tests) for each in bank],
+        "facility": [to_text(each.facility) for each in bank],
+        "facility_trust": [
+            "" if e.facility_trust == 1 else to_text(e.facility_trust) for e in bank
+        ],
+        "likeliest_wrong": [each.likeliest_wrong for each in bank],
+        "misconceptions": [join_misconceptions(each.misconceptions) for each in bank],
     }
     return pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)})
 

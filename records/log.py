@@ -103,6 +103,13 @@ class Log:
     verdicts: NDArray[np.object_] | None = None
     other_columns: OtherColumns | None = None
 
+    @classmethod
+    def of_bank(cls, bank: Bank) -> "Log":
+        """A log of these exercises, with no student."""
+        codes, numbers = np.zeros(0, np.int32), np.zeros(0)
+        rows = codes, np.zeros(0, np.int8), numbers, numbers, numbers, codes
+        return cls(np.zeros(0, object), np.zeros(1, np.int64), bank, *rows)
+
     def __len__(self) -> int:
         return len(self.exercise)
 
@@ -229,6 +236,8 @@ class Log:
         """
         content = hashlib.sha256(repr((self.students.tolist(), self.responses)).encode())
         content.update(repr((self.bank.exercises, self.clock)).encode())
+        if any(annotations := [exercise.annotations for exercise in self.bank]):
+            content.update(repr(annotations).encode())
         for name in ("starts", *_COLUMNS):
             content.update(pd.util.hash_array(getattr(self, name).astype(float)).tobytes())
         verdicts: list[Verdicts | None] = [] if self.verdicts is None else self.verdicts.tolist()

@@ -12,7 +12,7 @@ from .log import Log
 from .readers.exercise_tables import is_exercises, read_exercise_table
 from .readers.files import read_tables
 from .readers.options import ReadKeywords, ReadOptions, Source
-from .readers.pipeline import read_side_table, read_sources
+from .readers.pipeline import read_bank, read_side_table, read_sources
 from .readers.sources import DEMOS, as_list
 from .readers.table import InputTable
 
@@ -64,6 +64,16 @@ def read_log(
     if any(table is not None for table in tables) or any(options.values()):
         raise InputError(f"{log.source} is read already, so it takes no options for reading.")
     return log
+
+
+def read_bank_or_log(
+    source: LogSource, exercises: Source | None = None, **options: Unpack[ReadKeywords]
+) -> Log:
+    """As `read_log`, but a table of exercises alone will do too. It gives a log with no answers."""
+    sources = [] if isinstance(source, Log) or exercises is not None else as_list(source)
+    if len(sources) == 1 and (bank := read_bank(sources[0], ReadOptions(**options))) is not None:
+        return bank
+    return read_log(source, exercises, **options)
 
 
 def read_exercises(source: Source) -> list[Exercise]:

@@ -95,7 +95,7 @@ class Embedder:
         except (OSError, ValueError) as error:
             raise InputError(
                 f"The embedder {self.name!r} can't be loaded: {str(error).splitlines()[0]} "
-                "Name a folder with --embedder, or use --select similar, which needs none."
+                "Name a folder with --embedder. A trace needs none with --select similar."
             ) from error
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..records import Bank, Exercise, Log
+from ..records.annotations import split_misconceptions
 from ..records.cell_text import natural_key, split_concepts
 
 
@@ -29,11 +30,26 @@ class StoredExercise(NamedTuple):
     quiz: str = ""
     sitting: bool = False
     retired: bool = False
+    facility: float | None = None
+    facility_trust: float | None = None
+    likeliest_wrong: str = ""
+    misconceptions: str = ""
 
     def as_exercise(self) -> Exercise:
         """The exercise as models see it."""
         concepts = split_concepts(self.concepts or self.logged or "")
-        return Exercise(self.exercise, concepts, self.text, self.answer, self.quiz, self.sitting)
+        return Exercise(
+            self.exercise,
+            concepts,
+            self.text,
+            self.answer,
+            self.quiz,
+            self.sitting,
+            facility=self.facility,
+            facility_trust=1.0 if self.facility_trust is None else self.facility_trust,
+            likeliest_wrong=self.likeliest_wrong,
+            misconceptions=split_misconceptions(self.misconceptions) or (),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,16 +34,19 @@ _NEXT_REVISION = text("""
     RETURNING revision
 """)
 _SAVE_EXERCISE = text("""
-    INSERT INTO whykt_exercises
-        (course, exercise, revision, place, concepts, logged, text, answer, quiz, sitting, retired)
-    VALUES (
+    INSERT INTO whykt_exercises (
+        course, exercise, revision, place, concepts, logged, text, answer, quiz,
+        sitting, retired, facility, facility_trust, likeliest_wrong, misconceptions
+    ) VALUES (
         :course, :exercise, :revision, :place, :concepts, :logged, :text, :answer, :quiz,
-        :sitting, :retired
+        :sitting, :retired, :facility, :facility_trust, :likeliest_wrong, :misconceptions
     )
     ON CONFLICT (course, exercise) DO UPDATE SET
         revision = excluded.revision, place = excluded.place, concepts = excluded.concepts,
         logged = excluded.logged, text = excluded.text, answer = excluded.answer,
-        quiz = excluded.quiz, sitting = excluded.sitting, retired = excluded.retired
+        quiz = excluded.quiz, sitting = excluded.sitting, retired = excluded.retired,
+        facility = excluded.facility, facility_trust = excluded.facility_trust,
+        likeliest_wrong = excluded.likeliest_wrong, misconceptions = excluded.misconceptions
 """)
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
+from ..records.annotations import join_misconceptions, split_misconceptions
 from ..records.cell_text import join_concepts, normalise, split_concepts, to_half_width, to_text
 from ..records.readers.cells import is_blank, number, seconds
 from ..records.readers.marks import is_verdict, is_yes
@@ -73,6 +74,16 @@ def _number(value: Any, least: float, most: float, what: str) -> float:
 
 def _score(value: Any) -> float:
     return round(_number(value, 0, 1, "a share of full marks, from 0 to 1"), 12)
+
+
+def _share(value: Any) -> float:
+    return round(_number(value, 0, 1, "a share, from 0 to 1"), 12)
+
+
+def _misconceptions(value: Any) -> str:
+    if (pairs := split_misconceptions(_text(value))) is None:
+        raise ValueError("must give each option one error, as in 'B: adds; C: subtracts'")
+    return join_misconceptions(pairs)
 
 
 def _mark(value: Any) -> float:
@@ -153,5 +164,9 @@ ConceptsField = Annotated[
 ]
 MarkField = Annotated[float | None, _optional_number(_mark), _schema("boolean", *_CELL, **_SHARE)]
 ScoreField = Annotated[float | None, _optional_number(_score), _schema(*_CELL, **_SHARE)]
+ShareField = Annotated[float | None, _optional_number(_share), _schema(*_CELL, **_SHARE)]
+MisconceptionsField = Annotated[
+    str, _optional(_misconceptions, ""), _schema(*_CELL, maxLength=LONGEST_TEXT)
+]
 DurationField = Annotated[float | None, _optional_number(_duration), _schema(*_CELL, minimum=0)]
 TimeField = Annotated[float | None, _optional_number(_time), _schema(*_CELL)]

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
+from ..records.annotations import PROVENANCE, facility_edited
 from ..records.other_columns import HEADER_PREFIX
 from ..records.readers.marks import passes
 from ..records.readers.options import DEFAULT_PASS_MARK
@@ -14,8 +15,10 @@ from .fields import (
     IdField,
     LabelField,
     MarkField,
+    MisconceptionsField,
     ResponseField,
     ScoreField,
+    ShareField,
     StudentIdField,
     TextField,
     TimeField,
@@ -141,3 +144,21 @@ class ExerciseRow(_QuizColumns):
     text: TextField = ""
     answer: TextField = ""
     retired: StrictBool = Field(False, description="Never recommended. Its answers still count.")
+    facility: ShareField = Field(None, description="The share expected to be right at a first try.")
+    facility_trust: ShareField = Field(
+        None, description="How far to believe `facility` before any answer. By default, fully."
+    )
+    likeliest_wrong: TextField = ""
+    misconceptions: MisconceptionsField = Field("", description="As in `B: adds; C: subtracts`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_annotated_row(cls, row: Any) -> Any:
+        """A row that `whykt annotate` wrote also says who supplied what, which isn't stored."""
+        if not isinstance(row, dict):
+            return row
+        kept = {name: cell for name, cell in row.items() if name not in PROVENANCE}
+        if "facility" in kept:
+            typed = facility_edited(kept["facility"], str(row.get("checksum")))
+            kept["facility_trust"] = None if typed else kept.get("facility_trust")
+        return kept

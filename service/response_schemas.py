@@ -57,6 +57,10 @@ class ExerciseResponse(BaseModel):
     quiz: str
     sitting: bool
     retired: bool
+    facility: float | None
+    facility_trust: float | None
+    likeliest_wrong: str
+    misconceptions: str
 
 
 class ConceptResponse(BaseModel):

@@ -47,6 +47,10 @@ exercises = Table(
     Column("quiz", Text, nullable=False),
     Column("sitting", Boolean, nullable=False),
     Column("retired", Boolean, nullable=False),
+    Column("facility", Double),
+    Column("facility_trust", Double),  # none for an author's value
+    Column("likeliest_wrong", Text, nullable=False, server_default=""),
+    Column("misconceptions", Text, nullable=False, server_default=""),
     Index("ix_whykt_exercises_revision", "course", "revision"),
 )
 

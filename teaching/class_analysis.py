@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Log
-from .groups import StudentGroup, profile_groups
+from .groups import SharedError, StudentGroup, profile_groups, shared_errors
 from .item_analysis import ItemAnalysis, analyse_items
 from .period_change import PeriodChange, period_change
 from .significance import STRICT_ALPHA, ClassResiduals
@@ -30,6 +30,7 @@ class ClassAnalysis:
     slipping: list[ScoreShift]
     improving: list[ScoreShift]
     groups: list[StudentGroup]
+    misconceptions: list[SharedError]
     exercises: list[ItemAnalysis]
     change: PeriodChange | None
 
@@ -63,6 +64,7 @@ def analyse_class(log: Log, state: pd.DataFrame, topics_help: bool | None) -> Cl
         slipping=slipping,
         improving=improving,
         groups=profile_groups(by_topic),
+        misconceptions=shared_errors(log),
         exercises=exercises,
         change=period_change(residuals),
     )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..models.mastery.estimate import GOOD
+from ..models.misconceptions import invites
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
@@ -20,6 +21,8 @@ MIN_READINESS = 0.01
 DEPENDENT_WEIGHT = 0.25  # the weight of the need for the concepts that build on a concept
 HORIZON = 10  # a concept that is this many ahead of the student has half its value
 BEST_PROBABILITY = 0.55  # of a right answer, at which an exercise is most suitable
+FIRST_PROBABILITY = 0.95  # likewise for a new student; the difference halves with each answer
+MISCONCEPTION_WEIGHT = 1.5  # of an exercise that invites one of the student's misconceptions
 SUITABILITY_WIDTH = 0.4  # the standard deviation of the Gaussian around it
 REVISIT_WEIGHT = 0.5  # of an exercise already answered, against a new one
 MIN_MARKS_MISSING = 0.02  # so that an exercise with full marks keeps a little gain
@@ -73,8 +76,14 @@ class GainModel:
         dependent_need = DEPENDENT_WEIGHT * need[curriculum.after]
         value = need * ready * (1 + np.bincount(curriculum.before, dependent_need, size))
         probability = state.chance
-        suitability = np.exp(-(((probability - BEST_PROBABILITY) / SUITABILITY_WIDTH) ** 2) / 2)
+        newness = 0.5 ** len(state.history)
+        best = BEST_PROBABILITY + newness * (FIRST_PROBABILITY - BEST_PROBABILITY)
+        suitability = np.exp(-(((probability - best) / SUITABILITY_WIDTH) ** 2) / 2)
+        suitability /= self._sizes ** (newness / 2)  # a new student starts on one concept
         fit = suitability * _novelty(state, self._mean(forgotten))
+        if held := [each.name for each in state.misconceptions]:
+            invited = [any(invites(each, name) for name in held) for each in state.history.bank]
+            fit *= np.where(invited, MISCONCEPTION_WEIGHT, 1)
         return GainTerms(
             mastery,
             mastery_lost,

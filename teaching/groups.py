@@ -1,4 +1,4 @@
-"""Groups of students with the same profile: the topics that they lack, and those that they have."""
+"""Groups of students with the same profile of topics, or with the same misconception."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..models.misconceptions import errors_in
+from ..records import Log
 from ..utils.arrays import Ints
 
 _FEWEST = 3  # students in a group
@@ -29,6 +31,24 @@ class StudentGroup:
     usual: float
     also: list[str]
     strengths: list[str]
+
+
+@dataclass(frozen=True)
+class SharedError:
+    """A misconception, with the numbers of the answers that show it for each student's id."""
+
+    name: str
+    students: dict[str, list[int]]
+
+
+def shared_errors(log: Log) -> list[SharedError]:
+    """Each misconception that a student has, the commonest first."""
+    found: dict[str, SharedError] = {}
+    for code, student in enumerate(log.students):
+        for each in errors_in(log, code):
+            shared = found.setdefault(each.name.casefold(), SharedError(each.name, {}))
+            shared.students[str(student)] = list(each.records)
+    return sorted(found.values(), key=lambda each: (-len(each.students), each.name))
 
 
 def profile_groups(table: pd.DataFrame) -> list[StudentGroup]:

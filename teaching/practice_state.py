@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..models import KnowledgeFilter
+from ..models.misconceptions import RecurringError, errors_in
 from ..models.sittings import occasions
 from ..models.vocabulary import tags_of
 from ..records import Log
@@ -20,6 +21,7 @@ class PracticeState:
 
     history: Log
     credit: Floats  # by answer: its score, or else its outcome
+    misconceptions: list[RecurringError]
     # By pair of an answer and one of its concepts.
     row: Ints
     concept: Ints
@@ -52,6 +54,7 @@ class PracticeState:
         return cls(
             history,
             score,
+            errors_in(history),
             row,
             concept,
             mastery=mastery,

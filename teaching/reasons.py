@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..models.misconceptions import invites
 from ..nodes.types import outcome
 from ..nodes.wording import cited, listed
 from ..utils.arrays import Ints
@@ -35,6 +36,7 @@ class ReasonWriter:
     def text(self, probability: float, goals: Ints) -> str:
         sentences = [
             self._on_concept() if self._concepts[self._main].tagged else self._on_exercise(),
+            self._misconception(),
             self._due_now(),
             self._other_concepts(),
             self._dependents(always=len(goals) > 0 and self._main not in goals),
@@ -95,6 +97,13 @@ class ReasonWriter:
         if np.isnan(self._state.history.score[row]):
             return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
         return f"the last attempt (#{row + 1}) scored {format_score(credit)}"
+
+    def _misconception(self) -> str:
+        exercise = self._state.history.bank[self._exercise]
+        for each in self._state.misconceptions:
+            if invites(exercise, each.name):
+                return f'It tests for the error in {cited(each.records)}: "{each.name}".'
+        return ""
 
     def _due_now(self) -> str:
         held_back = self._terms.ahead > _NOTABLE * HORIZON

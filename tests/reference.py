@@ -8,6 +8,7 @@ from pathlib import Path
 import griffe
 
 import whykt
+from whykt.nodes.context import LLMContext
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 INTRODUCTION = """# API reference
@@ -51,7 +52,8 @@ def entry(path):
 
 
 def methods(cls):
-    for name, method in vars(cls).items():
+    inherited = vars(LLMContext) if issubclass(cls, LLMContext) else {}
+    for name, method in {**inherited, **vars(cls)}.items():
         if not name.startswith("_") and inspect.isfunction(method) and method.__doc__:
             yield call(name, method), inspect.getdoc(method).split("\n\n")[0]
 

@@ -25,15 +25,23 @@ DEFAULT_COEFFICIENTS = {
     "lately": 0.1,
     "was_wrong": -0.5,
     "was_right": 3.0,
+    "likeliest": 1.0,
+    "misconception": 1.0,
 }
-_PRECISION = {"together": 1.0, "was_wrong": 1.0, "was_right": 1.0, "last_time": 1.0}
+_PRECISION = {
+    "together": 1.0,
+    "was_wrong": 1.0,
+    "was_right": 1.0,
+    "last_time": 1.0,
+    "misconception": 4.0,
+}
 _DEFAULT_PRECISION = 20.0
 _FOLDS, _ROUNDS = 5, 8
 # Bounds on memory: students are learnt from, in a random order, until either is reached.
 _MAX_ERRORS, _MAX_PAIRS = 60_000, 10_000_000
 # Priors that shrink the cohort's statistics.
 _SLOPE_PRIOR = 20.0  # information, in answers of variance 1
-_PAIR_PRIOR, _PERIOD_PRIOR = 10.0, 10.0  # choices
+_PAIR_PRIOR, _PERIOD_PRIOR, _LIKELIEST_PRIOR = 10.0, 10.0, 4.0  # choices
 
 
 class FirstErrors(NamedTuple):
@@ -94,6 +102,9 @@ class ErrorStatistics:
             "period": _log_lift(self.periods, period, _PERIOD_PRIOR, candidates, share),
             **features.preferences,
         }
+        # The expected option counts until the cohort's own choices take over.
+        errors = candidates.total(self.counts[candidates.slot])
+        terms["likeliest"] = terms["likeliest"] * _LIKELIEST_PRIOR / (_LIKELIEST_PRIOR + errors)
         error_count = np.diff(features.errors.indptr)[candidates.query]
         terms["together.mean"] = 3 * terms["together"] / np.sqrt(error_count + 1)
         for n, (name, covariate) in enumerate(features.covariates.items()):

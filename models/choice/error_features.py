@@ -1,15 +1,17 @@
 """What each query's visible past says about how the student goes wrong."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...records import Log, Queries
-from ...utils.arrays import Floats, Ints, offsets, ranges
+from ...records import Exercise, Log, Queries
+from ...utils.arrays import Floats, Ints, Mask, offsets, ranges
+from ..misconceptions import error_key, error_shares, is_option
 from .candidate_options import CandidateOptions, OptionSlots, one_hot, values_at
-from .options import OptionCounts
+from .options import OptionCounts, distinct_choices
 
 WINDOW = 256  # the latest answers that a query looks at
 PERIODS, _PERIOD_SECONDS = 4096, 45 * 86_400
@@ -80,12 +82,45 @@ def error_features(
         "was_wrong": np.minimum(by_candidate(attempts.multiply(wrong).tocsr() @ cohort.chosen), 1),
         "was_right": np.minimum(by_candidate(attempts.multiply(~wrong).tocsr() @ cohort.chosen), 1),
         "last_time": by_candidate(past.last_of(attempts) @ cohort.chosen),
+        **_annotated(queries, candidates, overall - attempts, wrong),
     }
     errors = sparse.csr_array((overall - attempts) @ one_hot(slots.of_rows(log), slots.size, wrong))
     errors.data = np.minimum(errors.data, 1)
     time = np.append(log.time if log.clock != "order" else np.full(len(log), np.nan), np.nan)
     period = np.nan_to_num(time[past.latest] // _PERIOD_SECONDS % (PERIODS - 1) + 1).astype(int)
     return ErrorFeatures(covariates, preferences, errors, period)
+
+
+def _annotated(
+    queries: Queries, candidates: CandidateOptions, elsewhere: sparse.csr_array, wrong: Mask
+) -> dict[str, Floats]:
+    """By candidate, what the exercises' annotations say. `elsewhere` marks each query's other rows.
+
+    `likeliest` marks the option that is expected most often. `misconception` is the log of how much
+    more often than chance the student has made the error behind an option.
+    """
+    log, blank = queries.history, np.zeros(len(candidates.options))
+    if not any(each.likeliest_wrong or each.misconceptions for each in log.bank):
+        return {"likeliest": blank, "misconception": blank}
+    codes = queries.exercise[candidates.query].tolist()
+    offered = [(log.bank[code], each) for code, each in zip(codes, candidates.options, strict=True)]
+    likeliest = [e.facility_trust * is_option(e, e.likeliest_wrong, each) for e, each in offered]
+    errors = {error: n for n, error in enumerate({k: 0 for e in log.bank for k in error_shares(e)})}
+
+    def error_columns(choices: Iterable[tuple[Exercise, str | None]]) -> Ints:
+        return np.array([errors.get(error_key(*each), len(errors)) for each in choices], int)
+
+    shares = sparse.dok_array((len(log.bank), len(errors) + 1))
+    for code, exercise in enumerate(log.bank):
+        for error, share in error_shares(exercise).items():
+            shares[code, errors[error]] = share
+    pairs, which = distinct_choices(log)
+    made = one_hot(error_columns(pairs)[which], len(errors) + 1, wrong)
+    expected = one_hot(log.exercise, len(log.bank), wrong) @ shares.tocsr()
+    error = error_columns(offered)
+    count, chance = (values_at(elsewhere @ m, candidates.query, error) for m in (made, expected))
+    lift = np.log((count + 1) / (chance + 1)) * (error < len(errors))
+    return {"likeliest": np.array(likeliest, float), "misconception": lift}
 
 
 class _VisiblePast:

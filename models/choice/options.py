@@ -19,7 +19,14 @@ PRIOR_CHOICES = 0.5  # added to each option's count: Jeffreys' prior
 
 _ALL_DIFFERENT = 12  # this many responses to an exercise with no two alike are free text
 _ENOUGH_FOR_LABELS = 100  # responses, before a cohort is taken to have shown every label
-_LABEL_PATTERNS = (r"\(([A-Z])\)", r"\(([a-z])\)", r"([A-Z])[.)]", r"([a-z])\)", r"\(([1-9])\)")
+_LABEL_PATTERNS = (
+    r"\(([A-Z])\)",
+    r"\(([a-z])\)",
+    r"([A-Z])[.)]",
+    r"([a-z])\)",
+    r"\(([1-9])\)",
+    r"'([A-Z])':",
+)
 
 
 class Chances(dict[str, float]):

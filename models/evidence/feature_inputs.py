@@ -71,7 +71,7 @@ class FeatureInputs:
         latest_row: The last of that run that the query may see.
         seen: How many answers the query may see.
         target: The slot of the exercise asked about.
-        concept_ease: Its ease, going by its concepts alone.
+        prior_ease: Its ease, going by its concepts and its facility alone.
         shown_at: When it was shown, in epoch seconds, or NaN.
         ability: The filter's ability.
         skill: The filter's mean skill on the target's concepts.
@@ -91,14 +91,14 @@ class FeatureInputs:
         latest_row: Ints,
         seen: Ints,
         target: Ints,
-        concept_ease: Floats,
+        prior_ease: Floats,
         shown_at: Floats,
         ability: Floats,
         skill: Floats,
     ) -> None:
         self.answers, self.concepts, self.attempts = answers, concepts, attempts
         self.window, self.latest_row, self.seen = window, latest_row, seen
-        self.target, self.concept_ease, self.shown_at = target, concept_ease, shown_at
+        self.target, self.prior_ease, self.shown_at = target, prior_ease, shown_at
         self.ability, self.skill = ability, skill
         self.concept_count = concepts.total("one")
         self.attempt_count = attempts.total("one")
@@ -140,7 +140,7 @@ class BatchInputs(FeatureInputs):
             latest_row=timeline.answers.latest,
             seen=queries.seen.astype(np.int64),
             target=vocabulary.slots(log.bank, queries.exercise),
-            concept_ease=difficulty.concept_ease(log.bank, queries.exercise),
+            prior_ease=difficulty.prior_ease(log.bank, queries.exercise),
             shown_at=epoch_time(log.clock, queries.shown_at),
             ability=timeline.answers.read(states.ability),
             skill=timeline.concepts.read(states.skill),

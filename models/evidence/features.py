@@ -25,6 +25,7 @@ from .related_items import RelatedItems
 
 _STREAKS = (-2, -1, 1, 2, 3, 4)  # right answers in a row on a concept; negative for wrong ones
 _NOT_IN_COHORT = OwnShare()
+_RAPID_SECONDS = 9  # an answer that comes faster is probably a guess
 _NEVER = 500  # stands for the number of answers since a concept that has never been met
 # The features that go by the order of the latest answers. They are 0 in a sitting, and after one.
 _BY_ORDER = re.compile(
@@ -65,6 +66,7 @@ def derived_signals(
         # An exercise that discriminates well says more about a student than the filter allowed.
         "discriminating_residual": signals.residual * discrimination,
         "slowness": fill_nan(np.log1p(signals.duration) - usual_duration, 0.0),
+        "rapid": 1.0 * (np.fmin(context.gap, signals.duration) < _RAPID_SECONDS),
     }
 
 
@@ -99,7 +101,7 @@ def features(
     """
     summary = {name: table[inputs.target] for name, table in items.summaries.items()}
     summary["exercise_ease"] = items.difficulty.exercise[inputs.target]
-    summary["concept_ease"] = inputs.concept_ease
+    summary["prior_ease"] = inputs.prior_ease
     summary |= {name: summary[name] - share for name, share in own._asdict().items()}
     related = items.related.effects(inputs)
     terms = (
@@ -108,7 +110,7 @@ def features(
         | _streak_terms(inputs)
         | _interaction_terms(inputs, items, summary, related)
     )
-    ease = summary["concept_ease"] + summary["exercise_ease"]
+    ease = summary["prior_ease"] + summary["exercise_ease"]
     tree_features = (
         _history_features(inputs)
         | _context_features(inputs, ease, summary, related)
@@ -129,12 +131,12 @@ def features(
 
 def _exercise_terms(inputs: FeatureInputs, items: ItemStatistics, summary: Columns) -> Columns:
     difficulty = items.difficulty
-    own_effect, concept_ease = summary["exercise_ease"], summary["concept_ease"]
+    own_effect, prior_ease = summary["exercise_ease"], summary["prior_ease"]
     variance = difficulty.exercise_variance[inputs.target]
     return {
         "base.shift": 0 * own_effect + 1,  # the intercept
-        "difficulty.ease": concept_ease - difficulty.base + own_effect,
-        "difficulty.concepts": concept_ease - difficulty.base,
+        "difficulty.ease": prior_ease - difficulty.base + own_effect,
+        "difficulty.concepts": prior_ease - difficulty.base,
         # Where an ease is uncertain, it may need more shrinkage, and durations hint at it.
         "difficulty.doubt": own_effect * variance,
         "difficulty.slowness": summary["slowness"] * variance,
@@ -248,6 +250,7 @@ def _time_features(inputs: FeatureInputs) -> Columns:
     return {
         "practice.duration": answers.last("duration", np.nan),
         "practice.slowness": answers.total("slowness", 0.7),
+        "practice.haste": answers.total("rapid", 0.9),
         "practice.gap": answers.last("gap", np.nan),
         "practice.pause": time - answers.last("time", np.nan),
         "practice.concept_pause": time - inputs.concepts.last("time", np.nan),

@@ -47,7 +47,7 @@ def latent_signals(loadings: Floats, signals: AnswerSignals) -> Columns:
 
 def latent_effect(loadings: Floats, inputs: FeatureInputs) -> Floats:
     """For each query, the dot product of the target's loadings and the student's factor scores."""
-    total = 0 * inputs.concept_ease
+    total = 0 * inputs.prior_ease
     for factor, loading in enumerate(loadings.T):
         total += loading[inputs.target] * inputs.answers.total(f"latent_{factor}", 0.99)
     return total / np.sqrt(inputs.answers.total("one", 0.98) + 10)

@@ -22,7 +22,7 @@ class OwnShare(NamedTuple):
     rate: Any = 0.0
     correction: Any = 0.0
     exercise_ease: Any = 0.0
-    concept_ease: Any = 0.0
+    prior_ease: Any = 0.0
 
 
 def own_shares(items: ItemStatistics, own: Log) -> dict[str, OwnShare]:

@@ -26,7 +26,7 @@ from .text_difficulty import TextDifficulty
 from .training_set import TrainingSet, training_sets
 from .trees import BoostedTrees
 
-_MIN_ANSWERS_FOR_TREES, _MIN_STUDENTS_FOR_TREES = 2_000, 20
+_MIN_ANSWERS_FOR_TREES, _MIN_STUDENTS_FOR_TREES = 5_000, 20
 _CHUNK = 50_000  # queries at a time, which bounds memory
 
 

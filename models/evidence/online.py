@@ -89,7 +89,7 @@ class _RunningState:
         concepts = self._concept_names(answer.exercise)
         difficulty, exercise = self._items.difficulty, answer.exercise.id
         slot: Any = difficulty.vocabulary.slot(exercise)
-        ease: Any = difficulty.ease_of(exercise, concepts)
+        ease: Any = difficulty.ease_of(answer.exercise, concepts)
         correct, duration = _scalar(answer.correct), _scalar(answer.duration)
 
         ability_before = _scalar(self._filter.ability[0])
@@ -141,7 +141,7 @@ class _RunningState:
             "latest_row": _LAST_OF_WINDOW,
             "seen": self._seen,
             "target": difficulty.vocabulary.slot(exercise.id),
-            "concept_ease": difficulty.concept_ease_of(concepts),
+            "prior_ease": difficulty.prior_ease_of(exercise, concepts),
             "shown_at": epoch_time(self._clock, shown_at),
             "ability": self._filter.ability[0],
             "skill": sum(self._filter.skill(name)[0] for name in concepts) / len(concepts),

@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 from ...records import Log
 from ...utils.arrays import Floats, Ints
 from ..deduplicate import deduplicated
+from ..facility import PRIOR_SLOPES, FacilityPrior
+from ..rasch import RaschModel
 from ..sittings import in_sitting_order, unmarked_test
 from ..vocabulary import Vocabulary
 from .filtering import FilterRun
@@ -52,6 +54,7 @@ def fit_skill_model(cohort: Log) -> SkillModel:
     vocabulary = Vocabulary.of(cohort)
     by_concept, ends = np.zeros(len(vocabulary.concepts) + 1), np.zeros((vocabulary.size, 2))
     model = SkillModel(SkillParameters(), vocabulary, by_concept, by_concept, ends, test)
+    model = _with_facilities(model, cohort)
     whole = FilterRun(model, cohort)
     sample = FilterRun(model, _first_students(cohort, SAMPLE_ANSWERS))
     variance = _EASE
@@ -61,6 +64,16 @@ def fit_skill_model(cohort: Log) -> SkillModel:
                 model = _course_step(model, sample, variance)
             model, variance = _item_step(model, whole, variance)
     return model
+
+
+def _with_facilities(model: SkillModel, cohort: Log) -> SkillModel:
+    """They are trusted as far as the Rasch model finds them right."""
+    stated = any(each.facility is not None for each in cohort.bank)
+    slopes = RaschModel.fit(cohort).facility.slopes if stated else PRIOR_SLOPES
+    facility = FacilityPrior.of(cohort, model.vocabulary, slopes)
+    q_matrix = model.vocabulary.q_matrix(cohort.bank)
+    typical = q_matrix.T @ facility.at_fit / np.maximum(q_matrix.sum(axis=0), 1e-9)
+    return replace(model, facility=facility, concept_facility=typical)
 
 
 def sample_of(cohort: Log, answers: int = SAMPLE_ANSWERS) -> Log:

@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from ...records import Bank
 from ...utils.arrays import Floats, Ints
+from ..facility import FacilityPrior
 from ..vocabulary import Vocabulary, tags_of
 
 SKILLS = np.linspace(0, 1, 4)
@@ -68,6 +69,8 @@ class SkillModel:
         concept_prevalence: Is added to `prevalence` for a concept.
         exercise_ends: For each exercise, what it adds to the floor and to the ceiling.
         test: The exercises of an unmarked test, which count as a sitting.
+        facility: Raises both ends of the curve of an exercise that is said to be easy.
+        concept_facility: The mean of that over a concept's exercises, for its typical one.
     """
 
     parameters: SkillParameters = SkillParameters()  # noqa: RUF009
@@ -76,6 +79,8 @@ class SkillModel:
     concept_prevalence: Floats = field(default_factory=lambda: np.zeros(1))
     exercise_ends: Floats = field(default_factory=lambda: np.zeros((1, 2)))
     test: frozenset[str] = frozenset()
+    facility: FacilityPrior = field(default_factory=FacilityPrior)
+    concept_facility: Floats = field(default_factory=lambda: np.zeros(1))
 
     @cached_property
     def skill_priors(self) -> Floats:
@@ -88,7 +93,7 @@ class SkillModel:
 
     def concept_curves(self, concept_slots: Ints) -> Floats:
         """The curve of a typical exercise of each concept."""
-        ease = self.concept_ease[concept_slots]
+        ease = (self.concept_ease + self.concept_facility)[concept_slots]
         at_floor = np.minimum(ease, HIGHEST_FLOOR - self.parameters.floor)
         return self.curves(np.column_stack([at_floor, ease]))
 
@@ -98,7 +103,7 @@ class SkillModel:
         eases = self.concept_ease[self.vocabulary.lookup(bank).concept_slot[concept]]
         mean_ease = np.bincount(owner, eases) / np.bincount(owner)
         own = self.exercise_ends[self.vocabulary.slots(bank, exercises)]
-        return self.curves(mean_ease[:, None] + own)
+        return self.curves((mean_ease + self.facility.in_bank(bank)[exercises])[:, None] + own)
 
     def curves(self, offsets: Floats) -> Floats:
         """Curves whose ends are these `offsets` from the course's. Their log-odds are linear."""
@@ -131,18 +136,23 @@ class SkillModel:
             "parameters": self.parameters._asdict(),
             "vocabulary": self.vocabulary.weights(),
             "test": sorted(self.test),
+            "facility": self.facility.weights(),
+            "concept_facility": self.concept_facility,
         }
 
     @classmethod
     def from_weights(cls, weights: dict[str, Any]) -> "SkillModel":
         """The inverse of `weights()`."""
+        vocabulary = Vocabulary(**weights["vocabulary"])
         return cls(
             SkillParameters(**weights["parameters"]),
-            Vocabulary(**weights["vocabulary"]),
+            vocabulary,
             weights["concept_ease"],
             weights["concept_prevalence"],
             weights["exercise_ends"],
             frozenset(weights["test"]),
+            FacilityPrior(vocabulary, **weights["facility"]),
+            weights["concept_facility"],
         )
 
 

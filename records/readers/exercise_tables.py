@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..annotations import PROVENANCE, facility_edited, split_misconceptions
 from ..cell_text import split_concepts
 from ..exercise import Exercise, TestCase
 from ..read_summary import FileSummary
@@ -86,9 +87,11 @@ def read_exercise_table(table: InputTable) -> tuple[list[Exercise], FileSummary]
     tags = _ticked_concepts(table, ticked) if ticked else _tags(table, found)
     tests = _tests(found["tests"]) if "tests" in found else [()] * len(table)
     rows = map(Exercise, cells.ids(found["exercise"]), tags, *texts, sitting.tolist(), tests)
+    rows = _annotated(list(rows), found)
     summary = table.summary("Q-matrix" if ticked else "exercises", found)
-    unused = tuple(name for name in summary.unused if name not in {c.header for c in ticked})
-    return _merge_repeated(list(rows), found["exercise"]), replace(summary, unused=unused)
+    known = {*(column.header for column in ticked), *PROVENANCE}
+    unused = tuple(name for name in summary.unused if name not in known)
+    return _merge_repeated(rows, found["exercise"]), replace(summary, unused=unused)
 
 
 def _tags(table: InputTable, found: RoleColumns) -> list[tuple[str, ...]]:
@@ -100,6 +103,42 @@ def _tags(table: InputTable, found: RoleColumns) -> list[tuple[str, ...]]:
         unticked = found["weight"].where(lambda text: cells.number(text) == 0)
         return [() if zero else names for names, zero in zip(tags, unticked, strict=True)]
     return tags
+
+
+def _annotated(rows: list[Exercise], found: RoleColumns) -> list[Exercise]:
+    """The exercises with their facilities and misconceptions."""
+    readers = {
+        "facility": _shares,
+        "facility_trust": lambda column: [1.0 if x is None else x for x in _shares(column)],
+        "likeliest_wrong": InputColumn.texts,
+        "misconceptions": _misconceptions,
+    }
+    for name in readers.keys() & found.keys():
+        values = readers[name](found[name])
+        rows = [replace(row, **{name: value}) for row, value in zip(rows, values, strict=True)]
+    if "checksum" not in found:
+        return rows
+    return [  # a facility that someone has typed over an LLM's is their own
+        replace(row, facility_trust=1.0) if facility_edited(row.facility, checksum) else row
+        for row, checksum in zip(rows, found["checksum"].texts(), strict=True)
+    ]
+
+
+def _shares(column: InputColumn) -> list[float | None]:
+    def share(text: str) -> float:
+        number, percent, _ = text.partition("%")
+        return round(cells.number(number.strip()) / (100 if percent else 1), 12)
+
+    values, blank = column.map(share, float), column.where(cells.is_blank)
+    column.reject(~blank & ~((values >= 0) & (values <= 1)), "is not a share, such as 0.75 or 75%")
+    return [None if none else value for none, value in zip(blank, values.tolist(), strict=True)]
+
+
+def _misconceptions(column: InputColumn) -> list[tuple[tuple[str, str], ...] | None]:
+    pairs = [() if cells.is_blank(text) else split_misconceptions(text) for text in column.texts()]
+    cause = "does not give each option one error, as in 'B: adds the denominators; C: ...'"
+    column.reject(np.array([each is None for each in pairs], bool), cause)
+    return pairs
 
 
 def _tests(column: InputColumn) -> list[tuple[TestCase, ...]]:
@@ -152,6 +191,7 @@ def conflict_message(detail: str, exercise: str, dropped: str, kept: str, kept_f
 
 def fill_in(exercise: Exercise, other: Exercise) -> Exercise:
     """`exercise`, with what it lacks taken from `other`."""
+    rated = other if exercise.facility is None else exercise
     return Exercise(
         exercise.id,
         exercise.concepts or other.concepts,
@@ -160,6 +200,10 @@ def fill_in(exercise: Exercise, other: Exercise) -> Exercise:
         exercise.quiz or other.quiz,
         exercise.sitting or other.sitting,
         exercise.tests or other.tests,
+        rated.facility,
+        rated.facility_trust,
+        exercise.likeliest_wrong or other.likeliest_wrong,
+        exercise.misconceptions or other.misconceptions,
     )
 
 

@@ -58,6 +58,11 @@ EXERCISES: Roles = {
     "sitting": "sitting",
     "tests": "tests testcases",
     "weight": "value required",
+    "facility": "facility",
+    "facility_trust": "facilitytrust",
+    "likeliest_wrong": "likeliestwrong",
+    "misconceptions": "misconceptions misconception",
+    "checksum": "checksum",
 }
 LINKS: Roles = {"from": "from source prerequisite", "to": "to target concept"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...utils.errors import InputError
-from ..exercise import Exercise
+from ..exercise import Bank, Exercise
 from ..log import Log
 from ..read_summary import ReadNote, ReadSummary
 from .assembly import assemble, check_count, concatenate
@@ -50,6 +50,25 @@ def read_sources(sources: Sequence[Source], options: ReadOptions) -> Log:
         credits=tuple(dict.fromkeys(each.credit for each in files if each.credit)),
     )
     return replace(log, source=_describe(sources), reading=summary)
+
+
+def read_bank(source: Source, options: ReadOptions) -> Log | None:
+    """A log with no answers, if `source` is one table of exercises; or else None."""
+    if not (isinstance(source, pd.DataFrame) or Path(source).is_file()):
+        return None
+    tables = read_tables(source if isinstance(source, pd.DataFrame) else Path(source), options)
+    if len(tables) != 1 or not is_exercises(tables[0]) or format_of(tables[0]) is not GENERIC:
+        return None
+    if "student" in options.columns:
+        return None
+    classifier = TableClassifier(options)
+    classifier.add_exercises(tables[0])
+    if options.links is not None:
+        classifier.add_links(read_side_table(options.links, options, is_links))
+    links = [link for each in classifier.links.values() for link in each]
+    log = Log.of_bank(Bank(classifier.exercise_lists[tables[0].source], links))
+    summary = ReadSummary(tuple(classifier.files), tuple(classifier.notes))
+    return replace(log, source=tables[0].source, reading=summary)
 
 
 def read_side_table(

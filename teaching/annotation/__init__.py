@@ -1,1 +1,14 @@
-"""Annotating a bank of exercises: topics, facility and misconceptions."""
+"""Annotating a bank of exercises: topics, facility and misconceptions.
+
+| Module | Job |
+|---|---|
+| `command` | `annotate` |
+| `sheet` | The file that it writes, and what a later run keeps of it |
+| `graph`, `replies`, `trust` | An LLM's reading of the bank, and how far to believe it |
+| `topics`, `tag_checks` | Suggesting and checking topics with no LLM |
+| `similarity`, `key_phrases` | How alike two exercises are; naming a group of them |
+"""
+
+from .command import Annotation, annotate
+
+__all__ = ["Annotation", "annotate"]

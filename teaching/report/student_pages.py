@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...models.misconceptions import recurring_errors
 from ...models.sittings import occasions
 from ...nodes import Claim
 from ...nodes.interpret import reading
@@ -76,12 +77,14 @@ class StudentPages:
         """Each answer's interpretation. In a sitting, all its other answers count as evidence."""
         first, answers = self.log.starts[student], self.log.answers(student)
         occasion = self._occasion[first : first + len(answers)]
+        errors = recurring_errors(answers)
         tries: dict[str, list[Answer]] = defaultdict(list)
         for answer, record, alone in _concept_tallies(answers, occasion):
             own = slice(*self._edges[first + answer.number - 1 : first + answer.number + 1])
             expectation = set(self._level_before[own]), self._expected[own.start]
             earlier = tries[answer.exercise.id]
-            claim = reading(answer, *expectation, record, earlier, "earlier" if alone else "other")
+            which = "earlier" if alone else "other"
+            claim = reading(answer, *expectation, record, earlier, which, errors=errors)
             if answer.score is not None and 0 < answer.score < 1:
                 partial = f"partial credit, counted as {claim.outcome}; {claim.basis}."
                 claim = replace(claim, sentence=partial)

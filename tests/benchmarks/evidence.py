@@ -45,7 +45,7 @@ def wording(train, test):
 
 def few(train, test):
     """The change in log loss when a few random students are learnt from, and not none."""
-    test, random = test.of_students(np.arange(60)), np.random.default_rng(0)
+    test, random = test.of_students(np.arange(50)), np.random.default_rng(0)
     queries = Queries.at_rows(test, np.arange(len(test)))
 
     def loss(size):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ....models.choice.misconception import Misconception, SupportingChoice
 from ....models.choice.options import OTHER
 from ....models.choice.predictors import ChoiceEvidenceModel
+from ....models.misconceptions import invites
 from ....records import Answer, Exercise
 from ...types import Claim
 from ...wording import in_words, percent
@@ -46,7 +47,8 @@ def mistakes(grounds: Grounds[Mapping[str, float]]) -> Iterator[Claim]:
     if before := [each for each in wrong if each.exercise.id == target.id][-3:]:
         choices = (f"{in_words(target, each.response or '')} in #{each.number}" for each in before)
         yield Claim("prediction", f"On this exercise they wrongly chose {', '.join(choices)}.")
-    if not isinstance(grounds.model, ChoiceEvidenceModel):
+    already_named = any(invites(target, each.name) for each in grounds.observation.misconceptions)
+    if already_named or not isinstance(grounds.model, ChoiceEvidenceModel):
         return
     if found := grounds.model.misconception(answers, target):
         yield Claim("reason", _finding(found, grounds), misconception=found.option)
