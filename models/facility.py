@@ -69,6 +69,11 @@ class FacilityPrior:
         stated = 0.0 if exercise.facility is None else (covariates([exercise]) @ self.slopes)[0]
         return float(self._effects(self.vocabulary.slot(exercise.id), stated))
 
+    def rated_share(self, bank: Bank) -> float:
+        """The share of the bank that has a facility, each counting as far as it is trusted."""
+        explained = 1 - unexplained(covariates(bank.exercises), self.slopes)
+        return float(explained.sum() / _EXPLAINED / max(len(bank), 1))
+
     def _effects(self, slots: Any, stated: Any) -> Any:
         weight = _ANSWERS_WORTH / (_ANSWERS_WORTH + self.answers[slots])
         return self.at_fit[slots] + weight * (stated - self.at_fit[slots])

@@ -36,30 +36,47 @@ _PRIOR_MEANS = DEFAULT_COEFFICIENTS | {
     "related.fading": 0.4,
     "practice.route": 0.5,
 }
+# What changes where the exercises have trusted facilities. Residuals then hold less of what was
+# unknown about the exercises, and a few students' results add less to what is known of them.
+_WITH_FACILITIES = {
+    "difficulty.ease": 0.8,
+    "difficulty.concepts": 0.2,
+    "ability.level": 0.8,
+    "ability.on_new": 0.1,
+    "concepts.form": 0.3,
+    "recent.form": 0.75,
+    "attempts.form": 0.55,
+    "practice.new": -0.15,
+}
 # The prior is heavy-tailed, like Student's t: its precision falls off once a coefficient is further
 # than the scale from its mean. It is fitted by reweighting, from a weaker Gaussian prior.
 _INITIAL_PRECISION, _PRECISION, _SCALE = 30.0, 200.0, 0.15
 _ROUNDS = 5
 
 
-def fit_coefficients(examples: TrainingSet, students: float) -> dict[str, float]:
-    """Find the most probable coefficient of each term, for a cohort of this many `students`."""
+def prior_coefficients(students: float, rated: float) -> dict[str, float]:
+    """The prior means for this many `students`, where a share of the bank is `rated`."""
+    prior = dict(DEFAULT_COEFFICIENTS)
+    for means, weight in ((_PRIOR_MEANS, credibility(students)), (_WITH_FACILITIES, rated)):
+        for name, mean in means.items() if weight else ():
+            prior[name] = (1 - weight) * prior.get(name, 0.0) + weight * mean
+    return prior
+
+
+def fit_coefficients(examples: TrainingSet, means: dict[str, float]) -> dict[str, float]:
+    """Find the most probable coefficient of each term, under a prior with these `means`."""
     names = list(examples.terms)
     design = np.array(list(examples.terms.values()), float)
-    alone, in_cohort = (
-        np.array([table.get(name, 0.0) for name in names])
-        for table in (DEFAULT_COEFFICIENTS, _PRIOR_MEANS)
-    )
-    prior = alone + credibility(students) * (in_cohort - alone)
+    prior = np.array([means.get(name, 0.0) for name in names])
     offset, intercept = examples.base + prior @ design, names.index("base.shift")
     # Otherwise a term with a large mean would stand in for the intercept, past that one's prior.
-    means = design.mean(axis=1) * (np.arange(len(names)) != intercept)
-    design -= means[:, None]
+    centres = design.mean(axis=1) * (np.arange(len(names)) != intercept)
+    design -= centres[:, None]
     deviation, precision = np.zeros(len(prior)), np.full(len(prior), _INITIAL_PRECISION)
     for _ in range(_ROUNDS):
         deviation = newton_step(design, offset, examples, precision, deviation)
         precision = _PRECISION / (1 + (deviation / _SCALE) ** 2)
-    deviation[intercept] -= deviation @ means
+    deviation[intercept] -= deviation @ centres
     return dict(zip(names, (prior + deviation).tolist(), strict=True))
 
 

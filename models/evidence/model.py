@@ -20,7 +20,7 @@ from .feature_inputs import FeatureInputs
 from .features import batch_inputs, features
 from .item_statistics import ItemStatistics
 from .leave_out import OwnShare, own_shares
-from .linear import DEFAULT_COEFFICIENTS, fit_coefficients, weighted_terms
+from .linear import DEFAULT_COEFFICIENTS, fit_coefficients, prior_coefficients, weighted_terms
 from .partial_history import PartialHistory
 from .text_difficulty import TextDifficulty
 from .training_set import TrainingSet, training_sets
@@ -80,14 +80,16 @@ class EvidenceModel(Predictor):
 
     def learn_from_prepared(self, cohort: Log, seed: int, with_trees: bool) -> None:
         """Fit on a deduplicated `cohort`. Without trees, its outcomes may be fractions."""
-        self.coefficients, self.trees, self.partial = DEFAULT_COEFFICIENTS, None, PartialHistory()
+        self.trees, self.partial = None, PartialHistory()
         with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
             self.items = ItemStatistics.fit(cohort)
             self.text_difficulty = TextDifficulty.fit(cohort.bank, self.items.difficulty)
+            rated = self.items.difficulty.facility.rated_share(cohort.bank)
+            self.coefficients = prior_coefficients(effective_students(cohort), rated)
             if not len(cohort):
                 return
             whole, partial = training_sets(cohort, seed)
-            self.coefficients = fit_coefficients(whole, effective_students(cohort))
+            self.coefficients = fit_coefficients(whole, self.coefficients)
             if with_trees and len(cohort.students) >= _MIN_STUDENTS_FOR_TREES:
                 self.trees = BoostedTrees.fit(whole, self._linear(whole), seed)
             from_trees = self._from_trees(partial.terms | partial.tree_features)

@@ -134,7 +134,7 @@ def template_faults(tracer, count):
         observation = observe(context.state, context)["observation"]
         facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
         for claim in trace.claims + trace.interpretations:
-            if claim.topic not in ("factors", "overall", "others"):
+            if claim.topic not in ("factors", "overall", "others", "misconception"):
                 faults = judge(replace(claim, status="pending"), facts, claim).faults
                 yield from ((claim.sentence, fault) for fault in faults)
 

@@ -121,9 +121,9 @@ def test_a_trace_names_the_misconception_with_its_records(model):
     assert any(f"In #{n + 1} they chose {LURES[f'e{n}']} (" in text for n in range(5))
 
 
-def test_the_demo_class_whose_wrong_choices_are_random_shows_none():
+def test_students_whose_wrong_choices_are_random_show_none():
     tracer = Tracer(demo_class(), task="choice", select="recent", store=False)
-    for student in ("s1", "s2", "s3"):
+    for student in ("s2", "s3", "s5"):
         text = tracer.trace(student, "4").to_dict()["explanation"]
         assert "no misconception" in text or "nothing points to a misconception" in text
 

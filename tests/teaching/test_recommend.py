@@ -56,9 +56,9 @@ def test_a_newcomers_gains_are_those_of_the_formula():
     one, both = chance[[0, -1]]
     assert mastery[:2].tolist() == pytest.approx([one, one])
     need, readiness = (1 - one + 0.4) ** 2, ((one - 0.2) / (2 / 3)) ** 4
-    suits_one, suits_both = (math.exp(-(((p - 0.55) / 0.4) ** 2) / 2) for p in (one, both))
+    suits_one, suits_both = (math.exp(-(((p - 0.95) / 0.4) ** 2) / 2) for p in (one, both))
     a, b = need * (1 + 0.25 * need), need * readiness
-    expected = [a * suits_one, b * suits_one, (a + b) / math.sqrt(2) * suits_both]
+    expected = [a * suits_one, b * suits_one, (a + b) / 2 * suits_both]
     assert [gain("a1"), gain("b1"), gain("ab")] == pytest.approx(expected, rel=1e-3)
 
 
@@ -67,7 +67,7 @@ def test_the_gain_of_a_revisit_after_a_gap_is_that_of_the_formula():
     mastery = KnowledgeFilter().state(recommender.log)["mastery"].item()
     forgotten = 0.3 * (1 - 1 / 2)  # 126 days are three times 14 for each of 1 + 2 right answers
     need = (1 - mastery * (1 - forgotten) + 0.4 / 4) ** 2
-    new = need * math.exp(-(((mastery - 0.55) / 0.4) ** 2) / 2)
+    new = need * math.exp(-(((mastery - 0.55 - 0.4 / 2**3) / 0.4) ** 2) / 2)
     found = [recommender.recommend("ann", candidates=e)[0].gain for e in ("a4", "a2", "a1")]
     again = [0.5 * (1 - 0.7**2), 0.5 * forgotten * (1 - 0.7**3)]
     assert found == pytest.approx([new, new * again[0], new * again[1]])
