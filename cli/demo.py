@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from .console import show, tell
-from .options import CallOptions, Force, Json, TracingOptions, grouped
+from .options import CallOptions, Force, Full, Json, TracingOptions, grouped
 from .report import Open, open_in_browser
 from .trace import present_trace
 
@@ -26,6 +26,7 @@ def demo(
     ] = None,
     open_it: Open = False,
     force: Force = False,
+    full: Full = False,
     as_json: Json = False,
 ) -> None:
     """Trace a student of a small simulated class, and write the class's report."""
@@ -38,7 +39,7 @@ def demo(
     options: Any = {"select": "similar"} | tracing.settings(calls)  # which downloads nothing
     say = tell if as_json else show  # with --json, standard output holds nothing else
     say("A simulated class: no real student is shown.\n")
-    present_trace(graph.trace(demo_class(), student, **options), as_json)
+    present_trace(graph.trace(demo_class(), student, **options), as_json, full)
     report = Path(demo_report(out, force=force)["out"])
     say(f"\nThe teacher's report on this class is in {report}")
     if open_it:

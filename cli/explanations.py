@@ -27,13 +27,15 @@ def measure(
     calls: CallOptions,
     budget: BudgetOptions,
     sample: Sample = 20,
+    faithfulness: Annotated[bool, Option(help="Run the deletion test.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Report the checker's measures over a sample, before and after checking."""
+    """Report how faithful a sample of explanations is, and how an LLM's fare in the check."""
     from ..eval.explanations import measure_explanations
 
     settings: Report = tracing.settings(calls) | {"approve": budget.approval(as_json)}
-    _present(measure_explanations(records.read(), sample, **settings), _measures, as_json)
+    report = measure_explanations(records.read(), sample, faithfulness=faithfulness, **settings)
+    _present(report, _measures, as_json)
 
 
 @group.command()
@@ -99,23 +101,26 @@ def _measures(report: Report) -> Iterator[Any]:
     yield "{explanations} explanations, {calls} calls, {llm_failures} with an LLM failure.".format(
         **report
     )
+    if (found := report["faithfulness"]) and found["explanations"]:
+        yield heading("Faithfulness", "the deletion test")
+        yield (
+            f"Deleting the cited records moves the chance by {100 * found['cited_move']:.1f} "
+            f"points, and deleting as many of the strongest by {100 * found['strongest_move']:.1f}"
+            f": {_share(found['ratio'])} as far. The strongest is cited in "
+            f"{_share(found['cites_the_strongest'])} of {found['explanations']} explanations."
+        )
+    if not report["measures"]:
+        return
     grid = table("Share of explanations", "First draft", "After retry", "As shown")
     for name, stages in report["measures"].items():
         grid.add_row(MEASURES.get(name, "all of these"), *map(_share, stages.values()))
     yield from (heading("Measures", "the checker"), grid)
-    grid = table(
-        "",
-        "Sentences",
-        "Passed",
-        "Unchecked",
-        "Replaced",
-        "Shown faulty",
-        "Traces: any replaced",
-        "all",
-    )
+    headers = "Findings shown", "Passed the rules", "Unchecked", "Faulty", "Traces with none usable"
+    grid = table("", "Sentences", *headers)
     for part, fates in report["sentences"].items():
         count, *shares = fates.values()
-        grid.add_row(part, str(count), *map(_share, shares))
+        if count or part == "explanation":
+            grid.add_row(part, str(count), *map(_share, shares))
     yield from (heading("What became of the LLM's sentences"), grid)
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..records import Log
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Full = Annotated[bool, Option("--full", help="Add the tables, the shots and how each is read.")]
 Now = Annotated[
     str | None,
     Option(metavar="DATE", help="Let mastery fade up to this date. By default, the latest answer."),
@@ -155,7 +156,9 @@ class TracingOptions:
     store: Annotated[bool, _graph("Keep runs for `whykt inspect`.")] = True
     llm: Annotated[str | None, _llm("none (the default), local[:NAME] or openai:MODEL.")] = None
     prompts: Annotated[str | None, _llm("Edited prompt templates.", metavar="DIR")] = None
-    language: Annotated[str | None, _llm("The language that the LLM writes in.")] = None
+    language: Annotated[
+        str | None, _llm("English, Chinese or Spanish; or any, for an LLM's part.")
+    ] = None
 
     def settings(self, calls: CallOptions) -> dict[str, Any]:
         return given(self) | {"llm_options": calls.options()}

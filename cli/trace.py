@@ -8,7 +8,18 @@ from typer import Option
 
 from .budget import BudgetOptions
 from .console import show, show_json, tell
-from .options import CallOptions, Force, Json, Now, Ray, RecordOptions, TracingOptions, grouped
+from .options import (
+    CallOptions,
+    Force,
+    Full,
+    Json,
+    Now,
+    Ray,
+    RecordOptions,
+    TracingOptions,
+    grouped,
+    panel,
+)
 
 if TYPE_CHECKING:
     from ..graph import Trace
@@ -32,7 +43,15 @@ def trace(
         list[str] | None,
         Option(metavar="CONCEPT=LEVEL", help="Correct a level: good, fair or fail. Repeatable."),
     ] = None,
+    suppose: Annotated[
+        list[str] | None,
+        Option(metavar="EXERCISE=right", help="Imagine another answer first. Repeatable."),
+    ] = None,
     now: Now = None,
+    full: Full = False,
+    llm_probability: Annotated[
+        bool, panel("LLM")("Ask for the LLM's own probability too.", "--llm-probability")
+    ] = False,
     everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
     out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
     ray: Ray = None,
@@ -42,8 +61,8 @@ def trace(
     """Say what a student knows, how they will do on an exercise, and why."""
     if everyone == (student is not None):
         raise typer.BadParameter("give either --student ID, or --all with --out FILE.")
-    if everyone and (out is None or at is not None or rate):
-        raise typer.BadParameter("--all needs --out FILE, and takes no --at or --rate.")
+    if everyone and (out is None or at is not None or rate or suppose):
+        raise typer.BadParameter("--all needs --out FILE, and takes no --at, --rate or --suppose.")
     if ray is not None and not everyone:
         raise typer.BadParameter("--ray is for a whole class: use it with --all.")
     from .. import graph
@@ -52,24 +71,26 @@ def trace(
 
     log, settings = records.read(), tracing.settings(calls)
     check_outputs((out, TRACES), force=force, inputs=[*log.reading.paths, tracing.model or ""])
-    settings["approve"] = budget.approval(as_json)
+    settings |= {"approve": budget.approval(as_json), "llm_probability": llm_probability}
     if student is not None:
-        result = graph.trace(log, student, exercise, at=at, rate=rate, now=now, **settings)
+        result = graph.trace(
+            log, student, exercise, at=at, rate=rate, now=now, suppose=suppose, **settings
+        )
         if out:
             graph.write_traces([result], out, force=force)
-        present_trace(result, as_json)
+        present_trace(result, as_json, full)
     elif out:
         traces = graph.trace_all(log, exercise, now=now, ray=ray, **settings)
         _report(graph.write_traces(traces, out, force=force), as_json)
 
 
-def present_trace(result: "Trace", as_json: bool) -> None:
+def present_trace(result: "Trace", as_json: bool, full: bool = False) -> None:
     from .trace_view import trace_view
 
     if as_json:
         show_json(result.to_dict())
     else:
-        show(*trace_view(result))
+        show(*trace_view(result, full))
     if result.run:
         tell(f"\nTo see each step: whykt inspect {result.run}")
     if result.failed:

@@ -1,23 +1,21 @@
-"""How good an LLM's explanations are by the checker's measures, before and after checking."""
+"""How good explanations are: by the deletion test, and by the checker's measures of an LLM's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 from pydantic import TypeAdapter
 
 from ..graph import Trace, Tracer
 from ..graph.commands import WithinBudget
-from ..graph.estimate import Approval, ask_approval
+from ..graph.estimate import SAMPLE, Approval, estimate
 from ..graph.settings import TraceOptions
-from ..graph.state import TraceRequest
 from ..graph.tracer import sample_requests
 from ..nodes import Claim
-from ..nodes.checker.facts import Facts
-from ..nodes.checker.faults import MEASURES, NOT_WRITTEN, judge
-from ..nodes.observe import observe
+from ..nodes.checker.faults import MEASURES, NOT_WRITTEN
+from ..nodes.state import DEFAULT_SHOTS
 from ..records import InputError, LogSource, Source
 from ..utils.progress import progress
+from .faithfulness import by_model, deletion_test, summarised
 
 
 def measure_explanations(
@@ -25,34 +23,57 @@ def measure_explanations(
     sample: int = 20,
     *,
     exercises: Source | None = None,
+    faithfulness: bool = True,
     approve: Approval | None = None,
     **options: Unpack[TraceOptions],
 ) -> dict[str, Any]:
-    """Explain some replayed answers, and report the share that meets each measure.
+    """Explain some replayed answers, and report their faithfulness and the checker's measures.
 
-    An explanation that the LLM failed to give meets none.
+    The measures are of what an LLM writes. An explanation that it failed to give meets none.
 
     Args:
         log: The records.
         sample: How many answers to explain.
-        exercises: As for `trace`, and so are `approve` and `options`, which must name an `llm`.
+        exercises: As for `trace`, and so are `approve` and `options`.
+        faithfulness: Run the deletion test. An LLM that predicts is asked again for each shot.
 
     Example:
-        >>> measure_explanations("demo", 5, llm="local")["measures"]["all"]  # doctest: +SKIP
+        >>> found = measure_explanations("demo", 5, select="recent", store=False)
+        >>> found["faithfulness"]["ratio"] > 0.9
+        True
     """
     tracer = Tracer(log, exercises, **options)
-    if tracer.chat is None:
-        raise InputError("These measures are of what an LLM writes. Name one with --llm.")
-    if "check" not in tracer.builder.nodes or "check" in tracer.builder.own_nodes:
+    if tracer.chat and ("check" not in tracer.builder.nodes or "check" in tracer.builder.own_nodes):
         raise InputError("These measures are the check node's, which this task or graph replaces.")
     requests = sample_requests(tracer, sample)
-    ask_approval(approve, tracer, requests)
+    if approve:
+        cost = estimate(tracer, requests[:SAMPLE], len(requests))
+        if faithfulness and not by_model(tracer):
+            runs = len(requests) * ((tracer.settings.shots or DEFAULT_SHOTS) + 3)
+            cost += estimate(tracer.varied(explain=False), requests[:SAMPLE], runs)
+        approve(cost, bool(tracer.chat and tracer.chat.remote))
     within = WithinBudget(progress(tracer.run_many(requests), "Explaining", len(requests)))
     done = list(within)
+    pairs = zip(requests, done if faithfulness else (), strict=False)
+    tests = WithinBudget(deletion_test(tracer, *pair) for pair in pairs)
+    tested = list(filter(None, progress(tests, "Deleting records", len(done))))
+    return {
+        "settings": done[0].settings if done else None,
+        "explanations": len(done),
+        "llm_failures": sum(bool(trace.failures) for trace in done),
+        "stopped": within.stopped or tests.stopped,
+        "faithfulness": summarised(tested) if faithfulness else None,
+        **(_checkers_measures(done) if tracer.chat else {"measures": {}, "sentences": {}}),
+        "calls": sum(len(step.calls) for trace in done for step in trace.steps),
+        "runs": [trace.run for trace in done if trace.run],
+    }
+
+
+def _checkers_measures(traces: Sequence[Trace]) -> dict[str, Any]:
     stages = {
-        "first_draft": [_first_draft(trace) for trace in done],
-        "after_retry": [trace.claims for trace in done],
-        "as_shown": [_as_shown(tracer, *pair) for pair in zip(requests, done, strict=False)],
+        "first_draft": list(map(_first_draft, traces)),
+        "after_retry": list(map(_after_retry, traces)),
+        "as_shown": [trace.claims for trace in traces],
     }
     measures = {
         measure: {
@@ -60,19 +81,11 @@ def measure_explanations(
         }
         for measure in (*MEASURES, "all")
     }
-    return {
-        "settings": done[0].settings if done else None,
-        "explanations": len(done),
-        "llm_failures": sum(bool(trace.failures) for trace in done),
-        "stopped": within.stopped,
-        "measures": measures,
-        "sentences": {
-            "explanation": _sentence_statuses([trace.claims for trace in done]),
-            "interpretations": _sentence_statuses([trace.interpretations for trace in done]),
-        },
-        "calls": sum(len(step.calls) for trace in done for step in trace.steps),
-        "runs": [trace.run for trace in done if trace.run],
+    sentences = {
+        "explanation": _sentence_statuses(stages["after_retry"]),
+        "interpretations": _sentence_statuses([trace.interpretations for trace in traces]),
     }
+    return {"measures": measures, "sentences": sentences}
 
 
 def _first_draft(trace: Trace) -> list[Claim]:
@@ -80,19 +93,11 @@ def _first_draft(trace: Trace) -> list[Claim]:
     return TypeAdapter(list[Claim]).validate_python(first_check.output["explanation"])
 
 
-def _as_shown(tracer: Tracer, request: TraceRequest, trace: Trace) -> list[Claim]:
-    """What the reader gets. A template's sentence that replaced the LLM's is checked too."""
-    if all(claim.status != "replaced" for claim in trace.claims):
-        return trace.claims
-    context = tracer.context(tracer.first_state(request), bulk=True)
-    observation = observe(context.state, context)["observation"]
-    facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
-    return [
-        judge(replace(claim, status="pending"), facts, claim)
-        if claim.status == "replaced"
-        else claim
-        for claim in trace.claims
-    ]
+def _after_retry(trace: Trace) -> list[Claim]:
+    """With the findings that the last check left out."""
+    last_check = next(step for step in reversed(trace.steps) if step.node == "check")
+    earlier = len(last_check.input.get("rejected", trace.rejected))
+    return [*trace.claims, *trace.rejected[earlier:]]
 
 
 def _meets(claims: Sequence[Claim], measure: str) -> bool | None:
@@ -111,12 +116,11 @@ def _sentence_statuses(passages: Sequence[Sequence[Claim]]) -> dict[str, Any]:
         [claim.status for claim in claims if claim.status != "computed"] for claims in passages
     ]
     statuses = [status for each in asked for status in each]
-    kinds = ("checked", "unchecked", "replaced", "faulty")
+    kinds = ("reading", "checked", "unchecked", "faulty")
     return {
         "count": len(statuses),
         **{kind: _share(status == kind for status in statuses) for kind in kinds},
-        "any_replaced": _share("replaced" in each for each in asked),
-        "all_replaced": _share(set(each) == {"replaced"} for each in asked),
+        "none_usable": _share(set(each) <= {"faulty"} for each in asked),
     }
 
 

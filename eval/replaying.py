@@ -188,5 +188,10 @@ def _for_display(experiment: Experiment, options: dict[str, Any]) -> Experiment:
     select = experiment.settings.select or levels("select", options.get("select"))[0]
     return Experiment(
         experiment.design,
-        replace(experiment.settings, select=select, store=options.get("store", True)),
+        replace(
+            experiment.settings,
+            select=select,
+            store=options.get("store", True),
+            llm_probability=True,
+        ),
     )

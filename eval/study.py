@@ -116,4 +116,6 @@ def _row(number: int, pair: Sequence[Trace], guided_side: int, task: Task[Any]) 
 
 def _text(trace: Trace) -> str:
     """Without the marks and citations that would tell a rater which recipe wrote it."""
-    return " ".join(claim.closed for claim in trace.claims if claim.status != "computed").strip()
+    whole = trace.settings["recipe"] == "grounded"  # its facts are the templates' to state
+    claims = (claim for claim in trace.claims if whole or claim.by_llm)
+    return " ".join(claim.closed.removeprefix("The LLM's reading: ") for claim in claims).strip()

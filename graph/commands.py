@@ -15,7 +15,7 @@ from .estimate import Approval, ask_approval, warn_of_llm
 from .held_out import HeldOutModels
 from .result import Trace
 from .settings import TraceOptions
-from .tracer import Id, Tracer, trace_request
+from .tracer import Id, Supposed, Tracer, trace_request
 
 T = TypeVar("T")
 
@@ -32,6 +32,7 @@ def trace(
     at: int | None = None,
     rate: RatingSpec | None = None,
     now: Moment | None = None,
+    suppose: Supposed | None = None,
     exercises: Source | None = None,
     approve: Approval | None = None,
     **options: Unpack[TraceOptions],
@@ -48,6 +49,7 @@ def trace(
         rate: A teacher's corrections, as `{"Ratios": "good"}` or `["Ratios=good"]`. With `good@12`,
             it was given after answer #12, and later answers count against it.
         now: The date up to which mastery fades. By default that of the student's latest answer.
+        suppose: Further answers to imagine first, as `{"12": "right"}` or `["12=right"]`.
         exercises: A table of exercises, as for `read_log`.
         approve: Is given an estimate of the LLM's cost before any call, and may raise to stop.
         options: The fields of `Settings`.
@@ -57,7 +59,7 @@ def trace(
         'wrong'
     """
     tracer = Tracer(log, exercises, **options)
-    request = trace_request(student, exercise, at=at, rate=rate, now=now)
+    request = trace_request(student, exercise, at=at, rate=rate, now=now, suppose=suppose)
     tracer.first_state(request)  # a bad request fails before anything is approved
     ask_approval(approve, tracer, [request])
     return tracer.run(request)

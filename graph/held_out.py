@@ -98,7 +98,7 @@ class HeldOutModels:
         folds: Who is learnt from for whom.
         settings: Name the task, the model, its embedder and the seed.
         shared: Where several of these keep their models, so that none is loaded or fitted twice.
-        tracing: For traces of a class: tallies count every classmate, and large fits are cached.
+        tracing: For traces of a class: large fits are cached, and mastery is the class's.
     """
 
     def __init__(
@@ -134,10 +134,18 @@ class HeldOutModels:
             filter = (
                 self.class_filter if sees_all and self._tracing else self._held_out_filter(fold)
             )
-            if not self._tracing and fold not in self._cohorts:
-                self._cohorts[fold] = Cohort(self.folds.cohort(fold))
-        cohort = self._whole_class.without(code) if self._tracing else self._cohorts[fold]
-        return CohortModels(model, filter, cohort)
+            return CohortModels(model, filter, self.cohort_for(student))
+
+    def cohort_for(self, student: str) -> Cohort:
+        """The students whom their model has learnt from; with a given model, all the others."""
+        log = self.folds.test
+        code = log.student_code(student)
+        if self._tracing and (self.given is not None or self.folds.count == len(log.students)):
+            return self._whole_class.without(code)
+        fold = int(self.folds.of_student[code])
+        if fold not in self._cohorts:
+            self._cohorts[fold] = Cohort(self.folds.cohort(fold))
+        return self._cohorts[fold]
 
     def model_for(self, student: str) -> Predictor[Any]:
         """The model that has not learnt from this student, or that leaves them out."""

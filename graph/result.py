@@ -5,6 +5,7 @@ from typing import Any
 
 from ..models.misconceptions import RecurringError
 from ..nodes import Call, Claim, ConceptState, Prediction
+from ..nodes.types import Influence
 from ..records import Answer, Exercise
 from ..retrieval import Peer
 from .state import plain
@@ -43,6 +44,7 @@ class Trace:
         interpretations: Why each shot went as it did.
         prediction: What the task asks for, with its factors.
         claims: The explanation, sentence by sentence.
+        rejected: An LLM's drafts that failed the check.
         peers: How similar students did, if that was asked for.
         extras: From your own nodes.
         failures: LLM replies that couldn't be had or used.
@@ -61,6 +63,7 @@ class Trace:
     interpretations: list[Claim]
     prediction: Prediction
     claims: list[Claim]
+    rejected: list[Claim]
     peers: list[Peer]
     extras: dict[str, Any]
     failures: list[str]
@@ -72,6 +75,11 @@ class Trace:
     def probability(self) -> float | None:
         """The chance of a right answer; None if the task gives none, or the prediction failed."""
         return self.prediction.probability
+
+    @property
+    def influences(self) -> list[Influence]:
+        """How much the probability would change without each answer that matters."""
+        return self.prediction.influences
 
     @property
     def failed(self) -> bool:
@@ -92,6 +100,7 @@ class Trace:
             "probability": self.probability,
             "verdict": self.prediction.verdict,
             "explanation": self.explanation,
+            "influences": plain(self.influences),
         }
         parts = plain(self)
         parts["target"] = parts.pop("exercise")

@@ -14,6 +14,7 @@ _PAGE = page_kind("a run's page", "(Student .*, exercise|Annotation of) .*")
 _UNRECORDED = frozenset({"__start__", "load", "finish", "__end__"})
 _WIDTH, _PITCH, _TOP, _BOTTOM = 100, 140, 70, 114  # of the boxes, in the drawing's units
 _MOST_BEND = 68  # of an edge, so that it stays within the drawing
+_LATEST_ANSWERS = 40  # in the drawing of the history
 _LABEL = 11  # characters that fit in a box
 
 
@@ -22,7 +23,26 @@ def write_run_page(run: Stored, path: str | os.PathLike[str], *, force: bool = F
     check_outputs((path, _PAGE), force=force)
     nodes, edges = _diagram(run)
     values = {"run": run, "nodes": nodes, "edges": edges, "words": summaries, "pretty": _pretty}
+    values["history"] = _history(run["result"])
     write_page(TEMPLATES / "run.html", path, **values, box=(_WIDTH, _TOP, _BOTTOM, _PITCH))
+
+
+def _history(result: Stored) -> list[dict[str, Any]]:
+    """The latest answers and any earlier one that matters, each with its bar's signed height."""
+    states = result.get("knowledge_state", ())
+    outcomes = {n: word for each in states for word in ("right", "wrong") for n in each[word]}
+    effects = {each["record"]: each["effect"] for each in result.get("influences", ())}
+    largest = max(map(abs, effects.values()), default=1)
+    return [
+        {
+            "number": number,
+            "outcome": outcomes[number],
+            "points": 100 * effects.get(number, 0),
+            "height": effects.get(number, 0) / largest,
+        }
+        for number in sorted({*sorted(outcomes)[-_LATEST_ANSWERS:], *effects} & outcomes.keys())
+        if effects
+    ]
 
 
 def _diagram(run: Stored) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:

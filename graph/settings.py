@@ -14,6 +14,7 @@ from ..retrieval import DEFAULT_EMBEDDER, SelectorSpec
 from ..retrieval.server import OnServer
 from ..utils.errors import unknown, whole_number
 from ..utils.output import FilePath
+from ..utils.translation import LANGUAGES, language_code, listed
 from .runs import RunStore
 
 RecipeName = Literal["grounded", "paper", "direct"]
@@ -30,6 +31,7 @@ class ExplainOptions(TypedDict, total=False):
     model: ModelSpec
     llm: LLMSpec
     llm_options: LLMOptions
+    llm_probability: bool
     prompts: FilePath | None
     language: str
     embedder: str
@@ -63,8 +65,10 @@ class Settings:
         model: A predictor's name, which is fitted afresh, or a fitted one or its file.
         llm: A name such as `local` or `openai:MODEL`, a LangChain chat model, or a `Chat`.
         llm_options: How to call it.
+        llm_probability: Ask the LLM for its own probability, even if that has no weight.
         prompts: A folder of edited templates.
-        language: The language that the LLM writes in.
+        language: That of the explanation. One other than English, Chinese or Spanish needs an LLM,
+            and is only for its part.
         peers: Adds how this many similar students did.
         embedder: A sentence-transformer's hub name or folder.
         chroma: The URL of a Chroma server to keep the index on.
@@ -88,6 +92,7 @@ class Settings:
     chroma: str | None = None
     seed: int = 0
     store: bool | RunStore = True
+    llm_probability: bool = False
 
     def __post_init__(self) -> None:
         self._set(task=self.task and load_task(self.task))
@@ -143,6 +148,11 @@ class Settings:
     def check_llm(self) -> None:
         if not (self.has_llm or self.uses_model):
             raise InputError(f"The {self.recipe} recipe needs an LLM. Try --llm local.")
+
+    def check_language(self) -> None:
+        if language_code(self.language) is None and not self.has_llm:
+            shipped = listed([names[0] for names in LANGUAGES.values()], "or")
+            raise InputError(f"With no LLM, the language is {shipped}; not {self.language!r}.")
 
     @classmethod
     def of(cls, options: Any) -> "Settings":

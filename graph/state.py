@@ -40,9 +40,12 @@ class TraceRequest(TypedDict):
     seen: NotRequired[int | None]  # with `at`, use only the first N answers
     rate: NotRequired[list[str] | None]  # a teacher's ratings, such as "Ratios=good"
     now: NotRequired[str | float | None]  # the date up to which mastery fades
+    suppose: NotRequired[list[str] | None]  # further answers to imagine, such as "12=right"
+    only: NotRequired[list[int] | None]  # keep only the answers with these numbers
 
 
-TARGET_FIELDS = ("exercise", "at", "seen", "rate", "now")  # of a request, which load reads once
+# The fields of a request that load reads once.
+TARGET_FIELDS = ("exercise", "at", "seen", "rate", "now", "suppose", "only")
 
 
 class TraceOutput(TypedDict):
@@ -74,12 +77,14 @@ class GraphState(TraceRequest, TraceOutput):
     past: list[Json]  # those that nodes may use
     target: Json
     ratings: list[Json]
+    supposed: list[int]
     today: float | None
     observation: Json | None
     knowledge: list[Json]
     interpretations: list[Json]
     prediction: Json | None
     explanation: list[Json]
+    rejected: list[Json]
     retrying: bool
     extras: Annotated[Json, _merged]
     steps: Annotated[list[Json], _appended]
@@ -134,9 +139,10 @@ _KINDS = {
     "interpretations": list[Claim],
     "prediction": Prediction,
     "explanation": list[Claim],
+    "rejected": list[Claim],
 }
 FINDINGS = ("knowledge", "interpretations", "explanation")  # lists whose items name a producer
-_TYPED_KEYS = ("student", "past", "today", "observation", *_KINDS, "retrying", "extras")
+_TYPED_KEYS = ("student", "past", "supposed", "today", "observation", *_KINDS, "retrying", "extras")
 
 
 @dataclass(frozen=True)
@@ -171,6 +177,12 @@ class StateCodec:
             else:
                 encoded[key] = plain(value, hidden=True) if key in _TYPED_KEYS else value
         return encoded
+
+    def first_rows(self, student: str, answers: list[Answer]) -> list[Json]:
+        """`rows` for a new run, whose nodes then needn't decode them."""
+        rows = self.rows(answers)
+        self._latest = _History(rows, answers, self._empty.with_answers(student, answers))
+        return rows
 
     def rows(self, answers: list[Answer]) -> list[Json]:
         """A history, with exercises by id and no empty field."""

@@ -25,6 +25,7 @@ from ..nodes.tasks.predictors import checked_value
 from ..nodes.tasks.validation import Expected, list_of, misuse, one
 from ..nodes.types import EDITED, EVIDENCE
 from ..utils.errors import InputError, WhyktError
+from ..utils.translation import in_language
 from .state import FINDINGS, GraphState, Json, StateCodec, TypedState, last_given, plain
 
 STAGE = "stage"  # the state's key for the latest of whykt's nodes to have run
@@ -39,6 +40,7 @@ _SETTABLE: dict[str, Expected] = {
     "interpretations": ("a list of Claims", list_of(Claim)),
     "prediction": ("made by context.task.prediction", one(Prediction)),
     "explanation": ("a list of Claims", list_of(Claim)),
+    "rejected": ("a list of Claims", list_of(Claim)),
     "retrying": ("True or False", one(bool)),
     "extras": ("a dict", one(dict)),
 }
@@ -209,7 +211,7 @@ class _Execution:
     def running(self, config: RunnableConfig) -> Iterator[None]:
         started = perf_counter()
         try:
-            with private():
+            with private(), in_language(self.context.template_language):
                 yield
         except CallFailed as error:
             self.failed = True

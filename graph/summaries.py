@@ -8,6 +8,7 @@ from ..nodes.wording import percent
 
 Stored = dict[str, Any]
 
+_CONCEPTS = 12  # that a step's summary lists
 _ANNOTATED = ("topics", "errors", "links", "readings")  # what the nodes of `annotate` give
 
 
@@ -26,17 +27,17 @@ def summary(step: Stored) -> Iterator[str]:
         for shot in output["observation"]["shots"]:
             yield f"#{shot['number']} exercise {shot['exercise']}: {outcome(shot['correct'])}"
     elif "knowledge" in output and node != "check":
-        yield from (f"{each['concept']}: {each['level']}" for each in output["knowledge"][:12])
+        yield from (
+            f"{each['concept']}: {each['level']}" for each in output["knowledge"][:_CONCEPTS]
+        )
+        yield from [f"and {len(more)} more"] if (more := output["knowledge"][_CONCEPTS:]) else []
     elif node == "check":
-        claims = output.get("interpretations", []) + output.get("explanation", [])
-        faults = [
-            f"{_claim_subject(claim)}: {fault}" for claim in claims for fault in claim["faults"]
-        ]
-        yield from faults or ["no faults" if claims else "no LLM wrote anything to check"]
+        yield from _faults(step)
     elif "prediction" in output:
         yield output["prediction"]["summary"] or "failed"
         for factor in output["prediction"]["factors"] or []:
-            yield f"{factor['effect']:+.2f} log-odds: {factor['description']}"
+            points = f" ({factor['points']:+.1f} points)" if "points" in factor else ""
+            yield f"{factor['effect']:+.2f} log-odds{points}: {factor['description']}"
     else:
         key = "interpretations" if "interpretations" in output else "explanation"
         for claim in output.get(key, []):
@@ -47,6 +48,16 @@ def summary(step: Stored) -> Iterator[str]:
                 yield draft + claim["text"].removesuffix(" [unchecked]" if draft else "")
     yield from (f"{name}: {value}" for name, value in output.get("extras", {}).items())
     yield from (f"FAILED {failure}" for failure in step["failures"])
+
+
+def _faults(step: Stored) -> Iterator[str]:
+    output = step["output"]
+    claims = output.get("interpretations", []) + output.get("explanation", [])
+    known = [*claims, *step["input"].get("rejected", [])]
+    claims += [claim for claim in output.get("rejected", []) if claim not in known]
+    faults = [f"{_claim_subject(c)}: {fault}" for c in claims for fault in c["faults"]]
+    written = any(claim["status"] != "computed" for claim in claims)
+    yield from faults or ["no faults" if written else "no LLM wrote anything to check"]
 
 
 def _claim_subject(claim: Stored) -> str:

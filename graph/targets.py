@@ -1,6 +1,6 @@
 """From a request to its target, and the part of the student's past that may be used for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +9,12 @@ import numpy as np
 from ..models.mastery.ratings import Rating, RatingSpec, parse_ratings
 from ..models.sittings import in_sitting_order
 from ..nodes.types import outcome
-from ..records import Exercise, InputError, Log, Queries, Target
+from ..records import Answer, Exercise, InputError, Log, Queries, Target
 from ..utils.arrays import Ints
 from ..utils.errors import unknown, whole_number
+from ..utils.translation import listed
+
+MOST_SUPPOSED = 100
 
 
 class TargetFinder:
@@ -98,6 +101,25 @@ def checked_ratings(spec: RatingSpec, past: Log) -> list[Rating]:
             cause = f"the trace has only {len(past)} answers"
             raise InputError(f"{each.concept!r} is rated after answer #{each.after}, but {cause}.")
     return ratings
+
+
+def supposed_answers(texts: Sequence[str], past: Log) -> list[Answer]:
+    """Answers that follow the `past`, from texts such as `12=right`."""
+    if len(texts) > MOST_SUPPOSED:
+        raise InputError(f"Suppose at most {MOST_SUPPOSED} answers, not {len(texts):,}.")
+    answers = []
+    for number, text in enumerate(texts, len(past) + 1):
+        exercise, _, word = (each.strip() for each in str(text).rpartition("="))
+        if not exercise or word.lower() not in ("right", "wrong"):
+            raise InputError(f'Write a supposed answer as "12=right" or "12=wrong", not {text!r}.')
+        found = past.bank[past.exercise_code(exercise)]
+        answers.append(Answer(number, found, word.lower() == "right"))
+    return answers
+
+
+def supposed_note(answers: Sequence[Answer]) -> str:
+    said = [f"exercise {a.exercise.id} {outcome(a.correct)} (#{a.number})" for a in answers]
+    return f"This supposes that the student first gets {listed(said)}." if said else ""
 
 
 def _replay(own: Log, at: int, seen: int | None) -> tuple[Log, Target, int, str]:

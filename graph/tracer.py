@@ -1,7 +1,7 @@
 """The `Tracer`: the one thing that runs the graph."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
@@ -19,15 +19,18 @@ from typing_extensions import TypedDict
 
 from ..llm import LLMOptions, connect, map_concurrently, private, private_graph
 from ..models import Predictor
+from ..models.blend import llm_weight
 from ..models.mastery.ratings import RatingSpec, as_texts
 from ..models.sittings import with_test_marked
 from ..nodes import Context, Mode, Prediction, Prompts, State
 from ..nodes.llm_call import RecordedChat
 from ..nodes.state import DEFAULT_SHOTS
 from ..nodes.tasks.predictors import is_fitted, predict_values
+from ..nodes.types import outcome
 from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
 from ..records.moments import Moment, epoch_seconds_of
 from ..utils.errors import unknown
+from ..utils.translation import language_name
 from . import runs
 from .builder import LOOP_EXITS, TraceGraph, build_graph
 from .cluster import Workers
@@ -36,10 +39,11 @@ from .result import Step, Trace
 from .settings import Settings, TraceOptions, mode_for
 from .state import TARGET_FIELDS, GraphState, Json, StateCodec, TraceRequest, TypedState
 from .steps import DRY_RUN, STAGE, RecordedNode, StageChannel, sending_state
-from .targets import TargetFinder, checked_ratings
+from .targets import TargetFinder, checked_ratings, supposed_answers, supposed_note
 from .wiring import FINISH, LOAD
 
 Id = str | int
+Supposed = str | Sequence[str] | Mapping[Any, str | bool]  # as "12=right", or {12: "right"}
 
 _BULK = "whykt_bulk"  # in a run's config, if it is one of many
 _TRACES_A_JOB = 100  # on a cluster
@@ -50,6 +54,7 @@ class RequestOptions(TypedDict, total=False):
     at: int | None
     rate: RatingSpec | None
     now: Moment | None
+    suppose: Supposed | None
 
 
 class Paused(WhyktError):
@@ -109,6 +114,7 @@ class Tracer:
         seed = settings.llm_options.seed or settings.seed
         self.chat = connect(settings.llm, replace(settings.llm_options, seed=seed))
         settings.check_llm()
+        settings.check_language()
         builder: TraceGraph = settings.graph or build_graph(str(settings.recipe))
         self.builder = builder.with_task(self.task)
         self._checkpointer, self._explain, self._store = checkpointer, explain, settings.store
@@ -123,7 +129,7 @@ class Tracer:
         Args:
             student: The student's id.
             exercise: Predict this, after their whole history. By default one is chosen.
-            request: `at`, `rate` and `now`, as for `whykt.trace`.
+            request: `at`, `rate`, `now` and `suppose`, as for `whykt.trace`.
         """
         return self.run(trace_request(student, exercise, **request))
 
@@ -211,8 +217,15 @@ class Tracer:
 
     def varied(self, **changes: Any) -> "Tracer":
         """A tracer with other settings, which shares this one's fits, selector and connection."""
-        options = vars(self.settings) | {"select": self.selector, "llm": self.chat} | changes
-        return Tracer(self.log, models=self.models, explain=self._explain, **options)
+        shared = {"select": self.selector, "llm": self.chat, "explain": self._explain}
+        options: Any = vars(self.settings) | shared | changes
+        return Tracer(self.log, models=self.models, **options)
+
+    @property
+    def has_llm_weight(self) -> bool:
+        """Whether the LLM's probability counts in the model's. Only a fitted model has a weight."""
+        given = self.models.given if isinstance(self.models, HeldOutModels) else None
+        return bool(given and self.chat and llm_weight(given, self.chat.name))
 
     def stored(self, trace: Trace) -> Trace:
         """The trace with the id of its stored run, unless storing is off or fails."""
@@ -295,10 +308,11 @@ class Tracer:
             shots=settings.shots,
             peers=settings.peers,
             mode=self.mode,
-            language=settings.language,
+            language=language_name(settings.language),
             prompts=self.prompts,
             llm=RecordedChat(self.chat, students, stop_at_budget=bulk),
             state=cast(State, typed),
+            llm_probability=settings.llm_probability or not self._explain,
             prediction_only=self._prediction_only,
         )
 
@@ -317,15 +331,28 @@ class Tracer:
         rate, now = request.get("rate") or (), request.get("now")
         if rate and not self.settings.uses_model:
             raise InputError(f"The {self.settings.recipe} recipe takes no ratings. Use grounded.")
+        supposed = supposed_answers(_supposed_texts(request.get("suppose") or ()), past)
+        if supposed and len(past) < earlier:
+            raise InputError(
+                "A supposed answer follows the whole past, so it can't go with `seen`."
+            )
+        answers, ratings = [*past.answers(), *supposed], checked_ratings(rate, past)
+        target = replace(target, number=earlier + len(supposed) + 1)
+        if (only := request.get("only")) is not None:
+            answers = [each for each in answers if each.number in set(only)]
         return {
+            "supposed": [each.number for each in supposed],
             "today": None if now in (None, "") else epoch_seconds_of(now, self.log),
             "student": student,
             "loaded_student": student,
-            "note": note,
+            "note": f"{note} {supposed_note(supposed)}".strip(),
             "earlier": len(past),
-            "past": self._codec.rows(past.answers()),
-            **self._codec.encode({"target": target, "ratings": checked_ratings(rate, past)}),
-            **{key: [] for key in ("knowledge", "interpretations", "explanation", "steps")},
+            "past": self._codec.first_rows(student, answers),
+            **self._codec.encode({"target": target, "ratings": ratings}),
+            **{
+                key: []
+                for key in ("knowledge", "interpretations", "explanation", "rejected", "steps")
+            },
             **dict.fromkeys(("observation", "prediction", "trace", "run")),
             "retrying": False,
             "extras": {},
@@ -368,6 +395,7 @@ class Tracer:
             interpretations=typed["interpretations"],
             prediction=typed.get("prediction") or Prediction(None, "no node"),
             claims=typed["explanation"],
+            rejected=typed["rejected"],
             peers=observation.peers,
             extras=state["extras"],
             failures=[failure for step in steps for failure in step.failures],
@@ -442,7 +470,15 @@ def trace_request(
         "at": request.get("at"),
         "rate": as_texts(request.get("rate") or ()) or None,
         "now": now.isoformat() if isinstance(now, date) else now,
+        "suppose": _supposed_texts(request.get("suppose") or ()) or None,
     }
+
+
+def _supposed_texts(supposed: Supposed) -> list[str]:
+    if isinstance(supposed, Mapping):
+        words = (each if isinstance(each, str) else outcome(each) for each in supposed.values())
+        return [f"{exercise}={word}" for exercise, word in zip(supposed, words, strict=True)]
+    return [supposed] if isinstance(supposed, str) else list(supposed)
 
 
 def _check_request_unchanged(state: Mapping[str, Any]) -> None:

@@ -26,8 +26,8 @@ P = TypeVar("P")  # one prediction
 Predictions = TypeVar("Predictions", default=Floats)  # one for each query: an array or a list
 
 FACTORS = {
-    "base": "how often answers are right in general",
-    "difficulty": "how other students did on this exercise",
+    "base": "a typical student on a typical exercise",
+    "difficulty": "how hard the exercise is",
     "ability": "the student's overall record",
     "concepts": "the student's record on these concepts",
     "related": "the student's record on related exercises",
@@ -157,6 +157,10 @@ class Predictor(ABC, Generic[Predictions]):
         Returns:
             For some keys of `FACTORS`, a value for each query. None if the model has no such parts.
         """
+        return None
+
+    def chances(self, queries: Queries) -> Floats | None:
+        """Only the chance of a right answer, if that is much quicker than `predict`; else None."""
         return None
 
     def knowledge_filter(self) -> KnowledgeFilter | None:

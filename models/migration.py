@@ -21,7 +21,7 @@ def from_version_1(document: dict[str, Any]) -> None:
     """
     document["knowledge"] = None
     for weights in _evidence_weights(document["weights"]):
-        weights["partial"] = {}
+        weights["partial"], weights["typical"] = {}, {}
         weights["terms"] = {k: v for k, v in weights["terms"].items() if k not in _DELETED_TERMS}
         if weights["norms"]:
             weights["norms"]["test"] = []

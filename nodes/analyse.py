@@ -1,9 +1,8 @@
 """analyse: the knowledge state, with the target's concepts first and then the latest practised."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ..records import Answer
 from .context import Context, built_in
 from .corrections import rated
 from .state import State, Update
@@ -14,7 +13,7 @@ from .types import EVIDENCE, ConceptState, Observation
 def analyse(state: State, context: Context) -> Update:
     """Give the `knowledge` state, from the mastery filter and any ratings by a teacher."""
     observation = state["observation"]
-    records = records_by_concept(observation, observation.answers)
+    records = records_by_concept(observation)
     table = context.filter.state(observation.log, state.get("today"))
     columns = (table[name].tolist() for name in ("concept", "level", "mastery", "low", "high"))
     found = [
@@ -40,15 +39,9 @@ def in_order(
     return list(states.values())
 
 
-def records_by_concept(
-    observation: Observation, answers: Sequence[Answer]
-) -> dict[str, ConceptState]:
-    """For each concept of `answers`, the numbers of the right and the wrong ones, with no level."""
-    numbers: dict[str, tuple[list[int], list[int]]] = {}
-    for answer in answers:
-        for name in observation.concepts_of(answer.exercise):
-            numbers.setdefault(name, ([], []))[answer.correct].append(answer.number)
+def records_by_concept(observation: Observation) -> dict[str, ConceptState]:
+    """For each concept answered, the numbers of the right and the wrong answers, with no level."""
     return {
         name: ConceptState(name, right=tuple(right), wrong=tuple(wrong))
-        for name, (wrong, right) in numbers.items()
+        for name, (wrong, right) in observation.by_concept.items()
     }

@@ -116,7 +116,13 @@ class Context(LLMContext):
     mode: Mode
     language: str
     state: State  # what `ask` fills its placeholders from
+    llm_probability: bool = False  # whether it is wanted, even if it has no weight
     prediction_only: bool = False  # if so, nothing will read interpretations or factors
+
+    @property
+    def template_language(self) -> str:
+        """In the paper's recipes the templates' words go to the checker, which reads English."""
+        return self.language if self.recipe.uses_model else "English"
 
     @property
     def has_llm(self) -> bool:

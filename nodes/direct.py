@@ -5,7 +5,7 @@ from typing import Any
 
 from ..llm import CallFailed
 from ..models.base import CORRECT
-from .check import facts_of, judged, wants_retry
+from .check import checked, facts_of, judged
 from .claims import needs_retry, told_faults
 from .context import Context
 from .forms import Choice, Form, Writing
@@ -42,7 +42,7 @@ def predict(state: State, context: Context) -> Update:
 def check(state: State, context: Context) -> Update:
     """A faulty explanation gets one retry, and is then shown with its faults."""
     claims = judged(state["explanation"], facts_of(state, [], context.language), context)
-    return {"explanation": claims, "retrying": wants_retry(state, claims)}
+    return checked(state, claims)
 
 
 def explain(state: State, context: Context) -> Update:

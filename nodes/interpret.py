@@ -7,49 +7,26 @@ import numpy as np
 
 from ..models.misconceptions import RecurringError
 from ..records import Answer
+from ..utils.translation import _
 from .checker.facts import earlier_record
-from .claims import write
 from .context import Context, built_in
 from .state import State, Update
 from .tasks import RightOrWrong, Task
 from .types import Claim, Observation, outcome
 from .wording import cited
 
-_MOST_FOR_LLM = 16  # the latest shots; templates word any others, to bound the reply
 _UNLIKELY = 0.4  # an outcome that the filter gave less than this needs another cause
 
 _USUAL = RightOrWrong()
-_READINGS = {
-    "mastery": "a sign of mastery",
-    "guess": "possibly a guess, or newly learnt",
-    "slip": "probably a slip",
-    "gap": "a sign of a gap",
-}
 
 
 @built_in
 def interpret(state: State, context: Context) -> Update:
-    """Give `interpretations`: the cause of each shot's outcome, in the LLM's words if any."""
+    """Give `interpretations`: the cause of each shot's outcome, unless it was right as expected."""
     if context.prediction_only:
         return {}
-    observation = state["observation"]
-    plans = _readings(observation, context)
-    if not context.has_llm:
-        return {"interpretations": plans}
-    values = shots_with_earlier_records(observation)
-    written = write(context, "interpret", values, plans[-_MOST_FOR_LLM:])
-    return {"interpretations": plans[:-_MOST_FOR_LLM] + written}
-
-
-def shots_with_earlier_records(observation: Observation) -> dict[str, Any]:
-    """The placeholders of the interpret template. The LLM sees none of its own drafts."""
-
-    def knowledge(_: object) -> str:
-        tallies = ((s.number, *earlier_record(observation, s)) for s in observation.shots)
-        before = ", ".join(f"#{number}: {right} of {total}" for number, right, total in tallies)
-        return f"Earlier answers right on each record's concepts: {before}"
-
-    return {"knowledge": knowledge, "interpretations": lambda _: ""}
+    readings = _readings(state["observation"], context)
+    return {"interpretations": [each for each in readings if each.sentence]}
 
 
 def _readings(observation: Observation, context: Context) -> list[Claim]:
@@ -59,7 +36,7 @@ def _readings(observation: Observation, context: Context) -> list[Claim]:
         track[name].to_numpy() for name in ("row", "level_before", "expected")
     )
     row_of = {answer.number: row for row, answer in enumerate(observation.answers)}
-    found, which = [], "earlier shown" if observation.limited else "earlier"
+    found, which = [], "shown" if observation.limited else "earlier"
     for shot in observation.shots:
         own = slice(*np.searchsorted(rows, [row_of[shot.number], row_of[shot.number] + 1]))
         belief, record = (set(levels[own]), expected[own][0]), earlier_record(observation, shot)
@@ -89,23 +66,54 @@ def reading(
     task: Task[Any] = _USUAL,
     errors: Sequence[RecurringError] = (),
 ) -> Claim:
-    """`record` counts the right ones, and all, among `which` answers on the shot's concepts."""
+    """A right answer that was expected gets no sentence.
+
+    `record` counts the right ones, and all, among the answers on the shot's concepts. `which` says
+    what those are: `earlier` ones, earlier ones `shown`, or the `other` ones of a sitting.
+    """
     right, total = record
-    cause, misconception = (
-        _cause(shot.correct, levels, expected, *record),
-        task.mistake(shot, answers),
-    )
+    cause, mistake = _cause(shot.correct, levels, expected, *record), task.mistake(shot, answers)
     cause = "mastery" if cause == "guess" and not task.guessable else cause
     if recurs := next((each for each in errors if shot.number in each.records), None):
         others = cited([number for number in recurs.records if number != shot.number])
-        cause, misconception = "gap", f'{misconception}: the error "{recurs.name}", as in {others}'
-    basis = f"{right} of {total} {which} answers on its concepts were right"
-    basis = basis if total else f"there is no {which} answer on its concepts"
-    basis += f". The student {misconception}" if misconception else ""
-    thin = cause == "mastery" and right <= total / 2
-    meaning = "a step towards mastery" if thin else _READINGS[cause]
+        named = {"error": recurs.name, "records": others, "mistake": mistake}
+        cause, mistake = "gap", _('{mistake}: the error "{error}", as in {records}', **named)
+    basis = _tally(right, total, which)
+    if mistake:
+        basis = _("{tally}. The student {mistake}", tally=basis, mistake=mistake)
+    meaning = _meaning(cause, right, total)
+    if shot.correct:
+        sentence = _(
+            "#{record} was right, {meaning}; {basis}.",
+            record=shot.number,
+            meaning=meaning,
+            basis=basis,
+        )
+    else:
+        sentence = _(
+            "#{record} was wrong, {meaning}; {basis}.",
+            record=shot.number,
+            meaning=meaning,
+            basis=basis,
+        )
+    if cause == "mastery" and expected >= 0.5:
+        sentence = ""
+    return Claim("cause", sentence, shot.number, outcome(shot.correct), cause, mistake, basis=basis)
+
+
+def _meaning(cause: str, right: int, total: int) -> str:
+    if cause == "mastery":
+        return _("a step towards mastery")
     if cause == "gap" and total > 1 and right > 2 * total / 3:
-        meaning = "perhaps a gap that only this exercise shows"
-    result = outcome(shot.correct)
-    sentence = f"#{shot.number} was {result}, {meaning}; {basis}."
-    return Claim("cause", sentence, shot.number, result, cause, misconception, basis=basis)
+        return _("perhaps a gap that only this exercise shows")
+    meanings = {"guess": _("possibly a guess, or newly learnt"), "slip": _("probably a slip")}
+    return meanings.get(cause) or _("a sign of a gap")
+
+
+def _tally(right: int, total: int, which: str) -> str:
+    kinds = {"shown": _("earlier answers shown"), "other": _("other answers")}
+    answers = kinds.get(which) or _("earlier answers")
+    if not total:
+        return _("there are no {answers} on its concepts", answers=answers)
+    counts = {"right": right, "total": total, "answers": answers}
+    return _("{right} of {total} {answers} on its concepts were right", **counts)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from ..llm import BudgetSpent, CallFailed, Chat, ContextOverflow, Prompt, Reply
 from ..records import InputError
+from ..utils.translation import in_language, listed
 from . import forms
 from .forms import Form, UnusableReply
 from .prompts import Prompts, TemplateSpec
 from .rendering import Cut, Renderer
 from .types import Call
-from .wording import listed
 
 Labels = tuple[str, ...]
 
@@ -116,7 +116,8 @@ def reply_format(schema: type[BaseModel] | Form | Labels) -> ReplyFormat:
 
 
 def _label_format(labels: Labels) -> ReplyFormat:
-    words = listed(labels, "or")
+    with in_language("English"):  # as the rest of the prompt is
+        words = listed(labels, "or")
 
     def read(reply: Reply, llm: RecordedChat) -> dict[str, float]:
         if reply.probabilities:

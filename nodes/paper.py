@@ -7,13 +7,14 @@ from typing import Any
 from ..llm import CallFailed
 from ..records import Answer
 from .analyse import in_order, records_by_concept
-from .check import facts_of, judged, wants_retry
+from .check import checked, facts_of, judged
 from .checker.facts import Facts
 from .checker.faults import judge, level_faults
-from .claims import rewrite, write
+from .claims import needs_retry, rewrite, write
 from .context import Context
-from .explain import FOR_LLM, planned_claims, worded
+from .explain import grounds_of
 from .forms import Choice, Form
+from .paper_plans import FOR_LLM, planned_claims
 from .predict import llm_prediction, model_prediction
 from .state import State, Update
 from .types import Claim, outcome
@@ -31,7 +32,7 @@ def analyse(state: State, context: Context) -> Update:
             levels |= {name: filled[view.concept(name)] for name in concepts}
     found = [
         replace(records, level=levels.get(name, "unknown"), producer=llm)
-        for name, records in records_by_concept(observation, shots).items()
+        for name, records in records_by_concept(replace(observation, answers=shots)).items()
     ]
     return {"knowledge": in_order(observation, found, llm)}
 
@@ -44,7 +45,10 @@ def interpret(state: State, context: Context) -> Update:
     facts = Facts(replace(state["observation"], answers=shots), rated, language=context.language)
     drafts = [judge(each, facts, plans[0]) for each in write(context, "interpret", values, plans)]
     final = [judge(each, facts, plans[0]) for each in rewrite(context, "interpret", values, drafts)]
-    return {"interpretations": state["interpretations"] + final}
+    update = {"interpretations": state["interpretations"] + final}
+    if rejected := list(filter(needs_retry, drafts)):
+        update["rejected"] = state["rejected"] + rejected
+    return update
 
 
 def predict(state: State, context: Context) -> Update:
@@ -56,16 +60,19 @@ def explain(state: State, context: Context) -> Update:
     values = _all_levels(state)
     if state["retrying"]:
         return {"explanation": rewrite(context, "explain", values, state["explanation"])}
-    plans = [p for p in planned_claims(state, context) if p.topic in (*FOR_LLM, "prediction")]
-    return {"explanation": worded(context, plans, values)}
+    if state["prediction"].value is None:
+        return {"explanation": []}
+    plans = planned_claims(grounds_of(state, context), context.task)
+    written = iter(write(context, "explain", values, [p for p in plans if p.topic in FOR_LLM]))
+    return {"explanation": [next(written) if plan.topic in FOR_LLM else plan for plan in plans]}
 
 
 def check(state: State, context: Context) -> Update:
     """A faulty sentence gets one retry, and is then shown with its faults, as is a faulty level."""
     facts = facts_of(state, state["knowledge"], context.language)
     claims = judged(state["explanation"], facts, context)
-    if wants_retry(state, claims):
-        return {"explanation": claims, "retrying": True}
+    if (update := checked(state, claims))["retrying"]:
+        return update
     faults = {each.concept: level_faults(each) for each in facts.knowledge}
     return {
         "explanation": [claim.with_faults(faults.get(claim.concept or "", ())) for claim in claims],

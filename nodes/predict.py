@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from scipy.special import expit
+
 from ..llm import CallFailed
 from ..models import FACTORS, Predictor
 from ..models.blend import llm_weight, log_odds
@@ -11,11 +13,12 @@ from ..records import Exercise, Queries
 from .context import Context, built_in
 from .corrections import state_factors
 from .forms import Form
+from .influence import with_influences
 from .llm_call import ReplyFormat, reply_format
 from .state import State, Update
 from .tasks import Task
 from .tasks.predictors import predict_values
-from .types import EVIDENCE, Factor, Prediction
+from .types import CORRECTIONS, EVIDENCE, Factor, Prediction
 
 
 @built_in
@@ -25,16 +28,21 @@ def predict(state: State, context: Context) -> Update:
     knowledge, factors = state_factors(state, context)
     update = {} if knowledge == state["knowledge"] else {"knowledge": knowledge}
     own = with_factors(own, factors, target, context.task)
-    if context.has_llm:
+    if context.has_llm and (context.llm_probability or llm_weight(context.model, context.llm.name)):
         own = _blended(own, llm_prediction(context, own, {}), target, context)
+    if not context.prediction_only:
+        own = with_influences(own, query_of(state), context)
     return update | {"prediction": own}
 
 
-def model_prediction(state: State, context: Context) -> Prediction:
+def query_of(state: State) -> Queries:
     observation = state["observation"]
     latest = observation.answers[-1].number if observation.answers else 0
-    query = Queries.after(observation.log, state["target"], latest=latest)
-    return predictions(context.task, context.model, query, not context.prediction_only)[0]
+    return Queries.after(observation.log, state["target"], latest=latest)
+
+
+def model_prediction(state: State, context: Context) -> Prediction:
+    return predictions(context.task, context.model, query_of(state), not context.prediction_only)[0]
 
 
 def with_factors(
@@ -117,4 +125,17 @@ def _blended(own: Prediction, llm: Prediction, target: Exercise, context: Contex
 
 
 def _ranked(factors: list[Factor]) -> list[Factor] | None:
-    return sorted(factors, key=lambda factor: -abs(factor.effect)) or None
+    """The largest first, with their points. The student's factors share theirs by their effects."""
+    apart = ["base", "difficulty", "", *CORRECTIONS]
+    found, total, before = [], 0.0, 0.0
+    for name in apart:
+        group = [f for f in factors if (f.name if f.name in apart else "") == name]
+        total += (effect := sum(each.effect for each in group))
+        after = 100 * float(expit(total))
+        if name == "base":
+            found += [replace(each, points=after) for each in group]
+        else:
+            slope = (after - before) / effect if abs(effect) > 1e-9 else after * (1 - after / 100)
+            found += [replace(each, points=slope * each.effect) for each in group]
+        before = after
+    return sorted(found, key=lambda factor: -abs(factor.effect)) or None

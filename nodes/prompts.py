@@ -36,6 +36,7 @@ _PLACEHOLDERS = {
         ("others", "question", "labels", "form", "written", *_FINDINGS),
     ),
     "explain": (("shots", "target", "form"), ("prediction", *_FINDINGS)),
+    "findings": (("shots", "target"), ("prediction", "factors", "form", *_FINDINGS)),
     "direct": (("shots", "target", "form"), ("others", "question", "written", *_ANYWHERE)),
     "retry": (("faults",), ()),
 }

@@ -108,14 +108,14 @@ class Renderer:
         return line
 
     def shots(self, shots: Sequence[Answer]) -> str:
-        return self._latest([self.shot(shot) for shot in shots]) or "(none yet)"
+        return self.latest([self.shot(shot) for shot in shots]) or "(none yet)"
 
     def interpretations(self, claims: Iterable[Claim]) -> str:
         def line(claim: Claim) -> str:
             sentence = self.hide(claim.sentence) if claim.by_llm else self.finding(claim.sentence)
             return f"#{claim.record} {claim.cause}: {self.quote(sentence)}"
 
-        return self._latest([line(claim) for claim in claims if claim.sentence])
+        return self.latest([line(claim) for claim in claims if claim.sentence])
 
     def prediction(self, prediction: Prediction) -> str:
         """Its summary, as part of a sentence."""
@@ -166,7 +166,8 @@ class Renderer:
             text = f"{text[:half]} [...] {text[-half:]}"
         return json.dumps(text, ensure_ascii=False)
 
-    def _latest(self, lines: list[str]) -> str:
+    def latest(self, lines: list[str]) -> str:
+        """A line for each record, or for as many of the latest as the cut allows."""
         keep = self.cut.records
         if keep is not None and len(lines) > keep:
             self.notes[f"only the latest {keep} records fitted"] = None

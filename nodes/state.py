@@ -21,11 +21,13 @@ class State(TypedDict):
     past: Log  # the student's answers before the target; after observe, those that --shots allows
     target: Target
     ratings: list[Rating]  # a teacher's
+    supposed: list[int]  # the numbers of the answers in `past` that are only supposed
     today: NotRequired[float]  # the epoch seconds of `--now`
     observation: Observation
     knowledge: list[ConceptState]
     interpretations: list[Claim]
     prediction: Prediction
     explanation: list[Claim]
+    rejected: list[Claim]  # an LLM's drafts that failed the check
     retrying: bool  # set by check for the one retry
     extras: dict[str, Any]  # JSON values from your own nodes, which later prompts show

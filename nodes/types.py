@@ -14,10 +14,11 @@ EVIDENCE, TEACHER, EDITED = "evidence model", "teacher", "edited state"
 
 Level = Literal["good", "fair", "fail", "unknown"]
 # computed: worded from the records by a template. pending: an LLM's, not yet checked.
-# checked: an LLM's, and it passed. unchecked: its wording is in a language the checker can't read.
-# replaced: a template stands in for what an LLM failed to write. faulty: an LLM's, and it failed.
-Status = Literal["computed", "pending", "checked", "unchecked", "replaced", "faulty"]
-_MARKS = {"replaced": f"{EVIDENCE}'s wording", "unchecked": "unchecked", "pending": "unchecked"}
+# reading: an LLM's finding whose fields were verified. Its sentence is only the LLM's reading.
+# checked: in the paper's recipes, it passed their rules. unchecked: they can't read its language.
+# faulty: an LLM's, and it failed.
+Status = Literal["computed", "pending", "reading", "checked", "unchecked", "faulty"]
+CORRECTIONS = ("time", "rating", "llm")  # the factors that come on top of the model's, in order
 
 
 def outcome(correct: bool) -> str:
@@ -41,6 +42,15 @@ class Observation:
     def misconceptions(self) -> list[RecurringError]:
         """Those that recur in `answers` beyond chance."""
         return recurring_errors(self.answers) if self.log.bank.has_misconceptions else []
+
+    @cached_property
+    def by_concept(self) -> dict[str, tuple[list[int], list[int]]]:
+        """The numbers of the wrong answers on each concept, and of the right ones."""
+        numbers: dict[str, tuple[list[int], list[int]]] = {}
+        for answer in self.answers:
+            for name in self.concepts_of(answer.exercise):
+                numbers.setdefault(name, ([], []))[answer.correct].append(answer.number)
+        return numbers
 
     def concepts_of(self, exercise: Exercise) -> Sequence[str]:
         """The names of its concepts, never none."""
@@ -77,11 +87,42 @@ class ConceptState:
 
 
 @dataclass(frozen=True)
+class CitedAnswer:
+    """A record, as an LLM's finding tells it."""
+
+    number: int
+    outcome: str
+    response: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What an LLM sees in some records.
+
+    Attributes:
+        records: Those that it rests on.
+        kind: `misconception`, `gap`, `slip` or `strength`.
+        hypothesis: What the student does or lacks.
+        working: Arithmetic that gives the student's wrong response, or "".
+        bearing: What that means for the target.
+        option: The target's option that it would lead to, or "".
+        next_step: What the teacher could try.
+    """
+
+    records: tuple[CitedAnswer, ...]
+    kind: str
+    hypothesis: str
+    working: str = ""
+    bearing: str = ""
+    option: str = ""
+    next_step: str = ""
+
+
+@dataclass(frozen=True)
 class Claim:
     """One sentence, with what it asserts in fields that can be checked."""
 
-    # cause, concepts, record, state, verdict, factors, overall, others, free, prediction or reason
-    topic: str
+    topic: str  # such as verdict, influence, finding or, in an interpretation, cause
     sentence: str
     record: int | None = None
     outcome: str | None = None
@@ -93,6 +134,7 @@ class Claim:
     producer: str = EVIDENCE
     status: Status = "computed"
     faults: tuple[str, ...] = ()
+    finding: Finding | None = None
     plan: "Claim | None" = field(default=None, repr=False, compare=False)  # of an LLM's claim
 
     def written(self, llm: str, **fields: Any) -> "Claim":
@@ -114,7 +156,7 @@ class Claim:
         marks = [self.basis] if self.by_llm else []
         if self.status == "faulty":
             marks.append(f"FAULT: {'; '.join(self.faults)}")
-        marks.append(_MARKS.get(self.status, ""))
+        marks.append("unchecked" if self.status in ("unchecked", "pending") else "")
         return " ".join([self.closed, *(f"[{mark}]" for mark in marks if mark)]).strip()
 
     @property
@@ -124,16 +166,37 @@ class Claim:
 
     @property
     def by_llm(self) -> bool:
-        return self.status not in ("computed", "replaced")
+        return self.status != "computed"
 
 
 @dataclass(frozen=True)
 class Factor:
-    """One cause's contribution to a prediction, in log-odds."""
+    """One cause's contribution to a prediction.
+
+    The factor `base` is a typical student on a typical exercise. Over all factors, `effect` adds up
+    to the prediction's log-odds, and `points` to the prediction as a percentage.
+    """
 
     name: str
     description: str
     effect: float
+    points: float = 0.0
+
+
+@dataclass(frozen=True)
+class Influence:
+    """`effect` is the probability, less what it would be without the answer numbered `record`."""
+
+    record: int
+    effect: float
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """The probability that the model would give, were this exercise answered rightly first."""
+
+    exercise: str
+    probability: float
 
 
 @dataclass(frozen=True)
@@ -152,6 +215,8 @@ class Prediction:
     details: list[str] = field(default_factory=list)
     llm_value: Any = None
     alone: dict[str, str] = field(default_factory=dict)  # the summaries of "model" and "llm"
+    influences: list[Influence] = field(default_factory=list)  # the strongest first
+    what_if: WhatIf | None = None  # of the exercises tried, the one that would help most
 
     @property
     def verdict(self) -> str | None:

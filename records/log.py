@@ -179,6 +179,29 @@ class Log:
             **columns,
         )
 
+    def extended(self, exercises: Ints, **given: float | None) -> "Log":
+        """A log of one student, with a further answer to each of `exercises`.
+
+        `given` is their `correct`, and any `time` or `score`. They have no response.
+        """
+        count, blank = len(exercises), {"time": np.nan, "score": np.nan, "duration": np.nan}
+        added = blank | {"response": -1, "exercise": exercises}
+        added |= {name: value for name, value in given.items() if value is not None}
+        columns = {
+            name: np.append(old, np.full(count, added[name], old.dtype))
+            for name in _COLUMNS
+            for old in [getattr(self, name)]
+        }
+        return replace(
+            self,
+            starts=np.array([0, len(self) + count]),
+            verdicts=None
+            if self.verdicts is None
+            else np.append(self.verdicts, np.full(count, None)),
+            other_columns=self.other_columns and self.other_columns.extended(count),
+            **columns,
+        )
+
     def with_answers(self, student: str, answers: Sequence[Answer]) -> "Log":
         """A log of one student's `answers`, on this log's exercises. It inverts `answers`."""
         texts = pd.Series([each.response for each in answers], dtype=object)
@@ -192,7 +215,7 @@ class Log:
             },
         }
         verdicts = np.fromiter((each.verdicts for each in answers), object, len(answers))
-        return replace(
+        log = replace(
             self,
             students=np.array([student], object),
             starts=offsets([len(answers)]),
@@ -202,9 +225,14 @@ class Log:
             other_columns=OtherColumns.of_cells([each.columns for each in answers]),
             **{name: np.array(values[name], getattr(self, name).dtype) for name in _COLUMNS},
         )
+        if all(each.number == number for number, each in enumerate(answers, 1)):
+            log._known_answers.extend(answers)
+        return log
 
     def answers(self, student: int = 0) -> list[Answer]:
         """The answers of the student at this position in `students`, oldest first."""
+        if self._known_answers:
+            return list(self._known_answers)
         return self.answers_at(np.arange(*self.starts[student : student + 2]))
 
     def answers_at(self, rows: Ints) -> list[Answer]:
@@ -247,6 +275,11 @@ class Log:
                 if texts.any():
                     content.update(repr((header, texts.tolist())).encode())
         return content.hexdigest()
+
+    @cached_property
+    def _known_answers(self) -> list[Answer]:
+        """Those that a log of one student was made from, so that they needn't be built again."""
+        return []
 
     @cached_property
     def _student_codes(self) -> dict[str, int]:

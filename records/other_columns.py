@@ -98,6 +98,10 @@ class OtherColumns:
         """These rows, given by position or as a mask."""
         return replace(self, rows=self.rows[rows])
 
+    def extended(self, count: int) -> "OtherColumns":
+        """With this many more rows, which are blank."""
+        return self.concatenate([self, self.of_table({}, count)])
+
     def texts(self) -> dict[str, NDArray[np.object_]]:
         """By header, each row's text, which is empty for a blank cell."""
         texts = {header: np.full(len(self.rows), "", object) for header in self.headers}

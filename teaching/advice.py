@@ -9,9 +9,9 @@ from ..graph.settings import Settings
 from ..models.mastery.tag_test import NO_USE
 from ..models.sittings import is_one_test
 from ..nodes.tasks.predictors import ModelSpec
-from ..nodes.wording import listed
 from ..records import InputError, Log, LogSource, Source, read_log
 from ..records.moments import Moment
+from ..utils.translation import listed
 from .class_analysis import suspect_keys
 from .classwork import classwork
 from .plan import Planner

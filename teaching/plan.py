@@ -1,7 +1,5 @@
 """A sequence of exercises towards chosen concepts, which adapts as answers arrive."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..records import InputError, Log
@@ -71,7 +69,7 @@ class Planner:
         assumed, choices = self.state, list[RankedExercise]()
         for _ in range(min(checked_count(count), remaining.sum())):
             if choices:
-                history = _extended(assumed.history, exercise=choices[-1].exercise, correct=1)
+                history = assumed.history.extended(np.array([choices[-1].exercise]), correct=1)
                 assumed = self._state_of(history)
             terms = recommender.gains.terms(assumed, self.scope.wanted)
             choices.append(recommender.best(terms, remaining))
@@ -99,17 +97,8 @@ class Planner:
         code, given = log.exercise_code(str(exercise)), {"correct": int(correct), "score": score}
         if time is not None:
             self._now = given["time"] = epoch_seconds_of(time, log)
-        self._history, self._state = _extended(self._history, exercise=code, **given), None
+        self._history, self._state = self._history.extended(np.array([code]), **given), None
 
     def _state_of(self, history: Log) -> PracticeState:
         now = self._recommender.now_for(history) if self._now is None else self._now
         return PracticeState.of(history, self._recommender.filter, now)
-
-
-def _extended(history: Log, **given: float | None) -> Log:
-    """One student's log with another answer, whose columns are `given`."""
-    row = {"time": np.nan, "score": np.nan, "duration": np.nan, "response": -1}
-    row |= {name: value for name, value in given.items() if value is not None}
-    columns = {name: np.append(getattr(history, name), value) for name, value in row.items()}
-    starts = np.array([0, len(history) + 1])
-    return replace(history, starts=starts, verdicts=None, other_columns=None, **columns)

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..models.misconceptions import invites
 from ..nodes.types import outcome
-from ..nodes.wording import cited, listed
+from ..nodes.wording import cited
 from ..utils.arrays import Ints
+from ..utils.translation import listed
 from .gain import HORIZON, GainModel, GainTerms, uncertainty_in
 from .practice_state import PracticeState
 

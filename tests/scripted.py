@@ -54,6 +54,8 @@ def fill(schema, sentence=true_sentence):
     def choose(part):
         return min(part["enum"], key=lambda value: value in ("good", "guess", "slip"))
 
+    if "findings" in schema["properties"]:
+        return {"findings": []}
     reply = {}
     for key, part in schema["properties"].items():
         if "properties" in part:

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...records import Answer, Exercise, Log, Queries
+from ...utils.arrays import Floats
 from ...utils.progress import progress
 from ..base import Predictor, Weights
 from ..deduplicate import deduplicated
@@ -54,12 +55,22 @@ class ChoiceEvidenceModel(Predictor[list[Chances]]):
             self.distractors = DistractorModel.fit(deduplicated(cohort), self.options, seed)
 
     def predict(self, queries: Queries) -> list[Chances]:
-        self.evidence.embedder = self.embedder
         starts = progress(range(0, len(queries), _CHUNK), "Predicting choices")
         chunks = (
             without_hidden_rows(queries.take(slice(start, start + _CHUNK))) for start in starts
         )
         return [each for chunk in chunks for each in self._chances(chunk)]
+
+    def chances(self, queries: Queries) -> Floats:
+        return self.evidence.predict(self._marked(queries))
+
+    def factors(self, queries: Queries) -> dict[str, Floats]:
+        """Those of the key's probability."""
+        return self.evidence.factors(self._marked(queries))
+
+    def _marked(self, queries: Queries) -> Queries:
+        self.evidence.embedder = self.embedder
+        return replace(queries, history=self.options.marked_by_key(queries.history))
 
     def leaving_out(self, answers: Log) -> Self:
         model = copy(self)
@@ -71,7 +82,7 @@ class ChoiceEvidenceModel(Predictor[list[Chances]]):
         return find_misconception(self.distractors, past, target) if self.distractors else None
 
     def _chances(self, queries: Queries) -> Iterator[Chances]:
-        queries = replace(queries, history=self.options.marked_by_key(queries.history))
+        queries = self._marked(queries)
         if self.distractors is None:
             nobody = queries.history.of_students(np.arange(0))
             self.distractors = DistractorModel.fit(nobody, self.options, 0)

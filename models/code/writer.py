@@ -4,7 +4,10 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from ...records import Log, Queries
+from ...utils.arrays import Floats
 from ..base import Predictor, Weights
 from .forecast import GradeForecaster
 
@@ -72,6 +75,9 @@ class Writer(Predictor[list[Program]]):
             Program(code, right, compiles, failing, origin, graded)
             for (code, origin), (right, compiles, failing, graded) in both
         ]
+
+    def chances(self, queries: Queries) -> Floats:
+        return np.array([right for right, *_ in self.forecast.predict(queries)])
 
     def weights(self) -> Weights:
         return {"forecast": self.forecast.weights()}

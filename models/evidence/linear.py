@@ -1,7 +1,7 @@
 """The linear part of the model: a logistic regression on the terms, with an informative prior."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ...utils.arrays import Floats
 from ..rasch import credibility
@@ -78,6 +78,29 @@ def fit_coefficients(examples: TrainingSet, means: dict[str, float]) -> dict[str
         precision = _PRECISION / (1 + (deviation / _SCALE) ** 2)
     deviation[intercept] -= deviation @ centres
     return dict(zip(names, (prior + deviation).tolist(), strict=True))
+
+
+def typical_factors(
+    examples: TrainingSet, coefficients: dict[str, float], students: float
+) -> dict[str, float]:
+    """A value of each factor but the base, such that together they predict the share right.
+
+    Their means would predict more than that, since the logistic function bends. The difference is
+    shared among them by their variances.
+    """
+    parts = weighted_terms(examples.terms, coefficients)
+    factors: Columns = {}
+    for name, values in parts.items():
+        factor = name.partition(".")[0]
+        factors[factor] = factors.get(factor, 0) + values
+    log_odds = examples.base + sum(factors.values())
+    excess = log_odds.mean() - logit(expit(log_odds).mean())
+    del factors["base"]
+    variance = sum(each.var() for each in factors.values()) + 1e-9
+    return {
+        name: float(credibility(students) * (each.mean() - excess * each.var() / variance))
+        for name, each in factors.items()
+    }
 
 
 def newton_step(

@@ -20,7 +20,13 @@ from .feature_inputs import FeatureInputs
 from .features import batch_inputs, features
 from .item_statistics import ItemStatistics
 from .leave_out import OwnShare, own_shares
-from .linear import DEFAULT_COEFFICIENTS, fit_coefficients, prior_coefficients, weighted_terms
+from .linear import (
+    DEFAULT_COEFFICIENTS,
+    fit_coefficients,
+    prior_coefficients,
+    typical_factors,
+    weighted_terms,
+)
 from .partial_history import PartialHistory
 from .text_difficulty import TextDifficulty
 from .training_set import TrainingSet, training_sets
@@ -49,6 +55,7 @@ class EvidenceModel(Predictor):
         coefficients: The logistic regression's, by term.
         trees: None if the cohort is small, or if trees didn't help.
         partial: The correction for queries that see only a part of the past.
+        typical: By factor, its value for a typical student on a typical exercise.
         text_difficulty: The estimator of ease from text.
 
     Example:
@@ -71,6 +78,7 @@ class EvidenceModel(Predictor):
         self.coefficients = DEFAULT_COEFFICIENTS
         self.trees: BoostedTrees | None = None
         self.partial = PartialHistory()
+        self.typical: dict[str, float] = {}
         self._own_shares: dict[str, OwnShare] = {}
         self.text_difficulty = TextDifficulty()
 
@@ -80,7 +88,7 @@ class EvidenceModel(Predictor):
 
     def learn_from_prepared(self, cohort: Log, seed: int, with_trees: bool) -> None:
         """Fit on a deduplicated `cohort`. Without trees, its outcomes may be fractions."""
-        self.trees, self.partial = None, PartialHistory()
+        self.trees, self.partial, self.typical = None, PartialHistory(), {}
         with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
             self.items = ItemStatistics.fit(cohort)
             self.text_difficulty = TextDifficulty.fit(cohort.bank, self.items.difficulty)
@@ -90,6 +98,7 @@ class EvidenceModel(Predictor):
                 return
             whole, partial = training_sets(cohort, seed)
             self.coefficients = fit_coefficients(whole, self.coefficients)
+            self.typical = typical_factors(whole, self.coefficients, effective_students(cohort))
             if with_trees and len(cohort.students) >= _MIN_STUDENTS_FOR_TREES:
                 self.trees = BoostedTrees.fit(whole, self._linear(whole), seed)
             from_trees = self._from_trees(partial.terms | partial.tree_features)
@@ -111,13 +120,16 @@ class EvidenceModel(Predictor):
         return self._probability(self._summands(inputs, items, text_ease, share)).item()
 
     def factors(self, queries: Queries) -> dict[str, Floats]:
-        """Each factor is the sum of its weighted terms and of its features' Shapley values."""
+        """Each is the sum of its weighted terms and Shapley values, less its `typical` value."""
         factors: Columns = {factor: np.zeros(len(queries)) for factor in FACTORS}
         for chunk, inputs, (parts, columns, tree_weight) in self._chunks(queries):
             shapley_values = self.trees.contributions(columns) if self.trees else {}
             parts |= {f"{name}.trees": tree_weight * each for name, each in shapley_values.items()}
             for name, values in parts.items():
                 factors[name.partition(".")[0]][chunk] += values
+            for name, value in self.typical.items():
+                factors[name][chunk] -= value
+                factors["base"][chunk] += value
             # An explanation can't cite records that don't exist, so their absence counts under
             # "practice".
             for factor, no_records in _factors_without_records(inputs).items():
@@ -142,6 +154,7 @@ class EvidenceModel(Predictor):
             "terms": self.coefficients,
             "trees": [self.trees.names, self.trees.text] if self.trees else None,
             "partial": self.partial._asdict(),
+            "typical": self.typical,
             "wording": self.text_difficulty.weights(),
         }
 
@@ -150,6 +163,7 @@ class EvidenceModel(Predictor):
         self.coefficients = dict(weights["terms"])
         self.trees = BoostedTrees(*weights["trees"]) if weights["trees"] else None
         self.partial = PartialHistory(**weights["partial"])
+        self.typical = dict(weights["typical"])
         self.text_difficulty = TextDifficulty.from_weights(weights["wording"])
 
     def _chunks(self, queries: Queries) -> Iterator[tuple[slice, FeatureInputs, _Summands]]:

@@ -97,6 +97,10 @@ class ScoreEvidenceModel(Predictor[list[ScoreForecast]]):
             score = expit(sum(weighted_terms(terms, self.correction).values(), estimate))
         return self.scale.forecasts(queries, score, chance)
 
+    def chances(self, queries: Queries) -> Floats:
+        self._share_embedder()
+        return self.evidence.predict(queries)
+
     def factors(self, queries: Queries) -> dict[str, Floats]:
         """They sum to the log-odds of the score."""
         self._share_embedder()

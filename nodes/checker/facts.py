@@ -21,14 +21,15 @@ def option_text(exercise: Exercise, label: str) -> str | None:
 
 def earlier_record(observation: Observation, shot: Answer) -> tuple[int, int]:
     """Before this shot: right answers that share a concept with it, and all such answers."""
-    concepts = set(observation.concepts_of(shot.exercise))
-    outcomes = [
-        answer.correct
-        for answer in observation.answers
-        if answer.number < shot.number
-        and not concepts.isdisjoint(observation.concepts_of(answer.exercise))
+    found = [
+        observation.by_concept.get(name, ([], []))
+        for name in observation.concepts_of(shot.exercise)
     ]
-    return sum(outcomes), len(outcomes)
+    wrong, right = (
+        len({number for numbers in lists for number in numbers if number < shot.number})
+        for lists in zip(*found, strict=True)
+    )
+    return right, right + wrong
 
 
 @dataclass(frozen=True)

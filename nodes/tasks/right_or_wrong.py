@@ -6,9 +6,10 @@ from ...models import BASELINES
 from ...models.base import CORRECT
 from ...models.blend import blend, shifted
 from ...records import Answer, Exercise
+from ...utils.translation import _
 from .. import wording
 from ..forms import Choice, Form
-from ..types import Claim, outcome
+from ..types import Claim
 from .metrics import METRICS, elementwise
 from .task import Grounds, LLMQuestion, Task
 
@@ -28,13 +29,15 @@ class RightOrWrong(Task[float]):
 
     def describe(self, value: float, target: Exercise) -> str:
         chance = wording.percent(value)
-        return f"Probably {outcome(value >= 0.5)}, with a {chance} chance of a right answer."
+        if value >= 0.5:
+            return _("Probably right, with a {chance} chance of a right answer.", chance=chance)
+        return _("Probably wrong, with a {chance} chance of a right answer.", chance=chance)
 
     def chance(self, value: float, target: Exercise) -> float:
         return value
 
     def explain(self, grounds: Grounds[float]) -> list[Claim]:
-        return [wording.verdict(grounds.prediction), wording.factors(grounds.prediction)]
+        return [wording.verdict(grounds.prediction)]
 
     @elementwise
     def blend(self, own: float, llm: float, weight: float) -> Any:

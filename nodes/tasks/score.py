@@ -10,6 +10,7 @@ import numpy as np
 from ...models.blend import blend, shifted
 from ...models.score.forecast import ScoreForecast, score_of
 from ...records import Answer, Exercise
+from ...utils.translation import _, listed
 from .. import wording
 from ..checker.facts import Facts
 from ..forms import Choice, Form
@@ -42,10 +43,14 @@ class PartialCredit(Task[ScoreForecast]):
         return line + _failure(answer)
 
     def describe(self, value: ScoreForecast, target: Exercise) -> str:
-        summary = f"An expected score of {value.score:.0%}"
+        score = f"{value.score:.0%}"
         if value.chance is None:
-            return f"{summary}."
-        return f"{summary}, with a {wording.percent(value.chance)} chance of a right answer."
+            return _("An expected score of {score}.", score=score)
+        return _(
+            "An expected score of {score}, with a {chance} chance of a right answer.",
+            score=score,
+            chance=wording.percent(value.chance),
+        )
 
     def chance(self, value: ScoreForecast, target: Exercise) -> float | None:
         return value.chance
@@ -53,12 +58,12 @@ class PartialCredit(Task[ScoreForecast]):
     def explain(self, grounds: Grounds[ScoreForecast]) -> list[Claim]:
         claims = _earlier_scores(grounds.observation, grounds.target)
         if grounds.value.usual is not None:
-            source = "in the attempts that the model learnt from"
-            usual = f"The exercise's usual score is {grounds.value.usual:.0%}, {source}."
+            usual = _(
+                "The exercise's usual score is {score}, in the attempts learnt from.",
+                score=f"{grounds.value.usual:.0%}",
+            )
             claims.append(Claim("others", usual))
-        factors = wording.factors(grounds.prediction)
-        moved = replace(factors, sentence=factors.sentence.replace("hat chance", "hat score"))
-        return [*claims, *super().explain(grounds), moved]
+        return [*claims, *super().explain(grounds)]
 
     def blend(self, own: ScoreForecast, llm: ScoreForecast, weight: float) -> ScoreForecast:
         """Scores mix as they are, which suits squared errors, and chances in log-odds."""
@@ -98,7 +103,7 @@ class PartialCredit(Task[ScoreForecast]):
         """A sentence on earlier scores must give one, and each beside its own record."""
         if claim.topic != "reason" or not (true := _SCORED.findall(plan.sentence)):
             return
-        if not any(re.search(rf"\b{percent}\b", claim.sentence) for percent, _ in true):
+        if not any(re.search(rf"\b{percent}\b", claim.sentence) for percent, _record in true):
             yield "complete: it gives no score"
         for said in _SCORED.findall(claim.sentence):
             if said not in true:
@@ -122,11 +127,20 @@ def _failure(answer: Answer) -> str:
 def _earlier_scores(observation: Observation, target: Exercise) -> list[Claim]:
     """On the records most like the target, and over all."""
     if not observation.answers:
-        return [Claim("overall", "The student has no earlier score to go by.")]
-    mean = np.mean([score_of(answer) for answer in observation.answers])
-    which = "the answers shown" if observation.limited else "all their answers"
-    overall = Claim("overall", f"The student's mean score over {which} is {mean:.0%}.")
-    related = wording.related(observation, target)
-    cited = [f"{score_of(shot):.0%} in #{shot.number}{_failure(shot)}" for shot in related]
-    scored = [Claim("reason", f"The student scored {wording.listed(cited)}.")] if cited else []
-    return [*scored, overall]
+        return []
+    mean = f"{np.mean([score_of(answer) for answer in observation.answers]):.0%}"
+    if observation.limited:
+        overall = _("The student's mean score over the answers shown is {score}.", score=mean)
+    else:
+        overall = _("The student's mean score over all their answers is {score}.", score=mean)
+    scores = list(map(_score_in, wording.related(observation, target)))
+    scored = _("The student scored {scores}.", scores=listed(scores)) if scores else ""
+    claims = Claim("reason", scored), Claim("overall", overall)
+    return [each for each in claims if each.sentence]
+
+
+def _score_in(shot: Answer) -> str:
+    values = {"score": f"{score_of(shot):.0%}", "record": shot.number}
+    if _failure(shot):
+        return _("{score} in #{record} (it didn't compile)", **values)
+    return _("{score} in #{record}", **values)

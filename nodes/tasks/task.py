@@ -13,7 +13,7 @@ from ..checker.facts import Facts
 from ..forms import Form
 from ..rendering import Renderer
 from ..types import Claim, ConceptState, Observation, Prediction
-from ..wording import mistake
+from ..wording import mistake, with_articles
 from .metrics import Metric
 from .validation import check_methods
 
@@ -40,6 +40,7 @@ class Grounds(Generic[P]):
     observation: Observation
     knowledge: Sequence[ConceptState]
     model: Predictor[Any]
+    supposed: Sequence[int] = ()  # the numbers of the answers that are only supposed
 
 
 class Task(ABC, Generic[P]):
@@ -105,14 +106,15 @@ class Task(ABC, Generic[P]):
         return None
 
     def explain(self, grounds: Grounds[P]) -> list[Claim]:
-        """The claims that end an explanation. An LLM rewrites those with the topic `reason`."""
+        """The task's own claims. The paper recipe's LLM rewords those on the topic `reason`."""
         return [Claim("prediction", self.describe(grounds.value, grounds.target))]
 
     def prediction(self, value: P | None, target: Exercise, producer: str) -> Prediction:
         """A value with all that follows from it. A node that predicts makes its result here."""
         if value is None:
             return Prediction(None, producer)
-        words = {"summary": self.describe(value, target), "details": self.details(value, target)}
+        summary = with_articles(self.describe(value, target))
+        words = {"summary": summary, "details": self.details(value, target)}
         return Prediction(self.chance(value, target), producer, value=value, **words)
 
     def blend(self, own: P, llm: P, weight: float) -> P:

@@ -82,11 +82,15 @@ def _start_trace(
         list[QueryId] | None,
         Query(description="A teacher's correction, as Ratios=good. Repeatable."),
     ] = None,
+    suppose: Annotated[
+        list[QueryId] | None,
+        Query(description="Another answer to imagine first, as 12=right. Repeatable."),
+    ] = None,
     now: NowParameter = None,
     course: CourseParameter = DEFAULT_COURSE,
 ) -> Iterable[TraceEvent]:
     """A dependency runs before the stream begins, so its refusal can still be a 4xx."""
-    return service.explain(course, student, exercise, rate=rate, now=now)
+    return service.explain(course, student, exercise, rate=rate, now=now, suppose=suppose)
 
 
 @tracing_router.get("/trace", response_class=EventSourceResponse)

@@ -17,7 +17,6 @@ from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
 from ...records.export import write_csv_for_excel
 from ...records.moments import Moment, epoch_seconds_of
-from ...retrieval import Cohort
 from ...utils.errors import unknown
 from ...utils.output import FileKind, FilePath, check_outputs, free_name, write_text
 from ..calibration import held_out_accuracy
@@ -196,10 +195,10 @@ def _render(
 def _tracer(work: Log, read: Log, shown: Log, chosen: Settings) -> tuple[Tracer, KnowledgeFilter]:
     """For the students of `work`. Their models are fitted by their real ids, which folds go by."""
     real_ids = dict(zip(shown.students, read.students, strict=True))
-    held_out, cohort = HeldOutModels.of_class(without_texts(classwork(read)), chosen), Cohort(work)
+    held_out = HeldOutModels.of_class(without_texts(classwork(read)), chosen)
 
     def models(student: str, _: bool) -> CohortModels:
-        others = cohort.without(work.student_code(student))
+        others = held_out.cohort_for(real_ids[student])
         return CohortModels(held_out.model_for(real_ids[student]), held_out.class_filter, others)
 
     tracer = Tracer(work, models=models, **vars(chosen))  # which checks the settings before any fit

@@ -13,25 +13,23 @@ from ...models import KnowledgeFilter, Predictor
 from ...nodes import Claim, Prediction
 from ...nodes.analyse import analyse
 from ...nodes.corrections import state_factors
-from ...nodes.explain import planned_claims
+from ...nodes.explain import stated_facts
+from ...nodes.influence import with_influences
 from ...nodes.observe import observe
-from ...nodes.predict import predictions, with_factors
+from ...nodes.predict import predictions, query_of, with_factors
 from ...records import Bank, Log, Queries
 from ...utils.progress import progress
+from ...utils.translation import in_language
 from ..recommender import Recommendation, Recommender
 
 
 @dataclass(frozen=True)
 class NextSteps:
-    """What one student should practise, with the explained prediction for the first exercise.
-
-    `interpretations` are an LLM's, of the student's answers. With no LLM there are none.
-    """
+    """What one student should practise, with the explained prediction for the first exercise."""
 
     practice: list[Recommendation]
     prediction: Prediction
     explanation: list[Claim]
-    interpretations: tuple[Claim, ...] = ()
     failures: tuple[str, ...] = ()
 
 
@@ -63,7 +61,7 @@ def next_steps(
     ask_approval(approve, tracer, requests)
     traces = WithinBudget(tracer.run_many(requests) if tracer.chat else ())
     found = [
-        NextSteps(own, each.prediction, each.claims, (*each.interpretations,), (*each.failures,))
+        NextSteps(own, each.prediction, each.claims, (*each.failures,))
         for each, own in zip(progress(traces, "Explaining", len(requests)), practice, strict=False)
     ]
     predicted = _predictions(tracer, models, [own[0].exercise.id for own in practice])
@@ -83,7 +81,8 @@ def _predictions(
     queries = Queries.at_ends(log, np.arange(len(codes)), codes)
     for model in set(models):
         own = np.flatnonzero([each is model for each in models])
-        made = predictions(tracer.task, model, queries.take(own))
+        with in_language(tracer.settings.language):
+            made = predictions(tracer.task, model, queries.take(own))
         found.update(zip(own.tolist(), made, strict=True))
     return found
 
@@ -97,5 +96,8 @@ def _from_templates(
     for node in (observe, analyse):
         state |= node(state, context)
     factors = state_factors(state, context)[1]
-    state["prediction"] = with_factors(prediction, factors, state["target"].exercise, context.task)
-    return state["prediction"], planned_claims(state, context)
+    context, target = replace(context, state=state), state["target"].exercise
+    with in_language(context.language):
+        prediction = with_factors(prediction, factors, target, context.task)
+        state["prediction"] = with_influences(prediction, query_of(state), context)
+        return state["prediction"], stated_facts(state, context)

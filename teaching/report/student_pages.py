@@ -14,7 +14,7 @@ from ...models.sittings import occasions
 from ...nodes import Claim
 from ...nodes.interpret import reading
 from ...nodes.wording import percent
-from ...records import Answer, Exercise, Log
+from ...records import Answer, Log
 from ...utils.arrays import Floats, Ints
 from ..mastery import mastery_points
 from .next_steps import NextSteps
@@ -44,34 +44,23 @@ class StudentPages:
     def page(self, student: int, steps: NextSteps) -> dict[str, Any]:
         log, (first, end) = self.log, self.log.starts[student : student + 2]
         codes, prediction = log.bank.codes, steps.prediction
-        written = {claim.record: claim for claim in steps.interpretations}
-        interpretations = [
-            written.get(each.record, each) for each in self._interpretations(student)
-        ]
         points = self._points[:, slice(*np.searchsorted(self._point_row, [first, end]))]
-        misleading = self._misleading_topics(steps.practice[0].exercise)
         days = np.nan_to_num(log.time[first:end] // 86_400, nan=-1).astype(int)
         return {
             "exercise": log.exercise[first:end].tolist(),
             "score": self._score[first:end],
             "day": None if log.clock == "order" else days.tolist(),
-            "reading": [_sentence(claim) for claim in interpretations],
+            "reading": [_sentence(claim) for claim in self._interpretations(student)],
             "points": points[:, np.argsort(points[0], kind="stable")].tolist(),
             "practice": [[codes[each.exercise.id], each.reason] for each in steps.practice],
             "chance": percent(prediction.probability or 0),
             "producer": prediction.producer,
             "llmChance": prediction.llm_probability and percent(prediction.llm_probability),
-            "explanation": [_sentence(c) for c in steps.explanation if c.topic not in misleading],
+            "explanation": [
+                _sentence(c) for c in steps.explanation if self.levels or c.topic != "state"
+            ],
             "failures": steps.failures,
         }
-
-    def _misleading_topics(self, target: Exercise) -> set[str]:
-        """The kinds of claim to leave out: hidden levels, and those that would misread a quiz."""
-        misleads = {
-            "state": not self.levels,
-            "concepts": target.concepts == (target.quiz,),
-        }
-        return {topic for topic, applies in misleads.items() if applies}
 
     def _interpretations(self, student: int) -> Iterator[Claim]:
         """Each answer's interpretation. In a sitting, all its other answers count as evidence."""

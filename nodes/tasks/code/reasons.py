@@ -16,38 +16,39 @@ from ....models.code.stages import (
 from ....models.code.writer import Program
 from ....records import Answer, Exercise
 from ....records.verdicts import PASSED
+from ....utils.translation import _, listed
 from ...types import Observation
-from ...wording import cited, listed, percent
+from ...wording import cited, percent
 from .wording import likely_failures, named_tests, quoted, result, riskiest
 
 _GROUPS = 3  # groups of tests that get a sentence
 _LATEST = 10  # submissions in which habits are looked for
-_GRADES = {
-    "broken": "did not compile",
-    "wrong": "compiled and passed no test",
-    "partial": "passed some tests",
-    "right": "was already right",
-}
-_UNTESTED = _GRADES | {"wrong": "earned no credit", "partial": "earned some credit"}
 
 
 def history(observation: Observation, target: Exercise) -> str:
     """The previous attempt or, before a first one, how other first attempts went."""
-    answers, shown = observation.answers, " shown" if observation.limited else ""
+    answers = observation.answers
     if tried := [answer for answer in answers if answer.exercise.id == target.id]:
-        last = tried[-1]
-        return f"#{last.number}, the latest attempt{shown} at this problem, {result(last)}."
+        last = {"record": tried[-1].number, "result": result(tried[-1])}
+        if observation.limited:
+            return _("#{record}, the latest attempt shown at this problem, {result}.", **last)
+        return _("#{record}, the latest attempt at this problem, {result}.", **last)
     if observation.limited:  # an answer shown may not be the first at its problem
-        return "No submission shown is to this problem."
+        return _("No submission shown is to this problem.")
     firsts = sorted({a.exercise.id: a.number for a in reversed(answers)}.values())
     if not firsts:
-        return "The student has no earlier submission to go by."
-    right = [a.number for a in answers if flawless(a) and a.number in firsts]
-    tally = f"{len(right)} of their {len(firsts)} first attempts at other problems"
+        return _("The student has no earlier submission to go by.")
     if len(firsts) == 1:
-        return f"This is a first attempt. The student's only other, #1, {result(answers[0])}."
-    where = f" ({cited(right)})" if right else ""
-    return f"This is a first attempt, and {tally} passed every test{where}."
+        only = result(answers[0])
+        return _("This is a first attempt. The student's only other, #1, {result}.", result=only)
+    right = [a.number for a in answers if flawless(a) and a.number in firsts]
+    return _(
+        "This is a first attempt, and {right} of their {count} first attempts at other problems "
+        "passed every test{where}.",
+        right=len(right),
+        count=len(firsts),
+        where=f" ({cited(right)})" if right else "",
+    )
 
 
 def retries(observation: Observation, target: Exercise, rates: PassRates | None) -> Iterator[str]:
@@ -55,24 +56,47 @@ def retries(observation: Observation, target: Exercise, rates: PassRates | None)
     tried = [answer for answer in observation.answers if answer.exercise.id == target.id]
     right, total = rates.retries(tried[-1]) if rates and tried else (0, 0)
     if total:
-        went = (_GRADES if ran(tried[-1]) else _UNTESTED)[grade(tried[-1])]
-        after = f"When other students tried again after a program that {went}"
-        yield f"{after}, {right} of {total} attempts passed every test."
+        yield _(
+            "When other students tried again after a program that {result}, {right} of {total} "
+            "attempts passed every test.",
+            result=_grade_in_words(tried[-1]),
+            right=right,
+            total=total,
+        )
+
+
+def _grade_in_words(answer: Answer) -> str:
+    tested = bool(ran(answer))
+    return {
+        "broken": _("did not compile"),
+        "wrong": _("compiled and passed no test") if tested else _("earned no credit"),
+        "partial": _("passed some tests") if tested else _("earned some credit"),
+        "right": _("was already right"),
+    }[grade(answer)]
 
 
 def habits(observation: Observation) -> Iterator[str]:
     """What has gone wrong more than once recently: compiling, and the commonest failed verdict."""
     latest = observation.answers[-_LATEST:]
-    of = f"of the last {len(latest)} submissions{' shown' if observation.limited else ''}"
+
+    def some(numbers: list[int]) -> dict[str, str]:
+        counts = {"some": len(numbers), "count": len(latest)}
+        if observation.limited:
+            which = _("{some} of the last {count} submissions shown", **counts)
+        else:
+            which = _("{some} of the last {count} submissions", **counts)
+        return {"submissions": which, "records": cited(numbers)}
+
     if len(broken := [answer.number for answer in latest if not compiled(answer)]) > 1:
-        yield f"{len(broken)} {of} did not compile ({cited(broken)})."
+        yield _("{submissions} did not compile ({records}).", **some(broken))
     given = defaultdict(list)
     for answer in latest:
         for words in sorted(set(ran(answer).values()) - {PASSED, "failed"}):
             given[words].append(answer.number)
     words, numbers = max(given.items(), key=lambda each: len(each[1]), default=("", []))
     if len(numbers) > 1:
-        yield f"{len(numbers)} {of} had the verdict {quoted(words)} ({cited(numbers)})."
+        values = some(numbers) | {"verdict": quoted(words)}
+        yield _("{submissions} had the verdict {verdict} ({records}).", **values)
 
 
 def risks(
@@ -87,14 +111,19 @@ def risks(
     for test, *alike in list(groups.values())[:_GROUPS]:
         grounds = [_own_record(test, tried), _cohort_record(test, target, rates)]
         because = f": {'; '.join(filter(None, grounds))}" if any(grounds) else ""
-        chance = f"is {percent(value.failing[test])} likely to fail"
-        same = f" The same verdicts went to {named_tests(alike)}." if alike else ""
-        yield f"Test {test}{_case(test, target)} {chance}{because}.{same}"
+        sentence = _(
+            "Test {test} is {chance} likely to fail{because}.",
+            test=f"{test}{_case(test, target)}",
+            chance=percent(value.failing[test]),
+            because=because,
+        )
+        same = [_("The same verdicts went to {tests}.", tests=named_tests(alike))] if alike else []
+        yield " ".join([sentence, *same])
 
 
 def _case(name: str, target: Exercise) -> str:
     case = next((test for test in target.tests if test.name == name), None)
-    parts = {"input": case.input, "expected output": case.output} if case else {}
+    parts = {_("input"): case.input, _("expected output"): case.output} if case else {}
     known = [f"{label} {quoted(text)}" for label, text in parts.items() if text]
     return f" ({', '.join(known)})" if known else ""
 
@@ -105,14 +134,16 @@ def _own_record(test: str, tried: Sequence[Answer]) -> str:
     for answer in reversed(tried):
         if (words := ran(answer).get(test)) is not None:
             numbers.setdefault(words, []).insert(0, answer.number)
-    parts = [
-        f"{_went(words)} in {cited(where)}" for words, where in list(numbers.items())[:_GROUPS]
-    ]
-    return f"it {listed(parts)}" if parts else ""
+    parts = [_went(words, cited(where)) for words, where in list(numbers.items())[:_GROUPS]]
+    return _("it {results}", results=listed(parts)) if parts else ""
 
 
-def _went(words: str) -> str:
-    return words if words in (PASSED, "failed") else f"failed with {quoted(words)}"
+def _went(words: str, records: str) -> str:
+    if words == PASSED:
+        return _("passed in {records}", records=records)
+    if words == "failed":
+        return _("failed in {records}", records=records)
+    return _("failed with {verdict} in {records}", verdict=quoted(words), records=records)
 
 
 def _cohort_record(test: str, target: Exercise, rates: PassRates | None) -> str:
@@ -120,4 +151,8 @@ def _cohort_record(test: str, target: Exercise, rates: PassRates | None) -> str:
         return ""
     step, programs = GradingStep(TEST, target.id, test), rates.tried[GradingStep(RIGHT, target.id)]
     failed = rates.tried[step] - rates.passed[step]
-    return f"other students failed it in {failed} of their {programs} programs that compiled"
+    return _(
+        "other students failed it in {failed} of their {count} programs that compiled",
+        failed=failed,
+        count=programs,
+    )

@@ -10,6 +10,7 @@ from ....retrieval.program_text import tokens
 from ....retrieval.programs import ProgramRetrieval
 from ....retrieval.selectors import Retrieval
 from ....utils.extras import has_extra, missing_extra
+from ....utils.translation import _
 from ...checker.facts import Facts
 from ...forms import Form
 from ...rendering import Renderer
@@ -48,7 +49,8 @@ class Code(Task[Program]):
         return prompts.render_target(target, view)
 
     def mistake(self, answer: Answer, history: Sequence[Answer]) -> str | None:
-        return None if answer.correct else f"sent a program that {wording.result(answer)}"
+        sent = _("sent a program that {result}", result=wording.result(answer))
+        return None if answer.correct else sent
 
     def selector(
         self, spec: retrieval.SelectorSpec, bank: Bank, seed: int, embedder: str

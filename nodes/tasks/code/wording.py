@@ -8,7 +8,8 @@ from ....models.code.writer import Program
 from ....records import Answer
 from ....records.cell_text import natural_key
 from ....records.verdicts import PASSED
-from ...wording import listed, percent
+from ....utils.translation import _, listed, ngettext
+from ...wording import percent
 
 _NAMED = 4  # tests named in a sentence
 _QUOTED = 60  # characters of an input or a verdict
@@ -25,37 +26,50 @@ def riskiest(value: Program) -> list[str]:
 
 def verdict(value: Program) -> str:
     failing, count = likely_failures(value), len(value.failing)
-    chance = f"the chance that it passes every test is {percent(value.right)}"
     if value.compiles < 0.5:
-        odds = f"the chance that it does is {percent(value.compiles)}"
-        return f"The next program will probably not compile: {odds}, and {chance}."
+        return _(
+            "The next program will probably not compile: the chance that it does is {compiles}, "
+            "and the chance that it passes every test is {chance}.",
+            compiles=percent(value.compiles),
+            chance=percent(value.right),
+        )
     if value.right >= 0.5:
-        return f"The next program will probably be right: {chance}."
-    if not failing:
-        which = "a test, though no one test is likely to fail" if count else "a test"
-        return f"The next program will probably fail {which}: {chance}."
-    if len(failing) == count > 1:
-        return f"Each of the {count} tests will probably fail on the next program: {chance}."
-    return f"The next program will probably fail {named_tests(failing)}: {chance}."
+        lead = _("The next program will probably be right")
+    elif count and not failing:
+        lead = _("The next program will probably fail a test, though no one test is likely to fail")
+    elif not failing:
+        lead = _("The next program will probably fail a test")
+    elif len(failing) == count > 1:
+        lead = _("Each of the {count} tests will probably fail on the next program", count=count)
+    else:
+        lead = _("The next program will probably fail {tests}", tests=named_tests(failing))
+    chance = percent(value.right)
+    return _("{lead}: the chance that it passes every test is {chance}.", lead=lead, chance=chance)
 
 
 def result(answer: Answer) -> str:
     """What the grader made of a submission, to follow its number."""
     if not compiled(answer):
-        return "did not compile"
+        return _("did not compile")
     if verdicts := ran(answer):
-        failed, count = sum(each != PASSED for each in verdicts.values()), len(verdicts)
-        tally = f"failed {failed}" if failed else f"passed {count}"
-        return f"{tally} of {count} {'test' if count == 1 else 'tests'}"
+        count = len(verdicts)
+        if failed := sum(each != PASSED for each in verdicts.values()):
+            return ngettext(
+                "failed {failed} of {count} test",
+                "failed {failed} of {count} tests",
+                count,
+                failed=failed,
+            )
+        return ngettext("passed {count} of {count} test", "passed {count} of {count} tests", count)
     if answer.score is not None:
-        return f"scored {answer.score:.0%}"
-    return "was right" if answer.correct else "was wrong"
+        return _("scored {score}", score=f"{answer.score:.0%}")
+    return _("was right") if answer.correct else _("was wrong")
 
 
 def named_tests(names: Sequence[str]) -> str:
-    names = sorted(names[:_NAMED], key=natural_key) + list(names[_NAMED:])
-    more = [f"{len(names) - _NAMED} more"] if len(names) > _NAMED else []
-    return f"{'test' if len(names) == 1 else 'tests'} {listed([*names[:_NAMED], *more])}"
+    first = sorted(names[:_NAMED], key=natural_key)
+    more = [_("{count} more", count=len(names) - _NAMED)] if len(names) > _NAMED else []
+    return ngettext("test {names}", "tests {names}", len(names), names=listed([*first, *more]))
 
 
 def quoted(text: str) -> str:

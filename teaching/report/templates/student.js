@@ -39,7 +39,7 @@ function practiceCard(student, page) {
 }
 
 function predictionCard(student, page) {
-  const writer = [...page.explanation, ...page.reading].find(Array.isArray)?.[1];
+  const writer = page.explanation.find(Array.isArray)?.[1];
   const by = [
     `Predicted by the ${page.producer}.`,
     page.llmChance && `The LLM alone says ${page.llmChance}.`,
