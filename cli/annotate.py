@@ -63,9 +63,16 @@ def _view(report: dict[str, Any]) -> Iterator[Any]:
         f"{filled['misconceptions']:,}."
     )
     if report["untagged"]:
-        yield f"{report['untagged']:,} still have no topic."
+        yield f"{report['untagged']:,} have no topic: their texts and answers show no clear groups."
+    if kept := report["kept_suggestions"]:
+        yield f"{kept:,} have topics that were suggested with no LLM. A new --out starts afresh."
     yield from _about_llm(report)
     yield from _section("Topics", (f"{name} ({n})" for name, n in report["topics"].items()))
+    yield from _section(
+        "Texts or keys that differ from the input's. A spreadsheet may have changed them",
+        (f"Exercise {each}" for each in report["edited_questions"]),
+    )
+    yield from _section("Kept, though not in the input", report["not_in_input"])
     yield from _section("Proposed links", (f"{a} before {b}" for a, b in report["links"]))
     yield from _section(
         "Check these keys",
@@ -107,7 +114,7 @@ def _about_llm(report: dict[str, Any]) -> Iterator[str]:
         f"start with {record['trust']:.0%} trust, which students' answers then correct."
     )
     if record["weak"]:
-        yield "That is too few to take its topics, misconceptions or links."
+        yield "That is too few, so its topics, misconceptions and links are left out."
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[Any]:

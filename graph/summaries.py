@@ -9,7 +9,13 @@ from ..nodes.wording import percent
 Stored = dict[str, Any]
 
 _CONCEPTS = 12  # that a step's summary lists
-_ANNOTATED = ("topics", "errors", "links", "readings")  # what the nodes of `annotate` give
+_ANNOTATED = (
+    "topics",
+    "errors",
+    "links",
+    "readings",
+    "renamed",
+)  # what the nodes of `annotate` give
 
 
 def subject(run: Stored) -> str:

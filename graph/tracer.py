@@ -312,7 +312,7 @@ class Tracer:
             prompts=self.prompts,
             llm=RecordedChat(self.chat, students, stop_at_budget=bulk),
             state=cast(State, typed),
-            llm_probability=settings.llm_probability or not self._explain,
+            llm_probability=self._wants_llm_probability,
             prediction_only=self._prediction_only,
         )
 
@@ -425,6 +425,13 @@ class Tracer:
             return None
         of_task = action in (*self.task.replace.values(), *self.task.after.values())
         return f"{self.task.name} task" if of_task else f"{name} node"
+
+    @cached_property
+    def _wants_llm_probability(self) -> bool:
+        """An evaluation scores it, and a user's own node, task or prompts may be about it."""
+        own_task = not type(self.task).__module__.startswith("whykt.")
+        customised = own_task or self.builder.own_nodes or self.settings.prompts
+        return bool(self.settings.llm_probability or not self._explain or customised)
 
     @cached_property
     def _prediction_only(self) -> bool:

@@ -16,22 +16,32 @@ from ..utils.arrays import Floats, Ints, ranges
 from .timeline import without_hidden_rows
 
 LONGEST_TEST = 60  # exercises
+_ANSWERED = 0.9  # the least share of a test's questions that students answer, on average
 
 
 def is_one_test(log: Log) -> bool:
-    """Whether a class answered the same few exercises once each, with no quiz or time given."""
-    if len(log.students) < 2 or not 0 < (count := log.lengths[0]) <= LONGEST_TEST:
+    """Whether a class answered nearly all of a few exercises, once each, with no quiz given.
+
+    Each student's answers must have one date; or none, and the same order as everyone's.
+    """
+    if len(log.students) < 2 or not 0 < log.lengths.max() <= LONGEST_TEST:
         return False
-    if (log.lengths != count).any() or len(np.unique(log.exercise[:count])) < count:
+    longest = log.of_students([log.lengths.argmax()]).exercise
+    place = np.full(len(log.bank), -1)
+    place[longest] = np.arange(len(longest))
+    place, later = place[log.exercise], log.position > 0
+    if (place < 0).any() or log.lengths.mean() < _ANSWERED * len(longest) or log.again.any():
         return False
-    timeless = log.clock == "order" and np.isnan(log.time).all()
-    alike = (log.exercise.reshape(-1, count) == log.exercise[:count]).all()
-    return bool(timeless and alike) and not any(each.quiz for each in log.bank)
+    if log.clock != "order":
+        at_once = (np.diff(log.time, prepend=0)[later] == 0).all()
+    else:
+        at_once = np.isnan(log.time).all() and (np.diff(place, prepend=0)[later] > 0).all()
+    return bool(at_once) and not any(each.quiz for each in log.bank)
 
 
 def unmarked_test(log: Log) -> frozenset[str]:
     """The ids of the exercises, if the log is one test. A model keeps them for later logs."""
-    codes = log.exercise[: log.lengths[0]] if is_one_test(log) else ()
+    codes = np.unique(log.exercise) if is_one_test(log) else ()
     return frozenset(log.bank[code].id for code in codes)
 
 

@@ -64,7 +64,7 @@ def leading_claims(grounds: Grounds[object], cohort: Cohort) -> list[Claim]:
     ]
     reasons.sort(key=lambda each: -abs(each[0] or 0))
     claims = [
-        Claim("verdict", lead, outcome=prediction.verdict),
+        Claim("verdict", lead, outcome=prediction.verdict, producer=prediction.producer),
         *(claim for _points, claim in reasons),
         Claim("influence", _strongest(grounds)),
         *_misconceptions(grounds),

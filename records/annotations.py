@@ -10,6 +10,7 @@ from .exercise import Exercise
 # The columns in which `annotate` says who supplied what.
 PROVENANCE = ("concepts_by", "facility_by", "misconceptions_by", "llm", "llm_answer", "checksum")
 
+_NEXT_OPTION = re.compile(r"\n|；|[,，] *(?=[A-H]\s*[:：=]|\([A-H]\))")  # besides a semicolon
 # The ways to type an option and its error: "(B) adds", "B: adds", "B = adds" and "B=adds".
 _PAIRS = [
     re.compile(rf"(?s){start}\s*(\S.*)")
@@ -25,7 +26,7 @@ def split_misconceptions(cell: str) -> tuple[tuple[str, str], ...] | None:
         (('B', 'adds the denominators'), ('2:3', 'inverts the ratio'))
     """
     pairs: dict[str, str] = {}
-    for part in split_concepts(cell):
+    for part in split_concepts(_NEXT_OPTION.sub(";", cell)):
         match = next(filter(None, (each.fullmatch(part) for each in _PAIRS)), None)
         if match is None or pairs.setdefault(match[1], match[2]) != match[2]:
             return None

@@ -77,7 +77,9 @@ def _score(value: Any) -> float:
 
 
 def _share(value: Any) -> float:
-    return round(_number(value, 0, 1, "a share, from 0 to 1"), 12)
+    if isinstance(value, str) and value.strip().endswith("%"):
+        value = number(value.strip(" %")) / 100
+    return round(_number(value, 0, 1, "a share, such as 0.75 or 75%"), 12)
 
 
 def _misconceptions(value: Any) -> str:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from ..graph.held_out import knowledge_filter_for
 from ..models import KnowledgeFilter, Predictor
+from ..models.blend import shifted
+from ..models.mastery.ratings import log_odds_shift
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..records.moments import Moment, epoch_seconds_of
 from ..utils.arrays import Mask
@@ -169,7 +171,15 @@ class Recommender:
             return state.chance[exercises].tolist()
         model = self.model.for_student(state.history)
         targets = (Target(self.log.bank[code]) for code in exercises)
-        return model.predict(Queries.after(state.history, *targets)).tolist()
+        chances = model.predict(Queries.after(state.history, *targets)).tolist()
+        if not (self._now_given and self.filter.model.parameters.fading):
+            return chances
+        then, skills = self.filter.whole_bank(state.history)[0], self.filter.model
+        needed = map(self.gains.concepts_of, exercises)
+        shifts = (
+            log_odds_shift(skills, then[c].tolist(), state.mastery[c].tolist()) for c in needed
+        )
+        return list(map(shifted, chances, shifts))
 
 
 def checked_count(count: int) -> int:

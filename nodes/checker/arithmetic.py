@@ -20,7 +20,7 @@ _NUMBER = r"\d+(?:\.\d+)?"
 _SIDE = r"[-(]*\d[\d.%()*/+\- ]*"
 # Neither side may be a part of something longer, such as 2x + 5 = 17 or 1:4 = 2:8.
 _EQUATION = re.compile(
-    rf"(?<![A-Za-z\d.,:#)*/+=-])(?<![A-Za-z\d)*/+=-] )({_SIDE})=\s*({_SIDE})(?<! )"
+    rf"(?<![A-Za-z\d.,:#)*/+=-])(?<![\d)*/+=-] )({_SIDE})=\s*({_SIDE})(?<! )"
     r"(?![A-Za-z\d]|[.,:]\d| *[-+*/=(])"
 )
 

@@ -17,9 +17,18 @@ from ..wording import in_words
 from .arithmetic import equations, number_in, value_of
 from .facts import Facts, normalised
 
-_FEWEST_WORDS = 4  # in a hypothesis; a Chinese character counts as half a word
+_FEWEST_WORDS = 3  # in a hypothesis, apart from the commonplace ones
 _QUOTED = 30  # characters of a long response that are enough to quote it
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
+# Words that any report of an outcome might have, and the commonest ones of each language.
+_COMMONPLACE = re.compile(
+    r"(?i)\b(?:\w{1,2}|the|and|this|that|these|which|where|was|were|has|have|had|did|does|not|with"
+    r"|for|they|their|but|also|student\w*|answer\w*|respon\w+|question\w*|exercise\w*|record\w*"
+    r"|problem\w*|right|wrong\w*|(?:in)?correct\w*|mistake\w*|error\w*|got|gets?|made|makes?|match\w*"
+    r"|next|first|some|lacks?|understand\w*|knowledge|concept\w*|struggl\w+|good|gap|slip"
+    r"|los|las|una|del|que|est[aoe]s?|dos|mal|bien|primer[ao]|contest\w+|pregunta\w*|ejercicio\w*"
+    r"|respuesta\w*|estudiante|alumn[oa]|fall\w+|acert\w+)\b|学生|该生|答[对错案]|错误|正确|[第题了的这道]"
+)
 _RECORD = re.compile(r"#(\d{1,9})")
 _TALLY = re.compile(
     r"\b\d+ (?:of|out of|de) (?:the |los |las )?\d+ (?:\w+ )?"
@@ -150,10 +159,16 @@ def _unquoted(pattern: re.Pattern[str], text: str, material: str) -> bool:
 
 def _filler_faults(sentences: tuple[str, str, str], material: str) -> Iterator[str]:
     hypothesis, *others = map(normalised, sentences)
-    if len(set(_WORD.findall(hypothesis))) < _FEWEST_WORDS or hypothesis in material:
+    if _own_words(hypothesis) < _FEWEST_WORDS or hypothesis in material:
         yield "complete: it has no hypothesis of its own"
-    elif len({hypothesis, *others}) < 3 or any(len(_WORD.findall(each)) < 2 for each in others):
+    elif len({hypothesis, *others}) < 3 or not all(others):
         yield "complete: it lacks a bearing or a next step of its own"
+
+
+def _own_words(sentence: str) -> int:
+    """How many different words say something particular. An equation counts as two."""
+    words = set(_WORD.findall(_COMMONPLACE.sub(" ", sentence)))
+    return len(words) + 2 * sum(1 for _each in equations(sentence))
 
 
 def _reading(finding: Finding) -> str:

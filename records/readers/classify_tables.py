@@ -196,12 +196,13 @@ def is_blank_tag_sheet(table: InputTable) -> bool:
 
 
 def _latest_tag_sheet_first(tables: list[tuple[InputTable, bool]]) -> list[tuple[InputTable, bool]]:
-    """The tables, with the tag sheets among them in reverse order.
+    """The tables, with any that `annotate` wrote first, and the tag sheets in reverse order.
 
     The first table to tag an exercise wins, and a later sheet starts as a copy of the one before.
     """
     sheets = [pair for pair in tables if list(pair[0].headers) == TAG_SHEET_HEADERS]
-    return [sheets.pop() if list(pair[0].headers) == TAG_SHEET_HEADERS else pair for pair in tables]
+    tables = [sheets.pop() if list(t.headers) == TAG_SHEET_HEADERS else (t, n) for t, n in tables]
+    return sorted(tables, key=lambda pair: not pair[0].has("checksum"))
 
 
 def _is_moodle_quiz(table: InputTable) -> bool:

@@ -4,7 +4,7 @@
 |---|---|
 | `command` | `annotate` |
 | `sheet` | The file that it writes, and what a later run keeps of it |
-| `graph`, `replies`, `trust` | An LLM's reading of the bank, and how far to believe it |
+| `graph`, `replies`, `readings`, `trust` | An LLM's reading of the bank, and the trust in it |
 | `topics`, `tag_checks` | Suggesting and checking topics with no LLM |
 | `similarity`, `key_phrases` | How alike two exercises are; naming a group of them |
 """

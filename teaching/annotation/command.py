@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -14,17 +14,18 @@ import pandas as pd
 from ...graph import runs
 from ...graph.estimate import Approval, CountingChat
 from ...llm import Chat, LLMOptions, LLMSpec, connect
-from ...models.misconceptions import is_option
 from ...records import Bank, Log, LogSource, ReadKeywords, Source, WhyktError
 from ...records.export import check_destination, write_csv_for_excel
-from ...records.read import read_bank_or_log, read_table
+from ...records.read import read_bank_or_log, read_exercises, read_table
 from ...records.read_summary import file_of
+from ...records.readers.exercise_tables import fill_in
 from ...retrieval.embedder import DEFAULT_EMBEDDER
 from ...utils.output import FileKind, FilePath, check_outputs
 from ...utils.progress import working
-from .graph import EDGES, AnnotationContext, AnnotationState, Reading, run_graph
+from .graph import EDGES, AnnotationContext, AnnotationState, run_graph
+from .readings import take_readings
 from .sheet import NO_LLM, SHEET, SheetRow, merged, read_sheet, sheet_frame, write_sheet
-from .trust import TrackRecord, agrees
+from .trust import agrees
 
 _FILLED = ("concepts", "facility", "misconceptions")
 _LINK_COLUMNS = ["from", "to", "proposed_by"]
@@ -93,21 +94,29 @@ def annotate(
     )
     path = None if out is None else Path(out)
     links_path = path and chat and path.with_name(f"{path.name.partition('.')[0]}-links.csv")
-    rows = merged(source.bank, _earlier_rows(source, path, links_path, force))
+    rows = merged(_authors_bank(source), _earlier_rows(source, path, links_path, force))
+    known_topics = {name for row in rows if row.notes.get("llm") for name in row.exercise.concepts}
+    for row in rows if chat else ():  # a facility with no trust is as good as blank
+        if (
+            row.exercise.facility_trust == 0
+            and row.supplier("facility") == row.notes.get("llm") != chat.name
+        ):
+            row.clear("facility")
     open_before = {column: [row.is_open(column) for row in rows] for column in _FILLED}
 
     state = _ask(rows, chat, audience, approve)
-    record = _take_readings(rows, state.get("readings", {}), chat.name) if chat else None
+    record = take_readings(rows, state, chat.name) if chat else None
     unfinished = set(state.get("exercises", ())) if "stopped" in state else set()
     findings = _topics_without_llm(source, rows, unfinished, embedder)
     bank = Bank((row.exercise for row in rows), source.bank.links)
-    links = [] if record and record.weak else _new_links(bank, state.get("links", []))
+    proposed = (each for each in state.get("links", []) if not known_topics.issuperset(each))
+    links = [] if record and record.weak else _new_links(bank, proposed)
 
     frame = sheet_frame(rows)
     if path:
         write_sheet(frame, path)
-    if links_path and links and chat:
-        _add_links(links, links_path, chat.name)
+    if links_path and chat and record:
+        _write_links(links, links_path, chat.name, withdraw=record.weak)
     report = {
         "out": path and str(path),
         "exercises": len(rows),
@@ -118,6 +127,11 @@ def annotate(
             for column, before in open_before.items()
         },
         "untagged": sum(not each.concepts for each in bank),
+        "kept_suggestions": sum(row.supplier("concepts") == NO_LLM for row in rows) if chat else 0,
+        "edited_questions": [
+            row.exercise.id for row in rows if row.written.keys() & {"text", "answer"}
+        ],
+        "not_in_input": [row.exercise.id for row in rows[len(source.bank) :]],
         "topics": dict(Counter(name for each in bank for name in each.concepts).most_common()),
         "links": links,
         "links_out": str(links_path) if links_path and links else None,
@@ -131,6 +145,23 @@ def annotate(
         "stopped": state.get("stopped"),
     }
     return Annotation(report | {"run": _stored(report, state) if store and state else None}, frame)
+
+
+def _authors_bank(source: Log) -> Bank:
+    """The input's exercises. Where a sheet was read too, another table's values come before its."""
+    tables = _side_tables(source)
+    if not any(map(SHEET.recognises, tables)):
+        return source.bank
+    formats = {file_of(each.source): each.format for each in source.reading.files}
+    others = [
+        t for t in tables if formats[t] == "exercises" and t.is_file() and not SHEET.recognises(t)
+    ]
+    given = {each.id: each for table in reversed(others) for each in read_exercises(table)}
+    return Bank(fill_in(given.get(each.id, each), each) for each in source.bank)
+
+
+def _side_tables(source: Log) -> list[Path]:
+    return [file_of(each.source) for each in source.reading.files if not each.answers]
 
 
 def _earlier_rows(
@@ -147,8 +178,7 @@ def _earlier_rows(
     ]
     inputs = [each for each in paths if not any(each.exists() and each.samefile(o) for o in own)]
     check_outputs((out, SHEET), (links, _LINKS), force=force, inputs=inputs)
-    tables = [file_of(each.source) for each in source.reading.files if not each.answers]
-    sheets = [each for each in (*tables, out) if each and SHEET.recognises(each)]
+    sheets = [each for each in (*_side_tables(source), out) if each and SHEET.recognises(each)]
     return {name: row for each in sheets for name, row in read_sheet(each).items()}
 
 
@@ -164,44 +194,18 @@ def _ask(
         and row.notes.get("llm") != chat.name
         and any(map(row.is_open, _FILLED))
     ]
-    bank = Bank(row.exercise for row in rows)
+    unmerged = [error for row in rows if row.unmerged for _, error in row.exercise.misconceptions]
+    bank, request = (
+        Bank(row.exercise for row in rows),
+        AnnotationState(exercises=wanted, unmerged=unmerged),
+    )
     if approve and chat:
         counter = CountingChat(chat)
-        run_graph(wanted, AnnotationContext(bank, counter, audience))
+        run_graph(request, AnnotationContext(bank, counter, audience))
         approve(counter.spent, chat.remote)
-    return run_graph(wanted, AnnotationContext(bank, chat, audience)) if chat and wanted else {}
-
-
-def _take_readings(
-    rows: Sequence[SheetRow], readings: Mapping[str, Reading], llm: str
-) -> TrackRecord:
-    """Fill in what the LLM read, as far as it has earned that over this and earlier runs."""
-    read = [(row, readings[row.exercise.id]) for row in rows if row.exercise.id in readings]
-    for row, reading in read:
-        row.notes |= {"llm": llm, "llm_answer": reading["answer"]}
-    own = [row for row in rows if row.notes.get("llm") == llm]
-    record = TrackRecord.of((row.exercise, row.notes["llm_answer"]) for row in own)
-    for row, reading in read:
-        row.fill("facility", reading["facility"], llm)
-        if record.weak:
-            continue
-        row.fill("concepts", tuple(reading["topics"]), llm)
-        exercise = row.exercise
-        if agrees(exercise, reading["answer"]) is not False:
-            right = reading["answer"], exercise.answer
-            wrong = {
-                option: error
-                for option, error in reading["wrong"]
-                if option and not any(is_option(exercise, option, each) for each in right)
-            }
-            row.fill(
-                "misconceptions", tuple(sorted(each for each in wrong.items() if each[1])), llm
-            )
-            row.fill("likeliest_wrong", next(iter(wrong), ""), llm)
-    for row in own:
-        if row.supplier("facility") == llm:
-            row.exercise = replace(row.exercise, facility_trust=record.trust)
-    return record
+    if not (chat and (wanted or unmerged)):
+        return {}
+    return run_graph(request, AnnotationContext(bank, chat, audience))
 
 
 @working("Comparing the exercises")
@@ -241,12 +245,15 @@ def _new_links(bank: Bank, proposed: Iterable[Sequence[str]]) -> list[list[str]]
     return kept
 
 
-def _add_links(links: Sequence[Sequence[str]], path: Path, llm: str) -> None:
+def _write_links(links: Sequence[Sequence[str]], path: Path, llm: str, withdraw: bool) -> None:
+    """Add to those of earlier runs, which are dropped if they are this LLM's to `withdraw`."""
     frame = pd.DataFrame([[*link, llm] for link in links], columns=_LINK_COLUMNS)
-    if _LINKS.recognises(path):
+    if exists := _LINKS.recognises(path):
         earlier = pd.DataFrame({each.header: each.texts() for each in read_table(path).columns})
+        earlier = earlier[earlier["proposed_by"] != llm] if withdraw else earlier
         frame = pd.concat([earlier, frame]).drop_duplicates(_LINK_COLUMNS[:2]).fillna("")
-    write_csv_for_excel(frame, path)
+    if links or (exists and withdraw):
+        write_csv_for_excel(frame, path)
 
 
 def _disagreements(rows: Sequence[SheetRow]) -> list[dict[str, str]]:

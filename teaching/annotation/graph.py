@@ -8,7 +8,6 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -55,6 +54,8 @@ class AnnotationState(TypedDict, total=False):
     errors: list[str]  # likewise
     links: list[list[str]]  # from a prerequisite to what builds on it
     readings: dict[str, Reading]
+    unmerged: list[str]  # the errors of an earlier run that stopped before merge
+    renamed: dict[str, str]  # each error's name in the bank's vocabulary
     stopped: str  # why, if the budget ran out
     steps: Annotated[list[dict[str, Any]], operator.add]
 
@@ -133,8 +134,9 @@ def read(state: AnnotationState, context: AnnotationContext) -> AnnotationState:
 def merge(state: AnnotationState, context: AnnotationContext) -> AnnotationState:
     """Give each error one name, so that it can recur. The bank's own names come first."""
     readings, bank = state.get("readings", {}), context.bank
-    own = _commonest(error for each in bank for _, error in each.misconceptions)
-    used = _commonest(error for each in readings.values() for _, error in each["wrong"])
+    waiting = state.get("unmerged", [])
+    own = _commonest(e for each in bank for _, e in each.misconceptions if e not in waiting)
+    used = _commonest([*waiting, *(e for each in readings.values() for _, e in each["wrong"])])
     names = _with(own[:_MOST_ERRORS], used)
     name_of = {name.casefold(): name for name in _with(own, used)}
     # Errors on one topic go into the same call, where they can be compared.
@@ -151,10 +153,7 @@ def merge(state: AnnotationState, context: AnnotationContext) -> AnnotationState
         for group in reply.groups if reply else ():
             same = sorted(ranks[number - 1] for number in group if 1 <= number <= len(ranks))
             name_of |= {names[n].casefold(): names[same[0]] for n in same if names[n] not in own}
-    renamed = deepcopy(readings)
-    for each in renamed.values():
-        each["wrong"] = [[option, name_of.get(e.casefold(), e)] for option, e in each["wrong"]]
-    return {"readings": renamed}
+    return {"renamed": {error: name_of[error.casefold()] for error in used}}
 
 
 def annotation_graph() -> StateGraph[AnnotationState, AnnotationContext, Any, Any]:
@@ -166,12 +165,10 @@ def annotation_graph() -> StateGraph[AnnotationState, AnnotationContext, Any, An
     return builder
 
 
-def run_graph(exercises: Sequence[str], context: AnnotationContext) -> AnnotationState:
-    """Run the graph on the exercises with these ids."""
+def run_graph(request: AnnotationState, context: AnnotationContext) -> AnnotationState:
+    """Run the graph on the `exercises` and the `unmerged` errors of a request."""
     with private():
-        state: Any = (
-            annotation_graph().compile().invoke({"exercises": [*exercises]}, context=context)
-        )
+        state: Any = annotation_graph().compile().invoke(request, context=context)
     return state
 
 

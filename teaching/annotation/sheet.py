@@ -37,7 +37,7 @@ _LEADING += ["misconceptions"]
 
 def _is_sheet(path: Path) -> bool:
     table, *others = read_tables(path, ReadOptions())
-    return not others and {"exercise", *PROVENANCE} <= set(table.headers)
+    return not others and {"exercise", "checksum"} <= set(table.headers)
 
 
 SHEET = FileKind("an annotated table of exercises", _is_sheet)
@@ -51,12 +51,14 @@ class SheetRow:
         notes: The cells of `PROVENANCE` but the checksum, and of the user's own columns.
         written: For each cell that a teacher has edited, the digest of what it replaced.
         question: The digest of the text and key that the suggestions are for.
+        unmerged: Whether its errors have yet to be given the bank's names.
     """
 
     exercise: Exercise
     notes: dict[str, str] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     question: str = ""
+    unmerged: bool = False
 
     def is_open(self, column: str) -> bool:
         """Whether a cell is blank, and not because a teacher has cleared it."""
@@ -69,12 +71,17 @@ class SheetRow:
             if column != "likeliest_wrong" or not self.exercise.misconceptions:
                 self.notes[_SUPPLIER[column]] = supplier
 
+    def clear(self, column: str) -> None:
+        self.exercise = replace(self.exercise, **{column: getattr(_BLANK, column)})
+        self.notes[_SUPPLIER[column]] = ""
+
     def supplier(self, column: str) -> str:
         return self.notes.get(_SUPPLIER[column], "") if column in _SUPPLIER else AUTHOR
 
     def checksum(self) -> str:
         digests = {name: digest(cell) for name, cell in editable_cells(self.exercise).items()}
         digests |= self.written | {"question": _question(self.exercise)}
+        digests |= {"unmerged": "1"} if self.unmerged else {}
         return " ".join(f"{name}={value}" for name, value in digests.items())
 
 
@@ -93,14 +100,20 @@ def read_sheet(path: Path) -> dict[str, SheetRow]:
         edited = {
             name: written[name]
             for name, cell in editable_cells(exercise).items()
-            if written.get(name, digest(cell)) != digest(cell)
+            if name in summary.columns and written.get(name, digest(cell)) != digest(cell)
         }
-        rows[exercise.id] = SheetRow(exercise, notes, edited, written.get("question", ""))
+        question, unmerged = written.get("question", ""), "unmerged" in written
+        rows[exercise.id] = SheetRow(exercise, notes, edited, question, unmerged)
     return rows
 
 
 def merged(bank: Bank, earlier: Mapping[str, SheetRow]) -> list[SheetRow]:
     """A row for each exercise of the bank, and then any others that the sheet has."""
+    unlisted = {_question(each): each.id for each in bank if each.text and each.id not in earlier}
+    earlier = dict(earlier)
+    for name, row in list(earlier.items()):  # a spreadsheet may have turned the id 007 into 7
+        if name not in bank.codes and row.question in unlisted:
+            earlier[unlisted.pop(row.question)] = earlier.pop(name)
     gone = [row.exercise for name, row in earlier.items() if name not in bank.codes]
     return [
         _merged_row(each, earlier.get(each.id) or SheetRow(Exercise(each.id)))
@@ -110,7 +123,9 @@ def merged(bank: Bank, earlier: Mapping[str, SheetRow]) -> list[SheetRow]:
 
 def _merged_row(given: Exercise, old: SheetRow) -> SheetRow:
     """A teacher's edit outranks the input, and that an earlier run's suggestion."""
-    row = SheetRow(fill_in(given, old.exercise), dict(old.notes), dict(old.written))
+    row = SheetRow(
+        fill_in(given, old.exercise), dict(old.notes), dict(old.written), "", old.unmerged
+    )
     edits = {column: getattr(old.exercise, column) for column in old.written}
     row.exercise = replace(row.exercise, **edits)
     changed = _question(row.exercise) != old.question
@@ -134,6 +149,8 @@ def _merged_row(given: Exercise, old: SheetRow) -> SheetRow:
             row.notes[supplier_column] = supplier
         elif column != "misconceptions" or not row.exercise.likeliest_wrong:
             row.notes[supplier_column] = ""
+    if "likeliest_wrong" in old.written:
+        row.notes["misconceptions_by"] = TEACHER
     if "facility" in old.written or row.exercise.facility is None:
         row.exercise = replace(row.exercise, facility_trust=1.0)
     return row

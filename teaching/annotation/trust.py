@@ -1,5 +1,6 @@
 """How far an LLM has earned trust, by answering the bank's questions rightly itself."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,12 +8,12 @@ from scipy.stats import binomtest
 
 from ...models.choice.options import listed_options
 from ...models.misconceptions import is_option
+from ...nodes.checker.arithmetic import number_in
+from ...nodes.checker.facts import normalised
 from ...records import Exercise
-from ...records.readers.marks import matches
 
 _NO_TRUST, _FULL_TRUST = 0.5, 0.8  # of the share right, corrected for guessing
 _WEAK, _ENOUGH_TO_JUDGE = 0.6, 10
-_LONGEST_KEY = 30  # characters; two longer answers may differ in their words alone
 
 
 def agrees(exercise: Exercise, answer: str) -> bool | None:
@@ -21,10 +22,14 @@ def agrees(exercise: Exercise, answer: str) -> bool | None:
     if not (key and answer):
         return None
     if options:
-        listed = any(is_option(exercise, label, key) for label in options)
-        return is_option(exercise, answer, key) if listed else None
-    same = matches("".join(answer.split()), "".join(key.split())) == 1
-    return same if same or len(key) <= _LONGEST_KEY else None
+        keys = key, key.strip("(). ")
+        right = [each for each in options if any(is_option(exercise, each, k) for k in keys)]
+        return is_option(exercise, right[0], answer) if right else None
+    values = [number_in(re.sub(r"(?<=\d),(?=\d{3}\b)", "", each)) for each in (key, answer)]
+    if None not in values and not re.search(r"\d[a-z(]", key):  # or it is algebra
+        return values[0] == values[1]
+    same = normalised(key).replace(" ", "") == normalised(answer).replace(" ", "")
+    return same or (False if len(key.split()) == len(answer.split()) == 1 else None)
 
 
 class TrackRecord(NamedTuple):

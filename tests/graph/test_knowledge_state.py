@@ -9,7 +9,7 @@ from classes import exam, random_q_matrix, simulated
 from langgraph.checkpoint.memory import InMemorySaver
 from scipy.special import expit
 
-from whykt import Tracer, fit
+from whykt import Tracer, fit, recommend
 from whykt.records import InputError
 from whykt.teaching.mastery import mastery_table
 
@@ -47,6 +47,19 @@ def test_the_order_of_an_exams_columns_changes_nothing():
     assert first.knowledge_state == second.knowledge_state
 
 
+@pytest.mark.parametrize("dated", [False, True])
+def test_nor_does_the_order_of_its_rows_where_an_answer_is_missing_or_each_has_one_time(dated):
+    answers = exam(random_q_matrix(0, 12, 3), 25, 0)[0].drop(index=17)
+    if dated:
+        answers["time"] = 1.7e9 + pd.factorize(answers.student)[0]
+    other = answers.sample(frac=1, random_state=0) if dated else answers[::-1]
+    first, second = (
+        mastery_table(each, latest=True).set_index(["student", "concept"]).sort_index()
+        for each in (answers, other)
+    )
+    assert first["mastery"].tolist() == pytest.approx(second["mastery"].tolist())
+
+
 def test_a_rating_moves_the_probability_as_its_own_factor(tracer):
     plain = tracer.trace("s1", "5")
     good, fail = (tracer.trace("s1", "5", rate={"Percentages": each}) for each in ("good", "fail"))
@@ -55,7 +68,7 @@ def test_a_rating_moves_the_probability_as_its_own_factor(tracer):
     assert expit(sum(each.effect for each in good.prediction.factors)) == pytest.approx(
         good.probability
     )
-    assert '"Percentages" is rated good, as the teacher says' in good.explanation
+    assert 'The teacher rated "Percentages" good, which adds' in good.explanation
 
 
 def test_later_answers_outweigh_a_rating():
@@ -66,7 +79,7 @@ def test_later_answers_outweigh_a_rating():
     fresh, old = (tracer.trace("s0", "q0", rate=rate) for rate in ("A=good", "A=good@1"))
     assert (fresh.knowledge_state[0].level, old.knowledge_state[0].level) == ("good", "fail")
     assert 0 < factor(old, "rating") < factor(fresh, "rating") / 4
-    assert "later answers outweigh the teacher's rating of good" in old.explanation
+    assert "but later answers outweigh that" in old.explanation
 
 
 def test_an_edit_at_a_pause_does_what_a_rating_does(tracer):
@@ -107,6 +120,8 @@ def test_now_fades_a_trace_and_the_mastery_table_alike(workdir, whykt):
     command = "trace log.csv --student s0 --next q3 --select recent --json"
     today, later = (json.loads(whykt(command, *more)) for more in ([], ["--now", "2026-01-01"]))
     assert later["probability"] < today["probability"] - 0.05
+    [advice] = recommend("log.csv", "s0", candidates="q3", now="2026-01-01").recommendations
+    assert advice.probability == pytest.approx(later["probability"])
     table = mastery_table("log.csv", latest=True, now="2026-01-01").set_index("student")
     assert later["knowledge_state"][0]["mastery"] == pytest.approx(table["mastery"]["s0"])
     assert table["mastery"]["s0"] < today["knowledge_state"][0]["mastery"] - 0.1

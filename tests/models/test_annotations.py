@@ -161,7 +161,13 @@ def test_the_choice_model_expects_the_students_error_or_else_the_likeliest_optio
 def test_annotations_are_read_as_typed_and_survive_conversion(tmp_path):
     cells = {
         "facility": ["0.75", "75 %", "0,75", "", "NA"],
-        "misconceptions": ["B: adds; C: x", "(B) adds;(C) x;", "B=adds; C = x", "B：adds;C:x", "-"],
+        "misconceptions": [
+            "B: adds; C: x",
+            "(B) adds, (C) x;",
+            "B=adds\nC = x",
+            "B：adds;C:x",
+            "-",
+        ],
     }
     found = read_exercises(pd.DataFrame({"exercise": list("abcde"), **cells}))
     assert [each.facility for each in found] == [0.75, 0.75, 0.75, None, None]

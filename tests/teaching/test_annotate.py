@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -163,7 +164,7 @@ def test_trust_is_the_lower_bound_of_the_share_right_beyond_guessing():
     assert (TrackRecord(3, 3, 0.25).trust, TrackRecord(0, 0, 0).trust) == (0, 0)
     in_words = Exercise("q", text="Which? (A) one (B) two", answer="two")
     assert (agrees(in_words, "B"), agrees(in_words, "A")) == (True, False)
-    assert agrees(Exercise("q", answer="0.50"), ".5") is True
+    assert agrees(replace(in_words, answer="(B)"), "B") is True
     assert agrees(Exercise("q"), "A") is None
 
 
@@ -214,3 +215,77 @@ def test_the_command_estimates_runs_and_stores_its_calls(whykt):
     assert "What is 23 + 2?" in whykt("inspect last --node read")
     whykt("inspect last --out run.html")
     assert "readings: 24" in Path("run.html").read_text(encoding="utf-8")
+
+
+def test_a_run_that_stops_before_the_errors_are_merged_merges_them_next_time():
+    assert run(bank(), Reader(), max_calls=25)["stopped"]
+    assert sheet().misconceptions["q3"] == "B: times it; C: subtracts"
+    llm = Reader()
+    run(bank(), llm)
+    assert (set(sheet().misconceptions), len(llm.prompts)) == ({"B: multiplies; C: subtracts"}, 1)
+
+
+def test_an_llm_that_proves_weak_later_is_withdrawn_and_a_better_one_rates_anew():
+    run(bank(8), Reader(lambda n: n % 3 == 0))
+    assert len(pd.read_csv("sheet-links.csv")) == 1
+    run(bank(), Reader(lambda n: n % 3 == 0))
+    assert (set(sheet().concepts), set(sheet().misconceptions)) == ({"Suggested"}, {""})
+    assert pd.read_csv("sheet-links.csv").empty
+    better = Reader()
+    better.name = "better"
+    assert run(bank(), better)["filled"] == {"concepts": 0, "facility": 24, "misconceptions": 24}
+    assert set(sheet().facility_by) == {"better"}
+
+
+@pytest.mark.parametrize("column", ["text", "llm_answer", "facility_by"])
+def test_a_deleted_column_loses_nothing_else(column):
+    run(bank(), Reader())
+    before = sheet()
+    before.drop(columns=column).to_csv("sheet.csv")
+    run(bank(), Reader())
+    kept = ["concepts", "text", "facility", "misconceptions"]
+    assert sheet()[kept].equals(before[kept])
+
+
+def test_what_a_spreadsheet_changes_is_mended_or_reported():
+    given = bank().assign(exercise=[f"{n:03}" for n in range(24)])
+    run(given, Reader())
+    saved = sheet().rename(int)
+    saved.loc[7, "answer"] = "02-Jan"
+    saved.to_csv("sheet.csv")
+    result = run(given, Reader())
+    assert (result["exercises"], result["edited_questions"]) == (24, ["007"])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "z.csv"])
+def test_in_a_folder_edits_of_the_sheet_and_of_the_input_both_count(name):
+    Path("f").mkdir()
+    Path("f/log.csv").write_text("student,exercise,correct\nann,q1,1\nbo,q2,0\n")
+    given = bank().assign(concepts="Old")
+    given.to_csv("f/questions.csv", index=False)
+    run("f", Reader(), out=f"f/{name}")
+    edited = sheet(f"f/{name}")
+    edited.loc["q1", "concepts"] = "Mine"
+    edited.to_csv(f"f/{name}")
+    given.loc[2, "text"] = "What is 50 + 2? (A) 52 (B) 100 (C) 48"
+    given.to_csv("f/questions.csv", index=False)
+    assert run("f", Reader(), out=f"f/{name}")["asked"] == 1
+    exercises = read_log("f").bank
+    assert (exercises[1].concepts, exercises[2].facility) == (("Mine",), 0.4)
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "expected"),
+    [
+        ("1/2", "0.5", True),
+        ("12 cm", "12", True),
+        ("3", "x = 3", True),
+        ("1,000", "1000", True),
+        ("No.", "no", True),
+        ("1 1/2", "11/2", False),
+        ("2x", "2", False),
+        ("because it is heavier", "it has more mass", None),
+    ],
+)
+def test_a_free_answer_is_marked_by_its_value(key, answer, expected):
+    assert agrees(Exercise("q", answer=key), answer) is expected

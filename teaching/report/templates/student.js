@@ -43,7 +43,7 @@ function predictionCard(student, page) {
   const by = [
     `Predicted by the ${page.producer}.`,
     page.llmChance && `The LLM alone says ${page.llmChance}.`,
-    writer && `* Written by ${writer}; the records are in brackets.`,
+    writer && `* Written by ${writer}. Only what is in brackets was checked.`,
     page.failures.length && `The LLM failed: ${page.failures.join("; ")}.`,
   ];
   const target = exerciseName(page.practice[0][0]);
@@ -93,7 +93,7 @@ function answersSection(student, page) {
       el("td", {}, `#${row + 1} `, el("span", { class: "quiet" }, dayOf(page, row))),
       el("td", {}, result),
       el("td", {}, about(code)),
-      el("td", {}, sentence(page.reading[row], student, page)));
+      el("td", {}, page.reading[row] && sentence(page.reading[row], student, page)));
   });
   return el("section", {}, el("h2", {}, "Every answer"),
     el("table", { class: "list answers" }, headings("Answer", "Result", "Exercise", "What it suggests"), el("tbody", {}, rows)));
