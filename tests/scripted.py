@@ -48,6 +48,30 @@ def true_sentence(key, entry):
     return f"The student got #{entry['record']} {entry['outcome']}."
 
 
+def finding(number=3, outcome="wrong", response="A", **fields):
+    """By default a true one, for pupil-a of the small class."""
+    return {
+        "records": [{"number": number, "outcome": outcome, "response": response}],
+        "kind": "misconception",
+        "hypothesis": "The student forgets to carry the ten into the next column",
+        "working": "",
+        "bearing": "Any sum whose units pass nine will come out ten short",
+        "option": "",
+        "next_step": "Lay such a sum out with bundles of sticks",
+    } | fields
+
+
+def finder(*rounds):
+    """A model that gives each list of findings in turn, and then the last again."""
+    left = list(rounds)
+
+    def reply(prompt):
+        if "findings" in (prompt.schema or {}).get("properties", ()):
+            return json.dumps({"findings": left.pop(0) if len(left) > 1 else left[0]})
+
+    return Scripted(reply=reply)
+
+
 def fill(schema, sentence=true_sentence):
     """A reply to one of the graph's forms that agrees with every fact that the form states."""
 

@@ -28,8 +28,8 @@ NumberedRow = tuple[int, list[str]]  # the line that it starts on, and its cells
 def read_delimited(file: TextFile, source: str, name: str, named: Collection[str]) -> InputTable:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a student's whole history
     heads = {mark: list(islice(_rows(file.head, mark), HEAD_ROWS)) for mark in _SEPARATORS}
-    found = {mark: find_header([row for _, row in head], named) for mark, head in heads.items()}
-    separator = max(found, key=lambda mark: (found[mark][1][-1] > 1, found[mark][1]))
+    found = {mark: _header([row for _, row in head], named) for mark, head in heads.items()}
+    separator = max(found, key=lambda mark: found[mark][1])
     top = found[separator][0]
     line, headers = heads[separator][top]
     commas = separator == ";" and re.search(r"\d,\d", file.head) is not None
@@ -38,6 +38,16 @@ def read_delimited(file: TextFile, source: str, name: str, named: Collection[str
     if plain := _read_with_arrow(table, file, separator, line):
         return plain
     return with_rows(table, islice(_rows(file.text, separator, source), top + 1, None))
+
+
+def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, tuple]:
+    """The header's row, and how well the separator that gave these rows suits the file.
+
+    Commas in long texts can make a wider row than the true separator does, but not an even table.
+    """
+    top, (*rank, width) = find_header(rows, named)
+    even = 2 * sum(len(row) == len(rows[top]) for row in rows[top:]) > len(rows[top:])
+    return top, (width > 1, *rank, even, width)
 
 
 def note_titles(table: InputTable, above: Sequence[NumberedRow]) -> None:

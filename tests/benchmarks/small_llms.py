@@ -1,4 +1,4 @@
-"""What an LLM scores alone and blended, and how often its explanations fall back.
+"""What an LLM scores alone and blended, and what becomes of its findings.
 
 python tests/benchmarks/small_llms.py FRCSUB_FOLDER DBE_KT22_FOLDER LLM_SPEC
 """
@@ -42,10 +42,10 @@ def blended(name, train, test):
 
 
 def explained(name, log):
-    report = measure_explanations(log, 10, llm=llm, select="similar", **COMMON)
+    options = COMMON | {"select": "similar", "mode": "moderate", "faithfulness": False}
+    report = measure_explanations(log, 10, llm=llm, **options)
     print(f"{name}, explanations meeting every measure:", report["measures"]["all"])
-    for part, fates in report["sentences"].items():
-        print(f"  {part}:", fates, flush=True)
+    print("  findings:", report["sentences"]["explanation"], flush=True)
 
 
 alone("FrcSub", frcsub, select="first")

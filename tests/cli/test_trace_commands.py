@@ -66,13 +66,13 @@ def test_all_writes_a_line_a_student_and_never_over_an_input(files, whykt, tmp_p
 
 def test_inspect_lists_opens_compares_and_cleans(files, whykt):
     with MockServer(truthful) as server:
-        llm = f"--llm openai:mock --base-url {server.url}"
+        llm = f"--llm openai:mock --base-url {server.url} --llm-probability"
         printed = whykt(f"trace {files} --student pupil-a --at 6 {llm}")
         assert "until fitted: Probably right, with a 75%" in printed
     whykt(f"trace {files} --student pupil-a --at 6 --shots 1 --select first")
     plain, with_llm = (run["id"] for run in json.loads(whykt("inspect --json")))
     assert plain in whykt("inspect")
-    assert "3 interpret  by openai:mock" in whykt(f"inspect {with_llm}")
+    assert "4 predict  by evidence model and openai:mock" in whykt(f"inspect {with_llm}")
     node = whykt(f"inspect {with_llm} --node predict")
     assert "Reply with one word" in node
     assert "raw reply  by mock-v1\nright" in node
@@ -91,7 +91,7 @@ def test_a_prediction_that_failed_exits_1(files, whykt):
 def test_a_dry_run_makes_no_call(files, whykt):
     with MockServer(truthful) as server:
         printed = whykt(f"trace {files} --all --out o.jsonl --llm openai:m@{server.url} --dry-run")
-    assert " 12 calls" in printed
+    assert " 4 calls" in printed
     assert server.requests == []
 
 
@@ -155,6 +155,7 @@ def test_a_killed_run_resumes_without_paying_again(files, whykt, tmp_path):
 
     with MockServer(respond) as server:
         run = f"trace {files} --all --select recent --concurrency 1 --llm openai:m@{server.url}"
+        run += " --llm-probability"
         killed = subprocess.Popen([sys.executable, "-m", "whykt.cli", *run.split(), "--out=a"])
         assert killed.wait() != 0
         assert not (tmp_path / "a").exists()

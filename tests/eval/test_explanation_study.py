@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scripted import EXERCISES, Scripted, small_class, true_sentence
+from scripted import EXERCISES, Scripted, finder, finding, small_class, true_sentence
 
 from whykt.eval import evaluate
 from whykt.eval.explanations import measure_explanations
@@ -20,22 +20,26 @@ def wrong_verdict(key, entry):
     return true_sentence(key, entry)
 
 
-@pytest.mark.parametrize(("recipe", "shown"), [("grounded", 1), ("paper", 0)])
-def test_measures_before_and_after_checking(recipe, shown):
+def test_measures_before_and_after_checking():
     chat = Scripted(wrong_verdict)
-    report = measure_explanations(small_class(), 6, llm=chat, recipe=recipe, **SETTINGS)
+    report = measure_explanations(small_class(), 6, llm=chat, recipe="paper", **SETTINGS)
     assert report["explanations"] == 6
-    assert report["measures"]["verdict"] == {"first_draft": 0, "after_retry": 0, "as_shown": shown}
+    assert report["measures"]["verdict"] == {"first_draft": 0, "after_retry": 0, "as_shown": 0}
     assert report["measures"]["responses"] == {"first_draft": 1, "after_retry": 1, "as_shown": 1}
-    fates = report["sentences"]["explanation"]
-    assert (fates["replaced"] + fates["faulty"]) * fates["count"] == pytest.approx(6)
-    assert (fates["any_replaced"], fates["all_replaced"]) == (shown, 0)
+    statuses = report["sentences"]["explanation"]
+    assert statuses["faulty"] * statuses["count"] == pytest.approx(6)
+
+
+def test_a_false_finding_counts_against_the_drafts_and_is_not_shown():
+    report = measure_explanations(small_class(), 6, llm=finder([finding(99)]), **SETTINGS)
+    assert report["measures"]["records"] == {"first_draft": 0, "after_retry": 0, "as_shown": 1}
+    assert report["sentences"]["explanation"]["none_usable"] == 1
 
 
 def test_a_model_that_gives_nothing_meets_no_measure():
     chat = Scripted(reply=lambda prompt: "")
-    report = measure_explanations(small_class(), 3, llm=chat, **SETTINGS)
-    assert (report["llm_failures"], report["sentences"]["explanation"]["all_replaced"]) == (3, 1)
+    report = measure_explanations(small_class(), 3, llm=chat, recipe="paper", **SETTINGS)
+    assert (report["llm_failures"], report["sentences"]["explanation"]["none_usable"]) == (3, 1)
     assert {stages["first_draft"] for stages in report["measures"].values()} == {0}
 
 
@@ -61,7 +65,7 @@ def filled(sheet, path, knowledge, analysis="both", **options):
 
 
 def guided_sides(sheet):
-    return np.where(sheet["a"].str.contains("needs"), "A", "B")
+    return np.where(sheet["a"].str.contains("chance"), "A", "B")
 
 
 def test_pairs_are_blind_and_balanced(study, tmp_path):
@@ -107,7 +111,8 @@ def test_a_bad_sheet_is_named(study, tmp_path):
 
 def test_wording_that_could_not_be_read_meets_no_measure_of_wording():
     chat = Scripted(lambda key, entry: "这个学生全部答对了。")
-    measures = measure_explanations(small_class(), 3, llm=chat, **SETTINGS)["measures"]
+    report = measure_explanations(small_class(), 3, llm=chat, recipe="paper", **SETTINGS)
+    measures = report["measures"]
     assert (measures["responses"]["as_shown"], measures["records"]["as_shown"]) == (None, 1)
 
 

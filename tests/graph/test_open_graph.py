@@ -115,7 +115,7 @@ with SqliteSaver.from_conn_string("threads.sqlite") as saver:
     done = subprocess.run(
         [sys.executable, "-c", resume], capture_output=True, text=True, check=True
     )
-    assert "the chance of a right answer is 93%" in done.stdout
+    assert "a 93% chance" in done.stdout
     assert [step["node"] for step in load_run("last")["steps"]] == NODES
 
 
@@ -294,8 +294,8 @@ def test_a_template_that_shows_interpretations_gets_them_in_an_evaluation_too():
     Path("mine/predict.txt").write_text("{{ shots }} {{ target }} READ {{ interpretations }}")
     llm, usual = Scripted(), evaluate(LOG, llm=Scripted(), **QUICK)
     result = evaluate(LOG, llm=llm, prompts="mine", **QUICK)
-    assert (usual["calls"], result["calls"]) == (24, 24 + 20)  # a first answer has no shot to read
-    assert sum("READ #1 " in prompt.user for prompt in llm.prompts) == 20
+    assert (usual["calls"], result["calls"]) == (24, 24)
+    assert sum("READ #" in prompt.user for prompt in llm.prompts) >= 10  # after a wrong answer
 
 
 def test_ask_retries_an_invalid_reply_and_a_failure_stops_nothing():
@@ -416,7 +416,7 @@ def test_the_guides_hint_shows_everywhere(whykt, monkeypatch):
         assert "Mind the whole." in shown
     assert "<title>hint to predict</title>" in page
     assert "hint.py:graph" in compared
-    assert 20 < calls <= 30  # the hint and the prediction, and a reading of any shots
+    assert calls == 20  # the hint and the prediction
 
     monkeypatch.setenv("WHYKT_GRAPH", "hint.py:graph")
     path, name = json.loads((ROOT / "langgraph.json").read_text())["graphs"]["whykt"].split(":")
@@ -600,7 +600,7 @@ def test_an_edit_can_act_as_a_node_which_then_does_not_run():
     graph = build_graph().add_node(mark).add_edge("interpret", "mark").add_edge("mark", "predict")
     compiled, _ = paused_before("predict", graph)
     compiled.update_state(THREAD, {"prediction": {"value": 0.9}}, as_node="predict")
-    assert "right answer is 90%" in compiled.invoke(None, THREAD)["trace"]["explanation"]
+    assert "a 90% chance" in compiled.invoke(None, THREAD)["trace"]["explanation"]
     assert "predict" not in [step["node"] for step in compiled.get_state(THREAD).values["steps"]]
 
 
@@ -668,7 +668,7 @@ def test_an_estimate_counts_every_node_whatever_it_does_with_a_made_up_reply():
     llm, costs = Scripted(reply=reply), []
     options = {"graph": graph, "llm": llm, "approve": lambda cost, _: costs.append(cost.calls)}
     assert trace(LOG, "pupil-a", "7", **options, **QUICK).extras == {"rank": 1}
-    assert costs == [len(llm.prompts)] == [5]
+    assert costs == [len(llm.prompts)] == [4]
 
 
 def test_an_object_given_to_ask_hides_what_the_mode_hides():

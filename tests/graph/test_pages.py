@@ -1,7 +1,7 @@
 """The pages of a run and of a comparison, in a real browser."""
 
 from browser import opened
-from scripted import EXERCISES, Scripted, small_class, true_sentence
+from scripted import EXERCISES, finder, finding, small_class
 
 from whykt.eval import compare
 from whykt.graph import load_run, trace
@@ -12,9 +12,10 @@ MARKUP = "</pre><img src=x><script>document.title = 'run'</script>"
 
 
 def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
-    chat = Scripted(lambda key, entry: MARKUP if "verdict" in key else true_sentence(key, entry))
+    chat = finder([finding(99, hypothesis=MARKUP)], [finding()])
     exercises = EXERCISES.assign(text=MARKUP)
-    result = trace(small_class(), "pupil-a", "3", exercises=exercises, select="first", llm=chat)
+    options = {"select": "first", "llm": chat, "llm_probability": True}
+    result = trace(small_class(), "pupil-a", "3", exercises=exercises, **options)
     write_run_page(load_run(result.run), tmp_path / "run.html")
     with opened(browser, tmp_path / "run.html", width=390) as page:
         assert page.title() == "Student pupil-a, exercise 3"
@@ -29,7 +30,7 @@ def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
         page.locator("svg a", has_text="predict").click()
         page.locator("section:target summary", has_text="Prompt 1: 10 tokens").press("Enter")
         assert MARKUP in page.locator("section:target pre:visible").inner_text()
-        assert "verdict: complete:" in page.locator("#step-6").inner_text()
+        assert "#99 is not among the records" in page.locator("#step-6").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 

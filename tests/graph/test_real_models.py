@@ -17,7 +17,8 @@ def random_weights(tmp_path_factory):
 
 def usable_statuses(llm, recipe):
     """The statuses of a trace's claims, once it is clear that every reply could be used."""
-    tracer = Tracer(small_class(), EXERCISES, llm=llm, recipe=recipe, select="similar", shots=1)
+    settings = {"recipe": recipe, "select": "similar", "shots": 1, "llm_probability": True}
+    tracer = Tracer(small_class(), EXERCISES, llm=llm, **settings)
     result = tracer.trace("pupil-a", at=2)
     assert result.failures == []
     assert 0 < result.prediction.llm_probability < 1
@@ -31,8 +32,8 @@ def test_even_a_model_with_random_weights_gives_usable_replies(random_weights, r
     usable_statuses(random_weights, recipe)
 
 
-def test_a_small_model_gives_usable_replies_of_which_some_pass_the_check():
-    assert "checked" in usable_statuses(f"local:{SMOLLM2}", "grounded")
+def test_a_small_model_gives_usable_replies_and_no_filler():
+    assert usable_statuses(f"local:{SMOLLM2}", "grounded") == {"computed"}
 
 
 @pytest.mark.parametrize("recipe", ["grounded", "paper", "direct"])
@@ -40,4 +41,4 @@ def test_so_does_it_behind_llama_cpp(recipe):
     if not (url := os.environ.get("WHYKT_TEST_LLAMA_URL")):
         pytest.skip("no llama-server: `source .ci/llama-server` starts one")
     statuses = usable_statuses(f"openai:smollm2-135m@{url}", recipe)
-    assert recipe != "grounded" or "checked" in statuses
+    assert recipe != "grounded" or statuses == {"computed"}

@@ -18,7 +18,7 @@ from whykt.records import read_log
 
 def run(chat, exercises=EXERCISES, frame=None, **settings):
     frame = small_class() if frame is None else frame
-    settings = {"select": "recent", "store": False} | settings
+    settings = {"select": "recent", "store": False, "llm_probability": bool(chat)} | settings
     return Tracer(frame, exercises, llm=chat, **settings).trace("pupil-a", at=6)
 
 
@@ -31,12 +31,12 @@ def misreading_3(key, entry):
 def test_the_number_of_calls_and_its_estimate(recipe, shots):
     chat = Scripted()
     tracer = Tracer(small_class(), EXERCISES, llm=chat, recipe=recipe, select="first", shots=shots)
-    expected = {"grounded": 3, "paper": 2 * shots + 2, "direct": 1}[recipe]
+    expected = {"grounded": 1, "paper": 2 * shots + 2, "direct": 1}[recipe]
     assert estimate(tracer, [{"student": "pupil-a", "at": 6}], 10).calls == 10 * expected
     assert chat.prompts == []
     result = tracer.trace("pupil-a", at=6)
     assert len(chat.prompts) == expected
-    assert {claim.status for claim in result.claims if claim.by_llm} == {"checked"}
+    assert {claim.status for claim in result.claims if claim.by_llm} <= {"checked"}
 
 
 def test_the_paper_recipe_goes_shot_by_shot_without_the_target():
@@ -72,28 +72,17 @@ def test_the_llms_probability_counts_only_by_its_learnt_weight():
     assert sum(factor.effect for factor in blended.factors) == pytest.approx(odds)
 
 
-def test_a_fault_is_named_in_one_retry_and_then_replaced():
-    chat = Scripted(misreading_3)
-    result = run(chat)
-    assert [step.node for step in result.steps][5:] == ["check", "explain", "check"]
-    for retry in chat.prompts[3:]:
-        assert "#3 was wrong" in retry.user
-        assert len(retry.schema["properties"]) == 1
-    for claims in (result.claims, result.interpretations):
-        [replaced] = [claim for claim in claims if claim.status == "replaced"]
-        assert (replaced.record, replaced.producer) == (3, "evidence model")
-    assert "#3 right" not in json.dumps(result.to_dict())
-    assert "was wrong. [evidence model's wording]" in result.explanation
+def test_a_fault_is_named_in_one_retry_and_the_draft_is_kept():
+    def mended(key, entry):
+        retry = "#3 was wrong" in chat.prompts[-1].user.rpartition("Reply with JSON")[2]
+        return (true_sentence if retry else misreading_3)(key, entry)
 
-
-def test_a_fault_mended_on_retry_is_the_llms_own():
-    chat = Scripted(
-        lambda *entry: (misreading_3 if len(chat.prompts) <= 3 else true_sentence)(*entry)
-    )
-    result = run(chat)
-    assert len(chat.prompts) == 5
+    chat = Scripted(mended)
+    result = run(chat, recipe="paper")
+    assert [step.node for step in result.steps][-3:] == ["check", "explain", "check"]
     assert {claim.status for claim in result.interpretations} == {"checked"}
     assert "The student got #3 wrong." in result.explanation
+    assert {claim.sentence for claim in result.rejected} == {"The student got #3 right."}
 
 
 def test_the_paper_recipe_shows_a_fault_and_substitutes_nothing():
@@ -109,9 +98,8 @@ def test_the_paper_recipe_shows_a_fault_and_substitutes_nothing():
 def test_an_unusable_reply_is_retried_once_and_reported(garbage):
     chat = Scripted(reply=lambda prompt: garbage)
     result = run(chat)
-    assert len(chat.prompts) == 6
+    assert len(chat.prompts) == 4
     assert [failure.split(":")[0] for failure in result.failures] == [
-        "interpret",
         "predict",
         "explain",
     ]
@@ -148,7 +136,8 @@ def test_replies_wrapped_in_thinking_and_fences_are_read():
 )
 def test_a_mode_shows_the_llm_no_more_than_it_should(mode, names, text):
     chat = Scripted(misreading_3)
-    result = run(chat, mode=mode)
+    run(chat, mode=mode)
+    result = run(chat, mode=mode, recipe="paper")
     sent = " ".join(f"{p.system} {p.user} {p.schema}" for p in chat.prompts)
     assert ("Adding" in sent, "What is" in sent) == (names, text)
     assert "pupil" not in sent
@@ -158,7 +147,7 @@ def test_a_mode_shows_the_llm_no_more_than_it_should(mode, names, text):
 def test_peers_are_evidence_in_the_prompt():
     chat = Scripted()
     run(chat, peers=1)
-    assert "the same outcome on 5 of 5 exercises, got it right." in chat.prompts[1].user
+    assert "the same outcome on 5 of 5 exercises, got it right." in chat.prompts[0].user
 
 
 @pytest.mark.parametrize("known_in_advance", [True, False])
@@ -180,7 +169,7 @@ def test_a_long_history_is_cut_to_its_latest_records():
     chat = Scripted()
     chat.context_tokens = 3000
     tracer = Tracer(small_class({"s": "10" * 200}), EXERCISES, llm=chat, select="recent", shots=400)
-    call = tracer.trace("s", "7").steps[3].calls[0]
+    call = tracer.trace("s", "7").steps[4].calls[0]
     assert "earlier left out)" in call.prompt
     assert "#400 " in call.prompt
     assert any("records fitted" in note for note in call.notes)
@@ -202,20 +191,21 @@ def test_another_language_is_asked_for_and_marked_unchecked():
     chat = Scripted(
         lambda key, entry: "学生答对了 #77。" if key.startswith("record") else "学生掌握得不错。"
     )
-    result = run(chat, language="Chinese")
+    result = run(chat, language="Chinese", recipe="paper")
     assert "in Chinese" in chat.prompts[0].system
-    assert [claim.status for claim in result.claims[:2]] == ["unchecked", "replaced"]
+    assert [claim.status for claim in result.claims[:2]] == ["unchecked", "faulty"]
     assert "学生掌握得不错。 [unchecked]" in result.explanation
 
 
-@pytest.mark.parametrize(("shots", "most"), [(8, 8000), (16, 12_000)])
+@pytest.mark.parametrize(("shots", "most"), [(8, 6000), (16, 9000)])
 def test_prompts_on_frcsub_stay_within_their_budget(data, shots, most):
     chat = Scripted()
-    tracer = Tracer(data / "frcsub", llm=chat, mode="sparse", select="similar", shots=shots)
+    settings = {"select": "similar", "shots": shots, "llm_probability": True}
+    tracer = Tracer(data / "frcsub", llm=chat, **settings)
     for exercise in range(1, 21):
         chat.prompts.clear()
         tracer.trace("7", exercise)
-        assert len(chat.prompts) == 3
+        assert len(chat.prompts) == 2
         assert sum(len(prompt.system + prompt.user) for prompt in chat.prompts) <= most
 
 

@@ -14,7 +14,7 @@ def stored(student="pupil-a", **settings):
 
 def test_a_run_keeps_what_each_node_read_said_and_gave(home):
     chat = Scripted()
-    result = stored(llm=chat)
+    result = stored(llm=chat, llm_probability=True)
     run = load_run(result.run[:6])
     assert run["result"] == result.to_dict()
     predict = run["steps"][3]
@@ -28,7 +28,7 @@ def test_a_run_keeps_what_each_node_read_said_and_gave(home):
     }
     assert predict["output"]["prediction"]["probability"] == result.probability
     [call] = predict["calls"]
-    assert (call["prompt"], call["reply"]) == (chat.prompts[1].user, "right")
+    assert (call["prompt"], call["reply"]) == (chat.prompts[0].user, "right")
     assert (call["model"], call["prompt_tokens"], call["reply_tokens"]) == ("scripted-1", 10, 1)
     assert predict["seconds"] >= call["seconds"] > 0
 

@@ -38,11 +38,9 @@ def test_the_state_cites_the_records_behind_each_concept(tracer):
 
 def test_the_explanation_can_be_checked_against_the_log(tracer):
     explanation = tracer.trace("pupil-a", at=6).explanation
-    assert 'needs the concepts "Adding" and "Long division"' in explanation
-    assert "2 of 3 right (right in #1 and #2; wrong in #3)" in explanation
-    assert '#5 (exercise 5, also on "Long division") was right.' in explanation
-    assert "the student has 3 of 5 right" in explanation
-    assert "2 of 3 other students got it right" in explanation
+    assert "3 of 5 right in all (60%, against 60% for others on the same)" in explanation
+    assert "#3 (exercise 3, wrong, -" in explanation
+    assert "2 of 3 other students (67%) got it right" in explanation
 
 
 def test_the_factors_add_up_to_the_probability(tracer):
@@ -51,10 +49,11 @@ def test_the_factors_add_up_to_the_probability(tracer):
     assert sum(effects) == pytest.approx(logit(result.probability))
 
 
-def test_a_predictor_without_factors_says_so():
+def test_a_predictor_without_factors_gets_tallies_and_no_points():
     result = trace(small_class(), "pupil-a", "7", exercises=EXERCISES, model="exercise-mean")
     assert result.prediction.factors is None
-    assert "The exercise-mean model gives no factors" in result.explanation
+    assert "The student has 3 of 6 right in all" in result.explanation
+    assert "points" not in result.explanation
 
 
 def test_a_better_record_gives_a_better_chance(tracer):
@@ -85,7 +84,7 @@ def test_a_wrong_answer_after_a_run_of_right_ones_is_a_slip_that_leaves_mastery(
 def test_a_wrong_response_shows_its_misconception(tracer):
     readings = {each.record: each for each in tracer.trace("pupil-a", "7").interpretations}
     assert readings[3].misconception == 'answered A ("35") where the key is B ("45")'
-    assert readings[1].misconception is None
+    assert 1 not in readings  # it was right, as expected
 
 
 def test_one_student_with_no_concepts_is_enough():
@@ -123,7 +122,7 @@ def test_tracing_a_small_class_equals_tracing_each_student():
 
 def test_a_spent_budget_keeps_the_finished_traces(tmp_path):
     def spend(prompt):
-        if len(chat.prompts) > 7:
+        if len(chat.prompts) > 2:
             raise BudgetSpent("no more calls")
 
     chat = Scripted(reply=spend)
@@ -174,18 +173,19 @@ def test_a_limit_on_shots_is_said_wherever_it_hides_an_answer():
         small_class(), "pupil-a", "4", exercises=EXERCISES, select="recent", shots=np.int64(2)
     )
     assert "Only 2 of the student's 6 earlier answers" in result.note
-    assert '"Carrying tens" is unknown: there is no answer shown on it' in result.explanation
-    assert "0 of 1" not in result.interpretations[1].sentence
-    assert "1 of 1 earlier shown answers" in result.interpretations[1].sentence
+    assert "1 of 2 right in the answers shown" in result.explanation
+    assert "0 of 1" not in result.interpretations[-1].sentence
+    assert "1 of 1 earlier shown answers" in result.interpretations[-1].sentence
 
 
 def test_a_single_trace_shows_what_the_budget_paid_for():
     def spend(prompt):
-        if len(chat.prompts) > 2:
+        if len(chat.prompts) > 1:
             raise BudgetSpent("no more calls")
 
     chat = Scripted(reply=spend)
-    result = trace(small_class(), "pupil-a", "4", exercises=EXERCISES, select="recent", llm=chat)
+    options = {"select": "recent", "llm": chat, "llm_probability": True}
+    result = trace(small_class(), "pupil-a", "4", exercises=EXERCISES, **options)
     assert result.failures == ["explain: no more calls"]
     assert result.prediction.llm_probability is not None
 

@@ -14,6 +14,8 @@ from whykt.nodes import Claim, ConceptState
 from whykt.nodes.checker.facts import Facts
 from whykt.nodes.checker.faults import judge, level_faults
 from whykt.nodes.observe import observe
+from whykt.nodes.paper_plans import planned_claims
+from whykt.nodes.tasks import Grounds
 from whykt.records.demo import demo_class
 
 FACTS = facts_of(
@@ -132,11 +134,14 @@ def template_faults(tracer, count):
     for request in sample_requests(tracer, count):
         trace, context = tracer.run(request), tracer.context(tracer.first_state(request))
         observation = observe(context.state, context)["observation"]
-        facts = Facts(observation, trace.knowledge_state, trace.exercise, trace.prediction)
-        for claim in trace.claims + trace.interpretations:
-            if claim.topic not in ("factors", "overall", "others", "misconception"):
-                faults = judge(replace(claim, status="pending"), facts, claim).faults
-                yield from ((claim.sentence, fault) for fault in faults)
+        found = observation, trace.knowledge_state
+        facts = Facts(*found, trace.exercise, trace.prediction)
+        grounds = Grounds(
+            trace.probability, trace.prediction, trace.exercise, *found, context.model
+        )
+        for claim in planned_claims(grounds, context.task) + trace.interpretations:
+            faults = judge(replace(claim, status="pending"), facts, claim).faults
+            yield from ((claim.sentence, fault) for fault in faults)
 
 
 def test_the_evidence_models_wording_passes():

@@ -15,7 +15,7 @@ def test_exported_prompts_can_be_edited_and_passed_back(tmp_path):
     (tmp_path / "explain.txt").unlink()
     chat = Scripted()
     Tracer(small_class(), EXERCISES, llm=chat, prompts=tmp_path, select="first").trace("pupil-a", 7)
-    assert chat.prompts[1].user.startswith("Mine. #1 exercise 1")
+    assert chat.prompts[0].user.startswith("Mine. #1 exercise 1")
     with pytest.raises(InputError, match="--force"):
         export_prompts(tmp_path)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from mock_server import MockServer
-from scripted import EXERCISES, fill, small_class
+from scripted import EXERCISES, finding, small_class
 from served import explained, get, ok, post, row
 from sqlalchemy import select
 
@@ -20,9 +20,7 @@ NAME, WORDS, TIME = "Zenobia-Quill", "my-own-words", 1_600_000_123.0
 def respond(body):
     """Each sentence tells whose prompt it answered."""
     whose = "marker-own" if WORDS in json.dumps(body) else "marker-other"
-    if not (form := body.get("response_format")):
-        return "right"
-    return json.dumps(fill(form["json_schema"]["schema"], lambda *_: f"A {whose} sentence."))
+    return json.dumps({"findings": [finding(hypothesis=f"A {whose} sentence.")]})
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ def pair(kind, model_file, tmp_path_factory):
         location = stack.enter_context(fresh_database(kind, tmp_path_factory.mktemp("pair")))
         llm = stack.enter_context(MockServer(lambda body: "right"))
         options = ("--model", model_file, "--select", "similar", "--llm", f"openai:mock@{llm.url}")
+        options += ("--llm-probability",)
         servers = [stack.push(ForkedServer(*options, WHYKT_DATABASE=location)) for _ in range(2)]
         for server in servers:
             server.__enter__().llm, server.location = llm, location

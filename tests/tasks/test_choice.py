@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from choosers import EXERCISES, LURES, choosers
-from scripted import Scripted, true_sentence
+from scripted import Scripted
 
 from whykt import models
 from whykt.eval import evaluate
@@ -128,47 +128,9 @@ def test_students_whose_wrong_choices_are_random_show_none():
         assert "no misconception" in text or "nothing points to a misconception" in text
 
 
-def reason_of(model, sentence):
-    def write(key, entry):
-        said = sentence and key.startswith("reason")
-        record = said and entry["finding"].partition("In ")[2][:2]
-        chosen = said and LURES[f"e{int(record[1]) - 1}"]
-        other = "C" if chosen == "B" else "B"
-        return sentence.format(record, chosen, other) if said else true_sentence(key, entry)
-
-    trace = holder_trace(model, llm=Scripted(write))
-    return next(claim for claim in trace.claims if claim.topic == "reason")
-
-
-@pytest.mark.parametrize(
-    "sentence", ["", "The student chose {1} in {0}, which suggests the idea behind apple5."]
-)
-def test_a_faithful_sentence_passes(model, sentence):
-    claim = reason_of(model, sentence)
-    assert (claim.status, claim.faults) == ("checked", ())
-
-
-@pytest.mark.parametrize(
-    ("sentence", "fault"),
-    [
-        ("The student chose {2} in {0}, which points to apple5.", "was another"),
-        ("The student has a misconception, as {0} shows.", "does not name the option"),
-        ("A student who answers as in {0} has a misconception.", "does not name the option"),
-        ("As {0} shows, the student is drawn to apple5 and cherry5.", "don't point to C"),
-        ("In {0} the student shows no misconception about apple5.", "denies"),
-        ("The student is drawn to apple5.", "does not cite"),
-        ("As in {0}, 7 of 8 students are drawn to apple5.", "7 of 8"),
-    ],
-)
-def test_an_unfaithful_sentence_is_replaced(model, sentence, fault):
-    claim = reason_of(model, sentence)
-    assert claim.status == "replaced"
-    assert fault in " ".join(claim.faults)
-
-
 def test_letters_are_asked_for_as_labels_and_the_model_gives_no_hint(model):
     chat = Scripted()
-    trace = holder_trace(model, llm=chat, mode="scant")
+    trace = holder_trace(model, llm=chat, mode="scant", llm_probability=True)
     [prompt] = [each for each in chat.prompts if each.labels]
     assert prompt.labels == tuple("ABCD")
     assert "%" not in prompt.user

@@ -34,6 +34,7 @@ def class_with(ada):
 
 def trace(ada=ADA, at=None, **settings):
     settings = {"task": "code", "store": False, "select": "recent"} | settings
+    settings["llm_probability"] = "llm" in settings
     tracer = Tracer(class_with(ada), PROBLEMS, **settings)
     return tracer.trace("ada", None if at else "sum", at=at)
 
@@ -146,14 +147,14 @@ def test_a_blend_mixes_log_odds_and_takes_the_weightier_code():
 )
 def test_an_llms_reason_is_held_against_the_verdicts(sentence, fault):
     chat = Scripted(lambda key, entry: sentence if "reason" in key else true_sentence(key, entry))
-    [claim] = [claim for claim in trace(llm=chat).claims if claim.topic == "reason"]
-    assert claim.status == ("replaced" if fault else "checked"), claim.faults
+    [claim] = [claim for claim in trace(llm=chat, recipe="paper").claims if claim.topic == "reason"]
+    assert claim.status == ("faulty" if fault else "checked"), claim.faults
     assert not fault or fault in " ".join(claim.faults)
 
 
 def test_the_findings_themselves_pass_the_check():
     settings = {"task": "code", "llm": Scripted(), "select": "recent", "store": False}
-    tracer = Tracer(demo_programming_class(8), **settings)
+    tracer = Tracer(demo_programming_class(8), recipe="paper", **settings)
     claims = [c for each in tracer.run_many(sample_requests(tracer, 25)) for c in each.claims]
     assert {claim.status for claim in claims} == {"checked", "computed"}
 
@@ -162,7 +163,8 @@ def test_scores_without_verdicts_or_prompts_are_enough():
     method = "public int f(int a) {{ return a + {}; }}"
     rows = [(s, str(n // 2), method.format(n), 0.5 + n % 2 / 2) for s in "abcde" for n in range(4)]
     frame = pd.DataFrame(rows, columns=["student", "exercise", "response", "score"])
-    found = Tracer(frame, task="code", llm=Scripted(), store=False).trace("a", at=2)
+    tracer = Tracer(frame, task="code", llm=Scripted(), llm_probability=True, store=False)
+    found = tracer.trace("a", at=2)
     assert "#1, the latest attempt at this problem, scored 50%." in found.explanation
     assert found.prediction.value.failing == found.prediction.llm_value.failing == {}
     scores = evaluate(frame, task="code")

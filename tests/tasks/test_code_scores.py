@@ -6,7 +6,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import codebleu as library
 import psutil
 import pytest
 from hypothesis import given
@@ -19,7 +18,6 @@ from whykt.records import Answer, Exercise
 from whykt.records.exercise import TestCase
 from whykt.records.verdicts import PASSED, Verdicts
 
-# Each has one variable. With more, the library's own score depends on the process's hash seed.
 PROGRAMS = {
     "c": "#include <stdio.h>\nint main() { int a = 1; a = a + 2; return a; }",
     "cpp": "#include <iostream>\nint main() { int a = 1; a = a + 2; return a; }",
@@ -37,7 +35,10 @@ def test_dist_1_counts_tokens():
 @pytest.mark.parametrize(("language", "real"), PROGRAMS.items())
 def test_codebleu_is_the_librarys_in_each_language(language, real):
     changed = real.replace("+ 2", "* (3)")
-    expected = library.calc_codebleu([real], [changed], language)["codebleu"]
+    call = f"codebleu.calc_codebleu([{real!r}], [{changed!r}], {language!r})"
+    command = [sys.executable, "-c", f"import codebleu; print({call}['codebleu'])"]
+    # The library's score depends on the hash seed, so it too runs in a process with a fixed one.
+    expected = float(subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "0"}))
     assert codebleu(changed, real) == pytest.approx(expected)
     assert codebleu("", real) == 0 < expected < codebleu(real, real) == 1
 

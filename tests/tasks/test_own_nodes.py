@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scripted import EXERCISES, Scripted, small_class, true_sentence
+from scripted import EXERCISES, Scripted, finder, finding, small_class, true_sentence
 
 from whykt.eval import evaluate, fit
 from whykt.eval.explanations import measure_explanations
@@ -45,9 +45,13 @@ def own(**attributes):
 
 
 def wrong_once():
-    """An LLM whose first verdict is faulty, so that the graph goes round again."""
-    left = ["The student got #99 right."]
-    return Scripted(lambda k, e: left.pop() if left and "verdict" in k else true_sentence(k, e))
+    """An LLM whose first verdict or finding is faulty, so that the graph goes round again."""
+    left, findings = ["The student got #99 right."], finder([finding(99)], [finding()])
+
+    def sentence(key, entry):
+        return left.pop() if left and "verdict" in key else true_sentence(key, entry)
+
+    return Scripted(sentence, findings.reply)
 
 
 def traced(task, recipe=None, **settings):
@@ -87,7 +91,7 @@ def test_a_node_written_from_scratch_takes_its_place(name, recipe):
     found = traced(task, recipe)
     assert (found.probability == 0.25) == (name == "predict")
     if name == "analyse" and not recipe:
-        assert '"Adding" is unknown' in found.explanation
+        assert [each.concept for each in found.knowledge_state] == ["Other"]
     if name == "explain" and recipe != "direct":
         assert [(claim.sentence, claim.producer) for claim in found.claims] == [
             ("Mine.", "own task")
@@ -112,7 +116,7 @@ def test_evaluate_scores_what_a_trace_shows():
 
     task = own(after={"predict": count}, model="evidence")
     scored = evaluate(LOG, task=task, select="recent").predictions["p"][5]
-    assert scored == traced(task).probability == pytest.approx(0.61)
+    assert scored == traced(task).probability == pytest.approx(0.31)
 
 
 def test_the_llms_prediction_outlives_a_node_that_changes_the_models():

@@ -186,10 +186,10 @@ def test_an_llms_wording_of_a_reason_is_checked(sentence, fault):
         faults=lambda self, claim, plan, facts: ["own: no towns"] * ("towns" in claim.sentence),
     )
     llm = Scripted(lambda key, entry: sentence)
-    claim = trace(capitals(), "ann", at=3, task=task, llm=llm).claims[-1]
+    claim = trace(capitals(), "ann", at=3, task=task, llm=llm, recipe="paper").claims[-1]
     assert [each.partition(":")[0] for each in claim.faults] == [fault] * bool(fault)
-    assert claim.sentence == (finding if fault else sentence)
-    assert finding in claim.text
+    assert claim.sentence == sentence
+    assert fault or finding in claim.text
 
 
 @pytest.mark.parametrize(

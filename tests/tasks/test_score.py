@@ -171,9 +171,9 @@ def test_an_llms_sentence_on_scores_stands_only_with_true_ones(words, stands):
     def sentence(key, entry):
         return words if key.startswith("reason") else ""
 
-    trace = Tracer(marked(), llm=Scripted(sentence), **QUICK).trace("b", at=3)
-    assert (words in trace.explanation) == stands
-    assert "80% in #1" in trace.explanation
+    trace = Tracer(marked(), llm=Scripted(sentence), recipe="paper", **QUICK).trace("b", at=3)
+    [claim] = [each for each in trace.claims if each.topic == "reason"]
+    assert (claim.sentence, claim.status) == (words, "checked" if stands else "faulty")
 
 
 def test_a_blend_averages_scores_and_log_odds():

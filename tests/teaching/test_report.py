@@ -11,7 +11,7 @@ import pytest
 from browser import embedded
 from classes import simulated, wrong_key
 from mock_server import MockServer
-from scripted import EXERCISES, Scripted, small_class, truthful
+from scripted import EXERCISES, finder, finding, small_class, truthful
 
 from whykt import eval, graph
 from whykt.nodes.wording import percent
@@ -227,7 +227,8 @@ def test_accuracy_is_that_of_evaluate_and_nothing_is_embedded_or_stored(monkeypa
 def test_a_reading_counts_the_same_answers_as_a_trace():
     class_report(small_class(), "report.html", exercises=EXERCISES)
     trace = graph.trace(small_class(), "pupil-a", "7", exercises=EXERCISES, select="recent")
-    counted = [each.partition("; ")[2] for each in embedded("report.html")["pages"][0]["reading"]]
+    readings = filter(None, embedded("report.html")["pages"][0]["reading"])
+    counted = [each.partition("; ")[2] for each in readings]
     assert counted == [f"{claim.basis}." for claim in trace.interpretations]
 
 
@@ -250,26 +251,22 @@ def test_too_little_to_go_on_gives_facts_alone(frame):
     assert len(embedded("report.html")["pages"]) == frame["student"].nunique()
 
 
-def test_an_llm_writes_the_explanations_and_a_false_one_is_replaced():
-    class_report(small_class(), "true.html", exercises=EXERCISES, llm=Scripted())
-    page = embedded("true.html")["pages"][0]
-    assert page["reading"][0][1] == "scripted"
-    assert any(claim[0].startswith("The student will probably") for claim in page["explanation"])
-    liar = Scripted(lambda key, entry: "The student got #99 right.")
-    class_report(small_class(), "false.html", exercises=EXERCISES, llm=liar)
-    pages = str(embedded("false.html")["pages"])
-    assert "#99" not in pages
-    assert "evidence model's wording" in pages.replace("\\'", "'")
+def test_an_llms_finding_is_shown_and_a_false_one_is_left_out():
+    chat = finder([finding(), finding(99, hypothesis="They round every sum down")])
+    class_report(small_class(), "r.html", exercises=EXERCISES, llm=chat)
+    pages = embedded("r.html")["pages"]
+    assert ["forgets to carry" in str(page) for page in pages] == [True, False, True, True]
+    assert "round every sum" not in str(pages)
 
 
 def test_the_command_estimates_an_llm_and_survives_its_budget(whykt):
     small_class().to_csv("log.csv", index=False)
     with MockServer(truthful) as server:
         command = f"report log.csv --out r.html --llm openai:m --base-url {server.url} --json"
-        command += f" --model {QUICK}"
-        assert json.loads(whykt(f"{command} --dry-run"))["calls"] == 12
+        command += f" --model {QUICK} --llm-probability"
+        assert json.loads(whykt(f"{command} --dry-run"))["calls"] == 8
         assert not Path("r.html").exists()
-        assert json.loads(whykt(f"{command} --max-calls 5 --concurrency 1"))["stopped"]
+        assert json.loads(whykt(f"{command} --max-calls 3 --concurrency 1"))["stopped"]
     written = [bool(page["llmChance"]) for page in embedded("r.html")["pages"]]
     assert written == [True, False, False, False]
 

@@ -1,20 +1,18 @@
 """The task's class: how options are shown, asked for, blended and scored."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ....models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices, listed_options
 from ....records import Answer, Exercise, Log
-from ...checker.facts import Facts
 from ...forms import Choice, Form, UnusableReply, Writing
 from ...rendering import Renderer
 from ...types import Claim, Prediction
 from ..metrics import Metric
 from ..task import Grounds, LLMQuestion, Task
 from . import wording as words
-from .checks import misconception_faults
 from .wording import key_of, likeliest, named, wrong_options
 
 LEAST = 1e-4  # the smallest probability that an LLM gives, or that log loss counts
@@ -100,9 +98,6 @@ class MultipleChoice(Task[Value]):
         return _normalised(
             {each: sure if each == chosen else left for each in [chosen, *rest]}, own
         )
-
-    def faults(self, claim: Claim, plan: Claim, facts: Facts) -> Iterable[str]:
-        return misconception_faults(claim, plan, facts) if claim.topic == "reason" else ()
 
     def score(self, value: Value | None, answer: Answer) -> dict[str, float]:
         """The option is the label. The mark says which answers were wrong only if no key does."""

@@ -53,7 +53,7 @@ def lines(chances: Mapping[str, float], target: Exercise) -> list[str]:
 
 
 def mistakes(grounds: Grounds[Mapping[str, float]]) -> Iterator[Claim]:
-    """Only a misconception that was found is an LLM's to reword, so it can't supply one."""
+    """Earlier wrong choices on the target, and the misconception that the class's choices show."""
     target, answers = grounds.target, grounds.observation.answers
     wrong = [each for each in answers if each.response and not each.correct]
     if before := [each for each in wrong if each.exercise.id == target.id][-3:]:
