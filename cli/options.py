@@ -127,6 +127,11 @@ class CallOptions:
         return LLMOptions(**chosen)
 
 
+LLMProbability = Annotated[
+    bool, _llm("Ask for the LLM's own probability too.", "--llm-probability")
+]
+
+
 @dataclass
 class TracingOptions:
     """The fields of `Settings`."""

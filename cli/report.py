@@ -12,7 +12,17 @@ from typer import Option
 
 from .budget import BudgetOptions
 from .console import quoted, show, show_json, tell
-from .options import CallOptions, Force, Json, Now, RecordOptions, given, grouped, panel
+from .options import (
+    CallOptions,
+    Force,
+    Json,
+    LLMProbability,
+    Now,
+    RecordOptions,
+    given,
+    grouped,
+    panel,
+)
 
 app = typer.Typer()
 
@@ -29,10 +39,11 @@ class ReportOptions:
     embedder: Annotated[str | None, _model("The model for --select retrieval.")] = None
     chroma: Annotated[str | None, _model("A Chroma server, for the index.", metavar="URL")] = None
     seed: Annotated[int | None, _model("For the folds of students; 0 by default.")] = None
-    llm: Annotated[str | None, _llm("Who writes explanations: local[:NAME], openai:MODEL.")] = None
+    llm: Annotated[str | None, _llm("Who adds findings: local[:NAME], openai:MODEL.")] = None
     mode: Annotated[str | None, _llm("What it is shown: scant, sparse or moderate.")] = None
     prompts: Annotated[str | None, _llm("Its edited prompt templates.", metavar="DIR")] = None
-    language: Annotated[str | None, _llm("The language that it writes in.")] = None
+    language: Annotated[str | None, _llm("That of the explanations.")] = None
+    llm_probability: LLMProbability = False
 
 
 @app.command()
@@ -75,7 +86,7 @@ def report(
     else:
         show(*_lines(result, records.log))
     if result["stopped"]:
-        tell(f"Templates word the remaining explanations: {result['stopped']}")
+        tell(f"The remaining explanations have no findings: {result['stopped']}")
     if open_it:
         open_in_browser(out)
 
@@ -102,7 +113,7 @@ def _lines(result: dict[str, Any], sources: list[str]) -> Iterator[str]:
         yield f"For advice by concept, fill in the concepts column of {sheet}"
         yield f"and run this again{_naming(sheet, sources)}"
     if result["llm_failures"]:
-        yield f"The LLM failed for {result['llm_failures']:,} students; templates stand in."
+        yield f"The LLM failed for {result['llm_failures']:,} students, who get no findings."
 
 
 def _naming(sheet: str, sources: list[str]) -> str:

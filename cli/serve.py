@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from .console import tell
-from .options import CallOptions, TracingOptions, given, grouped
+from .options import CallOptions, LLMProbability, TracingOptions, given, grouped
 
 app = typer.Typer()
 
@@ -32,6 +32,7 @@ def serve(
     token_file: Annotated[
         Path | None, Option(help="Holds the token that callers send; or set WHYKT_TOKEN.")
     ] = None,
+    llm_probability: LLMProbability = False,
 ) -> None:
     """Serve live tracing over HTTP, for a learning platform to call after every answer."""
     from .. import service
@@ -39,7 +40,10 @@ def serve(
     def ready(address: str, records: str) -> None:
         tell(f"Serving {address}, with its docs at {address}/docs\nRecords are in {records}")
 
-    settings: Any = given(tracing) | {"llm_options": calls.options()}
+    settings: Any = given(tracing) | {
+        "llm_options": calls.options(),
+        "llm_probability": llm_probability,
+    }
     with suppress(KeyboardInterrupt):
         service.serve(
             database, host=host, port=port, token_file=token_file, ready=ready, **settings

@@ -13,12 +13,12 @@ from .options import (
     Force,
     Full,
     Json,
+    LLMProbability,
     Now,
     Ray,
     RecordOptions,
     TracingOptions,
     grouped,
-    panel,
 )
 
 if TYPE_CHECKING:
@@ -49,9 +49,7 @@ def trace(
     ] = None,
     now: Now = None,
     full: Full = False,
-    llm_probability: Annotated[
-        bool, panel("LLM")("Ask for the LLM's own probability too.", "--llm-probability")
-    ] = False,
+    llm_probability: LLMProbability = False,
     everyone: Annotated[bool, Option("--all", help="Trace every student, into --out.")] = False,
     out: Annotated[Path | None, Option(help="Write a line of JSON for each student.")] = None,
     ray: Ray = None,

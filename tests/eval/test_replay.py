@@ -66,8 +66,8 @@ def test_an_llm_is_asked_only_for_the_explanation(log_file):
         options = {"llm": f"openai:a@{server.url}", "select": "recent", "max_targets": 8}
         scored = compare(log_file, predictions="p.csv", model="majority", **options).predictions(2)
         server.requests.clear()
-        found = replay("p.csv", row=2)
-    assert found.prediction.llm_probability == pytest.approx(by_miss(scored).iloc[0].p)
+        found = replay("p.csv", row=2, rank=2)
+    assert found.prediction.llm_probability == pytest.approx(by_miss(scored).iloc[1].p)
     assert server.requests
     assert not any("one word" in body["messages"][-1]["content"] for body in server.requests)
 

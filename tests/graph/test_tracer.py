@@ -175,7 +175,7 @@ def test_a_limit_on_shots_is_said_wherever_it_hides_an_answer():
     assert "Only 2 of the student's 6 earlier answers" in result.note
     assert "1 of 2 right in the answers shown" in result.explanation
     assert "0 of 1" not in result.interpretations[-1].sentence
-    assert "1 of 1 earlier shown answers" in result.interpretations[-1].sentence
+    assert "1 of 1 earlier answers shown" in result.interpretations[-1].sentence
 
 
 def test_a_single_trace_shows_what_the_budget_paid_for():

@@ -139,7 +139,7 @@ def template_faults(tracer, count):
         grounds = Grounds(
             trace.probability, trace.prediction, trace.exercise, *found, context.model
         )
-        for claim in planned_claims(grounds, context.task) + trace.interpretations:
+        for claim in planned_claims(grounds, context.task):
             faults = judge(replace(claim, status="pending"), facts, claim).faults
             yield from ((claim.sentence, fault) for fault in faults)
 

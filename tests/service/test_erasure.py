@@ -43,6 +43,11 @@ def everything(api):
     return {name: database.read(select(table)) for name, table in metadata.tables.items()}
 
 
+def dumped(api):
+    """Whole: a row's own `repr` cuts long values short."""
+    return repr([tuple(row) for rows in everything(api).values() for row in rows])
+
+
 def test_erasure_leaves_nothing_of_the_student(start, llm, home, kind, location):
     api, other = start(llm=llm.spec), start(llm=llm.spec)
     own = enrol(api)
@@ -58,13 +63,13 @@ def test_erasure_leaves_nothing_of_the_student(start, llm, home, kind, location)
     assert "marker-other" not in json.dumps(exported["replies"])
     key = exported["answers"][0]["id"].partition("-")[0]
     traces = [NAME, WORDS, "marker-own", key, str(TIME)]
-    assert all(each in repr(everything(api)) for each in traces)
+    assert [each for each in traces if each not in dumped(api)] == []
     get(other, "/mastery", student=NAME)
 
     erased = ok(api.delete("/student", params={"student": NAME}))
 
     assert erased == {"answers": 301, "traces": 2, "replies": len(exported["replies"])}
-    assert [each for each in traces if each in repr(everything(api))] == []
+    assert [each for each in traces if each in dumped(api)] == []
     assert [each.digest for each in everything(api)["whykt_receipts"]] == [None]
     files = [*home.rglob("*"), *Path(location).parent.glob("*.sqlite*")]
     content = b"".join(file.read_bytes() for file in files if file.is_file())

@@ -156,6 +156,9 @@ def test_explanations_and_recommendations_are_those_of_the_commands(start, model
     assert [step["node"] for _, step in steps] == nodes
     stored = get(api, f"/runs/{found['run']}")
     assert (stored["result"], stored["steps"]) == (expected, [step for _, step in steps])
+    _, supposed = explained(api, student="s2", exercise="e3", suppose=["e1=wrong", "e2=wrong"])[-1]
+    same = trace(pd.DataFrame(rows), "s2", "e3", suppose=["e1=wrong", "e2=wrong"], **options)
+    assert supposed["probability"] == same.probability != found["probability"]
     listed = pd.DataFrame(exercises := get(api, "/exercises"))
     ok(api.post("/exercises", json=exercises))  # or one that only one student has met is left out
     for scope in ({}, {"concepts": ["c2"], "exclude": ["e5"], "revisit": True}):

@@ -147,6 +147,7 @@ def test_a_blend_mixes_log_odds_and_takes_the_weightier_code():
 )
 def test_an_llms_reason_is_held_against_the_verdicts(sentence, fault):
     chat = Scripted(lambda key, entry: sentence if "reason" in key else true_sentence(key, entry))
+    chat.reply = replying(percent_compiles=90, percent_fails_sum_4=90).reply
     [claim] = [claim for claim in trace(llm=chat, recipe="paper").claims if claim.topic == "reason"]
     assert claim.status == ("faulty" if fault else "checked"), claim.faults
     assert not fault or fault in " ".join(claim.faults)

@@ -83,7 +83,7 @@ def test_many_topics_say_that_there_are_more_and_an_exercise_has_one_name(browse
         page.get_by_role("button", name="Show all 40 topics").press("Enter")
         expect(rows).to_have_count(40)
         name = page.locator("#student ol b").first.inner_text()
-        expect(page.locator("#explanation li").first).to_contain_text(f"{name} needs")
+        expect(page.get_by_role("heading", name=f"getting {name} right")).to_be_visible()
 
 
 def test_nothing_spills_off_a_phone(browser, report):

@@ -76,8 +76,9 @@ class Code(Task[Program]):
         habits = reasons.habits(observation)
         retries = reasons.retries(observation, target, rates)
         risks = reasons.risks(value, observation, target, rates)
+        history = reasons.history(observation, target)
         return [
-            Claim("reason", reasons.history(observation, target)),
+            Claim("reason" if "#" in history else "overall", history),  # a reason cites records
             *(Claim("others", sentence) for sentence in retries),
             *(Claim("overall", sentence) for sentence in habits),
             *(Claim("prediction", sentence) for sentence in risks),
