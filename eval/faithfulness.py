@@ -39,8 +39,8 @@ def deletion_test(tracer: Tracer, request: TraceRequest, trace: Trace) -> Deleti
     order = np.argsort(-np.abs(whole - np.array(singly)).round(9)[::-1], kind="stable")
     ranked = np.array(records)[::-1][order].tolist()
     cited = set(records).intersection(map(int, re.findall(r"#(\d{1,9})", trace.explanation)))
-    moved = np.abs(whole - without([cited, ranked[: len(cited)]]))
-    return None if np.isnan(moved).any() else Deletion(*moved.tolist(), ranked[0] in cited)
+    moved, most = np.abs(whole - without([cited, ranked[: len(cited)]])).tolist()
+    return None if np.isnan(moved + most) else Deletion(moved, most, ranked[0] in cited)
 
 
 def summarised(tests: Sequence[Deletion]) -> dict[str, Any]:

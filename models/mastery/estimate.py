@@ -1,4 +1,4 @@
-"""Mastery of each concept, with its interval and its level. Everything that shows them asks here."""
+"""Mastery of each concept, with its interval and its level. All that shows them asks here."""
 
 from typing import Any, Self
 

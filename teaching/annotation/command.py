@@ -96,11 +96,9 @@ def annotate(
     links_path = path and chat and path.with_name(f"{path.name.partition('.')[0]}-links.csv")
     rows = merged(_authors_bank(source), _earlier_rows(source, path, links_path, force))
     known_topics = {name for row in rows if row.notes.get("llm") for name in row.exercise.concepts}
-    for row in rows if chat else ():  # a facility with no trust is as good as blank
-        if (
-            row.exercise.facility_trust == 0
-            and row.supplier("facility") == row.notes.get("llm") != chat.name
-        ):
+    for row in rows:  # another LLM's facility with no trust is as good as blank
+        by_another = chat and row.supplier("facility") == row.notes.get("llm") != chat.name
+        if by_another and row.exercise.facility_trust == 0:
             row.clear("facility")
     open_before = {column: [row.is_open(column) for row in rows] for column in _FILLED}
 
