@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer import Option
 
-from .axes import as_typed, axes, listed
+from .axes import axes, listed
 from .budget import BudgetOptions
 from .console import quoted, show_json, tell, text
 from .evaluate import Cut, DesignOptions, PredictionsFile, SplitOption, Splits, Test
@@ -32,7 +32,7 @@ app = typer.Typer()
 def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
     """A config file supplies every option that the command line leaves out."""
     if path:
-        from ..eval.config import read_config
+        from ..eval.config import as_typed, read_config
         from ..utils.errors import unknown
 
         config, known = read_config(path), {str(p.name): p for p in context.command.params}
@@ -44,8 +44,11 @@ def _load_defaults(context: typer.Context, path: Path | None) -> Path | None:
                 value = [f"{key}={each}" for key, each in value.items()]
             if known[name].multiple or known[name].nargs != 1:
                 context.default_map[name] = value if isinstance(value, list) else [value]
+            elif isinstance(value, bool):
+                context.default_map[name] = value
             else:
-                context.default_map[name] = as_typed(name, value)
+                levels = value if isinstance(value, list) else [value]
+                context.default_map[name] = ",".join(as_typed(name, each) for each in levels)
         for name in config.get("omitted", ()):
             tell(f"{path} doesn't hold the value of {name}. Give it again for the same table.")
     return path
@@ -62,7 +65,16 @@ def compare(
     test: Test = None,
     split: SplitOption = None,
     cut: Cut = None,
-    against: Annotated[int, Option(help="The row that the others are tested against.")] = 1,
+    against: Annotated[
+        int | None, Option(help="Also test the others against this row, beside the best.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Break differences down by exercise, concept, student, history or attempt.",
+        ),
+    ] = None,
     metric: Annotated[
         str | None, Option(help="What they are tested on; by default the task's first metric.")
     ] = None,
@@ -97,6 +109,7 @@ def compare(
         records.read(test) if test else None,
         external=external or (),
         against=against,
+        by=cast(Any, [each.strip() for each in by.split(",")] if by else ()),
         metric=metric,
         paper=paper,
         out=out,

@@ -1,6 +1,7 @@
 """`whykt inspect`."""
 
-from typing import Annotated
+import os
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -24,6 +25,9 @@ def inspect(
         bool, Option("--html", help="Write the run as a page, with its graph.")
     ] = False,
     out: Annotated[str | None, Option(help="The page's file; by default run-ID.html.")] = None,
+    database: Annotated[
+        str | None, Option(help="The service's database, if not the default or WHYKT_DATABASE.")
+    ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -36,7 +40,7 @@ def inspect(
         out = names.pop()
     if not names and (node or html or out):
         names = ["last"]
-    loaded = [runs.load_run(name, student) for name in names]
+    loaded = [_load(name, student, database) for name in names]
     if html or out:
         from ..graph.run_page import write_run_page
 
@@ -59,3 +63,22 @@ def inspect(
         show_json(value)
     else:
         show(*view)
+
+
+def _load(name: str, student: str | None, database: str | None) -> dict[str, Any]:
+    """From this machine's runs, or else from those of the service."""
+    from ..graph.runs import NoSuchRun, load_run
+    from ..utils.extras import require_extra
+    from ..utils.home import data_folder
+
+    if database is None:
+        try:
+            return load_run(name, student)
+        except NoSuchRun:
+            database = os.environ.get("WHYKT_DATABASE")
+            if not (database or (data_folder("service") / "service.sqlite").exists()):
+                raise
+    require_extra("serve", "Reading the service's runs")
+    from ..service.trace_store import find_run
+
+    return find_run(name, student, database)

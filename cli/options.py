@@ -144,7 +144,7 @@ class TracingOptions:
         _graph("A graph from build_graph() that you have changed.", metavar="FILE.py:NAME"),
     ] = None
     select: Annotated[
-        str | None, _graph("first, random, recent, similar, retrieval, or FILE.py:FUNCTION.")
+        str | None, _graph("first, random, recent, similar, retrieval, informative, FILE.py:NAME.")
     ] = None
     shots: Annotated[
         int | None, _graph("Use only this many answers. By default all are used and 8 shown.")

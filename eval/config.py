@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import platform
+import shlex
 from collections.abc import Iterable
 from dataclasses import fields
 from datetime import date
@@ -21,7 +22,7 @@ from ..records import InputError, Log, read_log
 from ..records.moments import Moment
 from ..records.read import read_table
 from ..utils.output import FileKind, FilePath, write_text
-from .experiment import Experiment
+from .experiment import NONE_IS_ALL, Experiment
 from .runner import Runner
 from .statistics import RESAMPLES
 
@@ -43,6 +44,7 @@ _PATHS = (
     "graph",
     *_NAMED,
 )
+_OF_THE_TABLE = ("against", "metric", "by")  # which change no prediction
 _LIBRARIES = ("whykt", "numpy", "scipy", "pandas", "numba", "lightgbm")
 
 
@@ -110,6 +112,35 @@ def _stored_text(name: str, value: str) -> str:
     return value
 
 
+def command_of(config: dict[str, Any]) -> str:
+    """The command that a comparison's config stands for, with files by their names alone."""
+    words = ["whykt", "compare"]
+    for name, value in config["options"].items():
+        if isinstance(value, dict):
+            value = list(map("=".join, value.items()))
+        flag, values = f"--{name.replace('_', '-')}", value if isinstance(value, list) else [value]
+        texts = [as_typed(name, each) for each in values]
+        texts = [Path(each).name if Path(each).is_absolute() else each for each in texts]
+        if name == "log":
+            words[2:2] = texts
+        elif isinstance(value, bool):
+            is_on = name in ("store", "cache")  # by default
+            words += [] if value == is_on else [flag.replace("--", "--no-") if is_on else flag]
+        elif name in ("test", "external", "columns", "ignore"):
+            words += [word for each in texts for word in (flag, each)]
+        else:
+            words += [flag, ",".join(texts)]
+    lacking = "".join(f"  # and {name}, from Python" for name in config["omitted"])
+    return shlex.join(words) + lacking
+
+
+def as_typed(name: str, value: Any) -> str:
+    """One level of an option, as it is typed on the command line."""
+    if value is not None:
+        return str(value)
+    return "all" if name in NONE_IS_ALL else "none" if name == "llm" else "default"
+
+
 def write_config(config: dict[str, Any], path: Path) -> None:
     write_text(f"{json.dumps(config, indent=2)}\n", path)
 
@@ -168,7 +199,7 @@ def arguments_of(
     reading = {name: options.pop(name) for name in ("exercises", *_READING) if name in options}
     log, test = (options.pop(name, None) for name in ("log", "test"))
     logs = read_log(log, **reading), None if test is None else read_log(test, **reading), None
-    kept = {name: value for name, value in options.items() if name not in ("against", "metric")}
+    kept = {name: value for name, value in options.items() if name not in _OF_THE_TABLE}
     return logs, {"llm_options": LLMOptions(**calls)} | kept
 
 

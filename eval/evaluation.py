@@ -25,7 +25,8 @@ from .exchange import split_outputs, write_splits
 from .experiment import EvaluationOptions, Experiment, design_and_settings, unused_option_notes
 from .predictions import Predictions
 from .runner import Runner
-from .split import Split, SplitName
+from .split import HISTORY_BINS, Split, SplitName
+from .tables import evaluation_sheet
 from .warnings import (
     below_baseline,
     counts,
@@ -36,7 +37,6 @@ from .warnings import (
 )
 
 FORMAT, VERSION = "whykt-evaluation", 1
-_HISTORIES = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # the bins of `by_history`, in answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,9 @@ class Evaluation:
     def __repr__(self) -> str:
         key, label = next(iter(self["metrics"].items()))
         return f"<Evaluation of {self['model']} on {self['answers']} answers: {label} {self[key]}>"
+
+    def _repr_html_(self) -> str:
+        return evaluation_sheet(self.report).html()
 
     def to_dict(self) -> dict[str, Any]:
         return self.report
@@ -162,7 +165,7 @@ def _report(
 def _by_history(result: Predictions) -> list[dict[str, Any]]:
     """By how many earlier answers there were to use, or to choose the shots from."""
     seen, rows = result.targets.seen, []
-    for least, end in pairwise(_HISTORIES):
+    for least, end in pairwise(HISTORY_BINS):
         among = (seen >= least) & (seen < end) & result.done
         if among.any():
             span = {"from": int(seen[among].min()), "to": int(seen[among].max())}

@@ -19,6 +19,7 @@ from ..nodes.tasks import Task, TaskSpec, load_task
 from ..nodes.tasks.predictors import ModelSpec, simplest_predictor
 from ..records import InputError
 from ..retrieval import SelectorSpec
+from ..retrieval.registry import is_seeded
 from ..utils.errors import unknown
 from ..utils.output import FilePath
 from .split import Design, ProtocolName
@@ -28,16 +29,10 @@ Axis = T | Sequence[T]
 
 LLM_ALONE = "llm"  # a row's `model`, where it scores the LLM's own prediction
 NO_HISTORY_MODELS = ("majority", "exercise-mean", "option-frequency")  # so shots don't matter
+NONE_IS_ALL = ("shots", "cohort", "sample", "max_targets")
 
 _LLM_SETTINGS = ("mode", "recipe", "prompts", "language", "peers")
 _DEFAULTS = Settings()
-_UNSEEDED_SELECTORS = (
-    None,
-    "first",
-    "recent",
-    "similar",
-    "retrieval",
-)  # selectors that use no seed
 _MOST_EXPERIMENTS = 1000
 
 
@@ -143,7 +138,7 @@ class Experiment:
         ]
 
     def _without_model(self) -> "Experiment":
-        draws = self.settings.shots is not None and self.settings.select not in _UNSEEDED_SELECTORS
+        draws = self.settings.shots is not None and is_seeded(self.settings.select)
         seed = self.settings.seed if draws else 0
         return Experiment(self.design, replace(self.settings, model="", seed=seed))
 
@@ -153,7 +148,7 @@ def _unused_in_bulk(design: Design, settings: Settings, seed: int) -> dict[str, 
     unused = {name: getattr(_DEFAULTS, name) for name in _LLM_SETTINGS}
     unused["select"] = None if settings.shots is None else settings.select
     unfitted = settings.model == "evidence" and design.cohort == 0
-    if (settings.model in BASELINES or unfitted) and unused["select"] in _UNSEEDED_SELECTORS:
+    if (settings.model in BASELINES or unfitted) and not is_seeded(unused["select"]):
         unused["seed"] = seed
     return unused
 

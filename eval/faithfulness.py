@@ -9,9 +9,10 @@ import numpy as np
 
 from ..graph import Trace, Tracer
 from ..graph.state import TraceRequest
-from ..nodes.influence import chances, changed_histories
+from ..nodes.influence import changed_histories
 from ..nodes.observe import observe
 from ..nodes.predict import query_of
+from ..nodes.tasks.predictors import predict_chances
 from ..utils.arrays import Floats
 
 _ROWS = 500_000  # in the changed histories of one call of the model
@@ -70,7 +71,8 @@ def _by_model(tracer: Tracer, request: TraceRequest, _: Trace) -> tuple[list[int
     def without(sets: Sequence[Collection[int]]) -> Floats:
         rows, step = [[row_of[n] for n in each] for each in sets], _ROWS // len(row_of) + 1
         parts = (changed_histories(query, rows[n : n + step]) for n in range(0, len(rows), step))
-        return np.concatenate([chances(context, each)[1:] for each in parts])
+        chances = (predict_chances(context.task, context.model, each) for each in parts)
+        return np.concatenate([each[1:] for each in chances])
 
     return list(row_of), without
 

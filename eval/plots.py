@@ -4,32 +4,52 @@ import io
 import warnings
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from ..utils.arrays import Floats
-from .tables import Entry, differing_settings, label
+from .tables import GROUPS_SHOWN, Entry, breakdown_title, differing_settings, label
 
 
 def intervals(rows: list[Entry]) -> bytes:
-    """Each row's score, and its paired difference from the reference."""
+    """Each row's score, and its paired difference from the best."""
     metric, names = rows[0]["metric"], differing_settings(rows)
     figure = Figure((11, 1.2 + 0.26 * len(rows)), layout="constrained")
     scores, differences = figure.subplots(1, 2, sharey=True)
     for y, row in enumerate(rows):
         colour: ColorType = "grey" if row["kind"] == "baseline" else "C0"
-        fill = colour if row["significant"] else "white"
+        colour = "C2" if row["verdict"] == "best" else colour
+        fill = colour if row["verdict"] in ("better", "worse") else "white"
         value, error = _points([row], metric)
         scores.errorbar(value, y, xerr=error, fmt="o", color=colour)
-        differences.hlines(y, *row["difference_interval"] or (np.nan, np.nan), color=colour)
-        differences.plot(np.array([row["difference"]], float), y, "o", color=colour, mfc=fill)
+        differences.hlines(y, *row["from_best_interval"] or (np.nan, np.nan), color=colour)
+        differences.plot(np.array([row["from_best"]], float), y, "o", color=colour, mfc=fill)
     differences.axvline(0, color="black", linewidth=0.8)
     scores.set_yticks(
         range(len(rows)), [f"{_row_label(row, names)}  ({row['row']})" for row in rows]
     )
     scores.set(xlabel=rows[0]["metrics"][metric], ylim=(len(rows) - 0.5, -0.5))
-    references = " or ".join(map(str, sorted({row["against"] for row in rows})))
-    differences.set_xlabel(f"difference from row {references}\n(filled: significant)")
+    differences.set_xlabel("difference from the best row\n(filled: significant)")
+    return _png(figure)
+
+
+def by_group(found: pd.DataFrame) -> bytes:
+    """A panel for each pair of rows in a breakdown: its first groups' differences."""
+    parts = [part.head(2 * GROUPS_SHOWN) for _, part in found.groupby("row", sort=False)]
+    heights = [1.1 + 0.24 * len(part) for part in parts]
+    figure = Figure((10, sum(heights)), layout="constrained")
+    panels = figure.subplots(len(parts), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, part in zip(panels, parts, strict=True):
+        y, first = np.arange(len(part)), part.iloc[0]
+        axes.hlines(y, part["low"], part["high"])
+        axes.plot(part["difference"], y, "o")
+        axes.axvline(0, color="black", linewidth=0.8)
+        names = zip(part["group"], part["answers"], strict=True)
+        axes.set_yticks(y, [f"{_plot_text(name)} ({count:,})" for name, count in names])
+        side = "left" if first["lower_is_better"] else "right"
+        axes.set(ylim=(len(part) - 0.5, -0.5), xlabel=f"row {first['row']} is better to the {side}")
+        axes.set_title(_plot_text(breakdown_title(part)), fontsize="medium")
     return _png(figure)
 
 

@@ -8,19 +8,22 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
 from numpy.typing import NDArray
 
 from ..graph.result import Trace
 from ..nodes.tasks import Task
 from ..nodes.tasks.metrics import CombinedTally, Scores, defined, is_elementwise, losses
 from ..nodes.tasks.predictors import as_array
-from ..utils.arrays import Floats, Mask
+from ..utils.arrays import Floats, Ints, Mask, offsets
 from ..utils.errors import unknown
 from ..utils.progress import progress
 from .split import Targets
 from .statistics import Bootstrap
 
 _OTHER_SCORE_KEYS = ("correct", "p", "loss")  # what else `Task.score` may give
+_COMPUTE: Any = pyarrow.compute
 
 
 @dataclass
@@ -53,7 +56,8 @@ class Predictions:
     runs: NDArray[np.object_] | None = None  # the id of each stored run
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0
-    shots: str | None = None  # a hash of the answers that were picked
+    fold: Ints | None = None  # of each target, from 0
+    shots: Ints | None = None  # by target, the numbers of the answers picked, padded with 0
     stopped: str | None = None  # why the LLM's budget ended the experiment early
     fit_stopped: str | None = None  # why a model's fit ended before it was done
     after_failed_call: int = (
@@ -62,14 +66,25 @@ class Predictions:
     lacked_llm: bool = False  # whether a user's node asked for an LLM, and there was none
 
     @classmethod
-    def blank(cls, task: Task[Any], targets: Targets) -> "Predictions":
+    def blank(
+        cls, task: Task[Any], targets: Targets, fold: Ints | None = None, shots: int | None = None
+    ) -> "Predictions":
         values = as_array(task, [None]).repeat(len(targets))
-        return cls(task, targets, values, np.zeros(len(targets), bool))
+        width = min(shots or 0, int(targets.seen.max(initial=0)))
+        picked = None if shots is None else np.zeros((len(targets), width), np.int32)
+        return cls(task, targets, values, np.zeros(len(targets), bool), fold=fold, shots=picked)
 
     def expect_llm(self, with_runs: bool) -> None:
         """Make room for the LLM's own predictions, and for the ids of stored runs."""
         self.llm_values = self.values.copy()
         self.runs = np.full(len(self.targets), None, object) if with_runs else None
+
+    def record_batch(self, index: Ints, values: np.ndarray, picks: Ints | None) -> None:
+        """Take some targets' predictions, and the positions that their selector picked."""
+        self.values[index], self.done[index] = values, True
+        if self.shots is not None and picks is not None:
+            picks = picks[:, : self.shots.shape[1]]
+            self.shots[index, : picks.shape[1]] = picks + 1
 
     def record(self, index: int, trace: Trace) -> None:
         """Take one target's prediction from its run of the graph."""
@@ -77,6 +92,8 @@ class Predictions:
         self.values[index], self.done[index] = own, True
         if self.llm_values is not None:
             self.llm_values[index] = llm
+        if self.shots is not None:
+            self.shots[index, : len(trace.shots)] = [shot.number for shot in trace.shots]
         if self.runs is not None:
             self.runs[index] = trace.run
         self.lacked_llm |= bool(trace.failures) and self.llm_values is None
@@ -93,7 +110,7 @@ class Predictions:
     @property
     def losses(self) -> Floats:
         """How bad each prediction was, by the task's own measure."""
-        return losses(self.task.metrics, self._scores, len(self.targets))
+        return losses(self.task.metrics, self.scores, len(self.targets))
 
     def llm_alone(self) -> "Predictions":
         """With the LLM's own predictions in place of the blend."""
@@ -117,12 +134,12 @@ class Predictions:
     def score(self, seed: int, among: Mask | None = None) -> Bootstrap:
         """The metrics with intervals, on the targets that are done or on `among`."""
         among = self.done if among is None else among
-        scores = {key: column[among] for key, column in self._scores.items()}
+        scores = {key: column[among] for key, column in self.scores.items()}
         return Bootstrap.of(self.task.metrics, scores, self.targets.student[among], seed)
 
     def metrics(self, among: Mask) -> dict[str, Any]:
         """How many targets are `among`, and their metrics without intervals."""
-        count, scores = int(among.sum()), {k: column[among] for k, column in self._scores.items()}
+        count, scores = int(among.sum()), {k: column[among] for k, column in self.scores.items()}
         tally = CombinedTally(self.task.metrics, scores, np.zeros(count, np.int32))
         return {"answers": count, **defined(tally.scores())}
 
@@ -136,6 +153,10 @@ class Predictions:
             theirs = self._table(self.llm_values).drop(columns=of_the_answer, errors="ignore")
             parts.append(theirs.add_suffix("_llm"))
         frame = pd.concat(parts, axis=1)
+        if self.fold is not None:
+            frame = frame.assign(number=self.targets.number, fold=self.fold + 1)
+        if self.shots is not None:
+            frame = frame.assign(shots=_as_words(self.shots))
         frame = frame if self.runs is None else frame.assign(run=self.runs)
         return frame[self.done].reset_index(drop=True)
 
@@ -150,7 +171,7 @@ class Predictions:
         return table
 
     @cached_property
-    def _scores(self) -> Scores:
+    def scores(self) -> Scores:
         """What `Task.score` gives, as a column for each key; NaN where one doesn't apply."""
         if is_elementwise(self.task.score):
             return cast(Scores, self.task.score(self.values, self._answer_columns))
@@ -170,3 +191,10 @@ class Predictions:
     @property
     def _answer_columns(self) -> Any:
         return SimpleNamespace(correct=self.targets.correct)
+
+
+def _as_words(shots: Ints) -> Any:
+    """Such as "#3 #7", which a spreadsheet takes for neither a number nor a date."""
+    words = pa.array(["", *(f"#{number}" for number in range(1, shots.max(initial=0) + 1))])
+    lists = pa.ListArray.from_arrays(offsets((shots > 0).sum(axis=1)), words.take(shots[shots > 0]))
+    return pd.array(_COMPUTE.binary_join(lists, " "), dtype="str")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..graph.targets import replay_note
+from ..nodes.tasks.predictors import as_array
 from ..nodes.types import outcome
 from ..records import InputError, LogSource, Source
 from ..records.cell_text import normalise, to_text
@@ -21,6 +22,7 @@ from .experiment import ComparisonOptions, Experiment, levels
 from .predictions import Predictions
 from .rows import Row
 from .runner import Runner
+from .scored_traces import scored_trace
 from .split import Targets
 
 if TYPE_CHECKING:
@@ -72,19 +74,19 @@ def replay(
     result = result.llm_alone() if chosen.alone else result
     index = _at_rank(result, whole_number("rank", rank, least=1), path)
     _check_listed(result, index, row, path)
-    note = _note(result, index, rank)
-    return _trace(runner, _for_display(experiment, arguments), result.targets, index, note)
+    shown = _for_display(experiment, arguments)
+    tracer = runner.tracer(shown, int(result.targets.repeat[index]), explain=True)
+    trace = scored_trace(tracer, chosen, result, index)
+    usual_note = replay_note(int(result.targets.number[index]))
+    note = trace.note.replace(usual_note, _note(result, index, rank))
+    _check_listed(_with_value(result, index, trace.prediction.value), index, row, path)
+    return tracer.stored(replace(trace, note=note))
 
 
-def _trace(
-    runner: Runner, experiment: Experiment, targets: Targets, index: int, note: str
-) -> "Trace":
-    """One target's run of the whole graph, explanation included."""
-    tracer = runner.tracer(experiment, int(targets.repeat[index]), explain=True)
-    [request] = targets.requests(np.array([index]))
-    trace = tracer.varied(store=False).run(request)
-    usual_note = replay_note(int(targets.number[index]))
-    return tracer.stored(replace(trace, note=trace.note.replace(usual_note, note)))
+def _with_value(result: Predictions, index: int, value: Any) -> Predictions:
+    values = result.values.copy()
+    values[index] = as_array(result.task, [value])[0]
+    return replace(result, values=values)
 
 
 def _files(path: Path) -> tuple[Path, Path]:

@@ -1,5 +1,6 @@
 """The rows of a comparison: planning them, and setting each against its reference row."""
 
+import hashlib
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -123,9 +124,7 @@ def scored_rows(rows: list[Row], against: int, metric: str) -> list[dict[str, An
     references = {row.design.sampling: row for row in [*reversed(rows), rows[against - 1]]}
     pairs = [(row, references[row.design.sampling]) for row in rows]
     found = [None if row is other else _paired(row, other, metric) for row, other in pairs]
-    # Rows that predict alike are one hypothesis, so Holm's correction counts them once.
-    tested = {each.interval: each.p for each in found if each and each.p is not None}
-    adjusted = dict(zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True))
+    adjusted, standings = _corrected(found), _standings(rows, metric)
     return [
         {
             "row": n + 1,
@@ -140,7 +139,8 @@ def scored_rows(rows: list[Row], against: int, metric: str) -> list[dict[str, An
             "metric": metric,
             "lower_is_better": row.task.metrics[metric].lower_is_better,
             "metrics": labels_of(row.task),
-            **_verdict(found[n], adjusted),
+            **_test(found[n], adjusted[n]),
+            **standings[n],
         }
         for n, (row, reference) in enumerate(pairs)
     ]
@@ -159,8 +159,14 @@ def _paired(row: Row, reference: Row, metric: str) -> Difference | None:
     return difference(row.score_on(both), reference.score_on(both), metric)
 
 
-def _verdict(found: Difference | None, corrected: dict[Any, float]) -> dict[str, Any]:
-    adjusted = corrected[found.interval] if found and found.p is not None else None
+def _corrected(found: list[Difference | None]) -> list[float | None]:
+    """Each p after Holm's correction. Rows that predict alike are one hypothesis."""
+    tested = {each.interval: each.p for each in found if each and each.p is not None}
+    adjusted = dict(zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True))
+    return [adjusted[each.interval] if each and each.p is not None else None for each in found]
+
+
+def _test(found: Difference | None, adjusted: float | None) -> dict[str, Any]:
     return {
         "difference": found and found.value,
         "difference_interval": found and found.interval and list(found.interval),
@@ -170,28 +176,67 @@ def _verdict(found: Difference | None, corrected: dict[Any, float]) -> dict[str,
     }
 
 
-def same_shots(
-    rows: list[Row], experiments: list[Experiment], results: list[Predictions]
-) -> list[int | None]:
+def _standings(rows: list[Row], metric: str) -> list[dict[str, Any]]:
+    """How each row stands against the best of those that have its targets."""
+    lower_is_better = rows[0].task.metrics[metric].lower_is_better
+    averaged = [each for row in rows if row.kind == "mean" for each in row.experiments]
+
+    def competes(row: Row) -> bool:
+        """A mean over seeds competes for them, or the luckiest seed would win."""
+        one_seed = row.kind != "mean" and any(each in averaged for each in row.experiments)
+        return row.kind != "baseline" and not one_seed
+
+    def rank(row: Row) -> tuple[bool, bool, float]:
+        value = row.score.values[metric] * (-1 if lower_is_better else 1)
+        return competes(row), bool(row.done.all()), float(np.nan_to_num(value, nan=-np.inf))
+
+    bests = [
+        max((r for r in rows if r.design.sampling == row.design.sampling), key=rank) for row in rows
+    ]
+    found = [
+        None if row is best else _paired(row, best, metric)
+        for row, best in zip(rows, bests, strict=True)
+    ]
+    return [
+        {
+            "competes": competes(row),
+            "best": rows.index(best) + 1,
+            "verdict": "best" if row is best else _verdict(gap, p, lower_is_better),
+            "from_best": gap and gap.value,
+            "from_best_interval": gap and gap.interval and list(gap.interval),
+            "p_best": p,
+        }
+        for row, best, gap, p in zip(rows, bests, found, _corrected(found), strict=True)
+    ]
+
+
+def _verdict(gap: Difference | None, p: float | None, lower_is_better: bool) -> str:
+    if gap is None or p is None:
+        return "undefined" if gap is None else "too few"
+    if p >= ALPHA:
+        return "undecided"
+    return "better" if (gap.value < 0) == lower_is_better else "worse"
+
+
+def runner_up(table: list[dict[str, Any]], best: int) -> int | None:
+    """The next best row that competes on the same targets, or else the strongest baseline."""
+    others = [r for r in table if r["best"] == best != r["row"] and r["from_best"] is not None]
+    others = [r for r in others if r["competes"] or r["kind"] == "baseline"]
+
+    def rank(row: dict[str, Any]) -> tuple[bool, float]:
+        return row["competes"], -row["from_best"] if row["lower_is_better"] else row["from_best"]
+
+    return max(others, key=rank)["row"] if others else None
+
+
+def same_shots(rows: list[Row]) -> list[int | None]:
     """For each row, an earlier row that got the same shots from other settings, if there is one."""
     first: dict[object, tuple[int, object]] = {}
     found: list[int | None] = []
     for number, row in enumerate(rows, 1):
-        picked = _hash_of_shots(row, experiments, results)
+        shots = row.results[0].shots if len(row.results) == 1 else None
+        picked = None if shots is None else hashlib.sha256(shots.tobytes()).digest()
         settings = (row.settings["select"], row.settings["shots"])
         earliest, its_settings = first.setdefault((row.design, picked), (number, settings))
         found.append(earliest if picked and settings != its_settings else None)
     return found
-
-
-def _hash_of_shots(
-    row: Row, experiments: list[Experiment], results: list[Predictions]
-) -> str | None:
-    """Only bulk runs keep one, so a row that ran the graph takes that of a baseline."""
-    if len(row.experiments) != 1 or row.settings["shots"] is None:
-        return None
-    [experiment] = row.experiments
-    for each in [experiment, *experiment.baselines(row.seed)]:
-        if each in experiments and (picked := results[experiments.index(each)].shots):
-            return picked
-    return None

@@ -1,6 +1,5 @@
 """Running experiments on one split: check them all, say what they will cost, fit, and predict."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -19,9 +18,10 @@ from ..llm import BudgetSpent, LLMOptions
 from ..llm.metered import MeteredChat
 from ..models import Predictor
 from ..nodes.tasks import Task
-from ..nodes.tasks.predictors import model_name, predict_values
+from ..nodes.tasks.predictors import model_name, predict_values, selector_context
 from ..records import InputError, Queries
-from ..retrieval import DEFAULT_EMBEDDER, Selector, SelectorSpec
+from ..retrieval import DEFAULT_EMBEDDER, Cohort, ExerciseIndex, Selector, SelectorSpec
+from ..retrieval.registry import is_seeded
 from ..retrieval.selectors import Retrieval
 from ..utils.arrays import Ints
 from ..utils.progress import progress
@@ -99,7 +99,7 @@ class Runner:
             "select": selector and selector.name,
             "shots": settings.shots,
             **(llm_settings if settings.has_llm else dict.fromkeys(llm_settings)),
-            "embedder": settings.embedder if isinstance(selector, Retrieval) else None,
+            "embedder": settings.embedder if _embeds(selector) else None,
             "seed": settings.seed,
             **asdict(experiment.design),
         }
@@ -122,7 +122,12 @@ class Runner:
         spec, embedder = settings.select, settings.embedder
         seed = LLMOptions(seed=settings.seed, repeat=repeat).sampling_seed
         name = spec if isinstance(spec, str) else id(spec)
-        key = (type(task), name, embedder, seed if spec == "random" else None)
+        key = (
+            type(task),
+            name,
+            embedder,
+            seed if isinstance(spec, str) and is_seeded(spec) else None,
+        )
         if key not in self._selectors:
             self._selectors[key] = task.selector(spec, self.split.test.bank, seed, embedder)
         return self._selectors[key]
@@ -190,13 +195,13 @@ class Runner:
 
     def _predict(self, experiments: Sequence[Experiment], workers: Workers) -> list[Predictions]:
         """Bulk experiments run first, so that they finish even if the LLM's budget runs out."""
-        results = [Predictions.blank(each.task, self.targets(each.design)) for each in experiments]
+        results = [self._blank(each) for each in experiments]
         groups: list[list[tuple[Experiment, Predictions]]] = []
         graph_runs = []
         for experiment, result in zip(experiments, results, strict=True):
             if experiment.runs_graph:
                 graph_runs.append((experiment, result))
-            elif group := next((g for g in groups if g[0][0].has_same_inputs_as(experiment)), None):
+            elif group := next((g for g in groups if self._share_shots(g[0][0], experiment)), None):
                 group.append((experiment, result))
             else:
                 groups.append([(experiment, result)])
@@ -205,6 +210,16 @@ class Runner:
             title = f"Graph run {turn} of {len(graph_runs)}"
             self._predict_with_graph(experiment, result, title, workers)
         return results
+
+    def _blank(self, experiment: Experiment) -> Predictions:
+        targets = self.targets(experiment.design)
+        fold = self.split.folds(experiment.design).of_student[targets.student]
+        return Predictions.blank(experiment.task, targets, fold, experiment.settings.shots)
+
+    def _share_shots(self, one: Experiment, other: Experiment) -> bool:
+        """A selector that consults the model picks afresh for each."""
+        by_model = one.settings.shots is not None and self.selector(one).uses_context
+        return one.has_same_inputs_as(other) and not by_model
 
     def _predict_in_bulk(
         self, groups: list[list[tuple[Experiment, Predictions]]], workers: Workers
@@ -216,14 +231,10 @@ class Runner:
         work = [(group, batch) for group in groups for batch in self._batches(group[0][0])]
         jobs = (self._bulk_job([e for e, _ in group], batch, workers) for group, batch in work)
         done = progress(workers.map(jobs), "Predicting", len(work))
-        picks = {id(group): hashlib.sha256() for group in groups}
-        for (group, batch), (picked, outputs) in zip(work, done, strict=True):
-            picks[id(group)].update(picked)
-            for (experiment, result), (values, seconds) in zip(group, outputs, strict=True):
-                result.values[batch.index], result.done[batch.index] = values, True
+        for (group, batch), (picks, outputs) in zip(work, done, strict=True):
+            for (_, result), (values, seconds) in zip(group, outputs, strict=True):
+                result.record_batch(batch.index, values, picks)
                 result.seconds += seconds
-                if experiment.settings.shots is not None:
-                    result.shots = picks[id(group)].hexdigest()
         for experiment, result in (pair for group in groups for pair in group):
             folds = {batch.fold for batch in self._batches(experiment)}
             result.seconds += sum(self.models(experiment).fit(fold).seconds for fold in folds)
@@ -232,8 +243,10 @@ class Runner:
         first, share = group[0], workers.share
         shots = first.settings.shots
         selector = None if shots is None else share(self.selector(first, batch.repeat))
+        consults = selector and selector.uses_context
         return partial(
             _predict_batch,
+            cohort=share(self.models(first).cohort_of(batch.fold)) if consults else None,
             task=share(first.task),
             models=[share(self.models(each).fit(batch.fold).model) for each in group],
             embedder=first.settings.embedder,
@@ -287,19 +300,24 @@ def _predict_batch(
     index: Ints,
     selector: Selector | None,
     shots: int,
-) -> tuple[bytes, list[tuple[np.ndarray, float]]]:
+    cohort: Cohort | None,
+) -> tuple[Ints | None, list[tuple[np.ndarray, float]]]:
     """The shots that were picked, and each model's predictions with the seconds that they took."""
-    started, queries, picked = perf_counter(), targets.queries(index), b""
+    started, queries, picks = perf_counter(), targets.queries(index), None
+    for model in models:
+        model.embedder = embedder
+    if selector and cohort:
+        context = selector_context(task, models[0], cohort, ExerciseIndex(embedder))
+        selector = selector.with_context(context)
     if selector:
-        picks = _picks(queries, selector, shots)
-        queries, picked = queries.limited_to(picks), _unpadded(picks)
+        queries = queries.limited_to(picks := _picks(queries, selector, shots))
     picking, outputs = perf_counter() - started, []
     for model in models:
-        model.embedder, started = embedder, perf_counter()
+        started = perf_counter()
         values = predict_values(task, model, queries)
         outputs.append((values, picking + perf_counter() - started))
         check_no_leak(model.predict, queries, values, partial(predict_values, task, model))
-    return picked, outputs
+    return picks, outputs
 
 
 def _picks(queries: Queries, selector: Selector, count: int) -> Ints:
@@ -314,7 +332,5 @@ def _picks(queries: Queries, selector: Selector, count: int) -> Ints:
     return picks
 
 
-def _unpadded(picks: Ints) -> bytes:
-    """The same bytes for the same picks, however they are padded or batched."""
-    ended = np.column_stack([picks, np.full(len(picks), -2)]).astype(np.int32)
-    return ended[ended != -1].tobytes()
+def _embeds(selector: Selector | None) -> bool:
+    return isinstance(getattr(selector, "among", selector), Retrieval)

@@ -22,6 +22,7 @@ SplitName = Literal["students", "time"]
 
 _LEAST = {"cohort": 0, "folds": 2, "sample": 1, "repeats": 1, "max_targets": 1}
 _MOST_REPEATS = 100
+HISTORY_BINS = (0, 1, 5, 10, 20, 50, 100, 200, 2**31 - 1)  # of earlier answers, in breakdowns
 
 
 @dataclass(frozen=True)

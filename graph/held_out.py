@@ -142,7 +142,9 @@ class HeldOutModels:
         code = log.student_code(student)
         if self._tracing and (self.given is not None or self.folds.count == len(log.students)):
             return self._whole_class.without(code)
-        fold = int(self.folds.of_student[code])
+        return self.cohort_of(int(self.folds.of_student[code]))
+
+    def cohort_of(self, fold: int) -> Cohort:
         if fold not in self._cohorts:
             self._cohorts[fold] = Cohort(self.folds.cohort(fold))
         return self._cohorts[fold]
@@ -157,6 +159,12 @@ class HeldOutModels:
         if (latest := self._latest) is None or latest[0] != student:  # each node asks again
             latest = self._latest = student, model.for_student(log.of_students([code]))
         return latest[1]
+
+    @cached_property
+    def of_default_model(self) -> "HeldOutModels":
+        """The same folds, with the task's default model."""
+        settings = Settings(self.task, seed=self._seed, embedder=self._embedder)
+        return HeldOutModels(self.folds, settings, self._shared, self._tracing)
 
     @cached_property
     def class_filter(self) -> KnowledgeFilter:

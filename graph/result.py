@@ -92,6 +92,11 @@ class Trace:
             return f"There is no prediction: {'; '.join(self.failures)}."
         return " ".join(claim.text for claim in self.claims)
 
+    def _repr_html_(self) -> str:
+        from .pages import TEMPLATES, templates_in
+
+        return templates_in(TEMPLATES).get_template("notebook.html").render(trace=self.to_dict())
+
     def to_dict(self) -> dict[str, Any]:
         """What `whykt trace --json` prints."""
         head = {

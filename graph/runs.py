@@ -27,6 +27,10 @@ _SUMMARY = "id, time, student, exercise, probability, settings"
 RunStore = Callable[[dict[str, Any], Sequence[str]], str | None]
 
 
+class NoSuchRun(InputError):
+    pass
+
+
 def run_body(trace: Any, edges: Sequence[tuple[str, str]]) -> dict[str, Any]:
     """What is stored of a `Trace`: its result, its steps and its graph's edges."""
     steps = [vars(step) | {"calls": list(map(vars, step.calls))} for step in trace.steps]
@@ -61,15 +65,20 @@ def load_run(run: str, student: str | None = None) -> dict[str, Any]:
     )
     with _database() as database:
         rows = database.execute(query, {"prefix": prefix, "student": student}).fetchall()
-    if not rows:
-        whose = "" if student is None else f" of student {student!r}"
-        raise InputError(f"No stored run {run!r}{whose}. `whykt inspect` lists them.")
-    if len(rows) > 1 and run != "last":
-        raise InputError(f"Several runs start with {run!r}. Give more of the id.")
+    check_one_run(len(rows), run, student)
     try:
         return _summary(rows[0]) | json.loads(zlib.decompress(rows[0]["body"]))
     except (zlib.error, ValueError, TypeError) as error:
         raise WhyktError(f"The stored run {rows[0]['id']} is damaged. Trace it again.") from error
+
+
+def check_one_run(count: int, run: str, student: str | None) -> None:
+    """Refuse a name that matched no run, or several."""
+    if not count:
+        whose = "" if student is None else f" of student {student!r}"
+        raise NoSuchRun(f"No stored run {run!r}{whose}. `whykt inspect` lists them.")
+    if count > 1 and run != "last":
+        raise InputError(f"Several runs start with {run!r}. Give more of the id.")
 
 
 def steps_of(run: dict[str, Any], node: str) -> list[dict[str, Any]]:

@@ -25,10 +25,11 @@ from ..models.sittings import with_test_marked
 from ..nodes import Context, Mode, Prediction, Prompts, State
 from ..nodes.llm_call import RecordedChat
 from ..nodes.state import DEFAULT_SHOTS
-from ..nodes.tasks.predictors import is_fitted, predict_values
+from ..nodes.tasks.predictors import is_fitted, predict_values, selector_context
 from ..nodes.types import outcome
 from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
 from ..records.moments import Moment, epoch_seconds_of
+from ..retrieval import ExerciseIndex, Selector
 from ..utils.errors import unknown
 from ..utils.translation import language_name
 from . import runs
@@ -105,7 +106,7 @@ class Tracer:
         bank = self.log.bank
         self.mode: Mode = mode_for(bank, settings.mode)
         self.selector = self.task.selector(settings.select, bank, settings.seed, settings.embedder)
-        self.prompts = Prompts(settings.prompts)
+        self.prompts, self._index = Prompts(settings.prompts), ExerciseIndex(settings.embedder)
         if models is None:  # the class is read as its report reads it
             self.log = with_test_marked(self.log)
             if not is_fitted(settings.model, self.task):  # a file's concepts are the log's own
@@ -304,7 +305,7 @@ class Tracer:
             model=others.model,
             filter=others.filter,
             cohort=others.cohort,
-            selector=self.selector if bulk else self.selector.for_one_trace(),
+            selector=self._selector_for(student, others, bulk),
             shots=settings.shots,
             peers=settings.peers,
             mode=self.mode,
@@ -314,6 +315,16 @@ class Tracer:
             state=cast(State, typed),
             llm_probability=self._wants_llm_probability,
             prediction_only=self._prediction_only,
+        )
+
+    def _selector_for(self, student: str, others: CohortModels, bulk: bool) -> Selector:
+        selector = self.selector if bulk else self.selector.for_one_trace()
+        if not selector.uses_context:
+            return selector
+        if not self.settings.uses_model and isinstance(self.models, HeldOutModels):
+            others = self.models.of_default_model(student)  # the recipe's own is a mere baseline
+        return selector.with_context(
+            selector_context(self.task, others.model, others.cohort, self._index)
         )
 
     def first_state(self, request: Mapping[str, Any]) -> Json:

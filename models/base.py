@@ -1,7 +1,8 @@
 """The interface of every predictor, and a short way to implement it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import is_dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Generic, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from ..utils.arrays import Floats, Ints
 from ..utils.progress import working
 from .mastery.estimate import KnowledgeFilter
 from .training_fingerprint import TrainingFingerprint
+from .vocabulary import Vocabulary
 
 # What a model has learnt: JSON values and numeric arrays, in nested dicts and lists. It goes into
 # the model file as it is, so its keys are a stored format.
@@ -48,7 +50,7 @@ class Predictor(ABC, Generic[Predictions]):
     Attributes:
         name: What `--model` calls it.
         outcome: The kind of outcome that it predicts: "correct", "choice", "score" or "code".
-        needs: What the cohort must have besides answers: "text", "links", both or neither.
+        needs: What the cohort must have besides answers: any of "text", "links", "few concepts".
         side_by_side: Whether several can be fitted at once in threads. It counts only on the class
             that sets it, and not on a subclass.
         fits_knowledge: Whether `fit` also fits a mastery filter, which is then saved with it.
@@ -113,6 +115,18 @@ class Predictor(ABC, Generic[Predictions]):
             self.knowledge = KnowledgeFilter().fit(cohort) if self.fits_knowledge else None
         self.fingerprint = TrainingFingerprint.of(cohort)
         return self
+
+    def settable(self) -> dict[str, Any]:
+        """The settings that may follow its name, as in `dkt:width=200`, with their values.
+
+        By default they are the fields of a dataclass in the attribute `settings`.
+        """
+        settings = getattr(self, "settings", None)
+        return dict(vars(settings)) if is_dataclass(settings) else {}
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        """Change some of those, before a fit."""
+        self.settings: Any = replace(self.settings, **changes)
 
     def learnt_from(self, log: Log) -> Ints:
         """For each student of `log`, how many of their first answers the model was fitted on."""
@@ -250,11 +264,17 @@ class _Requirement(NamedTuple):
     is_met: Callable[[Log], bool]
 
 
+_FEW_CONCEPTS = 12
 _REQUIREMENTS = {
     "text": _Requirement(
         "the text of the exercises",
         "give --exercises a file with the columns exercise and text",
         lambda log: any(exercise.text for exercise in log.bank),
+    ),
+    "few concepts": _Requirement(
+        f"at most {_FEW_CONCEPTS} concepts",
+        "tag the exercises with fewer",
+        lambda log: len(Vocabulary.of(log).concepts) <= _FEW_CONCEPTS,
     ),
     "links": _Requirement(
         "prerequisite links between concepts",

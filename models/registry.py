@@ -6,6 +6,7 @@ from typing import Any
 
 from ..utils.errors import InputError, unknown
 from ..utils.plugins import load_object
+from ..utils.specs import split_settings, typed_settings
 from .base import CORRECT, Predictor
 
 BASELINES = ("majority", "exercise-mean", "mean-of-shots")
@@ -22,6 +23,7 @@ _BUILT_IN = {
         "bkt-forget": "bayesian.predictors:ForgettingBKT",
         "bkt-individual": "bayesian.predictors:IndividualBKT",
         "dbkt": "bayesian.predictors:DynamicBKT",
+        "dina": "dina:DINA",
         "irt": "logistic.predictors:IRT",
         "afm": "logistic.predictors:AFM",
         "pfa": "logistic.predictors:PFA",
@@ -34,6 +36,7 @@ _BUILT_IN = {
         "sakt": "neural.attention:SAKT",
         "saint": "neural.attention:SAINT",
         "akt": "neural.attention:AKT",
+        "simplekt": "neural.attention:SimpleKT",
         "eernn-m": "neural.exercise_aware:EERNNM",
         "eernn-a": "neural.exercise_aware:EERNNA",
         "ekt-m": "neural.exercise_aware:EKTM",
@@ -83,6 +86,7 @@ def create(name: str, outcome: str = CORRECT) -> Predictor[Any]:
 
     Args:
         name: One of `names(outcome)`, or a class of your own as `module:Class` or `file.py:Class`.
+            Settings may follow it, as in `dkt:width=200:epochs=20`.
         outcome: The kind of outcome among whose predictors the name is looked up.
 
     Raises:
@@ -94,6 +98,17 @@ def create(name: str, outcome: str = CORRECT) -> Predictor[Any]:
         >>> create("evidence", "score").outcome
         'score'
     """
+    return configured(_new(split_settings(name)[0], outcome), name)
+
+
+def configured(model: Predictor[Any], spec: str) -> Predictor[Any]:
+    """The model with the settings that follow the name in `spec`."""
+    if split_settings(spec)[1]:
+        model.configure(typed_settings(spec, model.settable()))
+    return model
+
+
+def _new(name: str, outcome: str) -> Predictor[Any]:
     if built_in := _BUILT_IN.get(outcome, {}).get(name):
         return pkgutil.resolve_name(f"{__package__}.{built_in}")()
     reference = _entry_points(outcome).get(name, name)

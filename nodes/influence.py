@@ -14,7 +14,7 @@ from ..models.vocabulary import tags_of
 from ..records import Exercise, Log, Queries
 from ..utils.arrays import Floats, Ints, Mask
 from .context import Context
-from .tasks.predictors import predict_values
+from .tasks.predictors import predict_chances
 from .types import Influence, Observation, Prediction, WhatIf
 
 MOST_RECORDS, MOST_EXERCISES = 48, 16  # that are tried
@@ -32,7 +32,7 @@ def with_influences(prediction: Prediction, query: Queries, context: Context) ->
     rows = _likely_to_matter(observation, context)[: min(max(room * 3 // 4, _FEWEST), MOST_RECORDS)]
     exercises = _worth_practising(observation, context)[: min(max(room // 4, 1), MOST_EXERCISES)]
     changed = changed_histories(query, rows[:, None].tolist(), exercises)
-    base, *others = log_odds(chances(context, changed))
+    base, *others = log_odds(predict_chances(context.task, context.model, changed))
     # The model's change is carried over to the probability shown, which a rating may have moved.
     weight = 1 - (prediction.llm_weight or 0)
     instead = expit(log_odds(shown) + weight * (np.array(others) - base)).tolist()
@@ -75,15 +75,6 @@ def changed_histories(
     queries = query.take(repeated)
     ahead = np.where(lengths > count, 0, queries.ahead)
     return replace(queries, history=log, student=np.arange(len(lengths)), seen=lengths, ahead=ahead)
-
-
-def chances(context: Context, queries: Queries) -> Floats:
-    """The model's chance of a right answer to the target, for each query."""
-    if (known := context.model.chances(queries)) is not None:
-        return known
-    task, target = context.task, context.state["target"].exercise
-    values = predict_values(task, context.model, queries).tolist()
-    return np.array([task.chance(value, target) for value in values], float)
 
 
 def _likely_to_matter(observation: Observation, context: Context) -> Ints:

@@ -1,10 +1,10 @@
 """Shot selectors, the Chroma index of exercises, and look-ups among other students."""
 
+from .base import Selector, SelectorContext
 from .cohort import Cohort, Peer
 from .embedder import DEFAULT_EMBEDDER
 from .index import ExerciseIndex
 from .registry import SelectorSpec, selector
-from .selectors import Selector
 
 __all__ = [
     "DEFAULT_EMBEDDER",
@@ -12,6 +12,7 @@ __all__ = [
     "ExerciseIndex",
     "Peer",
     "Selector",
+    "SelectorContext",
     "SelectorSpec",
     "selector",
 ]

@@ -19,7 +19,7 @@ class ProgramRetrieval(Ranking):
     """
 
     prompts: Retrieval | None
-    name = "retrieval"
+    name: str = "retrieval"
 
     def for_one_trace(self) -> "ProgramRetrieval":
         return replace(self, prompts=self.prompts and self.prompts.for_one_trace())
@@ -28,12 +28,11 @@ class ProgramRetrieval(Ranking):
         if self.prompts:
             self.prompts.prepare(queries)
 
-    def scores(self, queries: Queries, past: Ints) -> Floats:
-        position = np.arange(len(past))
+    def scores(self, queries: Queries, past: Ints, position: Ints) -> Floats:
         same = (past == queries.exercise[:, None]) & (position < queries.seen[:, None])
         previous = np.where(same, position, -1).max(axis=1)
         anchors = np.where(previous < 0, queries.seen - 1, previous)
         rows = queries.history.starts[queries.student[0]] + position
         bags = Bags([answer.response or "" for answer in queries.history.answers_at(rows)])
-        words = self.prompts.scores(queries, past) if self.prompts else same
+        words = self.prompts.scores(queries, past, position) if self.prompts else same
         return words + bags.cosines_of(anchors)

@@ -8,14 +8,17 @@ import json
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, select, text
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Connection, NullPool, Row, create_engine, select, text
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
+from ..graph.runs import check_one_run
 from ..llm.cache import cache_key
-from .database import Database
-from .errors import STORAGE_ERRORS, NotFoundError, log_storage_error
+from ..utils.errors import InputError
+from .database import Database, Location, database_url
+from .errors import STORAGE_ERRORS, NotFoundError, first_line, log_storage_error
 from .tables import outputs, sources, students
 
 OutputKind = Literal["trace", "reply"]
@@ -104,6 +107,26 @@ def load_trace(database: Database, course: str, run: str) -> dict[str, Any]:
     if rows := database.read(select(outputs).join(students).where(wanted)):
         return _exported(rows[0])
     raise NotFoundError(f"No trace {run!r} in course {course!r}.")
+
+
+def find_run(run: str, student: str | None, location: Location) -> dict[str, Any]:
+    """A trace of any course, as `whykt.graph.load_run` gives one. The database is only read."""
+    url, prefix = database_url(location), "" if run == "last" else run
+    if url.get_backend_name() == "sqlite" and not Path(str(url.database)).is_file():
+        raise InputError(f"{url.database}: no such database.")
+    query = select(outputs).join(students).where(outputs.c.kind == "trace")
+    query = query.where(outputs.c.output.startswith(prefix, autoescape=True))
+    query = query if student is None else query.where(students.c.student == student)
+    try:
+        with create_engine(url, poolclass=NullPool).connect() as connection:
+            rows = connection.execute(query.order_by(outputs.c.time.desc()).limit(2)).all()
+    except DBAPIError as error:
+        raise InputError(f"The service's database can't be read ({first_line(error)}).") from None
+    check_one_run(len(rows), run, student)
+    found = _exported(rows[0])
+    return found | {
+        k: found["result"][k] for k in ("student", "exercise", "probability", "settings")
+    }
 
 
 def erase_outputs(connection: Connection, key: str) -> list[OutputKind]:

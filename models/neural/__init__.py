@@ -4,11 +4,11 @@
 |---|---|
 | `recurrent` | DKT, KQN |
 | `memory` | DKVMN, DKVMN-CA |
-| `attention` | SAKT, SAINT, AKT |
+| `attention` | SAKT, SAINT, AKT, simpleKT |
 | `exercise_aware` | EERNN, EKT |
 | `graph_based` | GKT, HGKT |
 | `predictor`, `settings` | `NeuralPredictor`, which puts a network behind `Predictor` |
-| `network` | The base of the networks: embeddings and shared layers |
+| `network`, `sequence` | The bases of whykt's variants and of the published networks |
 | `exercise_encoder`, `batching` | From exercises and queries to tensors |
 | `training`, `runtime` | The training loop; the device, threads and seed |
 

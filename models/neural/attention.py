@@ -1,13 +1,18 @@
-"""Attention over the visible past, and the transformers built on it: SAKT, SAINT and AKT."""
+"""Attention over the past, and the transformers built on it: SAKT, SAINT, AKT, simpleKT."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from .batching import SequenceBatch
+from ...utils.errors import InputError
+from .batching import BLANK, SequenceBatch
 from .exercise_encoder import TableSizes
-from .network import Network, Readout, SequenceDropout
+from .network import INIT_STD, Network, Readout, SequenceDropout, embedding_table
 from .predictor import NeuralPredictor
+from .sequence import ConceptEmbedding, SequenceNetwork, a_step_later
 from .settings import NeuralSettings
 
 _MAX_POWER = 2.5  # attention falls as a power of the gap; the heads' powers are spread below this
@@ -42,12 +47,18 @@ class CosineAttention(nn.Module):
         return visible.baddbmm(query * self.sharpness.exp(), keys.mT).softmax(-1) @ states
 
 
+def _heads(settings: NeuralSettings) -> int:
+    if settings.width % settings.heads:
+        raise InputError(f"The {settings.heads} heads must divide the width, {settings.width}.")
+    return settings.heads
+
+
 class MultiHeadAttention(nn.Module):
     """Multi-head attention, with a residual connection and layer normalisation."""
 
     def __init__(self, settings: NeuralSettings) -> None:
         super().__init__()
-        width, self.heads = settings.width, settings.heads
+        width, self.heads = settings.width, _heads(settings)
         self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
         self.dropout, self.norm = SequenceDropout(settings.dropout), nn.LayerNorm(width)
 
@@ -91,11 +102,47 @@ class SAKTNetwork(Network):
         return self.output(self.block(targets, answers, answers, visible))[..., 0]
 
 
+def _causal(steps: Tensor, marker: bool = True) -> Tensor:
+    """The gaps between steps, negative where hidden. Only step 0 needs to see the start marker."""
+    gap = self_gaps(steps)
+    if not marker:
+        gap[..., 1:, 0] = -1
+    return gap
+
+
+def _mask(gap: Tensor) -> Tensor:
+    return torch.where(gap < 0, -torch.inf, 0)
+
+
+def _positions(table: nn.Embedding, batch: SequenceBatch) -> Tensor:
+    return table.weight[: batch.outcome.shape[1]]
+
+
+class PublishedSAKT(SequenceNetwork):
+    """The target's concept attends to earlier concepts with their outcomes and positions."""
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width = settings.width
+        self.concepts = ConceptEmbedding(sizes, width)
+        self.answers = ConceptEmbedding(sizes, width, by_outcome=True)
+        self.positions = embedding_table(settings.reach, width, INIT_STD / 3)
+        self.block = TransformerBlock(settings)
+        self.output = nn.Sequential(SequenceDropout(settings.dropout), nn.Linear(width, 1))
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        answers = self.answers(batch.past, batch.outcome) + _positions(self.positions, batch)
+        visible = _mask(_causal(answers, marker=False))
+        attended = self.block(self.concepts(batch.targets), answers, answers, visible)
+        return self.output(attended)[..., 0]
+
+
 class SAKT(NeuralPredictor):
     """Self-Attentive Knowledge Tracing (Pandey and Karypis, 2019)."""
 
     name = "sakt"
     architecture = SAKTNetwork
+    published_architecture = PublishedSAKT
 
 
 class SAINTNetwork(Network):
@@ -115,11 +162,40 @@ class SAINTNetwork(Network):
         return self.output(self.decoder(decoded, encoded, encoded, visible))[..., 0]
 
 
+class PublishedSAINT(SequenceNetwork):
+    """A transformer. Its encoder reads exercises, and its decoder reads outcomes alone."""
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width = settings.width
+        self.exercises = embedding_table(sizes.exercises, width)
+        self.concepts = ConceptEmbedding(sizes, width)
+        self.outcomes = embedding_table(BLANK + 1, width)
+        self.positions = embedding_table(settings.reach, width)
+        size: Any = {"d_model": width, "nhead": _heads(settings), "dim_feedforward": width}
+        size |= {"dropout": 0, "batch_first": True, "norm_first": True}
+        self.encoder = nn.TransformerEncoderLayer(**size)
+        self.decoder = nn.TransformerDecoderLayer(**size)
+        self.norm, self.dropout = nn.LayerNorm(width), SequenceDropout(settings.dropout)
+        self.output = nn.Linear(width, 1)
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        positions, targets = _positions(self.positions, batch), batch.targets
+        exercises = self.dropout(self.exercises(targets.slot) + self.concepts(targets) + positions)
+        mask = _mask(_causal(exercises))[0, 0]
+        encoded = self.norm(self.encoder(exercises, mask, is_causal=True))
+        outcomes = self.outcomes(batch.outcome) + positions
+        causal = {"tgt_is_causal": True, "memory_is_causal": True}
+        decoded = self.decoder(outcomes, encoded, mask, mask, **causal)
+        return self.output(self.dropout(decoded))[..., 0]
+
+
 class SAINT(NeuralPredictor):
     """Separated Self-Attentive Neural Knowledge Tracing (Choi et al., 2020)."""
 
     name = "saint"
     architecture = SAINTNetwork
+    published_architecture = PublishedSAINT
     settings = NeuralSettings(window=100, reach=100, rate=3e-3)
 
 
@@ -160,9 +236,93 @@ class AKTNetwork(Network):
         return self.readout(self.retriever(target, keys, values, visible), targets)
 
 
+def _two_layer_readout(settings: NeuralSettings) -> nn.Sequential:
+    width, dropout = settings.width, SequenceDropout(settings.dropout)
+    return nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), dropout, Readout(width, settings))
+
+
+class PublishedAKT(SequenceNetwork):
+    """Rasch embeddings, two encoders and a retriever, all with monotonic attention."""
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width = settings.width
+        self.concepts, self.variation = (ConceptEmbedding(sizes, width, std=1) for _ in range(2))
+        self.outcomes, self.outcome_variation = (embedding_table(BLANK, width, 1) for _ in range(2))
+        self.difficulty = embedding_table(sizes.exercises, 1, 0)
+        self.questions = MonotonicAttention(settings)
+        self.knowledge, self.retriever = (
+            TransformerBlock(settings, MonotonicAttention) for _ in range(2)
+        )
+        self.readout = _two_layer_readout(settings)
+
+    def eases(self) -> list[Tensor]:
+        return [self.difficulty.weight]
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        difficulty = self.difficulty(batch.targets.slot)
+        targets = self.concepts(batch.targets) + difficulty * self.variation(batch.targets)
+        answers = a_step_later(targets) + self.outcomes(batch.outcome)
+        answers = answers + a_step_later(difficulty) * self.outcome_variation(batch.outcome)
+        earlier = _causal(answers, marker=False)
+        questions = self.questions(targets, targets, targets, _causal(targets))
+        values = self.knowledge(answers, answers, answers, earlier)
+        # An answer is a step older to the target than it is to itself.
+        gap = torch.where(earlier < 0, earlier, earlier + 1)
+        retrieved = self.retriever(questions, a_step_later(questions), values, gap)
+        return self.readout(torch.cat([retrieved, targets], -1))
+
+
 class AKT(NeuralPredictor):
     """Context-aware Attentive Knowledge Tracing (Ghosh et al., 2020)."""
 
     name = "akt"
     architecture = AKTNetwork
+    published_architecture = PublishedAKT
     settings = NeuralSettings(heads=2, window=100, reach=100, rate=3e-3)
+
+
+class _SharedKeyAttention(MultiHeadAttention):
+    def __init__(self, settings: NeuralSettings) -> None:
+        super().__init__(settings)
+        self.key = self.query
+
+
+def _sinusoids(steps: int, width: int) -> Tensor:
+    unit = torch.arange(width)
+    angles = torch.arange(steps)[:, None] / 10_000 ** ((unit - unit % 2) / width)
+    return torch.where(unit % 2 == 0, angles.sin(), angles.cos())
+
+
+class PublishedSimpleKT(SequenceNetwork):
+    """Plain attention over sinusoidal positions, and a difficulty vector for each exercise."""
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width = settings.width
+        self.concepts, self.variation = (ConceptEmbedding(sizes, width, std=1) for _ in range(2))
+        self.outcomes = embedding_table(BLANK, width, 1)
+        self.difficulty = embedding_table(sizes.exercises, width, 0)
+        self.block = TransformerBlock(settings, _SharedKeyAttention)
+        self.readout = _two_layer_readout(settings)
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        concepts, exercises = self.concepts(batch.targets), batch.targets
+        targets = concepts + self.difficulty(exercises.slot) * self.variation(exercises)
+        positions = _sinusoids(*targets.shape[1:]).to(targets.device)
+        queries = targets + positions
+        values = a_step_later(concepts + positions) + self.outcomes(batch.outcome)
+        visible = _mask(_causal(values, marker=False))
+        attended = self.block(queries, a_step_later(queries), values, visible)
+        return self.readout(torch.cat([attended, targets], -1))
+
+
+class SimpleKT(NeuralPredictor):
+    """simpleKT (Liu et al., 2023). Its one network is the published one."""
+
+    name = "simplekt"
+    published_architecture = PublishedSimpleKT
+    settings = NeuralSettings(published=True, rate=2e-3)
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        super().configure({**changes, "published": True})

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...records import Queries
-from ...utils.arrays import Ints, ranges
+from ...utils.arrays import Ints, Mask, ranges
 from .exercise_encoder import ExerciseEncoder, ExerciseTensors
 
 BLANK = 2  # the outcome of the start marker, and of padding
@@ -24,7 +24,7 @@ class SequenceBatch(NamedTuple):
         past: The answered exercises, by row and step.
         outcome: 0, 1 or `BLANK`, by row and step.
         duration: Seconds or NaN, by row and step.
-        targets: The exercises to predict, by row and query.
+        targets: The exercises to predict, by row and query; or in sequence, by row and step.
         seen: How many of the row's answers each query may read.
         query: Each query's position among all the queries, or -1 for padding.
     """
@@ -49,6 +49,8 @@ class Batcher:
         window: A segment has fewer answers than this.
         stride: The number of answers from the start of one segment to the start of the next.
         device: Where the tensors go.
+        in_sequence: Give each step the exercise that follows it as its target. A query about
+            any other exercise then ends its row.
     """
 
     def __init__(
@@ -58,11 +60,15 @@ class Batcher:
         window: int,
         stride: int,
         device: torch.device,
+        in_sequence: bool = False,
     ) -> None:
-        log, self.device = queries.history, device
+        log, self.device, self._in_sequence = queries.history, device, in_sequence
         skipped = np.maximum((queries.seen - window) // stride + 1, 0) * stride
         segment_start, self._seen = log.starts[queries.student] + skipped, queries.seen - skipped
-        self._first_query = _first_query_of_rows(segment_start)
+        new_row = np.diff(segment_start, prepend=-1) != 0
+        if in_sequence:
+            new_row[1:] |= _leaves_the_sequence(queries)
+        self._first_query = _first_query_of_rows(new_row)
         self._query_counts = np.diff(self._first_query, append=len(queries))
         self._step_counts = np.maximum.reduceat(self._seen, self._first_query)
         rows = ranges(segment_start[self._first_query], self._step_counts)
@@ -92,19 +98,32 @@ class Batcher:
         steps = _padded_ranges(self._first_step[rows], self._step_counts[rows])
         steps = np.pad(steps, ((0, 0), (1, 0)), constant_values=-1)
         queries = _padded_ranges(self._first_query[rows], self._query_counts[rows])
+        past, targets = pick(self._past, steps, -1), pick(self._targets, queries, -1)
+        if self._in_sequence:
+            each, last = np.arange(len(rows)), self._query_counts[rows] - 1
+            targets, final = past.roll(-1, 1), targets[each, last]
+            targets[each, self._step_counts[rows]] = final
         return SequenceBatch(
-            past=self._table.at(pick(self._past, steps, -1)),
+            past=self._table.at(past),
             outcome=pick(self._outcome, steps, BLANK),
             duration=pick(self._duration, steps, np.nan).float(),
-            targets=self._table.at(pick(self._targets, queries, -1)),
+            targets=self._table.at(targets),
             seen=pick(self._seen, queries, 0).long(),
             query=torch.as_tensor(queries, device=self.device),
         )
 
 
-def _first_query_of_rows(segment_start: Ints) -> Ints:
-    """Neighbouring queries whose segments start at the same answer share a row."""
-    index, new = np.arange(len(segment_start)), np.diff(segment_start, prepend=-1) != 0
+def _leaves_the_sequence(queries: Queries) -> Mask:
+    """For each query but the last, whether the next one doesn't see an answer to its target."""
+    log, goes_on = queries.history, (np.diff(queries.student) == 0) & (np.diff(queries.seen) > 0)
+    rows = (log.starts[queries.student] + queries.seen)[:-1][goes_on]
+    goes_on[goes_on] = log.exercise[rows] == queries.exercise[:-1][goes_on]
+    return ~goes_on
+
+
+def _first_query_of_rows(new: Mask) -> Ints:
+    """Neighbouring queries share a row, until one needs a `new` one or it is full."""
+    index = np.arange(len(new))
     rank = index - np.maximum.accumulate(np.where(new, index, 0))
     return np.flatnonzero(rank % _MAX_QUERIES_A_ROW == 0)
 

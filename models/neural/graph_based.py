@@ -13,8 +13,15 @@ from .attention import CosineAttention
 from .batching import SequenceBatch
 from .exercise_encoder import ExerciseEncoder, ExerciseTensors, TableSizes
 from .memory import EraseAddGates, concept_states
-from .network import Network, Readout, states_at, weighted_mean
+from .network import (
+    INIT_STD,
+    Network,
+    Readout,
+    states_at,
+    weighted_mean,
+)
 from .predictor import NeuralPredictor
+from .sequence import ConceptEmbedding, SequenceNetwork
 from .settings import NeuralSettings
 
 _MAX_LINKED = 2000  # HGKT's graph and schemas are made of this many of the most answered exercises
@@ -81,11 +88,62 @@ class GKTNetwork(Network):
         return self.cell(gated.flatten(0, 1), states.flatten(0, 1)).view_as(states)
 
 
+class PublishedGKT(SequenceNetwork):
+    """A state for every concept, all of which each answer updates along the transition graph."""
+
+    graph: Tensor
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width, self.count = settings.width, sizes.concepts + 1  # the last is for unseen ones
+        self.register_buffer("graph", torch.zeros(self.count, self.count))
+        self.concepts = nn.Parameter(INIT_STD * torch.randn(self.count, width))
+        self.answers = ConceptEmbedding(sizes, width, by_outcome=True)
+        hidden = nn.Linear(2 * width, width), nn.ReLU()
+        self.own = nn.Sequential(*hidden, nn.Linear(width, width), nn.ReLU())
+        # The first layer of the outgoing and of the incoming function, by the part of its input.
+        self.sender, self.receiver = nn.Linear(2 * width, 2 * width), nn.Linear(width, 2 * width)
+        self.identity = nn.Linear(width, 2 * width, bias=False)
+        self.second = nn.ModuleList(nn.Linear(width, width) for _ in range(2))
+        self.gates, self.cell = EraseAddGates(width, width), nn.GRUCell(width, width)
+        self.strength = nn.Parameter(torch.full((self.count, 1), 0.1))
+        self.output = nn.Linear(width, 1)
+
+    def prepare(self, cohort: Log, encoder: ExerciseEncoder) -> None:
+        self.graph.copy_(torch.tensor(transition_graph(cohort, encoder.vocabulary).toarray()))
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        past, targets = self._shares(batch.past), self._shares(batch.targets)
+        answers, identity = self.answers(batch.past, batch.outcome), self.identity(self.concepts)
+        states = self.concepts.new_zeros(len(past), *self.concepts.shape)
+        read = [states[:, 0]]
+        for step in range(1, past.shape[1]):
+            states = self._update(states, past[:, step], answers[:, step], identity)
+            read.append(weighted_mean(states, targets[:, step]))
+        return self.output(torch.stack(read, 1))[..., 0]
+
+    def _shares(self, exercises: ExerciseTensors) -> Tensor:
+        blank = exercises.shares.new_zeros(*exercises.slot.shape, self.count)
+        return blank.scatter_add(-1, exercises.concepts.clamp(max=self.count - 1), exercises.shares)
+
+    def _update(self, states: Tensor, shares: Tensor, answer: Tensor, identity: Tensor) -> Tensor:
+        sender = torch.cat([weighted_mean(states, shares), answer], -1)
+        hidden = (self.sender(sender)[:, None] + self.receiver(states) + identity).relu()
+        edges = shares @ self.graph, shares @ self.graph.T
+        parts = zip(edges, self.second, hidden.chunk(2, -1), strict=True)
+        outgoing, incoming = (edge[..., None] * layer(part).relu() for edge, layer, part in parts)
+        message = torch.where(shares[..., None] > 0, self.own(sender)[:, None], outgoing + incoming)
+        erase, add = self.gates(message)
+        gated = message + self.strength * (add - erase * message)
+        return self.cell(gated.flatten(0, 1), states.flatten(0, 1)).view_as(states)
+
+
 class GKT(NeuralPredictor):
     """Graph-based Knowledge Tracing (Nakagawa et al., 2019), on the graph of transitions."""
 
     name = "gkt"
     architecture = GKTNetwork
+    published_architecture = PublishedGKT
     per_concept = True
     settings = NeuralSettings(width=24, slots=4, window=100, reach=1000, batch=4096, rate=1.5e-2)
 

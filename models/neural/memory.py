@@ -8,8 +8,16 @@ from torch import Tensor, nn
 
 from .batching import SequenceBatch
 from .exercise_encoder import TableSizes
-from .network import Network, Readout, embedding_table, states_at, weighted_mean
+from .network import (
+    Network,
+    Readout,
+    SequenceDropout,
+    embedding_table,
+    states_at,
+    weighted_mean,
+)
 from .predictor import NeuralPredictor
+from .sequence import ConceptEmbedding, SequenceNetwork
 from .settings import NeuralSettings
 
 _DURATION_BANDS = 12  # bands of seconds, each twice as long as the last
@@ -32,11 +40,35 @@ class DKVMNNetwork(Network):
         return self.readout(read[:, :, 0], targets)
 
 
+class PublishedDKVMN(SequenceNetwork):
+    """A key-value memory that is addressed by concept, with a tanh summary layer."""
+
+    def __init__(self, settings: NeuralSettings, sizes: TableSizes) -> None:
+        super().__init__()
+        width = settings.width
+        self.concepts = ConceptEmbedding(sizes, width)
+        self.answers = ConceptEmbedding(sizes, width, by_outcome=True)
+        self.keys = nn.Parameter(torch.randn(width, settings.slots))
+        self.first = nn.Parameter(torch.zeros(settings.slots, width))
+        self.gates = EraseAddGates(width, width)
+        summary = nn.Linear(2 * width, width), nn.Tanh(), SequenceDropout(settings.dropout)
+        self.output = nn.Sequential(*summary, nn.Linear(width, 1))
+
+    def steps(self, batch: SequenceBatch) -> Tensor:
+        targets = self.concepts(batch.targets)
+        weights = (targets @ self.keys).softmax(-1)
+        gates = self.gates(self.answers(batch.past, batch.outcome)[:, 1:, None])
+        memories: Any = MemoryWrites.apply(self.first, weights[:, :-1, :, None], *gates)
+        read = (weights[:, :, None] @ memories)[:, :, 0]
+        return self.output(torch.cat([read, targets], -1))[..., 0]
+
+
 class DKVMN(NeuralPredictor):
     """Dynamic Key-Value Memory Network (Zhang et al., 2017)."""
 
     name = "dkvmn"
     architecture = DKVMNNetwork
+    published_architecture = PublishedDKVMN
     per_concept = True
     settings = NeuralSettings(width=32, reach=1000, batch=1024, rate=1e-2)
 

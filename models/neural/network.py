@@ -13,7 +13,24 @@ INIT_STD = 0.3  # the standard deviation of initial embeddings
 _EXERCISE_DROPOUT, _CONCEPT_DROPOUT = 0.1, 0.01
 
 
-class Network(nn.Module):
+class BaseNetwork(nn.Module):
+    """What the trainer needs of a network. `forward(batch)` gives log-odds by row and query."""
+
+    in_sequence = False  # whether its batches have a target for each step; see `Batcher`
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.base = nn.Parameter(torch.zeros(()))
+
+    def prepare(self, cohort: Log, encoder: ExerciseEncoder) -> None:
+        """Fill any buffers that are counted from the `cohort`, before training starts."""
+
+    def eases(self) -> list[Tensor]:
+        """The parameters that have one number for each exercise."""
+        return []
+
+
+class Network(BaseNetwork):
     """Embeds exercises and answers, and leaves the rest to a subclass's `trace`.
 
     `attention.SAKTNetwork` is the shortest example.
@@ -29,10 +46,9 @@ class Network(nn.Module):
         self.answers = AnswerEmbedding(settings.width, settings.width)
         # The direction in which a past exercise's ease moves its embedding.
         self.direction = nn.Parameter(INIT_STD * torch.randn(settings.width))
-        self.base = nn.Parameter(torch.zeros(()))
 
-    def prepare(self, cohort: Log, encoder: ExerciseEncoder) -> None:
-        """Fill any buffers that are counted from the `cohort`, before training starts."""
+    def eases(self) -> list[Tensor]:
+        return [self.exercises.ease.weight]
 
     def trace(self, batch: SequenceBatch, past: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
         """Compute log-odds by row and query. A query may read only the steps up to its `seen`.

@@ -1,7 +1,8 @@
 """A network behind the `Predictor` interface."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 from uuid import uuid4
 
 import numpy as np
@@ -16,12 +17,13 @@ from ..deduplicate import deduplicated
 from ..vocabulary import tags_of
 from .batching import Batcher
 from .exercise_encoder import ExerciseEncoder
-from .network import Network
+from .network import BaseNetwork, Network
 from .runtime import best_device, one_thread, seeded
 from .settings import NeuralSettings
 from .training import NetworkTrainer, predict_log_odds
 
 _MAX_LOG_ODDS = 12.0
+_LIMITS = ("epochs", "time_limit")
 
 
 class NeuralPredictor(Predictor):
@@ -29,8 +31,10 @@ class NeuralPredictor(Predictor):
 
     Attributes:
         architecture: The network's class.
+        published_architecture: The class that the setting `published` takes in its place.
         per_concept: Whether its state gives a mastery of each concept.
         settings: The hyperparameters.
+        when_published: Those that `published=true` after its name changes.
         epochs: The most epochs to train for.
         time_limit: The most CPU seconds to train for.
         losses: After `fit`, the validation log loss of each epoch.
@@ -45,15 +49,26 @@ class NeuralPredictor(Predictor):
     """
 
     architecture: ClassVar[type[Network]]
+    published_architecture: ClassVar[type[BaseNetwork] | None] = None
     per_concept: ClassVar[bool] = False
     settings = NeuralSettings()
+    when_published: ClassVar[Mapping[str, Any]] = {"window": 200, "reach": 200}
     epochs = 100
     time_limit = 20 * 60.0
 
     def __init__(self) -> None:
         super().__init__()
         self.losses: list[float] = []
-        self._fitted: tuple[ExerciseEncoder, Network] | None = None
+        self._fitted: tuple[ExerciseEncoder, BaseNetwork] | None = None
+
+    def settable(self) -> dict[str, Any]:
+        return super().settable() | {name: getattr(self, name) for name in _LIMITS}
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        if changes.get("published") and not self.settings.published:
+            self.settings = replace(self.settings, **self.when_published)
+        vars(self).update({name: changes[name] for name in _LIMITS if name in changes})
+        super().configure({name: each for name, each in changes.items() if name not in _LIMITS})
 
     def learn(self, cohort: Log, seed: int) -> None:
         self._fitted, self.losses = None, []
@@ -62,13 +77,21 @@ class NeuralPredictor(Predictor):
         cohort = deduplicated(cohort)
         encoder = ExerciseEncoder.fit(cohort, self.embedder if "text" in self.needs else None)
         with one_thread(), seeded(seed):
-            network = self.architecture(self.settings, encoder.sizes)
+            network = self._network(encoder)
             network.prepare(cohort, encoder)
             trainer = NetworkTrainer(
                 network.to(best_device()), cohort, encoder, self.settings, seed
             )
             self.stopped = trainer.run(self.epochs, self.time_limit, self.name)
         self._fitted, self.losses = (encoder, network), trainer.losses
+
+    def _network(self, encoder: ExerciseEncoder) -> BaseNetwork:
+        settings = self.settings
+        kind: Any = (settings.published and self.published_architecture) or self.architecture
+        if settings.published:  # with no network of its own, it only drops its exercises' ids
+            reach = max(settings.window, settings.reach)
+            settings = replace(settings, exercise_ids=False, reach=reach)
+        return kind(settings, encoder.sizes)
 
     def predict(self, queries: Queries) -> Floats:
         if self._fitted is None or not len(queries):
@@ -79,7 +102,8 @@ class NeuralPredictor(Predictor):
             self._fitted = encoder, network
         reach = self.settings.reach
         with one_thread():
-            batcher = Batcher(queries, encoder, reach, max(1, reach // 2), network.base.device)
+            stride, device = max(1, reach // 2), network.base.device
+            batcher = Batcher(queries, encoder, reach, stride, device, network.in_sequence)
             return expit(predict_log_odds(network, batcher).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))
 
     def mastery(self, log: Log) -> pd.DataFrame | None:
@@ -112,6 +136,6 @@ class NeuralPredictor(Predictor):
         if "network" in weights:
             encoder = ExerciseEncoder.from_weights(weights["catalogue"])
             with seeded(0):
-                network = self.architecture(self.settings, encoder.sizes)
+                network = self._network(encoder)
             network.load_state_dict({k: torch.tensor(v) for k, v in weights["network"].items()})
             self._fitted = encoder, network.to(best_device())

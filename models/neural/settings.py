@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+from ...utils.errors import InputError, whole_number
+
+_MOST = {"width": 4096, "heads": 64, "slots": 4096, "window": 10_000, "reach": 10_000}
+_MOST |= {"batch": 1_000_000, "patience": 1000}
+
 
 @dataclass(frozen=True)
 class NeuralSettings:
     """Each model has its own defaults, in its attribute `settings`.
 
     Attributes:
+        published: Use the published architecture and inputs, and not whykt's variant.
         width: The size of embeddings and hidden states.
         heads: The number of attention heads.
         slots: The number of memory slots; in GKT of neighbours, and in HGKT of schemas.
@@ -43,3 +49,12 @@ class NeuralSettings:
     ease_rate: float = 3e-2
     ease_variance: float = 0.5
     patience: int = 3
+    published: bool = False
+
+    def __post_init__(self) -> None:
+        for name, most in _MOST.items():
+            whole_number(name, getattr(self, name), least=1, most=most)
+        if not 0 <= self.dropout < 1 or self.decay < 0:
+            raise InputError("dropout is at least 0 and below 1, and decay at least 0.")
+        if min(self.rate, self.ease_rate, self.ease_variance) <= 0:
+            raise InputError("rate, ease_rate and ease_variance must be above 0.")

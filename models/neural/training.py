@@ -12,7 +12,7 @@ from ...utils.arrays import Floats
 from ...utils.progress import progress
 from .batching import Batcher, SequenceBatch
 from .exercise_encoder import ExerciseEncoder
-from .network import Network
+from .network import BaseNetwork
 from .settings import NeuralSettings
 
 _VALIDATION_ONE_IN = 10  # students
@@ -22,7 +22,7 @@ _MIN_GAIN = 2e-4  # in log loss, for an epoch to count as progress
 
 
 @torch.no_grad()
-def predict_log_odds(network: Network, batcher: Batcher) -> Floats:
+def predict_log_odds(network: BaseNetwork, batcher: Batcher) -> Floats:
     """The log-odds that `network` gives each of the queries of `batcher`, in their order."""
     network.eval()
     queries, values = [], []
@@ -37,13 +37,15 @@ class _AnswerSet:
     """Every answer of some students, each predicted from the ones before it."""
 
     def __init__(
-        self, log: Log, encoder: ExerciseEncoder, window: int, device: torch.device
+        self, log: Log, encoder: ExerciseEncoder, window: int, network: BaseNetwork
     ) -> None:
         queries = Queries.at_rows(log, np.arange(len(log)))
-        self.batcher = Batcher(queries, encoder, window, window, device)
-        self.correct = torch.tensor(log.correct, dtype=torch.float32, device=device)
+        self.batcher = Batcher(
+            queries, encoder, window, window, network.base.device, network.in_sequence
+        )
+        self.correct = torch.tensor(log.correct, dtype=torch.float32, device=network.base.device)
 
-    def loss(self, network: Network) -> float:
+    def loss(self, network: BaseNetwork) -> float:
         predicted = torch.from_numpy(predict_log_odds(network, self.batcher))
         return float(binary_cross_entropy_with_logits(predicted, self.correct.cpu().double()))
 
@@ -61,7 +63,7 @@ class NetworkTrainer:
 
     def __init__(
         self,
-        network: Network,
+        network: BaseNetwork,
         cohort: Log,
         encoder: ExerciseEncoder,
         settings: NeuralSettings,
@@ -70,8 +72,7 @@ class NetworkTrainer:
         self.network, self.settings, self.random = network, settings, np.random.default_rng(seed)
         training, validation = _validation_split(cohort, self.random)
         self.training, self.validation = (
-            _AnswerSet(log, encoder, settings.window, network.base.device)
-            for log in (training, validation)
+            _AnswerSet(log, encoder, settings.window, network) for log in (training, validation)
         )
         self.batch_size = min(settings.batch, max(len(training) // _STEPS_AN_EPOCH, _MIN_BATCH))
         self.average_span = max(1, len(training) / self.batch_size / 2)  # in steps
@@ -122,7 +123,7 @@ class NetworkTrainer:
             network(batch), correct[batch.query], reduction="none"
         )
         not_padding = batch.query >= 0
-        squares = network.exercises.ease.weight.square().sum()
+        squares = sum(each.square().sum() for each in network.eases())
         prior = squares / (2 * self.settings.ease_variance * len(correct))
         self.optimiser.zero_grad()
         (((losses + prior) * not_padding).sum() / self.batch_size).backward()
@@ -141,12 +142,12 @@ class NetworkTrainer:
         return bool(earlier) and min(recent) > min(earlier) - _MIN_GAIN
 
 
-def _optimiser(network: Network, settings: NeuralSettings) -> torch.optim.Optimizer:
+def _optimiser(network: BaseNetwork, settings: NeuralSettings) -> torch.optim.Optimizer:
     """Eases are seldom updated, so they take longer steps, and have a prior in place of decay."""
-    ease = network.exercises.ease.weight
+    eases = network.eases()
     groups = [
-        {"params": [each for each in network.parameters() if each is not ease]},
-        {"params": [ease], "lr": settings.ease_rate, "weight_decay": 0},
+        {"params": [each for each in network.parameters() if all(each is not e for e in eases)]},
+        {"params": eases, "lr": settings.ease_rate, "weight_decay": 0},
     ]
     return torch.optim.AdamW(groups, settings.rate, weight_decay=settings.decay, fused=True)
 

@@ -12,10 +12,15 @@ import pandas as pd
 from ... import models
 from ...models import Predictor
 from ...models.base import CORRECT
+from ...models.registry import configured
 from ...models.score.forecast import ScoreForecast
 from ...records import InputError, Queries
+from ...retrieval import Cohort, ExerciseIndex, SelectorContext
+from ...utils.arrays import Floats
 from ...utils.errors import unknown
+from ...utils.specs import split_settings
 from .registry import DEFAULT_TASK, TaskSpec, load_task
+from .right_or_wrong import RightOrWrong
 from .task import Task
 from .validation import misuse
 
@@ -27,13 +32,14 @@ def predictor_names(task: Task[Any]) -> list[str]:
     return sorted({*shared, *(each.name for each in task.predictors)})
 
 
-def new_predictor(task: Task[Any], name: str) -> Predictor[Any]:
-    """An unfitted predictor for this task."""
+def new_predictor(task: Task[Any], spec: str) -> Predictor[Any]:
+    """An unfitted predictor for this task, by its name and any settings."""
+    name = split_settings(spec)[0]
     if own := next((each for each in task.predictors if each.name == name), None):
-        return own()
+        return configured(own(), spec)
     if ":" not in name and name not in predictor_names(task):
         raise unknown("model", name, predictor_names(task), f"The {task.name} task")
-    return _suited(task, models.create(name, task.outcome or task.name))
+    return _suited(task, models.create(spec, task.outcome or task.name))
 
 
 def fitted_model(spec: ModelSpec, task: TaskSpec = DEFAULT_TASK) -> Predictor[Any] | None:
@@ -103,6 +109,30 @@ def predict_values(task: Task[Any], model: Predictor[Any], queries: Queries) -> 
     if not valid(values):
         raise InputError(f"The model {model.name} must give {wanted}.")
     return values
+
+
+def predict_chances(task: Task[Any], model: Predictor[Any], queries: Queries) -> Floats:
+    """The model's chance of a right answer for each query; NaN where the task gives none."""
+    if (known := model.chances(queries)) is not None:
+        return known
+    values, bank = predict_values(task, model, queries), queries.history.bank
+    if type(task).chance is RightOrWrong.chance:
+        return values
+    pairs = zip(values.tolist(), queries.exercise.tolist(), strict=True)
+    return np.array([task.chance(value, bank[code]) for value, code in pairs], float)
+
+
+def selector_context(
+    task: Task[Any], model: Predictor[Any], cohort: Cohort, index: ExerciseIndex
+) -> SelectorContext:
+    def chances(queries: Queries) -> Floats:
+        if type(task).chance is Task.chance:
+            raise InputError(
+                f"This selector needs a chance of a right answer: the {task} task has none."
+            )
+        return np.nan_to_num(predict_chances(task, model, queries), nan=0.5)
+
+    return SelectorContext(model, cohort, index, chances)
 
 
 def checked_value(task: Task[Any], value: Any) -> Any:

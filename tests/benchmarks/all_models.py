@@ -2,6 +2,7 @@
 
     python tests/benchmarks/all_models.py                        every model on every data set
     python tests/benchmarks/all_models.py bkt pfa --on assist09  only these cells
+    python tests/benchmarks/all_models.py akt:published=true     a model with settings
     python tests/benchmarks/all_models.py --table                the table, measuring nothing
 
 The splits and scores are those of `whykt evaluate` with its defaults. Fits run on one thread.
@@ -79,7 +80,7 @@ def columns(name, data, cells):
     if cell is None:
         return ["not measured", "", ""]
     if "lacks" in cell:
-        return [f"– no {' or '.join(cell['lacks'])}", "", ""]
+        return [f"– needs {' and '.join(cell['lacks'])}", "", ""]
     bar = cells.get("exercise-mean", {}).get(data, {"auc": 0})["auc"]
     flag = " †" if cell["auc"] < bar and name not in BASELINES else ""
     digits = 2 if cell["seconds"] < 1 else 1 if cell["seconds"] < 10 else 0
@@ -94,14 +95,14 @@ def columns(name, data, cells):
 def rank(name):
     """The default, each family by itself, then the baselines."""
     family = type(create(name)).__module__.rpartition(".")[0]
-    return name != "evidence", name in BASELINES, family, name
+    return name != "evidence", name in BASELINES, family, name.split(":")
 
 
 def table(cells):
     headers = [each for title in TITLES.values() for each in (f"{title} AUC", "Acc.", "Fit, s")]
     rows = [
         [f"`{name}`", *(text for data in TITLES for text in columns(name, data, cells))]
-        for name in sorted(names(), key=rank)
+        for name in sorted({*names(), *cells}, key=rank)
     ]
     grid = tabulate(rows, ["Model", *headers], "github", disable_numparse=True)
     legend = (

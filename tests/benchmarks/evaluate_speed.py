@@ -42,8 +42,8 @@ def against_peer(folder, python, peer_seconds):
     evaluate("whykt, first run (may compile)", train, "--test", test)
     seconds, _ = evaluate("whykt", train, "--test", test)
     if python:
-        runner = Path(__file__).with_name("pykt_dkt.py")
-        peer, *_ = measured(python, runner, train, test, **ONE_THREAD)
+        runner = Path(__file__).with_name("pykt_fit.py")
+        peer, *_ = measured(python, runner, train, test, "dkt", **ONE_THREAD)
         print(f"pyKT's DKT: {peer}")
         peer_seconds = peer["cpu_seconds"]
     print(f"whykt takes {seconds / peer_seconds:.3f} of DKT's {peer_seconds:.0f} s (bound 0.2)")

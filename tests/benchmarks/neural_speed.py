@@ -1,12 +1,9 @@
-"""The neural models' speed beside pyKT's, on ASSISTments 2009, in CPU seconds on one thread.
+"""The published networks beside pyKT's own, on ASSISTments 2009, in CPU seconds on one thread.
 
-    python tests/benchmarks/neural_speed.py epochs --peer-python PYTHON [MODEL ...]
-    python tests/benchmarks/neural_speed.py dkt    --peer-python PYTHON
+    python tests/benchmarks/neural_speed.py --peer-python PYTHON [MODEL ...]
 
-epochs: an epoch over every training student, both at the same size. Bound: half of pyKT's.
-        The size is whykt's default, unless --width or --window changes it.
-dkt:    the time to the best validation AUC of pyKT's DKT, on the same students. Bound: a third.
-
+Both have the same size and learn from the same four fifths of the training students. whykt's time
+is its whole fit, and pyKT's ends at its best epoch. The bounds are .01 AUC and half the time.
 The peer runs in an environment of its own, with torch and pykt-toolkit.
 """
 
@@ -14,91 +11,52 @@ import argparse
 import json
 import subprocess
 import time
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch  # noqa: F401, so that its import isn't timed
+from pykt_fit import HEADS, MODELS, SLOTS
 
 from whykt.models import create
-from whykt.models.neural.exercise_encoder import ExerciseEncoder
-from whykt.models.neural.runtime import one_thread, seeded
-from whykt.models.neural.training import NetworkTrainer
 from whykt.nodes.tasks.metrics import metrics
 from whykt.records import Queries, read_log
 
-HERE = Path(__file__).resolve().parent
+HERE, WIDTH = Path(__file__).resolve().parent, 64
 
 
-def run_peer(python, script, *arguments):
-    command = [python, HERE / script, *arguments]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return json.loads(printed.splitlines()[-1])
+def peer_run(python, folder, name):
+    files = folder / "train.tsv", folder / "test.tsv"
+    options = f"--width {WIDTH} --batch 32 --patience 4".split()
+    command = [python, HERE / "pykt_fit.py", *files, name, *options]
+    return json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
-def epoch_seconds(model, log):
-    """With no student dropped as a copy, and scaled up for those held out."""
-    encoder = ExerciseEncoder.fit(log, None)
-    with one_thread(), seeded(0):
-        network = model.architecture(model.settings, encoder.sizes)
-        network.prepare(log, encoder)
-        trainer = NetworkTrainer(network, log, encoder, model.settings, seed=0)
-        started = time.process_time()
-        trainer.epoch(deadline=np.inf)
-        return (time.process_time() - started) * len(log) / len(trainer.training.correct)
-
-
-def epochs(python, train, names, size):
-    log, passed = read_log(train), []
-    for name in names or ["dkvmn", "gkt", "sakt", "saint", "akt"]:
-        model = create(name)
-        model.settings = replace(model.settings, **size)
-        settings = json.dumps(asdict(model.settings))
-        peer = run_peer(python, "pykt_epochs.py", train, name, settings)["epoch_seconds"]
-        own = min(epoch_seconds(model, log) for _ in range(2))  # the peer's is its best of two
-        print(f"{name}: {own:.1f} s, {own / peer:.3f} of pyKT's {peer:.1f} s", flush=True)
-        passed.append(own <= peer / 2)
-    return all(passed)
-
-
-def dkt(python, train):
-    """Times the whole fit, with the epochs that early stopping wastes; pyKT's clock omits them."""
-    peer = run_peer(python, "pykt_dkt.py", train, train.with_name("test.tsv"))
-    print(f"pyKT's DKT: {peer}")
-    log, students = read_log(train), pd.read_csv(train, sep="\t").user_id.unique()
-    held_out = np.isin(
-        log.students, np.random.default_rng(0).permutation(students)[::5].astype(str)
-    )
-    validation, passed = log.of_students(held_out), []
-    for ids in (True, False):
-        model = create("dkt")
-        model.settings, started = replace(model.settings, exercise_ids=ids), time.process_time()
-        model.fit(log.of_students(~held_out))
-        seconds = time.process_time() - started
-        p = model.predict(Queries.at_rows(validation, np.arange(len(validation))))
-        later = validation.position > 0  # pyKT scores no first answer
-        auc, share = (
-            metrics(validation.correct[later], p[later])["auc"],
-            seconds / peer["cpu_seconds"],
-        )
-        print(f"exercise_ids={ids}: AUC {auc:.4f} in {seconds:.1f} s, {share:.3f} of pyKT's")
-        passed.append(auc >= peer["validation_auc"] and share <= 1 / 3)
-    return passed[0]
+def own_run(folder, name):
+    """The test AUC, and the seconds of the fit."""
+    log, test = read_log(folder / "train.tsv"), read_log(folder / "test.tsv")
+    students = pd.read_csv(folder / "train.tsv", sep="\t").user_id.unique()
+    held_out = np.random.default_rng(0).permutation(students)[::5].astype(str)
+    model = create(f"{name}:published=true:width={WIDTH}:heads={HEADS}:slots={SLOTS}")
+    started = time.process_time()
+    model.fit(log.of_students(~np.isin(log.students, held_out)))
+    seconds, later = time.process_time() - started, test.position > 0  # pyKT scores no first answer
+    p = model.predict(Queries.at_rows(test, np.arange(len(test))))
+    return metrics(test.correct[later], p[later])["auc"], seconds
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["epochs", "dkt"])
-    parser.add_argument("models", nargs="*")
+    parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--peer-python", required=True, help="the Python of pyKT's environment")
-    parser.add_argument("--width", type=int)
-    parser.add_argument("--window", type=int)
     parser.add_argument("--data", type=Path, default=HERE.parents[2] / "shared" / "data")
-    options = parser.parse_intermixed_args()
-    python, train = options.peer_python, options.data / "assist09" / "train.tsv"
-    if options.measure == "dkt":
-        raise SystemExit(not dkt(python, train))
-    size = {key: value for key in ("width", "window") if (value := getattr(options, key))}
-    raise SystemExit(not epochs(python, train, options.models, size))
+    options, passed = parser.parse_args(), []
+    for name in options.models:
+        peer = peer_run(options.peer_python, options.data / "assist09", name)
+        auc, seconds = own_run(options.data / "assist09", name)
+        share = seconds / peer["cpu_seconds"]
+        print(f"{name}: AUC {auc:.3f}, pyKT's {peer['test_auc']:.3f}; {share:.2f} of its time")
+        passed.append(auc > peer["test_auc"] - 0.01 and share <= 0.5)
+    raise SystemExit(not all(passed))

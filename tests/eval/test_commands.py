@@ -30,7 +30,7 @@ def test_another_process_gives_the_same_bytes_and_loads_nothing_heavy(whykt, log
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert loaded & {"pandas", *HEAVY} == {"pandas"}
     assert (done.stdout, (tmp_path / "p.csv").read_bytes()) == (report, predictions)
-    assert predictions.startswith(b"student,exercise,correct,p\n")
+    assert predictions.startswith(b"student,exercise,correct,p,number,fold,shots\n")
     assert all(isinstance(json.loads(report)[name], float) for name in METRICS)
 
 

@@ -77,7 +77,8 @@ def test_verdicts_follow_the_corrected_p_and_the_metrics_direction(answers, metr
     tools["twin"] = tools["oracle"]  # the same hypothesis again
     result = compare(answers, external=tools, metric=metric, **MEAN)
     verdicts = [row["verdict"].partition(",")[0] for row in result.sheet().cells[:4]]
-    assert verdicts == ["reference", "better", "worse", "undecided"]
+    assert verdicts == ["worse", "best", "worse", "worse"]
+    assert [row["significant"] for row in result.rows[:4]] == [None, True, True, False]
     least = min(result.rows[1:], key=lambda row: row["p"])
     assert least["p_holm"] == 5 * least["p"] > 0
 

@@ -47,7 +47,7 @@ def seen(result):
 def test_next_predicts_every_answer_from_the_earlier_ones(halves, spy):
     result = evaluate(*halves, model="spy")
     columns = ["student", "exercise", "correct"]
-    assert list(result.predictions) == [*columns, "p"]
+    assert list(result.predictions) == [*columns, "p", "number", "fold"]
     assert result.predictions[columns].to_numpy().tolist() == halves[1][columns].to_numpy().tolist()
     assert seen(result) == list(range(10)) * 10
     spans = [(part["from"], part["to"], part["answers"]) for part in result["by_history"]]
@@ -116,7 +116,9 @@ def test_a_cap_on_targets_changes_no_prediction(halves):
 
 
 @pytest.mark.parametrize("protocol", ["next", "paper"])
-@pytest.mark.parametrize("select", [None, "first", "random", "recent", "similar", "retrieval"])
+@pytest.mark.parametrize(
+    "select", [None, "first", "random", "recent", "similar", "retrieval", "informative"]
+)
 def test_bulk_predictions_are_the_graphs(select, protocol, monkeypatch):
     def vectors(self, exercises):
         return np.array([np.random.default_rng(int(e.id)).normal(size=4) for e in exercises])

@@ -39,7 +39,8 @@ def everything_said(frame, **settings):
 
 def every_selection_in_every_recipe():
     """The mode only words the shots, so it rotates: it still meets each selection and recipe."""
-    selections = product(["first", "random", "recent", "similar", "retrieval"], [None, 3])
+    selectors = ["first", "random", "recent", "similar", "retrieval", "informative"]
+    selections = product(selectors, [None, 3])
     for row, (select, shots) in enumerate(selections):
         for column, recipe in enumerate(["grounded", "paper", "direct"]):
             yield select, shots, recipe, ["scant", "sparse", "moderate"][(row + column) % 3]

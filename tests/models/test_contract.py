@@ -19,6 +19,11 @@ from whykt.retrieval.index import ExerciseIndex
 
 from .helpers import every_answer, last_fifth, latest_shots, log_of, nobody
 
+# One of each family, and of each way to read a history.
+PUBLISHED_VARIANTS = [
+    f"{name}:published=true" for name in ("dkt", "dkvmn", "sakt", "saint", "akt", "gkt", "ekt-a")
+]
+
 
 def quick(name, epochs=1, width=16):
     """A new model. A network trains briefly on short segments, and predicts from long ones."""
@@ -67,7 +72,7 @@ def held_out(school):
     return school.of_students(np.arange(120, 126))
 
 
-@pytest.fixture(scope="module", params=names())
+@pytest.fixture(scope="module", params=[*names(), *PUBLISHED_VARIANTS])
 def name(request):
     return request.param
 
@@ -142,7 +147,9 @@ def test_unknown_students_exercises_and_concepts(model):
 def test_a_concept_with_only_wrong_answers(name):
     rows = [(s, e, int(e >= 5), "hard" if e < 5 else "easy") for s in range(21) for e in range(10)]
     log = with_every_need(log_of(*rows))
-    model = quick(name, epochs=3, width=32).fit(log.of_students(np.arange(20)))
+    model = quick(name, epochs=12 if "published" in name else 3, width=32).fit(
+        log.of_students(np.arange(20))
+    )
     p = model.predict(every_answer(log.of_students([20])))
     assert ((p > 0) & (p < 1)).all()
     assert p[4] <= 0.5
@@ -220,10 +227,10 @@ def test_mastery_has_a_row_for_each_concept_met(model, held_out):
 
 
 def test_a_model_says_what_it_lacks(name):
-    bare, model = log_of(("s", "e", 1, "c")), quick(name)
+    bare, model = log_of(*(("s", f"e{n}", 1, f"c{n}") for n in range(13))), quick(name)
     if model.needs:
-        with pytest.raises(InputError, match=f"model {name} needs") as refusal:
+        with pytest.raises(InputError, match=f"model {model.name} needs") as refusal:
             model.fit(bare)
-        assert all(need in str(refusal.value) for need in model.needs)
+        assert all(need.split()[-1] in str(refusal.value) for need in model.needs)
     else:
         assert model.fit(bare).stopped is None

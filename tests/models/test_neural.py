@@ -15,7 +15,8 @@ from whykt.retrieval.index import ExerciseIndex
 from .helpers import every_answer, log_of
 
 PER_CONCEPT = ["dkt", "dkvmn", "gkt", "kqn", "ekt-m", "ekt-a", "dkvmn-ca"]
-NEURAL = [*PER_CONCEPT, "sakt", "akt", "saint", "eernn-m", "eernn-a", "hgkt"]
+NEURAL = [*PER_CONCEPT, "sakt", "akt", "saint", "eernn-m", "eernn-a", "hgkt", "simplekt"]
+NEURAL += [f"{name}:published=true" for name in NEURAL[:-1]]
 WORDS = ["add", "divide", "hard", "easy"]
 
 
@@ -59,7 +60,12 @@ def newcomers(experts):
 
 @pytest.fixture(scope="module", params=NEURAL)
 def model(request, experts):
-    return with_settings(request.param, 5, reach=6).fit(experts.of_students(np.arange(200)))
+    epochs = (
+        25 if request.param == "saint:published=true" else 5
+    )  # it must learn what went with what
+    return with_settings(request.param, epochs, reach=6, patience=epochs).fit(
+        experts.of_students(np.arange(200))
+    )
 
 
 def test_it_learns_from_the_history(model, newcomers):
@@ -86,7 +92,8 @@ def test_any_exercise_may_be_asked_after_any_answer(model, newcomers):
 
 def test_mastery_tells_the_known_concept_from_the_other(model, newcomers):
     table = model.mastery(newcomers)
-    assert (table is not None) == (model.name in PER_CONCEPT)
+    by_text_alone = model.settings.published and model.needs
+    assert (table is not None) == (model.name in PER_CONCEPT and not by_text_alone)
     if table is not None:
         knows = table["concept"] == [WORDS[int(student) % 2] for student in table["student"]]
         assert table["mastery"][knows].mean() > table["mastery"][~knows].mean() + 0.3

@@ -253,3 +253,14 @@ def test_cells_in_other_forms_mean_what_they_do_in_a_file(api, tmp_path):
         logs = api.app.state.service.classes.snapshot(str(course)).log, read_log(sent)
         ours, theirs = (sorted(answers_frame(log).to_csv(index=False).split()) for log in logs)
         assert ours == theirs
+
+
+def test_a_run_of_the_service_opens_in_inspect(start, location, whykt, tmp_path):
+    api = start()
+    post(api, simulated())
+    run = explained(api, student="s2", exercise="e3")[-1][1]["run"]
+    assert "predict  by evidence model" in whykt("inspect", run[:8], "--database", str(location))
+    page = tmp_path / "run.html"
+    whykt("inspect last --html --out", str(page), "--database", str(location))
+    assert "Student s2, exercise e3" in page.read_text(encoding="utf-8")
+    assert "No stored run" in whykt("inspect zz --database", str(location), code=2)

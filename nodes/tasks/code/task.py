@@ -55,10 +55,10 @@ class Code(Task[Program]):
     def selector(
         self, spec: retrieval.SelectorSpec, bank: Bank, seed: int, embedder: str
     ) -> retrieval.Selector:
-        if spec not in (None, "retrieval"):
-            return super().selector(spec, bank, seed, embedder)
-        prompts = super().selector(None, bank, seed, embedder)
-        return ProgramRetrieval(prompts if isinstance(prompts, Retrieval) else None)
+        found = super().selector(None if spec == "retrieval" else spec, bank, seed, embedder)
+        if isinstance(found, Retrieval) and found is not spec:
+            return ProgramRetrieval(found, found.name)
+        return ProgramRetrieval(None) if spec in (None, "retrieval") else found
 
     def describe(self, value: Program, target: Exercise) -> str:
         return wording.verdict(value)
