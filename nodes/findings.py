@@ -17,6 +17,7 @@ from .rendering import Renderer
 from .types import CitedAnswer, Claim, Finding
 
 MOST_FINDINGS = 3
+_OPTION_WORDS = 4
 
 _CITED = create_model(
     "CitedAnswer",
@@ -84,6 +85,8 @@ def ask_again(context: Context, claims: Sequence[Claim]) -> list[Claim]:
 
 def _finding(fields: dict[str, Any], view: Renderer) -> Finding:
     records = tuple(dict.fromkeys(CitedAnswer(**each) for each in fields.pop("records")))
+    if len(fields["option"].split()) > _OPTION_WORDS:  # a sentence, which names no option
+        fields["option"] = ""
     finding = Finding(records, **fields)
     texts = ("hypothesis", "bearing", "next_step")
     return replace(finding, **{name: view.restore(fields[name]) for name in texts})

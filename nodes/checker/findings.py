@@ -26,6 +26,7 @@ _COMMONPLACE = re.compile(
     r"|for|they|their|but|also|student\w*|answer\w*|respon\w+|question\w*|exercise\w*|record\w*"
     r"|problem\w*|right|wrong\w*|(?:in)?correct\w*|mistake\w*|error\w*|got|gets?|made|makes?|match\w*"
     r"|next|first|some|lacks?|understand\w*|knowledge|concept\w*|struggl\w+|good|gap|slip"
+    r"|grasp|solid|strong|basic|foundation|indicat\w+|evidenced|solv\w+|apply|them|can"
     r"|los|las|una|del|que|est[aoe]s?|dos|mal|bien|primer[ao]|contest\w+|pregunta\w*|ejercicio\w*"
     r"|respuesta\w*|estudiante|alumn[oa]|fall\w+|acert\w+)\b|学生|该生|答[对错案]|错误|正确|[第题了的这道]"
 )
@@ -132,7 +133,7 @@ def _option(finding: Finding, target: Exercise) -> str | None:
 def _sentence_faults(finding: Finding, answers: list[Answer], facts: Facts) -> Iterator[str]:
     sentences = finding.hypothesis, finding.bearing, finding.next_step
     text, material = " ".join(sentences), normalised(" ".join([*facts.material, *facts.concepts]))
-    yield from _filler_faults(sentences, material)
+    yield from _filler_faults(sentences, material, finding.kind == "strength", facts)
     for number in map(int, _RECORD.findall(text)):
         if all(shot.number != number for shot in facts.observation.shots):
             yield f"records: #{number} is not among the records"
@@ -157,17 +158,22 @@ def _unquoted(pattern: re.Pattern[str], text: str, material: str) -> bool:
     return any(match[0].casefold() not in material for match in pattern.finditer(text))
 
 
-def _filler_faults(sentences: tuple[str, str, str], material: str) -> Iterator[str]:
+def _filler_faults(
+    sentences: tuple[str, str, str], material: str, is_praise: bool, facts: Facts
+) -> Iterator[str]:
+    """Praise that only names concepts says what the levels do."""
     hypothesis, *others = map(normalised, sentences)
-    if _own_words(hypothesis) < _FEWEST_WORDS or hypothesis in material:
+    stems = {word[:5] for word in _WORD.findall(normalised(" ".join(facts.concepts))) if is_praise}
+    if _own_words(hypothesis, stems) < _FEWEST_WORDS or hypothesis in material:
         yield "complete: it has no hypothesis of its own"
     elif len({hypothesis, *others}) < 3 or not all(others):
         yield "complete: it lacks a bearing or a next step of its own"
 
 
-def _own_words(sentence: str) -> int:
+def _own_words(sentence: str, known_stems: set[str]) -> int:
     """How many different words say something particular. An equation counts as two."""
     words = set(_WORD.findall(_COMMONPLACE.sub(" ", sentence)))
+    words = {word for word in words if word[:5] not in known_stems}
     return len(words) + 2 * sum(1 for _each in equations(sentence))
 
 

@@ -58,6 +58,7 @@ def test_a_hypothesis_is_a_reading_and_only_its_records_are_called_checked():
         {"response": "35"},
         {"kind": "gap", "response": ""},
         {"option": "B"},
+        {"option": "The student may benefit from a review"},
     ],
 )
 def test_true_insight_passes(fields):
@@ -80,6 +81,15 @@ def test_true_insight_passes(fields):
         ({"hypothesis": "They drop the carried ten, as they are not very bright"}, "as a person"),
         ({"hypothesis": "Olvida llevar la decena porque es perezoso"}, "as a person"),
         ({"hypothesis": "The student got this exercise wrong"}, "no hypothesis of its own"),
+        (
+            {
+                "number": 1,
+                "outcome": "right",
+                "kind": "strength",
+                "hypothesis": "The student has a solid grasp of adding and carrying tens",
+            },
+            "no hypothesis of its own",
+        ),
     ],
 )
 def test_a_false_finding_is_left_out(fields, fault):
