@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -59,7 +60,15 @@ class RecordOptions:
     pass_mark: Annotated[
         float | None, _records("The share of full marks that is right; 0.5 by default.")
     ] = None
-    max_score: Annotated[float | None, _records("Full marks, if the file doesn't say.")] = None
+    max_score: Annotated[
+        str | None, _records("Full marks, if the file doesn't say: 10, or Q1=2,Q2=5.", metavar="N")
+    ] = None
+    missing: Annotated[list[str] | None, _records("A code for no answer.", metavar="CODE")] = None
+    blank: Annotated[str | None, _records("What a blank is: wrong or unanswered.")] = None
+    sheet: Annotated[str | None, _records("Read only this sheet.", metavar="NAME")] = None
+    layout: Annotated[
+        Path | None, _records("A corrected plan of the columns. `convert` writes a new one.")
+    ] = None
     dates: Annotated[str | None, _records("dmy or mdy, for dates like 01/02/2026.")] = None
     encoding: Annotated[str | None, _records("The files' encoding, if misjudged.")] = None
     shown: Annotated[
@@ -68,7 +77,8 @@ class RecordOptions:
 
     def origin(self) -> dict[str, Any]:
         """`log`, and the options of `read_log`."""
-        return given(self) | {"columns": _pairs(self.columns or [])}
+        maxima = {"max_score": _maxima(self.max_score)} if self.max_score else {}
+        return given(self) | {"columns": _pairs(self.columns or []), **maxima}
 
     def read(
         self,
@@ -84,11 +94,22 @@ class RecordOptions:
         own = options.pop("log")
         with working("Reading"):
             log = (reader or read_log)(source or own, **options)
-        for note in log.reading.notes[:notes]:
+        untold = [note for note in log.reading.notes if not note.urgent]  # those are logged
+        for note in untold[:notes]:
             tell(str(note))
-        if notes and (more := len(log.reading.notes[notes:])):
+        if notes and (more := len(untold[notes:])):
             tell(f"and {more:,} more, which `whykt convert` lists")
         return log
+
+
+def _maxima(text: str) -> float | dict[str, float]:
+    """One number, or `Q1=2,Q2=5`. A question's label may itself hold a comma."""
+    with suppress(ValueError):
+        return float(text)
+    if not re.fullmatch(r"(?s)(.+?=\s*\d+(\.\d+)?\s*(,|$))++", text):
+        raise typer.BadParameter("write a number, or Q1=2,Q2=5", param_hint="--max-score")
+    pairs = re.findall(r"(?s)(.+?)=\s*(\d+(?:\.\d+)?)\s*(?:,|$)", text)
+    return {label.strip(): float(most) for label, most in pairs}
 
 
 def _pairs(values: list[str]) -> dict[str, str]:

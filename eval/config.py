@@ -6,7 +6,7 @@ import json
 import os
 import platform
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import date
 from importlib.metadata import version
@@ -21,6 +21,7 @@ from ..llm.endpoint import Endpoint
 from ..records import InputError, Log, read_log
 from ..records.moments import Moment
 from ..records.read import read_table
+from ..records.readers.options import ReadKeywords
 from ..utils.output import FileKind, FilePath, write_text
 from .experiment import NONE_IS_ALL, Experiment
 from .runner import Runner
@@ -29,7 +30,7 @@ from .statistics import RESAMPLES
 FORMAT, VERSION = "whykt-comparison", 1
 CONFIG, PREDICTIONS = "config.json", "predictions.csv"  # in the folder of a comparison
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
-_READING = ("links", "columns", "ignore", "pass_mark", "max_score", "dates", "encoding", "shown")
+_READING = tuple(ReadKeywords.__annotations__)
 _NAMED = ("task", "select")  # by a name, unless in a Python file
 _SERVERS = ("ray", "chroma")  # where work is done changes no result, and is named afresh each time
 _PATHS = (
@@ -37,6 +38,7 @@ _PATHS = (
     "test",
     "exercises",
     "links",
+    "layout",
     "external",
     "model",
     "prompts",
@@ -85,7 +87,7 @@ def _as_json(name: str, value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple | range):
         return [_as_json(name, each) for each in value]
-    if name == "columns":
+    if name in ("columns", "max_score") and isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
@@ -117,7 +119,7 @@ def command_of(config: dict[str, Any]) -> str:
     words = ["whykt", "compare"]
     for name, value in config["options"].items():
         if isinstance(value, dict):
-            value = list(map("=".join, value.items()))
+            value = [f"{key}={each}" for key, each in value.items()]
         flag, values = f"--{name.replace('_', '-')}", value if isinstance(value, list) else [value]
         texts = [as_typed(name, each) for each in values]
         texts = [Path(each).name if Path(each).is_absolute() else each for each in texts]
@@ -126,7 +128,7 @@ def command_of(config: dict[str, Any]) -> str:
         elif isinstance(value, bool):
             is_on = name in ("store", "cache")  # by default
             words += [] if value == is_on else [flag.replace("--", "--no-") if is_on else flag]
-        elif name in ("test", "external", "columns", "ignore"):
+        elif name in ("test", "external", "columns", "ignore", "missing"):
             words += [word for each in texts for word in (flag, each)]
         else:
             words += [flag, ",".join(texts)]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..graph.held_out import Folds
 from ..graph.state import TraceRequest
+from ..models.deduplicate import copies_among
 from ..records import Answer, Bank, Log, LogSource, Queries, Source, read_log
 from ..records.folds import student_folds
 from ..records.moments import Moment
@@ -184,8 +185,20 @@ class Split:
         return cls(train, later, seed, note)
 
     def folds(self, design: Design) -> Folds:
-        folds = Folds(self.train, self.test, design.folds, self.seed, design.cohort)
+        folds = Folds(self.train, self.test, design.folds, self.seed, design.cohort, self.copies)
         return self._folds.setdefault((design.folds, design.cohort), folds)
+
+    @cached_property
+    def copies(self) -> tuple[Ints, Ints]:
+        """Test students, and the training students who have their records under another id."""
+        if self.test is self.train:
+            return copies_among(self.train)
+        test, train = copies_among(_joined(self.train, self.test))
+        test, count = test - len(self.train.students), len(self.train.students)
+        kept = (test >= 0) & (train < count)
+        test, train = test[kept], train[kept]
+        other_id = self.test.students[test] != self.train.students[train]
+        return test[other_id], train[other_id]
 
     def batches(self, design: Design, targets: Targets, size: int) -> list[Batch]:
         """At most `size` targets at a time."""
@@ -203,6 +216,14 @@ class Split:
         return [*self.train.reading.paths, *self.test.reading.paths]
 
     def notes(self) -> list[str]:
+        count = len(np.unique(self.copies[0]))
+        copied = (
+            f"{count:,} of the students predicted have a copy of their records under another id. "
+            "No model that predicts one has learnt from the copy."
+        )
+        return [*self._notes_on_folds(), *([copied] if count else [])]
+
+    def _notes_on_folds(self) -> list[str]:
         if len(self.train.students) == 1 and self.test is self.train:
             return ["The log has one student, so there is nobody to learn from."]
         if self.test is self.train:
@@ -218,6 +239,16 @@ class Split:
     def digests(self) -> dict[str, str | None]:
         test = None if self.test is self.train else self.test.digest()
         return {"log": self.train.digest(), "test": test}
+
+
+def _joined(train: Log, test: Log) -> Log:
+    """Both logs' students, with their exercises and outcomes alone."""
+    bank = Bank([*train.bank, *(each for each in test.bank if each.id not in train.bank.codes)])
+    codes = np.array([bank.codes[each.id] for each in test.bank])
+    lengths, students = np.r_[train.lengths, test.lengths], np.r_[train.students, test.students]
+    both = train.regroup(np.zeros(lengths.sum(), np.int32), lengths, students)
+    exercise = np.r_[train.exercise, codes[test.exercise]]
+    return replace(both, bank=bank, exercise=exercise, correct=np.r_[train.correct, test.correct])
 
 
 def _with_known_exercises(test: Log, known: Bank) -> Log:

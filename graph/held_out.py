@@ -48,6 +48,7 @@ class Folds:
     count: int
     seed: int = 0
     limit: int | None = None
+    copies: tuple[Ints, Ints] | None = None  # test students, and training students who repeat them
 
     @classmethod
     def of_class(cls, log: Log) -> "Folds":
@@ -70,6 +71,8 @@ class Folds:
     def learners(self, fold: int) -> Ints:
         """The training students of a fold, in file order."""
         own = self.in_train[self.of_student == fold]
+        if self.copies is not None:
+            own = np.r_[own, self.copies[1][self.of_student[self.copies[0]] == fold]]
         return np.setdiff1d(np.arange(len(self.train.students)), own)[: self.limit]
 
     def cohort(self, fold: int) -> Log:

@@ -13,6 +13,8 @@ from .training_fingerprint import answer_hashes
 _MIN_SHARED_EXERCISES = 40
 _MIN_OF_EACH_OUTCOME = 10
 _MIN_AGREEMENT = 0.98
+# An exact copy needs less: but on a short exam, many students have the same answers by chance.
+_MIN_COPIED_ANSWERS, _MIN_OF_EACH_IN_A_COPY, _MOST_COPIES = 25, 5, 100
 # MinHash proposes the pairs to compare, so that the search takes linear time.
 _BANDS, _HASHES_PER_BAND = 10, 3
 
@@ -76,3 +78,20 @@ def _candidate_pairs(log: Log) -> tuple[Ints, Ints]:
         pairs.append(neighbours[band[order[:-1]] == band[order[1:]]])
     shorter, longer = students[np.unique(np.concatenate(pairs), axis=0)].T
     return shorter, longer
+
+
+def copies_among(log: Log) -> tuple[Ints, Ints]:
+    """Pairs of students who are one person's records under two ids, in both orders.
+
+    Besides `duplicate_students`, these are the very same histories, if too varied to be chance.
+    """
+    hashes = offsets(answer_hashes(log, log.position, log.correct).view(np.int64))
+    right = np.diff(offsets(log.correct)[log.starts])
+    varied = np.minimum(right, log.lengths - right) >= _MIN_OF_EACH_IN_A_COPY
+    students = pd.DataFrame({"student": np.arange(len(right)), "hash": np.diff(hashes[log.starts])})
+    students = students[varied & (log.lengths >= _MIN_COPIED_ANSWERS)]
+    same = students.merge(students.groupby("hash").head(_MOST_COPIES), on="hash")
+    pairs = np.c_[same[["student_x", "student_y"]].to_numpy().T, duplicate_students(log)]
+    pairs = np.unique(np.c_[pairs, pairs[::-1]], axis=1).astype(np.int64)
+    one, other = pairs[:, pairs[0] != pairs[1]]
+    return one, other

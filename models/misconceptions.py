@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..records import Answer, Exercise, Log
+from ..records.listed_options import listed_options
 from ..utils.arrays import Floats
-from .choice.options import listed_options
 
 ALPHA = 0.1  # the most that a student who errs at random gets any named; far less in practice
 _USUAL_WRONG_OPTIONS = 3  # where the text lists none

@@ -72,6 +72,9 @@ def reading(
     what those are: `earlier` ones, earlier ones `shown`, or the `other` ones of a sitting.
     """
     right, total = record
+    if shot.skipped:
+        sentence = _("#{record} was skipped, and earned nothing.", record=shot.number)
+        return Claim("cause", sentence, shot.number, "wrong", basis=_tally(right, total, which))
     cause, mistake = _cause(shot.correct, levels, expected, *record), task.mistake(shot, answers)
     cause = "mastery" if cause == "guess" and not task.guessable else cause
     if recurs := next((each for each in errors if shot.number in each.records), None):

@@ -269,6 +269,8 @@ def _weight(influence: Influence, grounds: Grounds[object]) -> str:
     values["points"] = f"{points:+.0f}" if round(points) else f"{points:+.1f}"
     if answer.number in grounds.supposed:
         return _("#{record} (exercise {exercise}, as supposed, {points})", **values)
+    if answer.skipped:
+        return _("#{record} (exercise {exercise}, skipped, {points})", **values)
     if answer.correct:
         return _("#{record} (exercise {exercise}, right, {points})", **values)
     return _("#{record} (exercise {exercise}, wrong, {points})", **values)

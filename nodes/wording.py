@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..models.choice.options import listed_options
 from ..records import Answer, Concept, Exercise
+from ..records.listed_options import listed_options
 from ..utils.translation import _, listed
 from .types import Claim, Observation, Prediction
 

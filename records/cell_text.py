@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 _SEPARATOR = re.compile(r"(?<!\\);")
+_NO_CONCEPT = frozenset(["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"])  # Na is sodium
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _INVISIBLE = str.maketrans("\xa0", " ", "\0\u200b\ufeff")
@@ -57,7 +58,7 @@ def to_half_width(text: str) -> str:
 def split_concepts(cell: str) -> tuple[str, ...]:
     """Names separated by `;`, where `\\;` is a literal one."""
     names = (name.replace("\\;", ";").strip() for name in _SEPARATOR.split(cell))
-    return tuple(dict.fromkeys(filter(None, names)))
+    return tuple(dict.fromkeys(name for name in names if name not in _NO_CONCEPT))
 
 
 def join_concepts(names: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from ..utils.errors import InputError
 from ..utils.output import FileKind, FilePath, check_outputs
 from . import lineage
 from .export import check_destination, write_table
@@ -13,9 +14,12 @@ from .frames import answers_frame, exercises_frame, links_frame
 from .log import Log
 from .read import LogSource, read_log, read_table
 from .read_summary import file_of
+from .readers.gradebook import Unreadable
 from .readers.options import ReadKeywords
+from .readers.saved_plan import write_plans
 from .readers.sources import Source
 
+_EXAMPLE = 12  # answers
 _ANSWERS = FileKind("an unedited log", lambda path: lineage.is_conversion(path, answers=True))
 _EXERCISES = FileKind(
     "an unedited table of exercises", lambda path: _is_side_table(path, "exercise")
@@ -42,17 +46,18 @@ def convert(
         links_out: The file for the links between concepts.
         exercises: A table of the exercises, as for `read_log`.
         force: Replace files that are not unedited earlier conversions.
-        **options: The other keywords of `read_log`.
+        **options: The other keywords of `read_log`. A `layout` that doesn't exist is written.
 
     Returns:
         In JSON's types: the counts `students`, `exercises`, `answers`, `right`, `concepts` and
-        `links`, the fields of the log's `reading`, and the paths `written`.
+        `links`, one student's answers as `example`, the fields of the log's `reading`, and the
+        paths `written`.
 
     Example:
         >>> convert("demo")["students"]
         30
     """
-    read = read_log(log, exercises, **options)
+    read = read_saving_layout(log, exercises, **options)
     wanted = [
         (out, _ANSWERS, lambda: answers_frame(read, other_columns=True)),
         (exercises_out, _EXERCISES, lambda: exercises_frame(read.bank)),
@@ -71,6 +76,25 @@ def convert(
     return describe(read) | {"written": [str(path) for path, _, _ in outputs]}
 
 
+def read_saving_layout(
+    log: LogSource, exercises: Source | None = None, **options: Unpack[ReadKeywords]
+) -> Log:
+    """As `read_log`. A `layout` that doesn't exist yet is written, even if the log is refused."""
+    path = options.get("layout")
+    if path is None or Path(path).exists():
+        return read_log(log, exercises, **options)
+    del options["layout"]
+    try:
+        read = read_log(log, exercises, **options)
+    except Unreadable as error:
+        write_plans(filter(None, [error.summary]), path)
+        raise InputError(
+            f"{error} The plan is in {path}: correct it, and run this again."
+        ) from error
+    write_plans((each for each in read.reading.files if each.answers), path)
+    return read
+
+
 def _is_side_table(path: Path, first_column: str) -> bool:
     converted = lineage.is_conversion(path, answers=False)
     return converted and read_table(path).headers[0] == first_column
@@ -86,8 +110,21 @@ def describe(log: Log) -> dict[str, Any]:
         "concepts": sum(concept.tagged for concept in log.bank.concepts),
         "links": len(log.bank.links),
         "order": _order(log),
+        "example": _example(log),
         **asdict(log.reading),
     }
+
+
+def _example(log: Log) -> dict[str, Any]:
+    """The first answers of the first student who has both outcomes, or else of the first."""
+    right = np.bincount(log.student, log.correct, len(log.students))
+    student = int(np.argmax((right > 0) & (right < log.lengths)))
+    first = log.answers_at(log.starts[student] + np.arange(min(log.lengths[student], _EXAMPLE)))
+    fields = ("correct", "score", "response", "skipped")
+    answers = [
+        {"exercise": a.exercise.id} | {name: getattr(a, name) for name in fields} for a in first
+    ]
+    return {"student": log.students[student], "answers": answers}
 
 
 def _order(log: Log) -> str:

@@ -14,7 +14,7 @@ from ..utils.arrays import Floats, Ints, Mask, offsets, ranges
 from ..utils.errors import unknown
 from .cell_text import to_half_width
 from .exercise import Bank, Exercise
-from .other_columns import OtherColumns
+from .other_columns import SKIPPED, OtherColumns
 from .read_summary import ReadSummary
 from .verdicts import Verdicts
 
@@ -50,6 +50,11 @@ class Answer:
     response: str | None = None
     verdicts: Verdicts | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def skipped(self) -> bool:
+        """Whether it was left blank in a finished attempt, and so is wrong."""
+        return not self.correct and self.columns.get(SKIPPED) == "1"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,6 +15,7 @@ from .cell_text import normalise, to_text, unescape_formula
 
 # `convert` writes this before each header, so that none is read back as one of whykt's columns.
 HEADER_PREFIX = "columns."
+SKIPPED = "skipped"  # the column that is 1 where a question was left blank, and so is wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,19 @@ class OtherColumns:
     def take(self, rows: Ints | NDArray[np.bool_]) -> "OtherColumns":
         """These rows, given by position or as a mask."""
         return replace(self, rows=self.rows[rows])
+
+    def with_skipped(self, skipped: NDArray[np.bool_]) -> "OtherColumns":
+        """With the column `SKIPPED`. These rows must all be of one table."""
+        codes = np.zeros(self.starts[-1], np.int8)
+        codes[self.rows] = skipped
+        column = {SKIPPED: StoredColumn(pa.array(["", "1"]), codes)} if skipped.any() else {}
+        return replace(self, tables=({**self.tables[0], **column},))
+
+    def skipped(self) -> NDArray[np.bool_]:
+        """The rows where the column `SKIPPED` is 1."""
+        only = tuple({SKIPPED: t[SKIPPED]} if SKIPPED in t else {} for t in self.tables)
+        texts = replace(self, tables=only).texts()
+        return texts[SKIPPED] == "1" if texts else np.zeros(len(self.rows), bool)
 
     def extended(self, count: int) -> "OtherColumns":
         """With this many more rows, which are blank."""

@@ -32,7 +32,11 @@ def read_log(
         columns: The header for any of whykt's columns, as in `{"student": "Pupil no."}`.
         ignore: The headers of columns to leave out.
         pass_mark: The share of full marks that counts as right; 0.5 by default.
-        max_score: Full marks, where the file does not state them.
+        max_score: Full marks where the file does not state them: for all, or by question.
+        missing: Further codes for no answer, such as 9.
+        blank: What a blank is, whatever the file says: `"wrong"` or `"unanswered"`.
+        sheet: Read only this sheet of a workbook.
+        layout: A plan that `convert` saved, to read every file of its kind by.
         dates: `"dmy"` or `"mdy"`, for dates such as 01/02/2026.
         encoding: The text files' encoding. By default it is detected.
         shown: Whether times say when each exercise appeared, and not when it was answered. Only
@@ -57,7 +61,7 @@ def read_log(
     if not isinstance(log, Log):
         sources = as_list(log)
         if (demo := _demo_named(sources)) is None:
-            return read_sources(sources, ReadOptions(exercises=exercises, **options))
+            return read_sources(sources, ReadOptions.of(exercises, **options))
         log = demo
     tables = [exercises, options.pop("links", None)]
     options.pop("shown", None)
@@ -71,7 +75,7 @@ def read_bank_or_log(
 ) -> Log:
     """As `read_log`, but a table of exercises alone will do too. It gives a log with no answers."""
     sources = [] if isinstance(source, Log) or exercises is not None else as_list(source)
-    if len(sources) == 1 and (bank := read_bank(sources[0], ReadOptions(**options))) is not None:
+    if len(sources) == 1 and (bank := read_bank(sources[0], ReadOptions.of(**options))) is not None:
         return bank
     return read_log(source, exercises, **options)
 

@@ -1,7 +1,7 @@
 """How a log was read: what each file was taken for, and what was set aside or assumed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -22,11 +22,25 @@ class ReadNote:
     what: str
     count: int = 0
     place: str = ""
+    urgent: bool = False  # the reading may be wrong, so this is logged as a warning too
 
     def __str__(self) -> str:
         where = f"{'first at ' if self.count > 1 else ''}{self.place}" if self.place else ""
         detail = ", ".join(filter(None, [f"{self.count:,}" if self.count else "", where]))
         return f"{self.source}: {self.what}" + (f" ({detail})" if detail else "")
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """What a column was taken for; and if it belongs to a question, what is known of that."""
+
+    header: str
+    use: str
+    question: str = ""
+    maximum: float | None = None
+    text: str = ""
+    key: str = ""
+    by_user: bool = False  # from their `--layout`
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,9 @@ class FileSummary:
     columns: Mapping[str, str]
     unused: tuple[str, ...] = ()
     answers: bool = True  # rather than exercises or links
+    row: str = "answer"  # what one row is: an "answer" or a "student"
+    plan: tuple[ColumnUse, ...] = ()
+    check: str = ""  # how the marks agree with the file's own totals, if it has any
 
 
 @dataclass(frozen=True)
@@ -49,12 +66,14 @@ class ReadSummary:
         notes: What was set aside or assumed.
         pass_mark: The share of full marks that counted as right, where one was needed.
         credits: Who collected each public data set that was read.
+        blanks: By student, how many questions they left blank that count as no answer.
     """
 
     files: tuple[FileSummary, ...] = ()
     notes: tuple[ReadNote, ...] = ()
     pass_mark: float | None = None
     credits: tuple[str, ...] = ()
+    blanks: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def paths(self) -> list[Path]:

@@ -48,7 +48,8 @@ class TextFile:
             return self._decode(self.content, "strict")
         except UnicodeDecodeError as error:
             line = self.content[: error.start].count(b"\n") + 1
-            fix = "Name the file's encoding, as in --encoding cp1252"
+            other = "utf-8" if self.encoding == "cp1252" else "cp1252"
+            fix = f"Name the file's encoding, as in --encoding {other}"
             raise InputError(
                 f"{self.path}, line {line}: not {self.encoding} text. {fix}."
             ) from None

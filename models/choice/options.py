@@ -1,6 +1,5 @@
 """Each exercise's options and key, from its text and from what a cohort chose."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...records import Exercise, InputError, Log, Queries
+from ...records.listed_options import listed_options
 from ...utils.arrays import Ints
 from ..base import Weights
 
@@ -19,14 +19,6 @@ PRIOR_CHOICES = 0.5  # added to each option's count: Jeffreys' prior
 
 _ALL_DIFFERENT = 12  # this many responses to an exercise with no two alike are free text
 _ENOUGH_FOR_LABELS = 100  # responses, before a cohort is taken to have shown every label
-_LABEL_PATTERNS = (
-    r"\(([A-Z])\)",
-    r"\(([a-z])\)",
-    r"([A-Z])[.)]",
-    r"([a-z])\)",
-    r"\(([1-9])\)",
-    r"'([A-Z])':",
-)
 
 
 class Chances(dict[str, float]):
@@ -57,27 +49,6 @@ class OptionSet:
 
     options: tuple[str, ...]
     key: str | None
-
-
-def listed_options(text: str) -> dict[str, str]:
-    """The words of each label, if an exercise's `text` ends in a list of options.
-
-    Example:
-        >>> listed_options("What is 1/2 + 1/4? (A) 2/6 (B) 3/4")
-        {'A': '2/6', 'B': '3/4'}
-    """
-    for pattern in _LABEL_PATTERNS:
-        run: list[re.Match[str]] = []
-        for match in re.finditer(rf"(?<!\S){pattern}\s", text):
-            if match[1] in "Aa1":
-                run = [match]
-            elif run and ord(match[1]) == ord(run[-1][1]) + 1:
-                run.append(match)
-        if len(run) > 1:
-            ends = [*(each.start() for each in run[1:]), len(text)]
-            spans = zip(run, ends, strict=True)
-            return {each[1]: " ".join(text[each.end() : end].split()) for each, end in spans}
-    return {}
 
 
 def distinct_choices(log: Log) -> tuple[list[tuple[Exercise, str | None]], Ints]:

@@ -306,6 +306,9 @@ class PublishedSimpleKT(SequenceNetwork):
         self.block = TransformerBlock(settings, _SharedKeyAttention)
         self.readout = _two_layer_readout(settings)
 
+    def eases(self) -> list[Tensor]:
+        return [self.difficulty.weight]
+
     def steps(self, batch: SequenceBatch) -> Tensor:
         concepts, exercises = self.concepts(batch.targets), batch.targets
         targets = concepts + self.difficulty(exercises.slot) * self.variation(exercises)
@@ -322,7 +325,7 @@ class SimpleKT(NeuralPredictor):
 
     name = "simplekt"
     published_architecture = PublishedSimpleKT
-    settings = NeuralSettings(published=True, rate=2e-3)
+    settings = NeuralSettings(published=True, rate=2e-3, ease_rate=0.01, ease_variance=0.05)
 
     def configure(self, changes: Mapping[str, Any]) -> None:
         super().configure({**changes, "published": True})

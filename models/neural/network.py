@@ -26,7 +26,7 @@ class BaseNetwork(nn.Module):
         """Fill any buffers that are counted from the `cohort`, before training starts."""
 
     def eases(self) -> list[Tensor]:
-        """The parameters that have one number for each exercise."""
+        """The parameters that belong to single exercises."""
         return []
 
 

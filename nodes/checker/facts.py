@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...models.choice.options import listed_options
 from ...records import Answer, Exercise
+from ...records.listed_options import listed_options
 from ..types import ConceptState, Observation, Prediction
 
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...models.choice.options import listed_options
 from ...models.misconceptions import is_option
 from ...records import Answer, Exercise
+from ...records.listed_options import listed_options
 from ...utils.translation import _, listed
 from ..types import Claim, Finding, outcome
 from ..wording import in_words

@@ -15,9 +15,11 @@ from .files import read_tables
 from .formats import GENERIC, format_of
 from .gradebook import is_gradebook
 from .headers import LOG, header_key
+from .layouts import GRADEBOOK, MOODLE, layout_of
 from .options import ReadOptions
+from .plan import is_numbered, split_maximum
 from .progsnap import is_progsnap, read_progsnap
-from .questions import MOODLE, gradebook_format, is_numbered, states_maximum
+from .saved_plan import plan_for
 from .sequences import sequence_format
 from .sources import InputFile
 from .table import InputTable
@@ -41,14 +43,17 @@ class TableClassifier:
     links: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
 
     @cached_property
-    def keys(self) -> dict[str, str]:
-        """Each exercise's answer key. It is cached, so ask only after `classify`."""
-        return {
-            e.id: e.answer for listed in self.exercise_lists.values() for e in listed if e.answer
-        }
+    def listed(self) -> list[Exercise]:
+        """The exercises of every table of them. It is cached, so ask only after `classify`."""
+        return [each for listed in self.exercise_lists.values() for each in listed]
 
     def add_exercises(self, table: InputTable) -> None:
-        self.exercise_lists[table.source], summary = exercise_tables.read_exercise_table(table)
+        named = {
+            role: name for role, name in self.options.columns.items() if table.has(header_key(name))
+        }
+        self.exercise_lists[table.source], summary = exercise_tables.read_exercise_table(
+            table, named
+        )
         self._record(table, summary)
 
     def add_links(self, table: InputTable) -> None:
@@ -131,6 +136,11 @@ class TableClassifier:
             # Such a file in a folder is likely a README or settings.
             self.notes.append(ReadNote("set aside", str(error).rstrip(".")))
             return []
+        if only := [each for each in tables[1:] and tables if format_of(each).only_sheet]:
+            self.notes.append(
+                ReadNote(only[0].source, "read this sheet alone, as it has every answer")
+            )
+            return [(only[0], True)]
         if not found.named and len(tables) == 1 and _is_whykt_output(tables[0]):
             self._set_aside(tables[0].source, "whykt's own output")
             return []
@@ -146,10 +156,17 @@ class TableClassifier:
 
     def _has_student(self, table: InputTable) -> bool:
         named = header_key(self.options.columns.get("student", "?"))
-        return named in filter(None, table.keys) or format_of(table) is not GENERIC
+        known = format_of(table) is not GENERIC or plan_for(table.headers, self.options.layout)
+        return named in filter(None, table.keys) or bool(known)
 
     def _holds_answers(self, table: InputTable) -> bool:
-        if sequence_format(table) or format_of(table) is not GENERIC:
+        planned = plan_for(table.headers, self.options.layout)
+        if (
+            planned
+            or layout_of(table).question
+            or sequence_format(table)
+            or format_of(table) is not GENERIC
+        ):
             return True
         found = table.find_columns(LOG, self.options.columns).keys()
         outcomes = bool(found & {"correct", "score", "response"})
@@ -160,7 +177,11 @@ class TableClassifier:
         if not tables:
             raise InputError(f"no table could be read: {self.notes[-1].what}.")
         for header in self.options.columns.values():
-            if not any(table.has(header_key(header)) for table in tables):
+            elsewhere = (header_key(use.header) for each in self.files for use in each.plan)
+            if (
+                not any(table.has(header_key(header)) for table in tables)
+                and header_key(header) not in elsewhere
+            ):
                 raise tables[0].missing(header, " Check --columns.")
 
     def _record(self, table: InputTable, summary: FileSummary) -> None:
@@ -206,12 +227,14 @@ def _latest_tag_sheet_first(tables: list[tuple[InputTable, bool]]) -> list[tuple
 
 
 def _is_moodle_quiz(table: InputTable) -> bool:
-    return gradebook_format(table) == MOODLE or moodle.has_marks(table)
+    return layout_of(table) is MOODLE or moodle.has_marks(table)
 
 
 def _is_other_moodle_download(table: InputTable, options: ReadOptions) -> bool:
     """A class list, a course's totals or a report of responses, which may pass for a gradebook."""
     if moodle.lacks_marks(table):
         return True
-    asked = any(is_numbered(header) or states_maximum(header) for header in table.headers)
-    return not (asked or _is_moodle_quiz(table)) and is_gradebook(table, options)
+    asked = any(is_numbered(header) or split_maximum(header)[1] for header in table.headers)
+    return not (
+        asked or layout_of(table) is not GRADEBOOK or _is_moodle_quiz(table)
+    ) and is_gradebook(table, options)

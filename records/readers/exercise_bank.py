@@ -1,6 +1,7 @@
 """The bank of a log, from the exercise files and from what the log itself says."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -9,7 +10,7 @@ from ...utils.errors import InputError
 from ..cell_text import natural_key, split_concepts
 from ..exercise import Bank, Exercise
 from ..read_summary import ReadNote
-from .exercise_tables import conflict_message, fill_in, quiz_question_id, same_detail
+from .exercise_tables import BY_POSITION, conflict_message, fill_in, quiz_question_id, same_detail
 from .headers import header_key
 from .table import TableAnswers, distinct_pairs
 
@@ -28,7 +29,8 @@ def build_bank(
     logged = _exercises_in_log(answers, parts)
     listed: dict[str, Exercise] = {}
     exercise_lists = {
-        source: _with_log_ids(each, logged, source) for source, each in exercise_lists.items()
+        source: _with_log_ids(_placed(each, parts, logged, source), logged, source)
+        for source, each in exercise_lists.items()
     }
     notes += _conflicts(
         [*exercise_lists.items(), *((part.source, part.exercises) for part in parts)]
@@ -42,7 +44,68 @@ def build_bank(
         notes.append(ReadNote(", ".join(exercise_lists), what, len(rest)))
     exercises = [fill_in(each, logged.get(each.id, each)) for each in listed.values()]
     exercises += [logged[name] for name in rest]
+    spelling = _spellings(exercises, parts[0].source, notes)
+    if any(name != chosen for name, chosen in spelling.items()):
+        exercises = [
+            replace(each, concepts=tuple(dict.fromkeys(map(spelling.__getitem__, each.concepts))))
+            for each in exercises
+        ]
+    usual = {_folded(name): name for name in spelling.values()}
+    links = {
+        source: [(usual.get(_folded(a), a), usual.get(_folded(b), b)) for a, b in pairs]
+        for source, pairs in links.items()
+    }
     return Bank(exercises, _known_links(links, Bank(exercises), notes) if links else ())
+
+
+def _folded(concept: str) -> str:
+    return " ".join(concept.casefold().split()).removesuffix(".")
+
+
+def _spellings(exercises: list[Exercise], source: str, notes: list[ReadNote]) -> dict[str, str]:
+    """For each name, the commonest of those that differ only in case, spaces or a stop."""
+    counts = Counter(name for each in exercises for name in each.concepts)
+    ranked = sorted(counts, key=lambda n: (-counts[n], n.isupper(), len(n), n))
+    usual = {_folded(name): name for name in reversed(ranked)}
+    spelling = {name: usual[_folded(name)] for name in ranked}
+    if others := [name for name, chosen in spelling.items() if name != chosen]:
+        what = f"took {others[0]!r} and {spelling[others[0]]!r} for one concept"
+        notes.append(ReadNote(source, what, len(others)))
+    return spelling
+
+
+def _placed(
+    exercises: list[Exercise], parts: list[TableAnswers], logged: dict[str, Exercise], source: str
+) -> list[Exercise]:
+    """The rows of a Q-matrix with no ids, under those of the questions in their order."""
+    if not (exercises and exercises[0].id.startswith(BY_POSITION)):
+        return exercises
+    in_order = list(
+        dict.fromkeys(each.id for part in parts for each in part.exercises if each.sitting)
+    )
+    ids = in_order if len(in_order) == len(logged) else sorted(logged, key=natural_key)
+    if len(ids) != len(exercises):
+        cause = f"it names no exercises, and has {len(exercises)} rows for the log's {len(ids)}"
+        raise InputError(f"{source}: {cause}. Add a column named exercise.")
+    return [replace(each, id=name) for each, name in zip(exercises, ids, strict=True)]
+
+
+def listed_by_label(
+    listed: Sequence[Exercise], quiz: str, labels: Iterable[str]
+) -> dict[str, Exercise]:
+    """For each of a quiz's labels, the exercise that is listed under it, if there is one."""
+    known: dict[str, Exercise] = {}
+    for each in reversed(listed):
+        known[_loose_id(each.id)] = each
+        known[_loose_id(quiz_question_id(each.quiz, each.id))] = each
+        if each.text:
+            known.setdefault(_loose_id(each.text), each)
+    spellings = {label: (quiz_question_id(quiz, label), label) for label in labels}
+    found = {
+        label: next(filter(None, (known.get(_loose_id(each)) for each in both)), None)
+        for label, both in spellings.items()
+    }
+    return {label: each for label, each in found.items() if each}
 
 
 def _conflicts(tables: list[tuple[str, list[Exercise]]]) -> list[ReadNote]:

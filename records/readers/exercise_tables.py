@@ -9,14 +9,16 @@ import numpy as np
 from ..annotations import PROVENANCE, facility_edited, split_misconceptions
 from ..cell_text import split_concepts
 from ..exercise import Exercise, TestCase
-from ..read_summary import FileSummary
+from ..read_summary import FileSummary, ReadNote
 from ..verdicts import read_tests
 from . import cells, cpack, marks
-from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC
+from .answer_keys import matches
+from .headers import EXERCISES, LINKS, LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC, Roles
 from .table import InputColumn, InputTable, RoleColumns
 
 _Q_MATRIX = re.compile(r"(?i)q[\W_]?matrix")
 _LISTED_TESTS = re.compile(r"\[\s*\{")
+BY_POSITION = "\0"  # starts the id of a row that stands for the log's exercise in its place
 _QUOTED = 40  # characters of a text in a message
 _DETAILS = " ".join(EXERCISES[role] for role in ("concepts", "answer")) + " text"
 _NOT_CONCEPTS = re.compile(
@@ -63,11 +65,19 @@ def read_links(table: InputTable) -> tuple[list[tuple[str, str]], FileSummary]:
     return list(links), table.summary("concept links", found)
 
 
-def read_exercise_table(table: InputTable) -> tuple[list[Exercise], FileSummary]:
+def read_exercise_table(
+    table: InputTable, named: Roles | None = None
+) -> tuple[list[Exercise], FileSummary]:
+    """`named` are the user's headers, by role."""
     if len(table) and table.columns[0].where(SUMMARY.fullmatch)[-1] and not table.has(_DETAILS):
         table = table.without(np.arange(len(table)) == len(table) - 1, "a row of totals")
     table = cpack.problems(table)
-    found = table.find_columns(EXERCISES)
+    roles = {"answer" if role == "key" else role: name for role, name in (named or {}).items()}
+    found = table.find_columns(EXERCISES, {r: n for r, n in roles.items() if r in EXERCISES})
+    if "exercise" not in found and _is_bare_q_matrix(table):
+        tags = _ticked_concepts(table, table.columns)
+        exercises = [Exercise(f"{BY_POSITION}{n}", each) for n, each in enumerate(tags)]
+        return exercises, replace(table.summary("Q-matrix, in the questions' order", {}), unused=())
     if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
         del found["tests"]  # a count, or a concept of a Q-matrix
     if "exercise" not in found and table.columns and found.get("concepts") is table.columns[0]:
@@ -91,7 +101,18 @@ def read_exercise_table(table: InputTable) -> tuple[list[Exercise], FileSummary]
     summary = table.summary("Q-matrix" if ticked else "exercises", found)
     known = {*(column.header for column in ticked), *PROVENANCE}
     unused = tuple(name for name in summary.unused if name not in known)
+    if unused and not (ticked or found.keys() - {"exercise"}):
+        fix = f"If {unused[0]!r} holds concepts, give --columns concepts={unused[0]!r}"
+        what = f"gives no concept, text or key. {fix}"
+        table.notes.append(ReadNote(table.source, what, urgent=True))
     return _merge_repeated(rows, found["exercise"]), replace(summary, unused=unused)
+
+
+def _is_bare_q_matrix(table: InputTable) -> bool:
+    """Whether every column is of ticks, so that none can name the exercises."""
+    cells = {text for column in table.columns for text in column.distinct[1]}
+    repeats = len(table) > 1 and all(table.headers)
+    return repeats and all(_is_tick(text) or _is_unticked(text) for text in cells)
 
 
 def _tags(table: InputTable, found: RoleColumns) -> list[tuple[str, ...]]:
@@ -173,7 +194,7 @@ def same_detail(detail: str, first: str, second: str) -> bool:
     """Whether two texts, or two keys, agree. A blank agrees with anything, and spacing is free."""
     if not first or not second or first.split() == second.split():
         return True
-    return detail == "key" and marks.matches(first, second) == 1
+    return detail == "key" and matches(first, second) and matches(second, first)
 
 
 def conflict_message(detail: str, exercise: str, dropped: str, kept: str, kept_from: str) -> str:

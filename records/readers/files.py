@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...utils.errors import InputError
-from ..cell_text import normalise, to_text, unescape_formula
+from ...utils.errors import InputError, unknown
+from ..cell_text import holds_objects, normalise, to_text, unescape_formula
 from ..read_summary import ReadNote
 from ..text import TextFile, check_size, open_text, read_bytes
 from .arrow import blank_cells, to_arrow
 from .delimited import note_titles, read_delimited, with_rows
-from .headers import HEAD_ROWS, find_header, header_key
+from .headers import HEAD_ROWS, STUDENT_IDS, STUDENTS, find_header, header_key
 from .options import ReadOptions
 from .sequences import is_three_line, read_three_line
 from .table import InputTable
@@ -28,6 +28,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
 _JSON_FORMS = "Write an object on each line, or one list of objects (pandas' orient='records')"
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS)
+_ANSWER_LISTS = ("logs", "log", "answers", "responses", "records", "interactions", "history")
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
 _DEFAULT_SHEET = re.compile(r"(?i)(sheet|tabelle|feuille?|hoja) ?\d*")
@@ -63,6 +64,8 @@ def _trimmed(table: InputTable, options: ReadOptions) -> InputTable:
         for c in table.columns
         if c.key not in ignored and (c.header or not blank_cells(c.data).all())
     ]
+    left_out = [column for column in table.columns if column.key in ignored]
+    table = replace(table, left_out=table.select(left_out)) if left_out else table
     return table.select(kept).without_empty_rows()
 
 
@@ -99,6 +102,11 @@ def _workbook(path: Path, options: ReadOptions) -> list[InputTable]:
     sheets = _sheets(path)
     if not sheets:
         raise InputError(f"{path}: the file is empty.")
+    if options.sheet is not None:
+        wanted = [name for name in sheets if name.casefold() == options.sheet.casefold()]
+        if not wanted:
+            raise unknown("sheet", options.sheet, sheets, str(path))
+        sheets = {wanted[0]: sheets[wanted[0]]}
     tables, stem = [], without_compression(path).stem
     unnamed = list(filter(_DEFAULT_SHEET.fullmatch, sheets))
     for sheet, cells in sheets.items():
@@ -162,12 +170,32 @@ def _json(text: str, source: str, name: str) -> InputTable:
     for number, row in rows.items():
         if not isinstance(row, dict):
             raise InputError(f"{source}, {unit} {number}: not a JSON object.")
+    numbers, objects = _unnested(rows)
     cells = [cell for row in rows.values() for cell in row.values()] if len(rows) == 1 else []
     if cells and all(isinstance(cell, dict) for cell in cells):
         raise InputError(f"{source}: an object of columns. {_JSON_FORMS}.")
-    headers = list(dict.fromkeys(header for row in rows.values() for header in row))
-    data = [to_arrow([row.get(header) for row in rows.values()]) for header in headers]
-    return InputTable(source, name, headers, data, np.array(list(rows), dtype=np.int64), unit)
+    headers = list(dict.fromkeys(header for row in objects for header in row))
+    data = [to_arrow([row.get(header) for row in objects]) for header in headers]
+    return InputTable(source, name, headers, data, np.array(numbers, dtype=np.int64), unit)
+
+
+def _unnested(rows: dict[int, dict[str, Any]]) -> tuple[list[int], list[dict[str, Any]]]:
+    """Each object's number, and the objects. A student's list of answers gives one for each."""
+    first = next(iter(rows.values()), {})
+    is_student = any(header_key(key) in f"{STUDENT_IDS} {STUDENTS}".split() for key in first)
+    lists = (
+        {key for row in rows.values() for key in row if key in _ANSWER_LISTS} if is_student else ()
+    )
+    key = next((k for k in lists if any(holds_objects(row.get(k)) for row in rows.values())), None)
+    if key is None:
+        return list(rows), list(rows.values())
+    pairs = [
+        (number, {name: value for name, value in row.items() if name != key} | answer)
+        for number, row in rows.items()
+        for answer in row.get(key) or ()
+        if isinstance(answer, dict)
+    ]
+    return [number for number, _ in pairs], [answer for _, answer in pairs]
 
 
 def _parse(text: str, source: str, line: int) -> Any:

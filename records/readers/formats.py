@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from . import cpack, progsnap_events
@@ -26,6 +28,7 @@ class LogFormat:
         pass_mark: The share of full marks that counts as right.
         prepare: Adds the columns that the format lacks.
         consumed: The header keys of columns that mean nothing after `prepare`.
+        only_sheet: Whether a workbook's other sheets only repeat this one.
     """
 
     name: str
@@ -36,6 +39,7 @@ class LogFormat:
     pass_mark: float = DEFAULT_PASS_MARK
     prepare: Callable[[InputTable], InputTable] = lambda table: table
     consumed: str = ""
+    only_sheet: bool = False
 
 
 def as_text(column: InputColumn) -> pa.ChunkedArray:
@@ -74,6 +78,48 @@ def _add_step_ids(table: InputTable) -> InputTable:
     found = table.find_columns({"problem": "problemname", "step": "stepname"})
     steps = join_columns(found["problem"], found["step"], " / ")
     return table.added("Problem Name + Step Name", steps)
+
+
+def _first_attempts_at_steps(table: InputTable) -> InputTable:
+    """DataShop's transactions have a row for every try, and a column for each of a step's KCs."""
+    attempt = table.find("attemptatstep")
+    table = (
+        table.without(~attempt.where("1".__eq__), "all but first attempts at steps")
+        if attempt
+        else table
+    )
+    model = _kc_models(table).partition(" ")[0]
+    if columns := [column for column in table.columns if model and column.key == model]:
+        joined = compute.binary_join_element_wise(*map(as_text, columns), "~~")
+        others = table.select([column for column in table.columns if column not in columns])
+        table = others.added(columns[0].header, joined)
+    return _add_step_ids(table)
+
+
+def _one_row_a_question(table: InputTable) -> InputTable:
+    """Brightspace has a row for each option. Those that were ticked make the response."""
+    roles = {
+        "who": "username orgdefinedid",
+        "attempt": "attempt",
+        "number": "q",
+        "text": "qtext qtitle",
+    }
+    found = table.find_columns(roles | {"answer": "answer", "match": "answermatch"})
+    group = pd.MultiIndex.from_arrays([found[r].texts() for r in roles if r in found]).factorize()[
+        0
+    ]
+    answers, ticked = found["answer"].map(str), found["match"].where("Checked".__eq__)
+    listed = np.isin(group, group[found["match"].where(("Checked", "UnChecked").__contains__)])
+    given = pd.Series(answers)[ticked | ~listed].groupby(group[ticked | ~listed]).agg("; ".join)
+    first = np.unique(group, return_index=True)[1]
+    responses = given.reindex(range(len(first)), fill_value="").tolist()
+    kept = table.select([c for c in table.columns if c not in (found["answer"], found["match"])])
+    return kept.reordered(first).added("Answer", to_arrow(responses))
+
+
+def _without_polls(table: InputTable) -> InputTable:
+    key = table.find("correctanswers")
+    return table.without(key.where(("", "-").__contains__), "polls and slides") if key else table
 
 
 def _add_student_from_file_name(table: InputTable) -> InputTable:
@@ -150,7 +196,62 @@ _FORMATS = (
         ),
         no_concept="noskill",
     ),
+    LogFormat(
+        "DataShop transactions",
+        "anonstudentid problemname stepname outcome attemptatstep",
+        _roles(
+            student="anonstudentid",
+            exercise="problemnamestepname",
+            correct="outcome",
+            time="time",
+            attempt="problemview",
+            duration="durationsec",
+        ),
+        separator="~~",
+        no_concept=".",
+        prepare=_first_attempts_at_steps,
+    ),
     _DATASHOP,
+    LogFormat(
+        "Eedi",
+        "questionid userid iscorrect answervalue",
+        _roles(
+            exercise="questionid",
+            correct="iscorrect",
+            response="answervalue",
+            key="correctanswer",
+            time="dateanswered",
+        ),
+        separator=";",
+    ),
+    LogFormat(
+        "Kahoot",
+        "question player correct scorepoints",
+        _roles(
+            student="player",
+            exercise="question",
+            response="answer",
+            key="correctanswers",
+            duration="answertimeseconds",
+        ),
+        prepare=_without_polls,
+        only_sheet=True,
+    ),
+    LogFormat(
+        "Brightspace attempt details",
+        "attempt q answer answermatch score outof",
+        _roles(
+            student="username orgdefinedid",
+            exercise="qtext qtitle",
+            correct="",
+            score="score",
+            max="outof",
+            response="answer",
+            time="attemptend",
+            attempt="attempt",
+        ),
+        prepare=_one_row_a_question,
+    ),
     LogFormat(
         "Junyi 2015",
         "userid exercise timedone correct",
@@ -196,6 +297,6 @@ MILLISECONDS = ("msfirstresponse", "durationms", "elapsedtime", "usetimes")
 def format_of(table: InputTable) -> LogFormat:
     keys = set(table.keys)
     log_format = next((each for each in _FORMATS if keys >= set(each.signature.split())), GENERIC)
-    if log_format is _DATASHOP:
+    if log_format.name.startswith("DataShop"):
         return replace(log_format, roles={**log_format.roles, "concepts": _kc_models(table)})
     return log_format

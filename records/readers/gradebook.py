@@ -1,224 +1,283 @@
-"""A table with a row a student and a column a question."""
+"""Reading a table with a row a student: by its plan, and held against its own totals."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from shlex import quote as quoted
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ...utils.arrays import Floats
+from ...utils.arrays import Floats, Mask
+from ...utils.errors import InputError
 from ..cell_text import split_concepts
 from ..exercise import Exercise
-from ..read_summary import FileSummary, ReadNote
-from . import marks, moodle, questions
-from .headers import LOG
+from ..read_summary import ColumnUse, FileSummary
+from . import marks, moodle
+from .cells import number
+from .exercise_bank import listed_by_label
+from .headers import LOG, header_key
+from .layouts import GRADEBOOK, Layout, layout_of
 from .options import ReadOptions
-from .questions import CANVAS, GRADEBOOK, MOODLE, QuestionColumns
-from .students import StudentRow, identity_columns, read_students
-from .summary_rows import SummaryRows, finished_attempts, quiz_column, split_summary_rows
+from .plan import IDENTITY, UNKNOWN, Plan, is_numbered, plan_of
+from .questions import Question, candidates_of
+from .saved_plan import plan_for
+from .scoring import Grid, Sheet, read_grid
+from .students import StudentRow, read_students
+from .summary_rows import SummaryRows, quiz_column, split_summary_rows
 from .table import InputTable
 from .times import ParsedTimes, read_times, with_one_time
 
-_DETAILS = {
-    "time": f"completed {LOG['time']} startedon started",
-    "attempt": LOG["attempt"],
-    "quiz": LOG["quiz"],
-}
+_MISSING_CODE = re.compile(r"-?(\d)\1*|-\d+|99\d")  # such as 9, 99, -1 and 888
 
 
 @dataclass(frozen=True)
 class Gradebook:
-    """One quiz's marks.
-
-    `share`, `score` and `responses` have a row a student and a column a question.
-    `share` is the share of full marks. `score` is the same, but NaN for a plain right or wrong.
-    """
+    """One quiz's marks. `responses` and the arrays of `grid` are by student and question."""
 
     table: InputTable
-    log_format: str
+    layout: Layout
     student_rows: list[StudentRow]
     exercises: list[Exercise]
-    share: Floats
-    score: Floats
+    grid: Grid
     responses: NDArray[np.object_]
     times: ParsedTimes | None
     attempts: list[str]
+    is_version: bool = False
+
+    @property
+    def share(self) -> Floats:
+        return self.grid.share
+
+
+class Unreadable(InputError):
+    """A refusal, with the plan that was tried, for the user to correct."""
+
+    def __init__(self, message: str, summary: FileSummary | None = None) -> None:
+        super().__init__(message)
+        self.summary = summary
 
 
 def is_gradebook(table: InputTable, options: ReadOptions) -> bool:
+    if saved := plan_for(table.headers, options.layout):
+        return saved.row == "student"
+    if (layout := layout_of(table)).question:
+        return "exercise" not in options.columns
     if table.has(LOG["exercise"]) or "exercise" in options.columns:
         return False
     if moodle.has_marks(table) or moodle.lacks_marks(table):
         return True
-    numbered = sum(map(questions.is_numbered, table.headers))
-    if numbered >= 2 or questions.gradebook_format(table) != GRADEBOOK:
+    if sum(map(is_numbered, table.headers)) >= 2:
         return True
-    found = identity_columns(table, GRADEBOOK, options.columns)
-    if not found or table.has(LOG["correct"]) or "correct" in options.columns:
+    if table.has(LOG["correct"]) or "correct" in options.columns:
         return False
-    candidates = questions.find_questions(table, GRADEBOOK, found.values())
-    return any(marks.is_mark(text) for each in candidates for text in each.marks.distinct[1])
+    plan = plan_of(table, layout, options)
+    asked = [c for use, c in zip(plan.uses, table.columns, strict=True) if use.question]
+    marked = any(marks.is_mark(text) for column in asked for text in column.distinct[1])
+    identified = bool(plan.columns(table, *IDENTITY))
+    return bool(asked) and (layout is not GRADEBOOK or (identified and marked))
 
 
 def read_gradebook(
-    table: InputTable, options: ReadOptions, keys: Mapping[str, str]
+    table: InputTable, options: ReadOptions, listed: Sequence[Exercise]
 ) -> tuple[list[Gradebook], FileSummary]:
-    """One gradebook, or one for each value of a `quiz` column."""
+    """One gradebook, or one for each quiz or version. A refusal names only fixes that work."""
     table = table if options.columns else moodle.as_in_english(table)  # named headers stay
-    log_format = questions.gradebook_format(table)
-    table, summary_rows = split_summary_rows(table, log_format, options)
-    if log_format == MOODLE:
-        table = finished_attempts(table)
-    table = with_one_time(table, options.named)
-    quiz = quiz_column(table, options)
-    tables = [table]
-    if quiz and len(table):
-        options = replace(options, columns={**options.columns, "quiz": quiz.header})
-        names = dict.fromkeys(quiz.texts())
-        tables = [
-            replace(table.without(~quiz.where(n.__eq__)), name=n or table.name) for n in names
-        ]
-    read = [_read_quiz(each, log_format, summary_rows, options, keys) for each in tables]
-    return [book for book, _ in read], read[0][1]
+    layout = layout_of(table)
+    table = with_one_time(layout.prepare(table), options.named)
+    plan = plan_of(table, layout, options)
+    try:
+        return _read(table, layout, plan, options, listed)
+    except InputError as error:
+        fixes = "".join(f" {each}." for each in _working_fixes(table, layout, options, listed))
+        uses = [replace(u, use="marks") if u.use == UNKNOWN else u for u in plan.uses]
+        raise Unreadable(f"{error}{fixes}", _summary(table, layout, uses, "")) from error
+
+
+def _read(
+    table: InputTable, layout: Layout, plan: Plan, options: ReadOptions, listed: Sequence[Exercise]
+) -> tuple[list[Gradebook], FileSummary]:
+    table = marks.without_codes(table, options.missing, [bool(use.question) for use in plan.uses])
+    books, asked = [], dict[str, Question]()
+    versions = list(_versions(table, plan))
+    for version in versions:
+        version, rows = split_summary_rows(version, plan, options)
+        for quiz in _quizzes(version, plan):
+            book, questions = _read_quiz(Sheet(quiz, layout, plan, options), rows, listed)
+            books.append(replace(book, is_version=len(versions) > 1))
+            asked |= {each.label: each for each in questions}
+    checks = "; ".join(str(book.grid.agreement) for book in books if book.grid.agreement)
+    uses = [_as_read(use, asked.get(use.question)) for use in plan.uses]
+    return books, _summary(table, layout, uses, checks)
+
+
+def _versions(table: InputTable, plan: Plan) -> Iterator[InputTable]:
+    """Versions may be shuffled, so each has its own exercises. A row of none belongs to all."""
+    column = plan.columns(table, "version").get("version")
+    names = [name for name in dict.fromkeys(column.texts() if column else ()) if name]
+    if column is None or len(names) < 2:
+        yield table
+        return
+    shared = column.where("".__eq__)
+    students = split_summary_rows(replace(table.without(~shared), notes=[]), plan, ReadOptions())[0]
+    pairs = zip(plan.uses, students.columns, strict=True)
+    marked = [each.where(marks.is_unmarked) for use, each in pairs if use.question]
+    students.columns[table.columns.index(column)].reject(
+        ~np.all(marked, axis=0), "is blank. Say which version this student took"
+    )
+    for name in names:
+        yield replace(
+            table.without(~(shared | column.where(name.__eq__))), name=f"{table.name} {name}"
+        )
+
+
+def _quizzes(table: InputTable, plan: Plan) -> list[InputTable]:
+    if not (quiz := quiz_column(table, plan)) or not len(table):
+        return [table]
+    names = dict.fromkeys(quiz.texts())
+    return [replace(table.without(~quiz.where(n.__eq__)), name=n or table.name) for n in names]
 
 
 def _read_quiz(
-    table: InputTable,
-    log_format: str,
-    summary_rows: SummaryRows,
-    options: ReadOptions,
-    keys: Mapping[str, str],
-) -> tuple[Gradebook, FileSummary]:
-    who = identity_columns(table, log_format, options.columns)
-    details = table.find_columns(
-        _DETAILS, {r: h for r, h in options.columns.items() if r in _DETAILS}
-    )
-    candidates = questions.find_questions(table, log_format, [*who.values(), *details.values()])
-    asked = _marked_questions(
-        [_with_key_and_maximum(q, summary_rows, keys, options) for q in candidates],
-        table,
-        summary_rows,
-    )
-    student_rows = read_students(table, who)
-    if log_format == GRADEBOOK:
+    sheet: Sheet, rows: SummaryRows, listed: Sequence[Exercise]
+) -> tuple[Gradebook, list[Question]]:
+    table, plan, options = sheet.table, sheet.plan, sheet.options
+    labels = [use.question for use in plan.uses if use.question]
+    known = listed_by_label(listed, table.name, labels)
+    candidates = candidates_of(table, plan, rows, known, options)
+    student_rows = read_students(table, plan.columns(table, *IDENTITY), sheet.layout is GRADEBOOK)
+    if sheet.layout is GRADEBOOK:
         _refuse_long_format(table, student_rows, candidates)
-    share, score = _marks(asked, table, log_format)
-    blank = np.full(len(table), "", dtype=object)
+    asked, grid = read_grid(sheet, candidates)
     exercises = [
-        Exercise(
-            q.label, split_concepts(summary_rows.concepts.get(q.marks.header, "")), q.text, q.key
-        )
+        Exercise(q.label, split_concepts(rows.concepts.get(q.cells.header, "")), q.text, q.key)
         for q in asked
     ]
-    responses = np.column_stack([q.responses.map(str) if q.responses else blank for q in asked])
-    times = read_times(details["time"], options.dates) if "time" in details else None
-    summary = table.summary(log_format, who | details)
-    used = {column.header for q in asked for column in (q.marks, q.responses) if column}
-    span = f"{asked[0].label} to {asked[-1].label}" if asked[1:] else asked[0].label
-    summary = replace(
-        summary,
-        columns={**summary.columns, "exercise": span},
-        unused=tuple(name for name in summary.unused if name not in used),
+    responses = np.column_stack([np.array(q.responses(), object) for q in asked])
+    if any(_naming_column(q) for q in asked):
+        exercises, grid, responses = _by_question(asked, grid, responses)
+    details = plan.columns(table, "time", "attempt", "started")
+    clock = details.get("time") or (details.get("started") if sheet.layout is GRADEBOOK else None)
+    times = clock and read_times(clock, options.dates)
+    labels = [details[use].texts() for use in ("attempt", "started") if use in details]
+    attempts = list(map(" ".join, zip(*labels, strict=True))) or [""] * len(table)
+    book = Gradebook(table, sheet.layout, student_rows, exercises, grid, responses, times, attempts)
+    return book, asked
+
+
+def _naming_column(question: Question) -> str | None:
+    return next((use for use in ("question id", "text") if use in question.columns), None)
+
+
+def _by_question(
+    asked: list[Question], grid: Grid, responses: NDArray[np.object_]
+) -> tuple[list[Exercise], Grid, NDArray[np.object_]]:
+    """Where cells name the question, a place may hold another one for each student."""
+    uses = [_naming_column(q) for q in asked]
+    names = np.column_stack(
+        [
+            q.columns[use].texts() if use else [q.label] * len(responses)
+            for q, use in zip(asked, uses, strict=True)
+        ]
     )
-    attempts = details["attempt"].texts() if "attempt" in details else [""] * len(table)
-    book = Gradebook(
-        table, log_format, student_rows, exercises, share, score, responses, times, attempts
+    row, place = np.nonzero(names != "")
+    column, labels = pd.factorize(names[row, place])
+    first = place[np.unique(column, return_index=True)[1]]
+
+    def moved(values: np.ndarray, blank: object) -> np.ndarray:
+        result = np.full((len(names), len(labels)), blank, values.dtype)
+        result[row, column] = values[row, place]
+        return result
+
+    exercises = [
+        Exercise(str(label), (), str(label) if uses[n] == "text" else asked[n].text)
+        for label, n in zip(labels, first, strict=True)
+    ]
+    marked = {name: moved(getattr(grid, name), np.nan) for name in ("share", "score")}
+    blanks: Mapping[str, Mask] = {
+        name: moved(getattr(grid, name), False) for name in ("skipped", "blank")
+    }
+    return exercises, replace(grid, **marked, **blanks), moved(responses, "")
+
+
+def _as_read(use: ColumnUse, question: Question | None) -> ColumnUse:
+    """A column's use, now that its cells have been seen."""
+    if not use.question:
+        return use
+    if question is None:
+        return ColumnUse(use.header, "unused")
+    kind = "marks" if use.use == UNKNOWN else use.use
+    kind = "response" if kind == "marks" and "marks" not in question.columns else kind
+    return replace(use, use=kind, maximum=question.maximum, key=question.key)
+
+
+def _summary(table: InputTable, layout: Layout, uses: list[ColumnUse], check: str) -> FileSummary:
+    labels = list(dict.fromkeys(use.question for use in uses if use.question))
+    columns = {use.use: use.header for use in uses if not use.question and use.use != "unused"}
+    if labels:
+        columns["exercise"] = f"{labels[0]} to {labels[-1]}" if labels[1:] else labels[0]
+    unused = tuple(use.header for use in uses if use.use == "unused" and use.header)
+    return FileSummary(
+        table.source, layout.name, columns, unused, True, "student", tuple(uses), check
     )
-    return book, summary
 
 
-def _with_key_and_maximum(
-    question: QuestionColumns,
-    summary_rows: SummaryRows,
-    keys: Mapping[str, str],
-    options: ReadOptions,
-) -> QuestionColumns:
-    """The question with its maximum, and with its key if its cells are responses, not marks."""
-    column = question.marks
-    maximum = summary_rows.maxima.get(column.header, question.maximum)
-    question = replace(question, maximum=options.max_score if maximum is None else maximum)
-    key = summary_rows.keys.get(column.header, "")
-    if not key and not question.responses and not any(map(marks.is_mark, column.distinct[1])):
-        key = keys.get(question.label, "")
-    return replace(question, key=key, responses=column) if key else question
+def _working_fixes(
+    table: InputTable, layout: Layout, options: ReadOptions, listed: Sequence[Exercise]
+) -> Iterator[str]:
+    """The first few changes of options with which the table reads, and agrees with its totals."""
+    found = 0
+    for words, changes in _possible_fixes(table, plan_of(table, layout, options), options):
+        changed = replace(options, **changes)
+        kept = [c for c in table.columns if c.key not in map(header_key, changed.ignore)]
+        trial = replace(table.select(kept), notes=[])
+        try:
+            books, _ = _read(trial, layout, plan_of(trial, layout, changed), changed, listed)
+        except InputError:
+            continue
+        if all(not book.grid.agreement or book.grid.agreement.share == 1 for book in books):
+            yield words
+            if (found := found + 1) == 2:
+                return
 
 
-def _marked_questions(
-    candidates: list[QuestionColumns], table: InputTable, summary_rows: SummaryRows
-) -> list[QuestionColumns]:
-    """The candidates without columns of text, facts about students, and those worth no points."""
-    asked = []
-    numbered = [n for n, q in enumerate(candidates) if questions.is_numbered(q.marks.header)]
-    for position, question in enumerate(candidates):
-        column, values = question.marks, question.marks.distinct[1]
-        wordy = not (
-            question.key or any(map(marks.is_mark, values)) or all(map(marks.is_unmarked, values))
-        )
-        if wordy and questions.is_numbered(column.header):
-            fix = "If cells are chosen options, add a row named Key, or give keys with --exercises"
-            column.reject(~column.where(marks.is_unmarked), f"is not a mark. {fix}")
-        early = len(numbered) > 1 and position < numbered[0] and not question.responses
-        why = ""
-        if wordy or question.maximum == 0:
-            why = "holds no marks" if wordy else "is worth no points"
-        elif early and not (
-            column.header in summary_rows.maxima or re.search(r"\d", column.header)
-        ):
-            fix = f"If it is one, give its full marks, as in '{question.label} /1'"
-            why = f"stands before the numbered questions. {fix}"
-        if why:
-            table.notes.append(ReadNote(table.source, f"set aside {question.label!r}, which {why}"))
-        else:
-            asked.append(question)
-    if not asked:
-        raise table.missing("exercise", " No column holds the marks of a question either.")
-    return asked
+def _possible_fixes(
+    table: InputTable, plan: Plan, options: ReadOptions
+) -> Iterator[tuple[str, dict[str, object]]]:
+    pairs = [
+        (u, c) for u, c in zip(plan.uses, table.columns, strict=True) if u.use in ("marks", UNKNOWN)
+    ]
+    cells = {text for _, column in pairs for text in column.distinct[1]}
+    codes = [t for t in sorted(cells) if _MISSING_CODE.fullmatch(t) and t not in ("0", "1")]
+    words = sorted(t for t in cells if not (marks.is_mark(t) or marks.is_unmarked(t)))
+    for code in [c for c in codes if c[0] in "-9" or c[1:]][:3] + (
+        words if len(words) == 1 else []
+    ):
+        missing = {"missing": (*options.missing, code)}
+        yield f"If {code} stands for no answer, give --missing={quoted(code)}", missing
+    highest = {
+        use.question: float(np.fmax.reduce(column.map(number, float), initial=1))
+        for use, column in pairs
+        if use.maximum is None and options.maximum_of(use.question) is None
+    }
+    if any(each > 1 for each in highest.values()):
+        maxima = ",".join(f"{label}={most:g}" for label, most in highest.items())
+        fix = "Give each question's full marks, in a row named Points or as --max-score"
+        yield f"{fix} {quoted(maxima)} (these are the highest marks given)", {"max_score": highest}
+    for use, _ in [pair for pair in pairs if pair[0].use == UNKNOWN][:20]:
+        ignored = {"ignore": (*options.ignore, use.header)}
+        yield f"If {use.header!r} is no question, give --ignore {quoted(use.header)}", ignored
 
 
 def _refuse_long_format(
-    table: InputTable, student_rows: list[StudentRow], candidates: list[QuestionColumns]
+    table: InputTable, student_rows: list[StudentRow], candidates: list[Question]
 ) -> None:
     """Refuse a log with a row an answer whose unknown headers made it look like a gradebook."""
     students = len({(student_row.keys, student_row.name) for student_row in student_rows})
-    if students == len(student_rows) or any(map(questions.is_numbered, table.headers)):
+    if students == len(student_rows) or any(each.evident for each in candidates):
         return
-    cells = (text for each in candidates for text in each.marks.distinct[1])
+    cells = (text for each in candidates for text in each.cells.distinct[1])
     worded = not all(marks.is_mark(text) or marks.is_unmarked(text) for text in cells)
     if 2 * students <= len(student_rows) and (worded or len(candidates) <= 2):
         raise table.missing("exercise", " Name them with --columns exercise=HEADER,correct=HEADER.")
-
-
-def _marks(
-    asked: list[QuestionColumns], table: InputTable, log_format: str
-) -> tuple[Floats, Floats]:
-    read = [_marks_of(question, log_format) for question in asked]
-    share = np.column_stack([each.share for each in read])
-    ungraded = np.column_stack([each.ungraded for each in read])
-    absent = (~np.isnan(share) | ungraded).sum(axis=1) == 0
-    table.note(absent, "set aside rows with no marks, as absences")
-    for cells, what in (
-        (ungraded, marks.UNGRADED),
-        (np.isnan(share) & ~ungraded & ~absent[:, None], marks.UNANSWERED),
-    ):
-        if cells.any():
-            table.notes.append(
-                ReadNote(
-                    table.source, what, int(cells.sum()), table.place(cells.any(axis=1).argmax())
-                )
-            )
-    scored = np.array([q.maximum is not None and not q.key for q in asked])
-    return share, np.where(scored, share, marks.partial_credit(share))
-
-
-def _marks_of(question: QuestionColumns, log_format: str) -> marks.MarkColumn:
-    column = question.marks
-    if question.key:
-        share = column.map(lambda text: marks.matches(text, question.key), float)
-        return marks.MarkColumn(share, np.zeros(len(share), dtype=bool))
-    read = marks.read_marks(column, question.maximum, clip=log_format != GRADEBOOK)
-    if log_format == CANVAS and question.responses:  # it gives 0 points to a question left blank
-        skipped = question.responses.where("".__eq__) & (read.share == 0)
-        waiting = question.responses.where(bool) & np.isnan(read.share)
-        return marks.MarkColumn(np.where(skipped, np.nan, read.share), waiting)
-    return read

@@ -17,12 +17,13 @@ NAMES = "firstlastname name studentname pupilname learnername fullname displayna
 FIRST_NAMES = "firstname givenname forename vorname nombre prénom"
 LAST_NAMES = "lastname surname familyname nachname apellidos nom"
 _EXERCISES = (
-    "exercise exerciseid itemid questionid problemid contentid taskid qid "
+    "exercise exerciseid itemid questionid problemid contentid taskid qid exerid "
     "item question problem task questionnumber questionno 题号 题目"
 )
 _CONCEPTS = (
     "concepts concept skilldesc skillname skillnames conceptname skills skill kcs kc "
-    "knowledgecomponent topics topic tags tag skillids skillid conceptids conceptid kcid 知识点"
+    "knowledgecomponent topics topic tags tag skillids skillid conceptids conceptid kcid "
+    "knowledgecode subjectid 知识点"
 )
 _TEXTS = "text exercisedesc questiontext exercisetext prompt requirement"
 _QUIZZES = "quiz quizname quizid"
@@ -66,6 +67,7 @@ EXERCISES: Roles = {
 }
 LINKS: Roles = {"from": "from source prerequisite", "to": "to target concept"}
 
+POINTS = r"\d+(?:[.,]\d+)?"
 NUMBERED = re.compile(
     r"(?i)(q|question|item|problem|task|ex|exercise|[fpv])?[\s._#-]*\d{1,3}[a-z]?"
 )

@@ -1,9 +1,9 @@
 """Reading a table with a row an answer."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,18 @@ import pandas as pd
 from ...utils.arrays import Floats, Mask
 from ..cell_text import to_half_width
 from ..exercise import Exercise
+from ..other_columns import OtherColumns
 from ..read_summary import FileSummary, ReadNote
 from ..verdicts import read_verdicts, write_verdicts
 from . import cells, marks
+from .answer_keys import is_missing, mark_of
 from .column_roles import find_log_columns, shared_number
 from .exercise_tables import conflict_message, quiz_question_id, same_detail
 from .formats import MILLISECONDS, LogFormat
-from .headers import EMAILS, SUMMARY
+from .headers import EMAILS, LOG, SUMMARY, header_key
 from .marks import MarkColumn, read_marks
 from .options import ReadOptions
+from .saved_plan import plan_for
 from .table import InputColumn, InputTable, RoleColumns, TableAnswers, categorical, distinct_pairs
 from .times import read_times, with_one_time
 from .unused_columns import keep_unused
@@ -29,11 +32,19 @@ _LABELS = ("student", "exercise", "correct", "concepts", "response")
 
 
 def read_long_table(
-    table: InputTable, log_format: LogFormat, options: ReadOptions, keys: Mapping[str, str]
+    table: InputTable, log_format: LogFormat, options: ReadOptions, listed: Sequence[Exercise]
 ) -> tuple[TableAnswers, FileSummary]:
-    """The answers of one table. `keys` grade a log that has responses but no outcomes."""
-    table = with_one_time(log_format.prepare(table), options.named)
+    """The answers of one table. The `listed` keys grade a log with responses alone."""
+    table, options = _as_planned(log_format.prepare(table), options)
+    table = with_one_time(table, options.named)
     found = find_log_columns(table, log_format, options)
+    if options.missing:
+        coded = [found.get(role) for role in ("correct", "score", "response")]
+        table = marks.without_codes(table, options.missing, [c in coded for c in table.columns])
+        found = find_log_columns(replace(table, notes=[]), log_format, options)
+        found = {
+            role: replace(c, table=replace(c.table, notes=table.notes)) for role, c in found.items()
+        }
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for column in {found[role] for role in _LABELS if role in found}:
             column.start_encoding(pool)
@@ -47,9 +58,11 @@ def read_long_table(
         found = _without(found, worthless, "set aside answers that are worth no points")
         dropped.append(worthless)
     outcomes, pass_mark = (
-        _read_outcomes(found, options, keys),
+        _read_outcomes(found, options, listed),
         options.pass_mark or log_format.pass_mark,
     )
+    if options.blank == "wrong":
+        outcomes, others = _with_blanks_wrong(outcomes, found, others)
     verdicts, shares = outcomes.verdicts, outcomes.verdicts.shares
     unmarked = verdicts.where(np.isnan(shares))
     found["student"].table.note(verdicts.ungraded, marks.UNGRADED)
@@ -79,6 +92,29 @@ def read_long_table(
         pass_mark=pass_mark if ((shares > 0) & (shares < 1)).any() else None,
         other_columns=others if others.headers else None,
     ), summary
+
+
+def _as_planned(table: InputTable, options: ReadOptions) -> tuple[InputTable, ReadOptions]:
+    """With the uses in the user's plan as named columns, and its unused ones barred from a role."""
+    if not (plan := plan_for(table.headers, options.layout)):
+        return table, options
+    uses = [each for each in plan.uses if table.has(header_key(each.header))]
+    unused = {header_key(each.header) for each in uses if each.use == "unused"}
+    unused &= set(" ".join(LOG.values()).split())
+    named = {each.use: each.header for each in uses if each.use != "unused"}
+    kept = table.select([column for column in table.columns if column.key not in unused])
+    return kept, replace(options, columns=named | dict(options.columns))
+
+
+def _with_blanks_wrong(
+    outcomes: "_OutcomeColumns", found: RoleColumns, others: OtherColumns
+) -> tuple["_OutcomeColumns", OtherColumns]:
+    cells = next(found[role] for role in ("correct", "score", "response") if role in found)
+    share = outcomes.verdicts.share
+    blank = np.isnan(share) & cells.where(marks.is_left_blank)
+    scores = None if outcomes.scores is None else np.where(blank, 0, outcomes.scores)
+    verdicts = MarkColumn(np.where(blank, 0, share), outcomes.verdicts.ungraded)
+    return _OutcomeColumns(verdicts, scores), others.with_skipped(blank)
 
 
 def _without(found: RoleColumns, rows: Mask, why: str = "") -> RoleColumns:
@@ -192,11 +228,11 @@ class _OutcomeColumns:
 
 
 def _read_outcomes(
-    found: RoleColumns, options: ReadOptions, keys: Mapping[str, str]
+    found: RoleColumns, options: ReadOptions, listed: Sequence[Exercise]
 ) -> _OutcomeColumns:
     """A `correct` column outranks the score beside it, unless the user gives a pass mark."""
     if "score" not in found and "correct" not in found:
-        return _OutcomeColumns(_graded_by_key(found, keys), None)
+        return _OutcomeColumns(_graded_by_key(found, listed), None)
     if "score" not in found:
         correct = read_marks(found["correct"], _maximum(found, "correct", options))
         scores = marks.partial_credit(correct.shares)
@@ -218,25 +254,32 @@ def _either(first: Floats, second: Floats) -> Floats:
 
 
 def _maximum(found: RoleColumns, role: str, options: ReadOptions) -> float | Floats | None:
+    given = options.max_score
+    if isinstance(given, Mapping):
+        given = found["exercise"].map(lambda name: options.maximum_of(name) or 1, float)
     if "max" not in found:
-        return options.max_score
+        return given
     stated = cells.numbers(found["max"])
-    maximum = np.where(np.isnan(stated), options.max_score or np.nan, stated)
+    maximum = np.where(np.isnan(stated), np.nan if given is None else given, stated)
     found["max"].reject(~(maximum > 0) & found[role].where(marks.is_mark), "is no maximum")
     return maximum
 
 
-def _graded_by_key(found: RoleColumns, keys: Mapping[str, str]) -> MarkColumn:
+def _graded_by_key(found: RoleColumns, listed: Sequence[Exercise]) -> MarkColumn:
     response, exercise = found["response"], found["exercise"]
-    if not keys and "key" not in found:
+    known = {each.id: each for each in listed if each.answer}
+    if not known and "key" not in found:
         fix = " Name it with --columns correct=HEADER, or give answer keys with --exercises."
         raise response.table.missing("correct", fix)
     ids = cells.ids(exercise)
-    answer_keys = np.array([keys.get(name, "") for name in ids.categories], object)[ids.codes]
+    each = [known.get(name, Exercise(name)) for name in ids.categories]
+    keys = np.array([one.answer for one in each], object)[ids.codes]
     if "key" in found:
-        answer_keys = np.where(found["key"].where(bool), found["key"].map(str), answer_keys)
-    exercise.reject((answer_keys == "") & response.where(bool), "has no answer key")
-    shares = np.fromiter(map(marks.matches, response.texts(), answer_keys), float)
+        keys = np.where(found["key"].where(bool), found["key"].map(str), keys)
+    exercise.reject((keys == "") & ~response.where(is_missing), "has no answer key")
+    texts = np.array([one.text for one in each], object)[ids.codes]
+    texts = np.where(texts == "", found["text"].map(str), texts) if "text" in found else texts
+    shares = np.fromiter(map(mark_of, response.texts(), keys, texts), float)
     return MarkColumn(shares, np.zeros(len(shares), dtype=bool))
 
 

@@ -24,7 +24,7 @@ from .table import InputColumn, InputTable
 
 _OUT_OF = r"/ ?(\d+(?:[.,]\d+)?)"
 _GRADE = re.compile(rf"\D+{_OUT_OF}")
-_QUESTION = re.compile(rf"\D{{0,12}}(\d+)\D{{0,12}}{_OUT_OF}")
+_QUESTION = re.compile(rf"\D{{0,12}}(\d+(?:[a-z]\b|\.\d+|\(\w+\))?)\D{{0,12}}{_OUT_OF}")
 _MOMENT = re.compile(r".*\d{4}.*\d[:.]\d\d.*")
 _MINUTES = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d))?")
 _TRIES = 2  # dates that may fail before their language counts as unknown
@@ -72,9 +72,10 @@ def as_in_english(table: InputTable) -> InputTable:
     finished = np.where(ended.where(is_unmarked), "In progress", "Finished")
     states = np.where(started.where(is_unmarked), state.texts(), finished)
     data["State"] = to_arrow(states.tolist())
+    data["Started"] = started.data
     if times := _iso_times(ended):
         data["Completed"] = to_arrow(times)
-    data[total.header] = total.data
+    data[f"Grade/{total.header.rpartition('/')[2]}"] = total.data
     for column in table.columns[grade + 1 :]:
         if question := _QUESTION.fullmatch(column.header):
             data[f"Q. {question[1]} /{question[2]}"] = to_arrow(column.map(_mark).tolist())

@@ -1,7 +1,8 @@
 """The steps from the user's sources to a log."""
 
+import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -45,10 +46,13 @@ def read_sources(sources: Sequence[Source], options: ReadOptions) -> Log:
     log = assemble(answers, parts, bank, options.shown, notes)
     summary = ReadSummary(
         tuple(classifier.files),
-        tuple(notes),
+        tuple(sorted(notes, key=lambda note: not note.urgent)),
         pass_mark=next((part.pass_mark for part in parts if part.pass_mark), None),
         credits=tuple(dict.fromkeys(each.credit for each in files if each.credit)),
+        blanks=dict(sum((Counter(part.blanks) for part in parts), Counter[str]())),
     )
+    for note in (each for each in notes if each.urgent):
+        logging.getLogger(__name__).warning("%s", note)
     return replace(log, source=_describe(sources), reading=summary)
 
 
@@ -78,7 +82,7 @@ def read_side_table(
     if isinstance(source, pd.DataFrame):
         (table,) = read_tables(source, options)
         return replace(table, source=f"the DataFrame of {fits.__name__.removeprefix('is_')}")
-    tables = read_tables(Path(source), options)
+    tables = read_tables(Path(source), replace(options, sheet=None))
     return next(filter(fits, tables), tables[0])
 
 
@@ -113,10 +117,10 @@ def _read_table(
         return []
     log_format = sequence_format(table) or format_of(table)
     if log_format is GENERIC and is_gradebook(table, classifier.options):
-        books, summary = read_gradebook(table, classifier.options, classifier.keys)
+        books, summary = read_gradebook(table, classifier.options, classifier.listed)
         classifier.files.append(summary)
         return books
-    part, summary = read_long_table(table, log_format, classifier.options, classifier.keys)
+    part, summary = read_long_table(table, log_format, classifier.options, classifier.listed)
     classifier.files.append(summary)
     return [part]
 

@@ -1,133 +1,186 @@
-"""Which columns of a gradebook are questions: Moodle's, Canvas's or a teacher's own."""
+"""A gradebook's questions: which of a plan's candidates they are, and what each cell earned."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import repeat
 
-from ...utils.errors import InputError
+import numpy as np
+
+from ...utils.arrays import Floats, Mask
+from ..exercise import Exercise
+from . import marks
+from .answer_keys import is_missing, mark_of, matches
+from .arrow import to_arrow
 from .cells import number
-from .headers import LOG, NUMBERED, SUMMARY, SUMMARY_OR_TOPIC
-from .marks import is_unmarked, is_verdict
+from .options import ReadOptions
+from .plan import UNKNOWN, Plan
+from .summary_rows import SummaryRows
 from .table import InputColumn, InputTable
 
-MOODLE, CANVAS, GRADEBOOK = "Moodle quiz grades", "Canvas student analysis", "gradebook"
-
-_POINTS = r"(\d+(?:[.,]\d+)?)"
-_UNIT = r"(?:points?|pts?|marks?|分)"
-_MOODLE = re.compile(rf"(\w{{1,2}}\. ?\d+|\w \d+(?= /\d+[.,]\d\d)) ?/ ?{_POINTS}")
-_CANVAS = re.compile(r"(?s)(\d+): ?(.*)")
-_FORMS_SCORE = " [Score]"  # Google Forms puts it beside each column of responses
-_STATED_MAXIMUM = [
-    re.compile(
-        rf"(?is)(.+?)\s*[(\[]?\s*(?:out of|\bmax\.?:?|(?<=[ (\[])/(?! ))"
-        rf"\s*{_POINTS}\s*{_UNIT}?[)\]]?"
-    ),
-    re.compile(rf"(?is)(.+?)\s*[(\[]{_POINTS}\s*{_UNIT}[)\]]"),
-]
-_BARE_MAXIMUM = re.compile(rf"(?i)([a-z]+[\s._#-]*\d+[a-z]?)\s*[/(\[]\s*{_POINTS}[)\]]?")
-_NOT_A_QUESTION = re.compile(
-    r"(total|overall|final|raw|current|unposted)?"
-    r"(total|score|grade|marks?|points|percent(age)?|result|(n|num|number)?(in)?correct)"
-    r"(\d*|outof\d+|points|marks)|rank|class|section(id)?|group|year|form|period|teacher|school|"
-    r"gender|sex|age|institution|department|comments?|notes?|feedback|state|status|passed|present|"
-    r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
-    r"总分|班级|性别|排名|序号|"
-)
+_UNGRADED_STATUS = re.compile(r"(?i).*(not|un|needs|requires|pending|awaiting) ?(grad|review).*")
 
 
 @dataclass(frozen=True)
-class QuestionColumns:
+class Question:
+    """One question's columns, by use, and what is known of it."""
+
     label: str
-    marks: InputColumn
+    columns: Mapping[str, InputColumn]
     maximum: float | None = None
     text: str = ""
-    responses: InputColumn | None = None
     key: str = ""
+    evident: bool = True  # if not, only a total that adds up would show that it is a question
+
+    @property
+    def cells(self) -> InputColumn:
+        """The column that decides what each student earned."""
+        return self.columns.get("marks") or self.columns["response"]
+
+    @property
+    def by_key(self) -> bool:
+        return "marks" not in self.columns and bool(self.key or "key" in self.columns)
+
+    @property
+    def holds_marks(self) -> bool:
+        values = self.cells.distinct[1]
+        blank = all(map(marks.is_unmarked, values))
+        return "marks" in self.columns and (blank or any(map(marks.is_mark, values)))
+
+    @cached_property
+    def maxima(self) -> Floats | None:
+        """Each row's full marks, if the file or the user states them."""
+        rows = len(self.cells.data)
+        if self.maximum is not None or "maximum" not in self.columns:
+            return None if self.maximum is None else np.full(rows, self.maximum)
+        stated = self.columns["maximum"].map(number, float)
+        return np.where(np.isnan(stated), np.fmax.reduce(stated, initial=0), stated)
+
+    @cached_property
+    def full_marks(self) -> Floats:
+        """`maxima`, or else what cells such as 3 / 4 say, or else 1."""
+        if self.maxima is not None:
+            return self.maxima
+        stated = self.cells.map(lambda text: number(text.partition("/")[2].strip()), float)
+        highest = 0 if self.by_key else np.fmax.reduce(stated, initial=0)
+        return np.full(len(stated), highest or 1.0)
+
+    @cached_property
+    def points(self) -> Floats:
+        """As the file has them, before any is checked; NaN for none."""
+        if self.by_key:
+            keys = self.columns["key"].texts() if "key" in self.columns else repeat(self.key)
+            earned = map(mark_of, self.cells.texts(), keys, repeat(self.text))
+            return self.full_marks * np.fromiter(earned, float)
+        worded = self.cells.map(marks.worded_share, float)
+        return np.where(np.isnan(worded), self.cells.map(number, float), worded * self.full_marks)
+
+    @property
+    def blank(self) -> Mask:
+        """The rows where it was left blank, as opposed to missed, excused or not yet marked."""
+        empty = np.isnan(self.points) & self.cells.where(marks.is_left_blank)
+        return empty & ~self.ungraded
+
+    @property
+    def unanswered(self) -> Mask:
+        """The rows with no response. Options that are pictures export none for anybody."""
+        if "response" not in self.columns:
+            return np.zeros(len(self.points), bool)
+        none = self.columns["response"].where(marks.is_left_blank)
+        return none & (not (none & (self.points > 0)).any())
+
+    @cached_property
+    def ungraded(self) -> Mask:
+        waiting = self.cells.where(marks.is_ungraded) & (not self.by_key)
+        if "marks" in self.columns and "response" in self.columns:
+            given = ~self.columns["response"].where(marks.is_unmarked)
+            waiting |= given & self.cells.where(marks.is_left_blank)
+        if status := self.columns.get("status"):
+            waiting |= status.where(_UNGRADED_STATUS.fullmatch)
+        return waiting
+
+    def responses(self) -> list[str]:
+        given = self.columns.get("response")
+        if given is None:
+            return [""] * len(self.points)
+        return ["" if is_missing(text, self.key) else text for text in given.texts()]
 
 
-def gradebook_format(table: InputTable) -> str:
-    if table.has("ncorrect") and any(map(_CANVAS.fullmatch, table.headers)):
-        return CANVAS
-    return (
-        MOODLE
-        if any(map(_MOODLE.fullmatch, table.headers)) and table.has("state status")
-        else GRADEBOOK
+def candidates_of(
+    table: InputTable,
+    plan: Plan,
+    rows: SummaryRows,
+    listed: Mapping[str, Exercise],
+    options: ReadOptions,
+) -> list[Question]:
+    """Each question that the plan names or suspects. `listed` are by label, from other files."""
+    groups = defaultdict(list)
+    for use, column in zip(plan.uses, table.columns, strict=True):
+        if use.question:
+            groups[use.question].append((use, column))
+    found = []
+    for label, members in groups.items():
+        columns = {"marks" if use.use == UNKNOWN else use.use: c for use, c in reversed(members)}
+        if not columns.keys() & {"marks", "response"}:
+            continue
+        header = (columns.get("marks") or columns["response"]).header
+        own = next((use for use, _ in members if use.maximum is not None), members[0][0])
+        maximum = own.maximum if own.by_user else None
+        maximum = _first(maximum, rows.maxima.get(header), own.maximum)
+        if maximum is None and "maximum" not in columns:
+            maximum = options.maximum_of(label)
+        described = header in rows.maxima or header in rows.keys
+        described |= bool(rows.concepts.get(header, "").strip(" ;"))
+        evident = own.use != UNKNOWN or described or label in listed or _is_named(label, options)
+        text = own.text or (listed[label].text if label in listed else "")
+        found.append(Question(label, _with_manual_marks(columns), maximum, text, evident=evident))
+    return _with_keys(found, rows, listed)
+
+
+def _first(*values: float | None) -> float | None:
+    return next((each for each in values if each is not None), None)
+
+
+def _is_named(label: str, options: ReadOptions) -> bool:
+    return isinstance(options.max_score, Mapping) and options.maximum_of(label) is not None
+
+
+def _with_manual_marks(columns: dict[str, InputColumn]) -> dict[str, InputColumn]:
+    """A teacher's mark replaces the system's."""
+    manual, automatic = columns.get("manual marks"), columns.get("marks")
+    if not (manual and automatic):
+        return columns
+    cells = np.where(manual.where(marks.is_mark), manual.texts(), automatic.texts()).tolist()
+    return columns | {"marks": InputColumn(automatic.table, automatic.header, to_arrow(cells))}
+
+
+def _with_keys(
+    questions: list[Question], rows: SummaryRows, listed: Mapping[str, Exercise]
+) -> list[Question]:
+    """A key makes a question's one column its responses, whatever they look like.
+
+    The exception is a key from another file, beside stated full marks, or where every cell is a
+    right or a wrong and most keys are in none of them. Such a sheet is marked already.
+    """
+    outside = {q.label: listed[q.label].answer for q in questions if q.label in listed}
+    keyed = [q for q in questions if outside.get(q.label) and len(q.columns) == 1]
+    cells = [[t for t in q.cells.distinct[1] if not marks.is_unmarked(t)] for q in keyed]
+    unmatched = sum(
+        not any(matches(text, outside[q.label], q.text) for text in texts)
+        for q, texts in zip(keyed, cells, strict=True)
     )
-
-
-def is_numbered(header: str) -> bool:
-    return NUMBERED.fullmatch(_split_maximum(header)[0]) is not None
-
-
-def first_column_names_students(table: InputTable) -> bool:
-    """Whether the first column has no header, or an unknown one before numbered questions."""
-    if not table.headers or not table.headers[0]:
-        return bool(table.headers)
-    first = table.columns[0]
-    known = (
-        is_numbered(first.header) or _is_not_a_question(first) or first.key in LOG["time"].split()
-    )
-    return not known and sum(map(is_numbered, table.headers)) >= 2
-
-
-def states_maximum(header: str) -> bool:
-    return _split_maximum(header)[1] is not None
-
-
-def find_questions(
-    table: InputTable, log_format: str, taken: Collection[InputColumn]
-) -> list[QuestionColumns]:
-    """The columns that may be questions."""
-    if log_format == CANVAS:
-        # A question's text heads the responses, and its maximum heads the marks beside them.
-        return [
-            QuestionColumns(match[1], marks, number(marks.header), match[2].strip(), responses)
-            for responses, marks in pairwise(table.columns)
-            if (match := _CANVAS.fullmatch(responses.header)) and number(marks.header) >= 0
-        ]
-    if scores := [column for column in table.columns if column.header.endswith(_FORMS_SCORE)]:
-        return [QuestionColumns(c.header.removesuffix(_FORMS_SCORE), c) for c in scores]
-    if log_format == MOODLE:
-        columns = [column for column in table.columns if _MOODLE.fullmatch(column.header)]
-    else:
-        by_topic = not any(map(is_numbered, table.headers))
-        columns = [
-            column
-            for column in table.columns
-            if column not in taken
-            and (not _is_not_a_question(column) or (by_topic and _is_topic_column(column)))
-        ]
-    labels = [_split_maximum(column.header) for column in columns]
-    if len({label for label, _ in labels}) < len(labels):  # Q1 (1) and Q1 (2) are parts
-        labels = [(column.header, None) for column in columns]
-    seen = set()
-    for label, _ in labels:
-        if label in seen:
-            fix = "Rename one, or put the header in the first row"
-            raise InputError(f"{table.source}: two columns are named {label!r}. {fix}.")
-        seen.add(label)
-    return [
-        QuestionColumns(label, c, most) for c, (label, most) in zip(columns, labels, strict=True)
-    ]
-
-
-def _is_topic_column(column: InputColumn) -> bool:
-    """Whether a column such as Mean or Sum is a question: it holds only rights and wrongs."""
-    if not SUMMARY_OR_TOPIC.fullmatch(column.key):
-        return False
-    marked = [text for text in column.distinct[1] if not is_unmarked(text)]
-    return len(marked) > 1 and all(map(is_verdict, marked))
-
-
-def _is_not_a_question(column: InputColumn) -> bool:
-    label = _split_maximum(column.header)[0]
-    return bool(_NOT_A_QUESTION.fullmatch(column.key) or SUMMARY.fullmatch(label))
-
-
-def _split_maximum(header: str) -> tuple[str, float | None]:
-    """A header without the maximum that it states, and that maximum."""
-    for pattern in (_MOODLE, *_STATED_MAXIMUM, _BARE_MAXIMUM):
-        if match := pattern.fullmatch(header):
-            return match[1], number(match[2])
-    return header, None
+    verdicts = all(0 <= marks.plain_share(text) <= 1 for texts in cells for text in texts)
+    found = []
+    for q in questions:
+        own = next(filter(None, (rows.keys.get(c.header) for c in q.columns.values())), "")
+        keys = set(filter(None, q.columns["key"].distinct[1])) if "key" in q.columns else set()
+        key = own or (keys.pop() if len(keys) == 1 else outside.get(q.label, ""))
+        marked = q.holds_marks and (
+            q.maximum is not None or (verdicts and 2 * unmatched >= len(keyed))
+        )
+        if q.columns.keys() == {"marks"} and (own or (key and not marked)):
+            q = replace(q, columns={"response": q.cells})
+        found.append(replace(q, key=key))
+    return found

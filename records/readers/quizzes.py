@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ...utils.arrays import Mask
+from ..other_columns import OtherColumns
 from ..read_summary import ReadNote, file_of, first_few
 from . import marks, moodle
 from .exercise_tables import quiz_question_id
 from .gradebook import Gradebook
+from .layouts import GRADEBOOK
 from .options import DEFAULT_PASS_MARK, ReadOptions
-from .questions import CANVAS, GRADEBOOK
 from .students import join_students
 from .table import TableAnswers, categorical
 
@@ -31,12 +32,12 @@ class _QuizSheet:
         """Each attempt's row, keyed by student and time, and by marks unless a system timed it."""
         book, rows = self.book, np.flatnonzero(self.kept).tolist()
         times = np.nan_to_num(book.times.values) if book.times else np.zeros(len(self.kept))
-        timed = book.log_format != GRADEBOOK and book.times
+        timed = book.layout is not GRADEBOOK and book.times
         return {
             (
                 self.students[row],
                 times[row],
-                b"" if timed else np.nan_to_num(book.share[row], nan=-1).tobytes(),
+                book.attempts[row] if timed else np.nan_to_num(book.share[row], nan=-1).tobytes(),
             ): row
             for row in rows
         }
@@ -96,7 +97,7 @@ def _merge_download(first: _QuizSheet, second: _QuizSheet) -> None:
         return
     ours, theirs = first.attempts, second.attempts
     shared, fewest = ours.keys() & theirs.keys(), min(len(ours), len(theirs))
-    if first.book.log_format == GRADEBOOK or not first.book.times:
+    if first.book.layout is GRADEBOOK or not first.book.times:
         # A class may well get full marks twice.
         same = len(shared) == fewest > 1 and (first.book.share[[ours[a] for a in shared]] < 1).any()
     else:
@@ -135,6 +136,13 @@ def _note_attendance(sheets: list[_QuizSheet]) -> None:
     for quiz in dict.fromkeys(sheet.quiz for sheet in sheets):
         own = [sheet for sheet in sheets if sheet.quiz == quiz]
         listed = {student for sheet in own for student in sheet.students}
+        notes = own[0].book.table.notes  # the versions of one test share theirs
+        listed.update(
+            s
+            for e in sheets
+            if e.book.is_version and e.book.table.notes is notes
+            for s in e.students
+        )
         if absent := [student for student in everyone if student not in listed]:
             own[0].note(f"absent from this quiz: {first_few(absent)}", len(absent))
         attempts = [
@@ -146,7 +154,7 @@ def _note_attendance(sheets: list[_QuizSheet]) -> None:
 
 def _sheet_answers(sheet: _QuizSheet, several: bool, pass_mark: float) -> TableAnswers:
     book = sheet.book
-    own_ids = several and book.log_format != CANVAS  # Canvas's ids are unique across quizzes
+    own_ids = several and not book.layout.unique_ids
     exercises = [
         replace(
             e,
@@ -162,7 +170,7 @@ def _sheet_answers(sheet: _QuizSheet, several: bool, pass_mark: float) -> TableA
         "student": categorical(*pd.factorize(np.array(sheet.students, object)[rows])),
         "exercise": categorical(columns, [each.id for each in exercises]),
         "correct": marks.passes(share, pass_mark),
-        "score": book.score[rows, columns],
+        "score": book.grid.score[rows, columns],
         "response": categorical(*pd.factorize(book.responses[rows, columns])),  # pyright: ignore
     }
     if book.times:
@@ -174,6 +182,11 @@ def _sheet_answers(sheet: _QuizSheet, several: bool, pass_mark: float) -> TableA
         f"{n} {row.tobytes().hex()}" for n, row in zip(book.attempts, book.share, strict=True)
     ]
     answers["attempt"] = categorical(rows, labels)
+    skipped, blanks = book.grid.skipped[rows, columns], Counter[str]()
+    for student, count in zip(
+        sheet.students, book.grid.blank.sum(axis=1) * sheet.kept, strict=True
+    ):
+        blanks[student] += int(count)
     return TableAnswers(
         book.table.source,
         pd.DataFrame(answers),
@@ -182,4 +195,8 @@ def _sheet_answers(sheet: _QuizSheet, several: bool, pass_mark: float) -> TableA
         names={s: p.name for s, p in zip(sheet.students, book.student_rows, strict=True) if p.name},
         exercises=exercises,
         pass_mark=pass_mark if ((share > 0) & (share < 1)).any() else None,
+        other_columns=OtherColumns.of_table({}, len(rows)).with_skipped(skipped)
+        if skipped.any()
+        else None,
+        blanks=+blanks,
     )

@@ -7,6 +7,7 @@ from ...utils.arrays import Ints, Mask
 from ..cell_text import split_concepts
 
 _BOOKKEEPING = ["concepts", "swapped", "untimed"]
+_FEWEST_DOUBLED = 20  # rows; fewer may be retries
 _SAMPLE = 200_000  # answers in which overlapping files are sought
 
 
@@ -24,12 +25,31 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
         some = answers.iloc[rows]
         duplicate[rows] = some.duplicated()
         per_concept[rows] = some.duplicated(columns) & ~duplicate[rows]
-    elif "concepts" in answers:
+    if "concepts" in answers and clock != ["time"]:  # each such row may have an id of its own
+        columns = [name for name in columns if name != "order"]
         cells = answers["concepts"].cat
         single = np.array([len(split_concepts(cell)) == 1 for cell in cells.categories])
-        rows = _same_as_neighbour(answers, ["student", "exercise"], single[cells.codes])
-        per_concept[rows] = _split_by_concept(answers.iloc[rows], rows, columns)
+        rows = _same_as_neighbour(
+            answers, ["student", "exercise"], single[cells.codes] & ~duplicate
+        )
+        per_concept[rows] |= _split_by_concept(answers.iloc[rows], rows, columns)
     return duplicate, per_concept
+
+
+def doubled_rows(answers: pd.DataFrame) -> Mask | None:
+    """With no times, the second copies if every row comes twice: in turn, or each history whole."""
+    student = answers["student"].to_numpy()
+    if "time" in answers or len(student) % 2 or len(student) < _FEWEST_DOUBLED:
+        return None
+    counts = np.bincount(student)
+    if (counts % 2).any() or answers["correct"].nunique() < 2:
+        return None
+    columns = [_codes(answers[name]) for name in answers.columns if name != "order"]
+    position = np.arange(len(student)) - (np.cumsum(counts) - counts)[student]
+    for second in (position % 2 == 1, 2 * position >= counts[student]):
+        if all(np.array_equal(each[second], each[~second], equal_nan=True) for each in columns):
+            return second
+    return None
 
 
 def overlapping_files(answers: pd.DataFrame, file: Ints, dated: bool) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ...utils.errors import InputError
@@ -51,8 +52,8 @@ def sequence_format(table: InputTable) -> LogFormat | None:
     for log_format in (_PAPER, _THREE_LINE, _PYKT):
         if set(table.keys) >= set(log_format.signature.split()):
             return replace(log_format, prepare=_pykt if log_format is _PYKT else _explode)
-    exercise = table.find(LOG["exercise"])
-    if exercise and _is_list(exercise.data) and table.has(LOG["student"]):
+    listed = (c.key for c in table.columns if _is_list(c.data))
+    if not set(LOG["exercise"].split()).isdisjoint(listed) and table.has(LOG["student"]):
         return replace(GENERIC, name="a row a student", prepare=_explode)
     return None
 
@@ -91,8 +92,13 @@ def _pykt(table: InputTable) -> InputTable:
         for c in table.columns
     ]
     table = _explode(replace(table, data=data))
-    if masks := table.find("selectmasks responses"):
-        table = table.without(masks.where("-1".__eq__))
+    found = table.find_columns({"student": "uid", "given": "responses", "masks": "selectmasks"})
+    dropped = found["given"].where("-1".__eq__)
+    if "masks" in found:  # a student's first window masks its first answer, which no other repeats
+        student = found["student"].distinct[0]
+        first_line = pd.Series(table.lines).groupby(student).transform("min").to_numpy()
+        dropped |= found["masks"].where("-1".__eq__) & (table.lines != first_line)
+    table = table.without(dropped)
     repeat = table.find("isrepeat")
     new = ~repeat.where("1".__eq__) if repeat else np.ones(len(table), dtype=bool)
     return table.added("position", pa.chunked_array([np.cumsum(new)]))

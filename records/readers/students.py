@@ -10,17 +10,7 @@ from ...utils.errors import InputError
 from ..cell_text import to_half_width
 from ..read_summary import ReadNote
 from . import cells
-from .headers import EMAILS, FIRST_NAMES, LAST_NAMES, NAMES, STUDENT_IDS, STUDENTS, Roles
-from .questions import CANVAS, MOODLE, first_column_names_students
 from .table import InputTable, RoleColumns
-
-ROLES: Roles = {
-    "id": f"{STUDENT_IDS} id",
-    "email": EMAILS,
-    "first name": FIRST_NAMES,
-    "last name": LAST_NAMES,
-    "name": f"{NAMES} {STUDENTS}",
-}
 
 
 @dataclass(frozen=True)
@@ -32,24 +22,13 @@ class StudentRow:
     place: str
 
 
-def identity_columns(table: InputTable, log_format: str, named: Roles) -> RoleColumns:
-    """The columns that say who a row is."""
-    chosen = {role: named[role] for role in ("student", "name") if role in named}
-    found = table.find_columns(
-        ROLES, {"student": "id"} | chosen if log_format == CANVAS else chosen
-    )
-    if log_format == MOODLE and "email" in found and "student" not in found:
-        found["student"] = found.pop("email")
-    if not found and first_column_names_students(table):
-        found["name"] = table.columns[0]
-    return found
+def read_students(table: InputTable, found: RoleColumns, must_name: bool) -> list[StudentRow]:
+    """Unless they `must_name` their students, rows may be anonymous, as a form's can."""
 
-
-def read_students(table: InputTable, found: RoleColumns) -> list[StudentRow]:
     def texts(*roles: str) -> list[list[str]]:
         return [list(cells.ids(found[role], to_half_width)) for role in roles if role in found]
 
-    if not found:
+    if not found or not (must_name or any(each.where(bool).any() for each in found.values())):
         table.notes.append(ReadNote(table.source, "no column names the students, so rows do"))
         return [
             StudentRow((f"{table.name}-{n + 1}",), "", table.place(n)) for n in range(len(table))

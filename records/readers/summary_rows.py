@@ -1,4 +1,4 @@
-"""The rows of a gradebook that are not marks: averages, maxima, keys, topics, open attempts."""
+"""The rows of a gradebook that are not marks: averages, maxima, keys and topics."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,21 +7,19 @@ import numpy as np
 
 from ...utils.arrays import Mask
 from .cells import number
-from .headers import ASSESSMENTS, LOG, SUMMARY, header_key
+from .headers import ASSESSMENTS, SUMMARY
 from .marks import is_mark
 from .options import ReadOptions
-from .questions import GRADEBOOK, is_numbered, states_maximum
-from .students import identity_columns
+from .plan import IDENTITY, Plan
 from .table import InputColumn, InputTable
 
 _MAXIMA = re.compile(
     r"(?i)((max(imum|\.)?|possible|available|total) (points|marks?|score)|maximum|(?-i:MAX)|out of|"
     r"(points|marks)( possible| available)?|满分)\W*"
 )
-_KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)\W*")
+_KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)(\W+(version )?\w)?\W*")
 _EXTREMES = re.compile(r"(?i)(max|min)\W*")
 _SURNAMES = re.compile("Key|Marks")
-_UNFINISHED = re.compile(r"(?i)in progress|overdue|never submitted|not (yet )?started")
 _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
 
@@ -35,10 +33,10 @@ class SummaryRows:
 
 
 def split_summary_rows(
-    table: InputTable, log_format: str, options: ReadOptions
+    table: InputTable, plan: Plan, options: ReadOptions
 ) -> tuple[InputTable, SummaryRows]:
     """The table without its summary rows, and the maxima, keys and concepts that they give."""
-    who = list(identity_columns(table, log_format, options.columns).values())
+    who = list(plan.columns(table, *IDENTITY).values())
     if not who or not len(table):
         return table, SummaryRows()
     # A student named Key or Mean has a first name or an id beside it.
@@ -50,7 +48,7 @@ def split_summary_rows(
         return np.any(found, axis=0) & (filled == own)
 
     maxima = labelled(_MAXIMA)
-    if not (maxima.any() or options.max_score or any(map(states_maximum, table.headers))):
+    if not (maxima.any() or options.max_score or any(use.maximum for use in plan.uses)):
         maxima = _row_of_maxima(table, who, labelled(re.compile("(?i)max")))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
@@ -65,7 +63,7 @@ def split_summary_rows(
     table.note(summary, "set aside averages and totals")
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
-    columns = [c for c in table.columns if c not in (*who, quiz_column(table, options))]
+    columns = [c for use, c in zip(plan.uses, table.columns, strict=True) if use.question]
     stated = {header: number(text) for header, text in _agreed_cells(columns, maxima).items()}
     summary_rows = SummaryRows(
         {header: points for header, points in stated.items() if points >= 0},
@@ -75,34 +73,14 @@ def split_summary_rows(
     return table.without(summary | maxima | keys | concepts), summary_rows
 
 
-def quiz_column(table: InputTable, options: ReadOptions) -> InputColumn | None:
+def quiz_column(table: InputTable, plan: Plan) -> InputColumn | None:
     """The column that says which quiz a row is of. One called Test must have students recur."""
-    named = options.columns.get("quiz")
-    quiz, test = table.find(header_key(named) if named else LOG["quiz"]), table.find(ASSESSMENTS)
+    quiz, test = plan.columns(table, "quiz").get("quiz"), table.find(ASSESSMENTS)
     if quiz or not test or any(map(is_mark, test.distinct[1])):
         return quiz
-    who = identity_columns(table, GRADEBOOK, options.columns).values()
+    who = plan.columns(table, *IDENTITY).values()
     rows = list(zip(*(column.texts() for column in who), strict=True))
     return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
-
-
-def finished_attempts(table: InputTable) -> InputTable:
-    """Moodle's table without averages and unfinished attempts.
-
-    In any language, an average has no state, and an unfinished attempt has no grade.
-    """
-    state = table.find("state status")
-    first = next((n for n, header in enumerate(table.headers) if is_numbered(header)), 0)
-    if state is None:
-        return table
-    average = state.where("".__eq__) & state.where(bool).any()
-    unfinished, total = state.where(_UNFINISHED.fullmatch), table.columns[first - 1]
-    if "/" in total.header and not is_numbered(total.header):
-        other = state.where(lambda text: text.casefold() not in ("finished", "-", ""))
-        unfinished |= other & total.where("-".__eq__)
-    table.note(average, "set aside rows with no state, as averages")
-    table.note(unfinished, "set aside unfinished attempts")
-    return table.without(average | unfinished)
 
 
 def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask) -> Mask:

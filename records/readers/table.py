@@ -16,7 +16,7 @@ from ...utils.errors import InputError
 from ..cell_text import normalise, to_text, unescape_formula
 from ..exercise import Exercise
 from ..other_columns import OtherColumns
-from ..read_summary import FileSummary, ReadNote
+from ..read_summary import ColumnUse, FileSummary, ReadNote
 from .arrow import blank_cells, compute, dictionary_encode, is_text
 from .headers import Roles, header_key
 
@@ -36,6 +36,7 @@ class InputTable:
         unit: What those numbers count: "line", "row" or "item".
         escaped: Whether an apostrophe may stand before text that looks like a formula.
         decimal_commas: Whether the file writes 0,5 for 0.5.
+        left_out: The columns that `--ignore` took out, if any, with all of their rows.
         notes: What was set aside or assumed. Tables cut from this one share the list.
     """
 
@@ -47,6 +48,7 @@ class InputTable:
     unit: str = "line"
     escaped: bool = False
     decimal_commas: bool = False
+    left_out: "InputTable | None" = None
     notes: list[ReadNote] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -56,6 +58,13 @@ class InputTable:
     def columns(self) -> list["InputColumn"]:
         origin = replace(self, data=())  # no cycle, so that a large file's memory is freed at once
         return [InputColumn(origin, *pair) for pair in zip(self.headers, self.data, strict=True)]
+
+    @cached_property
+    def ignored(self) -> list["InputColumn"]:
+        """The columns that `--ignore` took out, for the rows that this table has."""
+        if self.left_out is None:
+            return []
+        return self.left_out.reordered(np.searchsorted(self.left_out.lines, self.lines)).columns
 
     @cached_property
     def keys(self) -> list[str]:
@@ -134,7 +143,9 @@ class InputTable:
     def summary(self, form: str, used: RoleColumns) -> FileSummary:
         headers = {role: column.header for role, column in used.items()}
         unused = tuple(name for name in self.headers if name and name not in headers.values())
-        return FileSummary(self.source, form, headers, unused)
+        roles = {header: role for role, header in reversed(headers.items())}
+        plan = tuple(ColumnUse(name, roles.get(name, "unused")) for name in self.headers)
+        return FileSummary(self.source, form, headers, unused, plan=plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,3 +261,4 @@ class TableAnswers:
     exercises: list[Exercise] = field(default_factory=list)
     pass_mark: float | None = None
     other_columns: OtherColumns | None = None  # a row for each of `answers`
+    blanks: dict[str, int] = field(default_factory=dict)  # as in `ReadSummary`

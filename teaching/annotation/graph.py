@@ -19,13 +19,13 @@ from typing_extensions import TypedDict
 
 from ...graph.commands import WithinBudget
 from ...llm import BudgetSpent, CallFailed, Chat, map_concurrently, private
-from ...models.choice.options import listed_options
 from ...nodes import Prompts
 from ...nodes.context import LLMContext
 from ...nodes.llm_call import RecordedChat
 from ...nodes.rendering import Cut, Renderer
 from ...records import Bank, Exercise
 from ...records.annotations import digest
+from ...records.listed_options import listed_options
 from ...utils.progress import progress
 from .replies import Synonyms, exercise_schema, vocabulary_schema
 

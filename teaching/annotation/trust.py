@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from scipy.stats import binomtest
 
-from ...models.choice.options import listed_options
 from ...models.misconceptions import is_option
 from ...nodes.checker.arithmetic import number_in
 from ...nodes.checker.facts import normalised
 from ...records import Exercise
+from ...records.listed_options import listed_options
 
 _NO_TRUST, _FULL_TRUST = 0.5, 0.8  # of the share right, corrected for guessing
 _WEAK, _ENOUGH_TO_JUDGE = 0.6, 10

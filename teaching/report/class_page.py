@@ -1,5 +1,6 @@
 """The report's HTML page, and the data that its scripts draw."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,6 +78,7 @@ class ClassPage:
             answers=len(log),
             dates=list(dict.fromkeys(dates)),
             pass_mark=log.reading.pass_mark,
+            blanks=Counter({s: log.reading.blanks.get(s, 0) for s in log.students}).most_common(),
             credits=log.reading.credits,
             tagged=any(concept.tagged for concept in log.bank.concepts),
             one_occasion=occasions(log)[-1] + 1 == len(log.students),

@@ -12,6 +12,7 @@ import pandas as pd
 from ...records import Log
 from ...records.cell_text import natural_key
 from ...records.folds import student_folds
+from ...records.other_columns import OtherColumns
 from ...records.read import read_table
 from ...records.readers.classify_tables import NAME_KEY_HEADERS
 from ...utils.output import FileKind, free_name
@@ -92,7 +93,11 @@ def hidden(log: Log, aliases: Mapping[str, str]) -> Log:
     sizes = sorted(set(map(len, private)), reverse=True)
     responses = tuple(_masked(response, private, sizes) for response in log.responses)
     students = np.array([aliases[student] for student in log.students], object)
-    return replace(log, students=students, names={}, responses=responses, other_columns=None)
+    others = log.other_columns
+    others = others and OtherColumns.of_table({}, len(log)).with_skipped(others.skipped())
+    blanks = {aliases[s]: count for s, count in log.reading.blanks.items() if s in aliases}
+    shown = replace(log, students=students, names={}, responses=responses, other_columns=others)
+    return replace(shown, reading=replace(log.reading, blanks=blanks))
 
 
 def _phrases(name: str) -> Iterator[_Phrase]:

@@ -1,5 +1,6 @@
 """The data of each student's page, which the browser draws when it is opened."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -32,6 +33,8 @@ class StudentPages:
     def __init__(self, log: Log, track: pd.DataFrame, state: pd.DataFrame, levels: bool) -> None:
         self.log, self.levels, self._occasion = log, levels, occasions(log)
         self._score = percentages(log.credit)
+        others = log.other_columns
+        self._skipped = others.skipped() if others else np.zeros(len(log), bool)
         self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
         self._level_before = track["level_before"].tolist()
         self._expected = track["expected"].tolist()
@@ -49,6 +52,8 @@ class StudentPages:
         return {
             "exercise": log.exercise[first:end].tolist(),
             "score": self._score[first:end],
+            "skipped": np.flatnonzero(self._skipped[first:end]).tolist(),
+            "blanks": log.reading.blanks.get(log.students[student], 0),
             "day": None if log.clock == "order" else days.tolist(),
             "reading": [_sentence(claim) for claim in self._interpretations(student)],
             "points": points[:, np.argsort(points[0], kind="stable")].tolist(),
@@ -109,4 +114,4 @@ def _sentence(claim: Claim) -> str | list[str]:
     """A claim's text without the outcome that its row shows, or an LLM's with its producer."""
     if claim.by_llm:
         return [claim.text, claim.producer]
-    return claim.text.removeprefix(f"#{claim.record} was {claim.outcome}, ")
+    return re.sub(rf"^#{claim.record} was (right,|wrong,|skipped, and) ", "", claim.text)

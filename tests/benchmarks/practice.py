@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from learners import CONCEPTS, KINDS, Syllabus, earlier_class, moment
@@ -41,7 +40,7 @@ class Pupil:
         self.tries[exercise] += 1
 
     def mastery(self):
-        return expit(self.planner.state.log_odds)
+        return self.planner.state.mastery
 
     def freshest(self, concept, shuffle=True):
         own = np.flatnonzero(self.main == concept)

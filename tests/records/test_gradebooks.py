@@ -159,8 +159,11 @@ def test_moodle_attempts(read):
         "Overall average,,,,,,1.5,0.5,1.25\n",
     ]
     log = read(MOODLE + "".join(rows))
-    assert histories(log) == {"ann@example.com": "Q. 1- Q. 1+ Q. 2+", "cy@example.com": "Q. 2-"}
-    assert (log.score.tolist(), log.names["cy@example.com"]) == ([0, 1, 1, 0.25], "cy Lee")
+    assert histories(log) == {
+        "ann@example.com": "Q. 1- Q. 1+ Q. 2+",
+        "cy@example.com": "Q. 1- Q. 2-",
+    }
+    assert (log.score.tolist(), log.names["cy@example.com"]) == ([0, 1, 1, 0, 0.25], "cy Lee")
     for told in (
         "unfinished attempts (1, line 4)",
         "not graded yet (1, line 3)",
@@ -201,7 +204,7 @@ def test_canvas(read):
         Ann Lee,5,S5,A,2026-05-01 10:00:00 UTC,1,5,0.0,9,0.5,y,0.0,0,2,0.5
         Ann Lee,6,S6,A,2026-05-01 10:00:00 UTC,1,,0.0,2,2.0,y,0.0,1,1,2.0
         """)
-    assert histories(log) == {"5": "11- 12- 11+ 12+", "6": "12+"}
+    assert histories(log) == {"5": "11- 12- 11+ 12+", "6": "11- 12+"}
     assert [each.text for each in log.bank] == ["Add 2,\nand 2", "A prime"]
     assert [(a.response, a.score) for a in log.answers(0)[:2]] == [("5", 0), ("9", 0.25)]
     assert "'13', which is worth no points" in notes(log)

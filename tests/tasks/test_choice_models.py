@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whykt import models
-from whykt.models.choice.options import OTHER, check_choices, listed_options
+from whykt.models.choice.options import OTHER, check_choices
 from whykt.records import InputError, Queries, read_log
+from whykt.records.listed_options import listed_options
 
 NAMES = ["evidence", "option-frequency"]
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ....models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices, listed_options
+from ....models.choice.options import MOST_OPTIONS, OTHER, Chances, check_choices
 from ....records import Answer, Exercise, Log
+from ....records.listed_options import listed_options
 from ...forms import Choice, Form, UnusableReply, Writing
 from ...rendering import Renderer
 from ...types import Claim, Prediction

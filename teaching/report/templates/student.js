@@ -88,7 +88,8 @@ function masterySection(student, page) {
 function answersSection(student, page) {
   const rows = page.exercise.map((code, row) => {
     const score = page.score[row];
-    const result = { 0: chip("level2", "✗ Wrong"), 100: chip("level1", "✓ Right") }[score] ?? chip("unknown", `Scored ${score}%`);
+    const zero = page.skipped.includes(row) ? "– Skipped" : "✗ Wrong";
+    const result = { 0: chip("level2", zero), 100: chip("level1", "✓ Right") }[score] ?? chip("unknown", `Scored ${score}%`);
     return el("tr", { id: `student-${student}-answer-${row + 1}`, tabindex: -1 },
       el("td", {}, `#${row + 1} `, el("span", { class: "quiet" }, dayOf(page, row))),
       el("td", {}, result),
@@ -108,6 +109,7 @@ async function buildStudent(student) {
     el("header", {},
       el("h1", {}, data.names[student]),
       el("p", { class: "quiet" }, `${counted(page.exercise.length, "answer")} · average score ${data.overall[student]}%`),
+      page.blanks > 0 && el("p", { class: "notice" }, `Left ${counted(page.blanks, "question")} blank, which the scores leave out.`),
       el("nav", {},
         el("a", { href: "#map" }, "← Class"), neighbour(student - 1, "Previous"), neighbour(student + 1, "Next"),
         el("a", { href: `#handouts-${student}` }, "Handout"), printButton())),
