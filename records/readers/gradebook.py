@@ -244,7 +244,7 @@ def _working_fixes(
 
 def _possible_fixes(
     table: InputTable, plan: Plan, options: ReadOptions
-) -> Iterator[tuple[str, dict[str, object]]]:
+) -> Iterator[tuple[str, Mapping[str, object]]]:
     pairs = [
         (u, c) for u, c in zip(plan.uses, table.columns, strict=True) if u.use in ("marks", UNKNOWN)
     ]

@@ -117,8 +117,7 @@ def read_grid(sheet: Sheet, candidates: list[Question]) -> tuple[list[Question],
     ungraded |= _unmarked_essays(sheet, share, unanswered)
     share[ungraded] = np.nan
     blank = np.column_stack([each.blank for each in asked])
-    present = (~np.isnan(share) | ungraded).any(axis=1)
-    present |= sheet.layout.finished and blank.any(axis=1)
+    present = (~np.isnan(share) | ungraded | (blank & sheet.layout.finished)).sum(axis=1) > 0
     blank &= present[:, None]
     skipped = _skipped(sheet, blank, share, found) | unanswered
     if sheet.options.blank == "unanswered":
