@@ -49,7 +49,7 @@ class SecurityMiddleware:
         headers, path = Headers(scope=scope), scope["path"]
         try:
             if path not in _PUBLIC_PATHS and not path.startswith(f"{STATIC_PATH}/"):
-                _check_origin(headers)
+                check_origin(headers)
                 _check_caller(headers, self._token)
             unread = [{"type": "http.request", "body": await _read_body(headers, receive)}]
         except RequestError as error:
@@ -61,12 +61,28 @@ class SecurityMiddleware:
         await self._app(scope, receive_again, send_with_headers)
 
 
-def _check_origin(headers: Headers) -> None:
-    """Browsers set `Origin` and `Sec-Fetch-Site`, and no page can change them."""
+def check_origin(headers: Headers) -> None:
+    """Refuse a browser's request from another origin.
+
+    Browsers set `Origin` and `Sec-Fetch-Site`, and no page can change them.
+
+    Raises:
+        RequestError: A 403.
+    """
     origin, site = headers.get("origin"), headers.get("sec-fetch-site")
     is_foreign = origin is not None and origin.partition("://")[2] != headers.get("host")
     if is_foreign or site not in (None, "same-origin", "none"):
         raise RequestError("A page on another origin can't use this service.", 403)
+
+
+def check_loopback_host(headers: Headers) -> None:
+    """Refuse a request whose `Host` is not a loopback name, which stops DNS rebinding.
+
+    Raises:
+        RequestError: A 403.
+    """
+    if not _is_loopback(headers.get("host", "")):
+        raise RequestError("With no token, the Host must be localhost or a loopback address.", 403)
 
 
 def _check_caller(headers: Headers, token: str | None) -> None:
@@ -75,8 +91,8 @@ def _check_caller(headers: Headers, token: str | None) -> None:
         is_token = hmac.compare_digest(given.strip().encode(), token.encode())
         if not is_token or scheme.lower() != "bearer":
             raise RequestError("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
-    elif not _is_loopback(headers.get("host", "")):  # it stops DNS rebinding
-        raise RequestError("With no token, the Host must be localhost or a loopback address.", 403)
+    else:
+        check_loopback_host(headers)
 
 
 def _is_loopback(host: str) -> bool:
