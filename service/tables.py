@@ -54,7 +54,7 @@ exercises = Table(
     Index("ix_whykt_exercises_revision", "course", "revision"),
 )
 
-# The only table that holds a student's id. The others refer to a random key.
+# Apart from `class_files`, the only table that holds a student's id. The rest refer to a random key.
 students = Table(
     "whykt_students",
     metadata,
@@ -134,4 +134,32 @@ sources = Table(
         primary_key=True,
         index=True,
     ),
+)
+
+# The classes of `whykt app`. Each is a course whose answers are read from its files.
+classes = Table(
+    "whykt_classes",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("reading", Text, nullable=False),  # JSON: the teacher's options for `read_log`
+    Column("layout", Text, nullable=False),  # as a file for `--layout`, or empty
+)
+
+class_files = Table(
+    "whykt_class_files",
+    metadata,
+    Column("course", Text, ForeignKey(classes.c.course, ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# The levels that a teacher has corrected.
+ratings = Table(
+    "whykt_ratings",
+    metadata,
+    _student_key(),
+    Column("concept", Text, primary_key=True),
+    Column("level", Text, nullable=False),
+    Column("answers", Integer, nullable=False),  # that the student had given by then
 )
