@@ -54,7 +54,7 @@ exercises = Table(
     Index("ix_whykt_exercises_revision", "course", "revision"),
 )
 
-# Apart from `class_files`, the only table that holds a student's id. The rest refer to a random key.
+# The only table but `class_files` that holds a student's id. The others refer to a random key.
 students = Table(
     "whykt_students",
     metadata,
