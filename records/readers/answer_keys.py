@@ -9,7 +9,7 @@ from .cells import casefolded, number
 from .marks import is_left_blank
 
 # By case, since Na is sodium. "None" may well be an option.
-_MISSING = re.compile(r"NA|#?N/A|n/a|NaN|nan|NULL|null|ABS|(?i:abs(ent)?\.?|excused)")
+_MISSING = re.compile(r"NA|#?N/A|n/a|NaN|nan|NULL|null|EX|\.|(?i:abs(ent)?\.?|excused|missing)")
 _SPELLINGS = {"t": "true", "f": "false", "y": "yes", "n": "no"}
 _LABEL = r"[a-z]"
 _SEVERAL = re.compile(

@@ -75,7 +75,7 @@ def read_exercise_table(
     roles = {"answer" if role == "key" else role: name for role, name in (named or {}).items()}
     found = table.find_columns(EXERCISES, {r: n for r, n in roles.items() if r in EXERCISES})
     if "exercise" not in found and _is_bare_q_matrix(table):
-        tags = _ticked_concepts(table, table.columns)
+        tags = _bare_tags(table)
         exercises = [Exercise(f"{BY_POSITION}{n}", each) for n, each in enumerate(tags)]
         return exercises, replace(table.summary("Q-matrix, in the questions' order", {}), unused=())
     if "tests" in found and not found["tests"].where(_LISTED_TESTS.match).any():
@@ -113,6 +113,15 @@ def _is_bare_q_matrix(table: InputTable) -> bool:
     cells = {text for column in table.columns for text in column.distinct[1]}
     repeats = len(table) > 1 and all(table.headers)
     return repeats and all(_is_tick(text) or _is_unticked(text) for text in cells)
+
+
+def _bare_tags(table: InputTable) -> list[tuple[str, ...]]:
+    """With no header either, the first row is an exercise too, and concepts are numbered."""
+    if not set(table.headers) <= {"0", "1"} or len(set(table.headers)) == len(table.headers):
+        return _ticked_concepts(table, table.columns)
+    names = [f"concept {n + 1}" for n in range(len(table.headers))]
+    first = tuple(name for name, cell in zip(names, table.headers, strict=True) if cell == "1")
+    return [first, *_ticked_concepts(table, replace(table, headers=names).columns)]
 
 
 def _tags(table: InputTable, found: RoleColumns) -> list[tuple[str, ...]]:

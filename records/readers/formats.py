@@ -114,12 +114,42 @@ def _one_row_a_question(table: InputTable) -> InputTable:
     first = np.unique(group, return_index=True)[1]
     responses = given.reindex(range(len(first)), fill_value="").tolist()
     kept = table.select([c for c in table.columns if c not in (found["answer"], found["match"])])
-    return kept.reordered(first).added("Answer", to_arrow(responses))
+    kept = kept.reordered(first).added("Answer", to_arrow(responses))
+    return _with_distinct_questions(kept, "qtext qtitle", "q", "username orgdefinedid attempt")
 
 
-def _without_polls(table: InputTable) -> InputTable:
-    key = table.find("correctanswers")
-    return table.without(key.where(("", "-").__contains__), "polls and slides") if key else table
+def _with_distinct_questions(
+    table: InputTable, texts: str, numbers: str, sitting: str
+) -> InputTable:
+    """Put its number before a question's text that is blank, or is asked twice in one sitting."""
+    text, number = table.find(texts), table.find(numbers)
+    if not (text and number):
+        return table
+    who = {key: column.texts() for key in sitting.split() if (column := table.find(key))}
+    rows = pd.DataFrame(who | {"text": text.texts(), "number": number.texts()})
+    asked = rows.drop_duplicates()
+    shared = {"", *asked["text"][asked.duplicated([*who, "text"])]}
+    names = [
+        f"{n}: {words}".removesuffix(": ") if words in shared else words
+        for words, n in zip(rows["text"], rows["number"], strict=True)
+    ]
+    return replace(table, data=[to_arrow(names) if c is text else c.data for c in table.columns])
+
+
+def _kahoot_questions(table: InputTable) -> InputTable:
+    if key := table.find("correctanswers"):
+        table = table.without(key.where(("", "-").__contains__), "polls and slides")
+    return _with_distinct_questions(table, "question", "questionnumber", "player")
+
+
+def _blackboard_scores(table: InputTable) -> InputTable:
+    """A teacher's score replaces the system's."""
+    found = table.find_columns({"auto": "autoscore", "manual": "manualscore"})
+    auto, manual = found["auto"], found["manual"]
+    scores = np.where(manual.where(bool), manual.map(str), auto.map(str))
+    kept = table.select([column for column in table.columns if column not in (auto, manual)])
+    kept = kept.added("Score", to_arrow(scores.tolist()))
+    return _with_distinct_questions(kept, "question", "questionid", "username")
 
 
 def _add_student_from_file_name(table: InputTable) -> InputTable:
@@ -234,7 +264,7 @@ _FORMATS = (
             key="correctanswers",
             duration="answertimeseconds",
         ),
-        prepare=_without_polls,
+        prepare=_kahoot_questions,
         only_sheet=True,
     ),
     LogFormat(
@@ -251,6 +281,19 @@ _FORMATS = (
             attempt="attempt",
         ),
         prepare=_one_row_a_question,
+    ),
+    LogFormat(
+        "Blackboard results by question",
+        "username question possiblepoints autoscore manualscore",
+        _roles(
+            student="username",
+            exercise="question",
+            correct="",
+            score="score",
+            max="possiblepoints",
+            response="answer",
+        ),
+        prepare=_blackboard_scores,
     ),
     LogFormat(
         "Junyi 2015",

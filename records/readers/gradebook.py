@@ -17,7 +17,7 @@ from ..read_summary import ColumnUse, FileSummary
 from . import marks, moodle
 from .cells import number
 from .exercise_bank import listed_by_label
-from .headers import LOG, header_key
+from .headers import LOG, header_key, nth
 from .layouts import GRADEBOOK, Layout, layout_of
 from .options import ReadOptions
 from .plan import IDENTITY, UNKNOWN, Plan, is_numbered, plan_of
@@ -30,6 +30,7 @@ from .table import InputTable
 from .times import ParsedTimes, read_times, with_one_time
 
 _MISSING_CODE = re.compile(r"-?(\d)\1*|-\d+|99\d")  # such as 9, 99, -1 and 888
+_MOST_CELLS = 200_000  # read in trying columns to leave out
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,11 @@ class Unreadable(InputError):
 def is_gradebook(table: InputTable, options: ReadOptions) -> bool:
     if saved := plan_for(table.headers, options.layout):
         return saved.row == "student"
+    options = _for_table(options, table)
     if (layout := layout_of(table)).question:
         return "exercise" not in options.columns
+    if layout is not GRADEBOOK and not table.has(f"{LOG['correct']} {LOG['score']}"):
+        return not options.columns.keys() & {"exercise", "correct"}
     if table.has(LOG["exercise"]) or "exercise" in options.columns:
         return False
     if moodle.has_marks(table) or moodle.lacks_marks(table):
@@ -79,10 +83,17 @@ def is_gradebook(table: InputTable, options: ReadOptions) -> bool:
     return bool(asked) and (layout is not GRADEBOOK or (identified and marked))
 
 
+def _for_table(options: ReadOptions, table: InputTable) -> ReadOptions:
+    """Without the named columns that are another table's, such as the exercises'."""
+    own = {role: name for role, name in options.columns.items() if table.has(header_key(name))}
+    return replace(options, columns=own)
+
+
 def read_gradebook(
     table: InputTable, options: ReadOptions, listed: Sequence[Exercise]
 ) -> tuple[list[Gradebook], FileSummary]:
     """One gradebook, or one for each quiz or version. A refusal names only fixes that work."""
+    options = _for_table(options, table)
     table = table if options.columns else moodle.as_in_english(table)  # named headers stay
     layout = layout_of(table)
     table = with_one_time(layout.prepare(table), options.named)
@@ -98,7 +109,8 @@ def read_gradebook(
 def _read(
     table: InputTable, layout: Layout, plan: Plan, options: ReadOptions, listed: Sequence[Exercise]
 ) -> tuple[list[Gradebook], FileSummary]:
-    table = marks.without_codes(table, options.missing, [bool(use.question) for use in plan.uses])
+    marked = [bool(use.question) for use in plan.uses]
+    table = marks.with_crosses(marks.without_codes(table, options.missing, marked), marked)
     books, asked = [], dict[str, Question]()
     versions = list(_versions(table, plan))
     for version in versions:
@@ -182,8 +194,10 @@ def _by_question(
         ]
     )
     row, place = np.nonzero(names != "")
-    column, labels = pd.factorize(names[row, place])
-    first = place[np.unique(column, return_index=True)[1]]
+    cells = pd.Series(names[row, place])
+    copies = cells.groupby([row, cells]).cumcount() + 1
+    column, labels = pd.factorize(np.array(list(map(nth, names[row, place], copies)), object))
+    first = np.unique(column, return_index=True)[1]
 
     def moved(values: np.ndarray, blank: object) -> np.ndarray:
         result = np.full((len(names), len(labels)), blank, values.dtype)
@@ -191,8 +205,8 @@ def _by_question(
         return result
 
     exercises = [
-        Exercise(str(label), (), str(label) if uses[n] == "text" else asked[n].text)
-        for label, n in zip(labels, first, strict=True)
+        Exercise(str(label), (), str(text) if uses[n] == "text" else asked[n].text)
+        for label, text, n in zip(labels, cells.iloc[first], place[first], strict=True)
     ]
     marked = {name: moved(getattr(grid, name), np.nan) for name in ("share", "score")}
     blanks: Mapping[str, Mask] = {
@@ -256,16 +270,18 @@ def _possible_fixes(
     ):
         missing = {"missing": (*options.missing, code)}
         yield f"If {code} stands for no answer, give --missing={quoted(code)}", missing
+    evident = [n for n, (use, _) in enumerate(pairs) if use.use == "marks"] or [0, len(pairs)]
     highest = {
         use.question: float(np.fmax.reduce(column.map(number, float), initial=1))
-        for use, column in pairs
+        for use, column in pairs[evident[0] : evident[-1] + 1]
         if use.maximum is None and options.maximum_of(use.question) is None
     }
-    if any(each > 1 for each in highest.values()):
+    if any(each > 1 for each in highest.values()) or (highest and "-1" in cells):
         maxima = ",".join(f"{label}={most:g}" for label, most in highest.items())
         fix = "Give each question's full marks, in a row named Points or as --max-score"
         yield f"{fix} {quoted(maxima)} (these are the highest marks given)", {"max_score": highest}
-    for use, _ in [pair for pair in pairs if pair[0].use == UNKNOWN][:20]:
+    affordable = min(20, _MOST_CELLS // (len(table) * len(pairs) + 1))
+    for use, _ in [pair for pair in pairs if pair[0].use == UNKNOWN][:affordable]:
         ignored = {"ignore": (*options.ignore, use.header)}
         yield f"If {use.header!r} is no question, give --ignore {quoted(use.header)}", ignored
 

@@ -94,6 +94,11 @@ def header_key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.casefold())
 
 
+def nth(title: str, copy: int) -> str:
+    """A name of its own for the second or a later question with one title."""
+    return f"{title} ({copy})" if title and copy > 1 else title
+
+
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, tuple]:
     """Which of the first rows is the header, and a rank of how much it looks like one.
 

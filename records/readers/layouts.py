@@ -72,22 +72,35 @@ def _canvas_students(table: InputTable) -> InputTable:
     student = table.find("student") or table.columns[0]
     marked = np.any([column.where(is_mark) for column in table.columns], axis=0)
     policies = student.where(is_unmarked) & ~marked
-    return table.without(policies | student.where("Student, Test".__eq__), "rows of no student")
+    table = table.without(policies | student.where("Student, Test".__eq__), "rows of no student")
+    return _cleaned(r".+\d", "^complete$", "pass")(_cleaned(r".+\d", "^incomplete$", "fail")(table))
 
 
-def _cleaned(keys: str, pattern: str) -> Callable[[InputTable], InputTable]:
-    """A function that removes what matches the pattern from the cells under these headers."""
+def _gradescope_submissions(table: InputTable) -> InputTable:
+    """A question has a score once it is graded, even if the student left it blank."""
+    return _cleaned(r".*\dpts?", "^$", "ungraded")(_finished_attempts(table))
+
+
+def _cleaned(keys: str, pattern: str, new: str = "") -> Callable[[InputTable], InputTable]:
+    """A function that replaces what matches the pattern in cells whose header key fits `keys`."""
 
     def clean(table: InputTable) -> InputTable:
         data = [
-            to_arrow([re.sub(pattern, "", cell) for cell in column.texts()])
-            if column.key in keys.split()
+            to_arrow([re.sub(pattern, new, cell) for cell in column.texts()])
+            if re.fullmatch(keys, column.key)
             else column.data
             for column in table.columns
         ]
         return replace(table, data=data)
 
     return clean
+
+
+def _zipgrade_papers(table: InputTable) -> InputTable:
+    """A paper with no id filled in has 0, and one with no version is marked by the first key."""
+    version = table.find("keyversion")
+    first = "1" if version and version.where(str.isdigit).any() else "A"
+    return _cleaned("keyversion", "^$", first)(_cleaned("studentid|zipgradeid", "^0$")(table))
 
 
 _MOODLE_GRADE = rf"\D+/ ?{POINTS}"
@@ -144,15 +157,15 @@ LAYOUTS = (
         "totalscore maxpoints status",
         {"total": "totalscore", "full marks": "maxpoints", "time": "submissiontime"},
         (("marks", rf"(?s)(?P<label>[\w.]+): ?(?P<text>.*?) ?\((?P<maximum>{POINTS}) pts?\)"),),
-        prepare=_finished_attempts,
+        prepare=_gradescope_submissions,
     ),
     Layout(
         "Brightspace grades",
         "endoflineindicator",
         {"id": "orgdefinedid", "unused": "endoflineindicator"},
-        (("marks", rf"(?P<label>.+) Points Grade <Numeric MaxPoints:(?P<maximum>{POINTS})\b.*>"),),
+        (("marks", rf"(?P<label>.+) Points Grade <\S+ MaxPoints:(?P<maximum>{POINTS})\b.*>"),),
         weighted=True,
-        prepare=_cleaned("orgdefinedid username", "^#"),
+        prepare=_cleaned("orgdefinedid|username", "^#"),
     ),
     Layout(
         "Blackboard test results",
@@ -161,8 +174,14 @@ LAYOUTS = (
         finished=True,
     ),
     Layout(
+        "Blackboard Grade Center",
+        "username",
+        question=(("marks", rf"(?P<label>.+) \[Total Pts: (?P<maximum>{POINTS}) Score\] ?\|\d+"),),
+        weighted=True,
+    ),
+    Layout(
         "ZipGrade",
-        "stu1|1studentresponse",
+        "stu1|1studentresponse|zipgradeid",
         {
             "id": "studentid zipgradeid customid externalid",
             "total": "earnedpoints earnedpts numcorrect",
@@ -171,6 +190,7 @@ LAYOUTS = (
         },
         affixes={"stu": "response", "prikey": "key", "mark": "unused"},
         finished=True,
+        prepare=_zipgrade_papers,
     ),
     Layout(
         "Microsoft Forms",

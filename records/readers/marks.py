@@ -101,6 +101,18 @@ def without_codes(table: InputTable, codes: Sequence[str], among: Sequence[bool]
     )
 
 
+def with_crosses(table: InputTable, among: Sequence[bool]) -> InputTable:
+    """Where the columns `among` hold ticks, the letter x in them is a cross."""
+    columns = [column for column, use in zip(table.columns, among, strict=True) if use]
+    if not any(text in ("✓", "✔", "√") for column in columns for text in column.distinct[1]):
+        return table
+    data = [
+        to_arrow(["✗" if text in ("x", "X") else text for text in c.texts()]) if use else c.data
+        for c, use in zip(table.columns, among, strict=True)
+    ]
+    return replace(table, data=data)
+
+
 def read_marks(
     column: InputColumn, maximum: float | Floats | None, *, clip: bool = False, advise: bool = True
 ) -> MarkColumn:

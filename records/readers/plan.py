@@ -21,8 +21,9 @@ from .headers import (
     SUMMARY,
     SUMMARY_OR_TOPIC,
     header_key,
+    nth,
 )
-from .layouts import MOODLE_QUESTION, Layout
+from .layouts import GRADEBOOK, MOODLE_QUESTION, Layout
 from .marks import is_unmarked, is_verdict
 from .options import ReadOptions
 from .saved_plan import with_saved_uses
@@ -51,11 +52,12 @@ _AFFIXES = {
     "marks": "points earned|earned points|auto score|points|pts|score|marks|mark",
     "manual marks": "manual score",
     "response": "student response|student answer|response|answer|given|choice",
-    "key": "correct answer|right answer|primary answer|answer key|expected|solution|key",
+    "key": "correct answer|right answer|primary answer|answer key|correct|expected|solution|key",
     "maximum": "max points|possible points|points possible|max score|maximum|max|out of",
     "unused": "feedback|comments|comment|submission time|submission id|lateness (h:m:s)|time",
 }
 _UNIT = r"(?:points?|pts?|marks?|分)"
+_BRACKETS = str.maketrans("（）【】［］", "()[][]")
 _STATED_MAXIMUM = [
     re.compile(MOODLE_QUESTION),
     re.compile(
@@ -79,6 +81,8 @@ _NOT_A_QUESTION = re.compile(
     r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
     r"总分|班级|性别|排名|序号|"
 )
+_SUBTOTAL = re.compile(r"(?i).*\bsub-? ?total\b.*")
+ADJUSTMENT = re.compile(r"(late)?(penalty|deductions?|adjustment)")  # is in the total all the same
 _BONUS = re.compile(r"(?i)(bonus|extra credit)\b.*")
 
 
@@ -105,6 +109,8 @@ def plan_of(table: InputTable, layout: Layout, options: ReadOptions) -> Plan:
     rest = {n: column for n, column in enumerate(table.columns) if n not in uses}
     for n, column in rest.items():
         uses[n] = _single_column(column, by_topic)
+        if uses[n].use == "total" and table.headers.count(column.header) > 1:  # each is a part's
+            uses[n] = replace(uses[n], use="possible total")
         if (layout.question and uses[n].question) or (has_groups and uses[n].use == UNKNOWN):
             uses[n] = ColumnUse(column.header, "unused")
     uses |= _with_distinct_labels({n: uses[n] for n in rest if uses[n].question}, table)
@@ -147,26 +153,44 @@ def _grouped_questions(table: InputTable, layout: Layout, taken: set[int]) -> di
     """Such as "Q1 given", "Q1 expected" and "Q1 score"; or "Why?" and "Points - Why?"."""
     affixes = {word: use for use, words in _AFFIXES.items() for word in words.split("|")}
     affixes |= layout.affixes
-    groups: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for n, header in enumerate(table.headers):
-        if n not in taken:
-            label, use = _split_affix(header, affixes)
-            if not label and use and n and table.headers.count(header) > 1:
-                label = next(reversed(groups), "")  # "Points" again, after each question
-            groups[label].append((n, use))
+    split = {n: _split_affix(h, affixes) for n, h in enumerate(table.headers) if n not in taken}
+    titles = {label for label, use in split.values() if use}
+    groups: dict[tuple[str, int], list[tuple[int, str]]] = defaultdict(list)
+    seen = Counter[str]()
+    for n, (label, use) in split.items():
+        header = table.headers[n]
+        if header in titles:  # "Pick the correct answer" is no key
+            label, use = header, ""
+        if use == "key" and header.casefold().endswith("correct") and _holds_verdicts(table, n):
+            use = "marks"
+        seen[header] += 1
+        group = (label, seen[header])
+        if not label and use and n and table.headers.count(header) > 1:
+            group = next(reversed(groups), group)  # "Points" again, after each question
+        groups[group].append((n, use))
     found = {}
-    for header, members in groups.items():
+    for (header, copy), members in groups.items():
         uses = {use for _, use in members}
-        label, maximum = split_maximum(header)
+        label, maximum = split_maximum(header) if layout is GRADEBOOK else (header, None)
         alone = len(members) == 1 and not (uses & {"marks", "response"} and is_numbered(header))
-        if alone or uses <= {"", "unused"} or not label or _is_summary(label):
+        summary = as_total(label) if "maximum" in uses else _is_summary(label)
+        if alone or uses <= {"", "unused"} or not label or summary:
             continue
         bare = "response" if uses & {"marks", "key"} else "marks"
         text = label if " " in label and not is_numbered(label) and bare == "response" else ""
         for n, use in members:
-            question = "" if use == "unused" else label
+            question = "" if use == "unused" else nth(label, copy)
             found[n] = ColumnUse(table.headers[n], use or bare, question, maximum, text)
     return found
+
+
+def _holds_verdicts(table: InputTable, n: int) -> bool:
+    """Whether "Q1 correct" says who was right, as opposed to giving a key that is True or False."""
+    before, own = (
+        [text for text in column.distinct[1] if not is_unmarked(text)]
+        for column in (table.columns[n - 1], table.columns[n])
+    )
+    return all(map(is_verdict, own)) and (len(own) > 1 or not all(map(is_verdict, before)))
 
 
 def _split_affix(header: str, affixes: dict[str, str]) -> tuple[str, str]:
@@ -190,6 +214,8 @@ def _single_column(column: InputColumn, by_topic: bool) -> ColumnUse:
     if total := as_total(header):
         return total
     if _NOT_A_QUESTION.fullmatch(column.key) or SUMMARY.fullmatch(label):
+        return ColumnUse(header, "unused")
+    if _SUBTOTAL.fullmatch(label) or ADJUSTMENT.fullmatch(column.key):
         return ColumnUse(header, "unused")
     evident = maximum is not None or is_numbered(header) or _BONUS.fullmatch(header)
     return ColumnUse(header, "marks" if evident else UNKNOWN, label, maximum)
@@ -245,6 +271,6 @@ def is_numbered(header: str) -> bool:
 def split_maximum(header: str) -> tuple[str, float | None]:
     """A header without the maximum that it states, and that maximum."""
     for pattern in _STATED_MAXIMUM:
-        if match := pattern.fullmatch(header):
-            return match[1], number(match[2])
+        if match := pattern.fullmatch(header.translate(_BRACKETS)):
+            return header[: match.end(1)], number(match[2])
     return header, None

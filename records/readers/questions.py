@@ -23,7 +23,7 @@ from .table import InputColumn, InputTable
 _UNGRADED_STATUS = re.compile(r"(?i).*(not|un|needs|requires|pending|awaiting) ?(grad|review).*")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
     """One question's columns, by use, and what is known of it."""
 

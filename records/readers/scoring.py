@@ -1,5 +1,6 @@
 """What each student earned on each question of a gradebook, once the file's totals bear it out."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,12 +14,16 @@ from . import marks
 from .cells import number
 from .layouts import GRADEBOOK, Layout
 from .options import ReadOptions
-from .plan import Plan, as_total
+from .plan import ADJUSTMENT, Plan, as_total, is_numbered
 from .questions import Question
 from .table import InputColumn, InputTable
 from .totals import Agreement, agreement
 
 _MOST_TRIED = 40  # unknown columns, each of which is tried in and out of the sum
+_MOST_CELLS = 2_000_000  # in all those trials
+_NUMBER_FIRST = re.compile(r"(?i)(?:q|question|item|task|problem)?[ ._]?\d{1,3}(?!\d)")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_OUT_OF_NOTHING = re.compile(r"(.*/ ?0([.,]0+)?)?")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,11 @@ class Sheet:
         if not (self.totals and asked and len(self.table)):
             return None
         uses = zip(self.plan.uses, self.table.columns, strict=True)
-        dropped = [c for use, c in uses if use.by_user and use.use == "unused"]
+        dropped = [
+            column
+            for use, column in uses
+            if use.use == "unused" and (use.by_user or ADJUSTMENT.fullmatch(column.key))
+        ]
         left_out = [Question("", {"marks": c}) for c in (*self.table.ignored, *dropped)]
         left_out = [each for each in left_out if not as_total(each.cells.header)]
         choices = [asked, asked + left_out, *([*asked, each] for each in left_out[1:] and left_out)]
@@ -79,7 +88,7 @@ class Sheet:
             for questions in choices[: 1 if not left_out else None]
             for use, column in self.totals
         )
-        return max(filter(None, found), key=lambda each: each.share, default=None)
+        return max(filter(None, found), key=lambda a: (a.share, a.out_of_all), default=None)
 
     def _agreement(
         self, use: ColumnUse, total: InputColumn, asked: list[Question]
@@ -139,37 +148,73 @@ def _questions(sheet: Sheet, candidates: list[Question]) -> list[Question]:
     for each in candidates:
         if why := _why_no_question(each, sheet):
             sheet.note(f"set aside {each.label!r}, which {why}")
+        elif sheet.layout is GRADEBOOK and _is_subtotal(each, usable):
+            sheet.note(f"set aside {each.label!r}, which is the sum of the columns before it")
         else:
             usable.append(each)
     if not usable:
         raise sheet.table.missing("exercise", " No column holds the marks of a question either.")
 
-    def share(questions: list[Question]) -> float:
-        found = sheet.agreement(questions)
-        return found.share if found and found.share > 0.5 else 0
-
-    asked = max(_selections(usable), key=share)
+    asked, best = [], -1.0
+    for selection in _selections(usable, len(sheet.table)):
+        found = sheet.agreement(selection)
+        if (share := found.share if found and found.share > 0.5 else 0) > best:
+            asked, best = selection, share
+        if best == 1:
+            break
     for each in (each for each in usable if each not in asked):
         fix = f"If it is one, give its full marks, as in '{each.label} /1'"
         sheet.note(f"set aside {each.label!r}, which nothing shows to be a question. {fix}")
     return asked
 
 
-def _selections(usable: list[Question]) -> Iterator[list[Question]]:
-    """The likeliest first. A column between two evident questions counts as one."""
-    evident = [n for n, each in enumerate(usable) if each.evident]
+def _is_subtotal(column: Question, before: list[Question]) -> bool:
+    """Whether it is the sum of the last two or more questions, in its marks and any maximum."""
+    points, rows = column.points, ~np.isnan(column.points)
+    if is_numbered(column.label) or len(np.unique(points[rows])) < 2 or points[rows].max() <= 1:
+        return False
+    earned, whole, parts = np.zeros(rows.sum()), 0.0, 0
+    for part in reversed(before):
+        own = np.nan_to_num(part.points[rows])
+        earned, whole, parts = earned + own, whole + part.full_marks.max(), parts + own.any()
+        if parts > 1 and np.allclose(earned, points[rows], atol=0.011):
+            return column.maximum is None or bool(np.isclose(whole, column.maximum))
+    return False
+
+
+def _selections(usable: list[Question], students: int) -> Iterator[list[Question]]:
+    """The likeliest first. A column between two evident questions counts as one.
+
+    So does "5(a)" or "Q5 Fractions" anywhere, but "Q5 confidence" beside a "Q5" does not.
+    """
+    labels = {each.label for each in usable if each.evident}
+    numbers = [_NUMBER_FIRST.match(each.label) for each in usable]
+    evident = [
+        n
+        for n, (each, start) in enumerate(zip(usable, numbers, strict=True))
+        if each.evident or (labels and start and start[0] not in labels)
+    ]
     first, end = (evident[0], evident[-1] + 1) if evident else (0, len(usable))
-    likely = usable[first:end]
+    likely = [
+        each
+        for each, start in zip(usable[first:end], numbers[first:end], strict=True)
+        if each.evident
+        or not (start and start[0] in labels and _WORD.search(each.label, start.end()))
+    ]
     yield likely
-    unknown = [each for each in usable if not each.evident][:_MOST_TRIED]
+    unknown = [each for each in usable if not each.evident]
     if unknown:
         yield usable
         yield [each for each in usable if each.evident] or usable
-    for other in unknown:
+    unknown = sorted(unknown, key=likely.__contains__)
+    for other in unknown[: min(_MOST_TRIED, _MOST_CELLS // (students * len(usable) + 1))]:
         yield [each for each in usable if (each in likely) != (each is other)] or usable
 
 
 def _why_no_question(question: Question, sheet: Sheet) -> str:
+    unscored = not question.by_key and question.cells.where(_OUT_OF_NOTHING.fullmatch).all()
+    if unscored and question.maxima is None and sheet.layout.finished:  # a form's "Your class"
+        return "has no points"
     if question.by_key or (question.holds_marks and not sheet.layout.advice):
         worthless = (
             question.maxima is not None and len(question.maxima) and not question.maxima.any()
@@ -220,8 +265,11 @@ def _require_agreement(sheet: Sheet, found: Agreement | None, evident: bool) -> 
     if found is None or found.share == 1:
         return
     use = next(use.use for use, column in sheet.totals if column is found.column)
+    if use == "total" and sheet.layout is GRADEBOOK and found.column.key.startswith("grade"):
+        use = "possible total"  # a teacher's scale need not be in proportion
     decisive = use == "total" or (use == "possible total" and not evident)
-    if found.share <= 0.5 and decisive and not sheet.layout.weighted:
+    calculated = found.column.where(lambda text: abs(number(text)) != 0)[found.compared].any()
+    if found.share <= 0.5 and decisive and calculated and not sheet.layout.weighted:
         advice = (
             "`whykt convert --layout plan.json` saves what each column was taken for, to correct"
         )

@@ -45,7 +45,11 @@ def read_students(table: InputTable, found: RoleColumns, must_name: bool) -> lis
             own, name = [name.lower() if "@" in name else name], ""
         rows.append(StudentRow(tuple(k for k in own if k not in ("", "-")), name, table.place(row)))
     nobody = np.array([not (student.keys or student.name) for student in rows], dtype=bool)
-    next(iter(found.values())).reject(nobody, "is blank. Say whose marks these are")
+    if must_name:
+        next(iter(found.values())).reject(nobody, "is blank. Say whose marks these are")
+    table.note(nobody, "took each row with no name or id for a student of its own")
+    for row in np.flatnonzero(nobody):
+        rows[row] = StudentRow((f"{table.name}-{table.lines[row]}",), "", table.place(row))
     return rows
 
 

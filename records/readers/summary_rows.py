@@ -8,17 +8,20 @@ import numpy as np
 from ...utils.arrays import Mask
 from .cells import number
 from .headers import ASSESSMENTS, SUMMARY
+from .layouts import GRADEBOOK, layout_of
 from .marks import is_mark
 from .options import ReadOptions
 from .plan import IDENTITY, Plan
 from .table import InputColumn, InputTable
 
 _MAXIMA = re.compile(
-    r"(?i)((max(imum|\.)?|possible|available|total) (points|marks?|score)|maximum|(?-i:MAX)|out of|"
+    r"(?i)((max(imum|\.)?|possible|available|total|full) (points|pts|marks?|score)|maximum|"
+    r"(?-i:MAX)|out of|(max(imum)? |total )?possible|point values?|"
     r"(points|marks)( possible| available)?|满分)\W*"
 )
-_KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|答案)(\W+(version )?\w)?\W*")
-_EXTREMES = re.compile(r"(?i)(max|min)\W*")
+_KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|solutions?|答案)(\W+(version )?\w)?\W*")
+_RATES = re.compile(r"(?i)%|p[ -]?values?|(success|pass) rate\W*|discrimination")
+_EXTREMES = re.compile(r"(?i)(max|min|sd)\W*")
 _SURNAMES = re.compile("Key|Marks")
 _CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
 
@@ -49,13 +52,15 @@ def split_summary_rows(
 
     maxima = labelled(_MAXIMA)
     if not (maxima.any() or options.max_score or any(use.maximum for use in plan.uses)):
-        maxima = _row_of_maxima(table, who, labelled(re.compile("(?i)max")))
+        maxima = _row_of_maxima(table, who, labelled(re.compile("(?i)max")), labelled(SUMMARY))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
+    summary |= labelled(_RATES)
     extremes = labelled(_EXTREMES) & ~maxima
     last_rows = np.logical_and.accumulate((summary | extremes | maxima)[::-1])[::-1]
     summary |= extremes & (np.cumsum(summary & last_rows) > 0)  # Max and Min, under an average
-    summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
+    if layout_of(table) is GRADEBOOK or not table.columns[0].where(bool)[-1]:  # else anonymous
+        summary[-1] |= filled[-1] == 0 and not (maxima | keys | concepts)[-1]
     # In a list of surnames, Key and Marks stand among the others.
     students = ~(summary | maxima | keys | concepts)
     among = labelled(_SURNAMES) & (students.cumsum() > 0) & (students[::-1].cumsum()[::-1] > 0)
@@ -83,16 +88,16 @@ def quiz_column(table: InputTable, plan: Plan) -> InputColumn | None:
     return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
 
 
-def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask) -> Mask:
+def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask, sums: Mask) -> Mask:
     """Of the `rows` labelled Max, the one that holds full marks and is not a student named Max.
 
-    It is the first or last row, no mark beats it, and some of its marks are above 1.
+    It is the first or last row, only `sums` beat it, and some of its marks are above 1.
     """
     if not (rows[0] or rows[-1]):
         return np.zeros_like(rows)
     points = np.column_stack([c.map(number, float) for c in table.columns if c not in who])
     row = 0 if rows[0] else len(rows) - 1
-    is_top = (points[row] > 1).any() and not (points > points[row]).any()
+    is_top = (points[row] > 1).any() and not (points[~sums] > points[row]).any()
     return (np.arange(len(rows)) == row) & is_top
 
 

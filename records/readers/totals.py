@@ -12,6 +12,7 @@ from .table import InputColumn
 
 _CELL = re.compile(r"(-?[\d.,]+)\s*(%)?(?:\s*/\s*([\d.,]+))?")
 _ROUNDED_MARK = 0.005  # a system may show each mark to two places, and add up the exact ones
+_PENALTIES = (1 / 4, 1 / 3, 1 / 2, 1, 1 / 5)  # the usual ones for a wrong choice
 _FEWEST_FOR_A_SCALE = 3  # different totals
 
 
@@ -72,6 +73,8 @@ def agreement(
         for expected, scale, how, out_of_all in _ways(total, possible, points, maxima, compared):
             near = np.abs(expected - total) <= half_unit + slack * np.abs(scale) + 1e-6
             found.append(Agreement(column, compared, compared & near, expected, how, out_of_all))
+            if found[-1].share == 1:
+                break
     return max(found, key=lambda each: each.share)
 
 
@@ -100,9 +103,12 @@ def _ways(
         yield earned * full / whole, full / whole, "", True
     yield (points >= maxima).sum(axis=1) * 1.0, 1, "", False
     if len(np.unique(total[compared & (earned > 0)])) >= _FEWEST_FOR_A_SCALE:
+        wrong = (maxima * (points == 0)).sum(axis=1)
+        for penalty in _PENALTIES if has_fractions else (1,):  # else rounding hides it
+            yield earned - penalty * wrong, 1, f", less {penalty:.2g} for a wrong answer,", False
         scale = float(np.median((total / earned)[compared & (earned > 0)]))
         yield earned * scale, scale, f", times {scale:.3g},", False
-    if len(np.unique(marks[compared], axis=0)) >= 2 * marks.shape[1] + 2:
+    if len({row.tobytes() for row in marks[compared]}) >= 2 * marks.shape[1] + 2:
         weights = np.linalg.lstsq(marks[compared], total[compared])[0]
         if (weights[marks[compared].any(axis=0)] > 0.05 * weights.max()).all():
             yield marks @ weights, 1, ", with a weight for each question,", False

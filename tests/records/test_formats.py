@@ -155,7 +155,7 @@ def test_the_papers_layout(write, refusal):
         ("exports/moodle_quiz_?.csv", (26, 26 * 12, 284, "answered")),
         ("frcsub", (536, 536 * 20, 5723, "order")),
         ("dbe-kt22", (1264, 161_953 - 116, 123_728, "answered")),
-        ("assist09", (3124, 220_070 + 58_266, 183_303, "order")),
+        ("assist09", (3114, 220_070 + 58_266, 183_303, "order")),
         ("statics", (282, 155_697 + 33_600, 144_883, "order")),
     ],
 )

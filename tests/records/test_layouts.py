@@ -66,6 +66,11 @@ SAMPLES = {
         | {"Possible Points {q}": "2", "Auto Score {q}": "0", "Manual Score {q}": "{mark}"},
         {},
     ),
+    "Blackboard Grade Center": (
+        {"Username": "p{s}", "Total [Total Pts: up to 8 Score] |100": "{total}"},
+        {"Lab {q} [Total Pts: 2 Score] |10{q}": "{mark}"},
+        {},
+    ),
     "ZipGrade": (
         {
             "QuizName": "Q",
@@ -149,5 +154,5 @@ def test_a_class_reads_back_and_agrees_with_its_totals(layout, outcomes):
     assert file.format == layout
     assert log.correct.reshape(count, -1).tolist() == outcomes
     assert len(log.bank) == len(outcomes[0])
-    if layout not in ("Brightspace grades", "Blackboard test results"):
+    if not layout.startswith(("Brightspace", "Blackboard")):
         assert file.check.endswith(f"for {count} of {count} students")
