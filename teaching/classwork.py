@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..models.sittings import in_sitting_order, with_test_marked
+from ..models.vocabulary import tags_of
 from ..records import Log
-from ..utils.arrays import Floats, Ints
+from ..utils.arrays import Floats, Ints, Mask
 
 
 def classwork(log: Log) -> Log:
@@ -34,6 +35,34 @@ def attempts(log: Log) -> tuple[Ints, Ints]:
     """For each answer, how many attempts at its exercise the student made before it, and after."""
     pairs = pd.Series(log.exercise).groupby([log.student, log.exercise])
     return pairs.cumcount().to_numpy(), pairs.cumcount(ascending=False).to_numpy()
+
+
+def latest_attempts(log: Log) -> Mask:
+    """Whether each answer is its student's last to its exercise. Scores shown go by these."""
+    return ~pd.Index(log.student.astype(np.int64) * len(log.bank) + log.exercise).duplicated("last")
+
+
+def class_scores(log: Log, counted: Mask) -> Floats:
+    """Each exercise's mean score on the `counted` answers."""
+    return group_means(log.exercise[counted], log.credit[counted], len(log.bank))
+
+
+def with_latest_scores(state: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """The filter's `state` of `log`, with each `score` on latest attempts.
+
+    It gains `exercises`, the count of those, and `usual`, the class's score on the same exercises.
+    """
+    latest, size = latest_attempts(log), len(log.bank.concepts)
+    owner, concept = tags_of(log.bank, log.exercise[latest])
+    row = np.flatnonzero(latest)[owner]
+    pairs = pd.Index(log.students).get_indexer(pd.Index(state["student"])) * size
+    pairs += state["concept"].map(log.bank.concept_codes).to_numpy(int)
+    pair = pd.Index(pairs).get_indexer(pd.Index(log.student[row].astype(np.int64) * size + concept))
+    return state.assign(
+        score=group_means(pair, log.credit[row], len(state)),
+        usual=group_means(pair, class_scores(log, latest)[log.exercise[row]], len(state)),
+        exercises=np.bincount(pair, minlength=len(state)),
+    )
 
 
 def last_positions(codes: Ints, size: int) -> Ints:

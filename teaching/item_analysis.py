@@ -1,4 +1,4 @@
-"""Item analysis of first attempts: difficulty, discrimination, wrong options and flags."""
+"""Item analysis: difficulty, discrimination, wrong options and flags."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 from ..models.sittings import occasions
 from ..models.vocabulary import tags_of
 from ..utils.arrays import Floats, Ints, Mask
-from .classwork import group_means
+from .classwork import class_scores, group_means, latest_attempts
 from .significance import ALPHA, ClassResiduals, low_by_bonferroni, t_test_z_scores
 
 _MIN_STUDENTS = 10  # for a discrimination
@@ -26,13 +26,16 @@ _MIN_OPTION_COUNT = 3
 
 @dataclass(frozen=True)
 class ItemAnalysis:
-    """One exercise's statistics, on first attempts.
+    """One exercise's statistics.
+
+    Discrimination and the flags judge the exercise, so they go by first attempts.
 
     Attributes:
         students: How many answered it.
-        score: Their mean score.
+        score: Their mean score on their latest attempts.
+        first_score: The same on their first attempts.
         discrimination: The item-rest correlation, or None with too few students.
-        wrong_options: The two commonest wrong responses, each with how many gave it.
+        wrong_options: The two commonest wrong responses on latest attempts, each with its count.
         wrong_key: Whether the answers suggest that its key is wrong.
         no_improvement: Whether students gain significantly less from it than from others.
     """
@@ -40,6 +43,7 @@ class ItemAnalysis:
     exercise: str
     students: int
     score: float
+    first_score: float
     discrimination: float | None
     wrong_options: list[tuple[str, int]]
     wrong_key: bool
@@ -50,12 +54,14 @@ def analyse_items(residuals: ClassResiduals, students_differ: bool) -> list[Item
     """The statistics of each answered exercise. Discrimination needs `students_differ`."""
     log, rows = residuals.log, np.flatnonzero(residuals.first_attempt)
     students = np.bincount(log.exercise[rows], minlength=len(log.bank))
-    score = group_means(log.exercise[rows], residuals.score[rows], len(log.bank))
+    latest = latest_attempts(log)
+    score, first_score = class_scores(log, latest), class_scores(log, residuals.first_attempt)
     correlation, paired = _discrimination(residuals, rows)
     known = (paired >= _MIN_STUDENTS) & ~np.isnan(correlation) & students_differ
-    options = _wrong_options(residuals, rows, students)
+    first_options = _wrong_options(residuals, rows, students)
+    options = _wrong_options(residuals, np.flatnonzero(latest), students)
     right = np.bincount(log.exercise[rows], log.correct[rows], len(log.bank)).astype(int)
-    top_wrong_count = np.array([own[0][1] if own else 0 for own in options])
+    top_wrong_count = np.array([own[0][1] if own else 0 for own in first_options])
     z_scores = t_test_z_scores(correlation, 1 - correlation**2, paired - 1)
     wrong_key = _wrong_keys(z_scores, known, right, top_wrong_count)
     unanimous = (students >= _MIN_STUDENTS) & (top_wrong_count >= _UNANIMOUS * students)
@@ -66,6 +72,7 @@ def analyse_items(residuals: ClassResiduals, students_differ: bool) -> list[Item
             log.bank[e].id,
             int(students[e]),
             float(score[e]),
+            float(first_score[e]),
             float(correlation[e]) if known[e] else None,
             options[e],
             bool(wrong_key[e]),

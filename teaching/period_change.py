@@ -107,7 +107,12 @@ def _compare(residuals: ClassResiduals, before: Ints, after: Ints) -> list[Score
 
 
 def _scores(residuals: ClassResiduals, rows: Ints) -> pd.Series:
-    """Mean scores by topic and student. Topic 0 is all answers, and concept `c` is `c + 1`."""
+    """Mean scores by topic and student, on the latest attempts among `rows`.
+
+    Topic 0 is all answers, and concept `c` is `c + 1`.
+    """
+    pairs = pd.DataFrame({"student": residuals.student, "exercise": residuals.log.exercise})
+    rows = rows[~pairs.iloc[rows].duplicated(keep="last").to_numpy()]
     owner, concept = tags_of(residuals.log.bank, residuals.log.exercise[rows])
     row, topic = np.append(rows, rows[owner]), np.append(np.zeros(len(rows), int), concept + 1)
     return pd.Series(residuals.score[row]).groupby([topic, residuals.student[row]]).mean()

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..models.sittings import occasions
 from ..utils.arrays import Ints
+from .classwork import class_scores, latest_attempts
 from .significance import ALPHA, STRICT_ALPHA, ClassResiduals, low_by_bonferroni, low_by_fdr
 
 LOW_SCORE = 0.6  # on the latest answers
@@ -25,7 +26,7 @@ class StuckStudent:
     """A student who scores low, and well below the class.
 
     `score` is the mean of their latest `answers` or, with a `topic`, of all their answers on it.
-    `usual` is the class's mean on the same exercises.
+    `usual` is the class's mean on the same exercises. All three go by latest attempts.
     """
 
     student: str
@@ -61,19 +62,20 @@ def stuck_students(
 
 def _stuck_lately(residuals: ClassResiduals, students_differ: bool) -> list[StuckStudent]:
     log, rows = residuals.log, np.flatnonzero(_answers_since(residuals)[0] < _STUCK_WINDOW)
-    score, usual = (
-        residuals.by_student(values, rows) for values in (residuals.score, residuals.class_mean)
-    )
     answers = np.bincount(residuals.student[rows])
     z_scores = residuals.z_against_class(rows, residuals.student[rows], len(answers))
     tested = answers >= _MIN_ANSWERS
+    latest = latest_attempts(log)
+    scored, class_score = rows[latest[rows]], class_scores(log, latest)[log.exercise]
+    score, usual = (residuals.by_student(each, scored) for each in (residuals.score, class_score))
+    exercises = np.bincount(residuals.student[scored])
     low = (
         low_by_fdr(z_scores, tested, 2 * ALPHA)
         if students_differ
         else low_by_bonferroni(z_scores, tested, STRICT_ALPHA)
     )
     return [
-        StuckStudent(log.students[s], float(score[s]), float(usual[s]), int(answers[s]))
+        StuckStudent(log.students[s], float(score[s]), float(usual[s]), int(exercises[s]))
         for s in np.flatnonzero(low & (score < LOW_SCORE) & (usual - score >= MIN_GAP))
     ]
 
@@ -86,7 +88,7 @@ def _stuck_on_a_topic(table: pd.DataFrame, students_differ: bool) -> list[StuckS
     )
     far = (table["score"] < VERY_LOW_SCORE) & (table["usual"] - table["score"] >= MIN_GAP)
     found = table[low & far & (table["level"] == "fail")].sort_values("z_score", ascending=False)
-    columns = ("student", "score", "usual", "answers", "concept")
+    columns = ("student", "score", "usual", "exercises", "concept")
     return list(map(StuckStudent, *(found[name].tolist() for name in columns)))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..models.vocabulary import tags_of
 from ..utils.arrays import Mask
-from .classwork import attempts, group_means
+from .classwork import group_means, latest_attempts, with_latest_scores
 from .significance import (
     ALPHA,
     MIN_STUDENTS,
@@ -36,8 +36,8 @@ class TopicResult:
 class TopicAnalysis:
     """A class's answers by student and topic.
 
-    `table` is the mastery filter's state with two more columns: `usual`, the class's mean score on
-    the same exercises, and `z_score`, the student's against the class.
+    `table` is the mastery filter's state `with_latest_scores`, and with `z_score`, the student's
+    against the class on every attempt.
     """
 
     def __init__(self, residuals: ClassResiduals, state: pd.DataFrame) -> None:
@@ -47,9 +47,8 @@ class TopicAnalysis:
         keys = residuals.student[row].astype(np.int64) * len(self._names) + topic
         pairs, self._pair = np.unique(keys, return_inverse=True)
         self._topic_of_pair = pairs % len(self._names)
-        self.table = state.assign(
-            usual=group_means(self._pair, residuals.class_mean[row], len(pairs)),
-            z_score=residuals.z_against_class(row, self._pair, len(pairs)),
+        self.table = with_latest_scores(state, log).assign(
+            z_score=residuals.z_against_class(row, self._pair, len(pairs))
         )
 
     def discriminating_topics(self) -> list[str]:
@@ -69,7 +68,7 @@ class TopicAnalysis:
         `suspect_keys` marks the exercises to leave out, as their key may be wrong.
         """
         log, size = self._residuals.log, len(self._names)
-        kept = ((attempts(log)[1] == 0) & ~suspect_keys[log.exercise])[self._row]
+        kept = (latest_attempts(log) & ~suspect_keys[log.exercise])[self._row]
         own = group_means(self._pair[kept], self._residuals.score[self._row[kept]], len(self.table))
         topic, own = self._topic_of_pair[~np.isnan(own)], own[~np.isnan(own)]
         students, score = np.bincount(topic, minlength=size), group_means(topic, own, size)

@@ -2,14 +2,16 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ...records import Exercise, Log
+from ...utils.arrays import Floats, Ints, Mask
 from ...utils.output import FileKind, write_text
+from ..classwork import latest_attempts
 from .templating import render
 
 EVERYONE = "print-all.html"
@@ -17,38 +19,50 @@ HANDOUT = FileKind.with_signature(
     "a handout",
     r'<!doctype html>.*initial-scale=1">\n<title>.*</title>\n<link rel="icon" href="data:,">',
 )
-_TOPICS, _MISTAKES = 8, 4  # so that it fits one page
+_TOPICS, _MISTAKES = 8, 4  # so that it usually fits one page
 
 
-def handout(
-    name: str, own: Log, state: pd.DataFrame, practice: Sequence[Exercise], levels: bool
-) -> str:
-    """The HTML of one handout's body, from one student's log and rows of the filter's state."""
-    score, scores = own.credit, state["mastery" if levels else "score"].to_numpy()
-    thin = state["level"].to_numpy() == "unknown"
-    order = np.lexsort((scores.round(9), thin))
-    if len(order) > _TOPICS:  # the lowest, and the two highest
-        best = order[: max((~thin).sum(), _TOPICS)][-2:]
-        order = np.append(order[: _TOPICS - 2], best)
-    columns = [
-        state[column].to_numpy()[order] for column in ("concept", "score", "answers", "level")
-    ]
-    latest = dict(zip(own.exercise.tolist(), range(len(own)), strict=True))
-    earned = {own.bank[code].id: score[row] for code, row in latest.items()}
-    missed = [row for row in latest.values() if score[row] < 1]
-    missed = [row for row in missed if own.bank[own.exercise[row]] not in practice]
-    missed.sort(key=lambda row: (score[row], -row))
-    return render(
-        "handout.html",
-        name=name,
-        answers=len(own),
-        score=score.mean(),
-        topics=list(zip(*columns, thin[order], strict=True)),
-        more=len(state) - len(order),
-        rated=levels,
-        practice=[(each, earned.get(each.id)) for each in practice],
-        missed=[(own.bank[own.exercise[row]], score[row]) for row in missed[:_MISTAKES]],
-    )
+def handout_bodies(
+    log: Log,
+    state: pd.DataFrame,
+    names: Sequence[str],
+    practice: Sequence[Sequence[Exercise]],
+    levels: bool,
+) -> Iterator[str]:
+    """The HTML of each student's handout, from the filter's state `with_latest_scores`."""
+    latest, credit = latest_attempts(log), log.credit
+    columns = [state[name].to_numpy() for name in ("concept", "score", "exercises", "level")]
+    ranked_by = state["mastery" if levels else "score"].to_numpy().round(9)
+    thin = (state["level"] == "unknown").to_numpy()
+    states = state.groupby("student", sort=False).indices
+    for code, student in enumerate(log.students):
+        own, (first, end) = np.asarray(states[student]), log.starts[code : code + 2]
+        shown = own[_topics_to_show(ranked_by[own], thin[own])]
+        rows = first + np.flatnonzero(latest[first:end])
+        earned = dict(zip(log.exercise[rows].tolist(), credit[rows].tolist(), strict=True))
+        practised = [log.bank.codes[each.id] for each in practice[code]]
+        missed = [each for each in reversed(earned) if earned[each] < 1 and each not in practised]
+        missed.sort(key=earned.__getitem__)
+        yield render(
+            "handout.html",
+            name=names[code],
+            exercises=len(rows),
+            retaken=len(rows) < end - first,
+            score=credit[rows].mean(),
+            topics=list(zip(*(column[shown] for column in (*columns, thin)), strict=True)),
+            more=len(own) - len(shown),
+            rated=levels,
+            practice=[(log.bank[each], earned.get(each)) for each in practised],
+            missed=[(log.bank[each], earned[each]) for each in missed[:_MISTAKES]],
+        )
+
+
+def _topics_to_show(scores: Floats, thin: Mask) -> Ints:
+    """The lowest topics, and the two highest. Those with `thin` evidence come last."""
+    order = np.lexsort((scores, thin))
+    if len(order) <= _TOPICS:
+        return order
+    return np.append(order[: _TOPICS - 2], order[: max((~thin).sum(), _TOPICS)][-2:])
 
 
 def handout_paths(folder: Path, log: Log, key: str = "") -> dict[str, Path]:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -16,15 +15,13 @@ from ...nodes import Claim
 from ...nodes.interpret import reading
 from ...nodes.wording import percent
 from ...records import Answer, Log
-from ...utils.arrays import Floats, Ints
+from ...utils.arrays import Ints
 from ..mastery import mastery_points
 from .next_steps import NextSteps
+from .partial_credit import has_partial_credit, with_passes, with_scores
+from .templating import percentages
 
-
-def percentages(shares: Floats | pd.Series) -> list[int]:
-    """Shares as whole percentages, never rounded up to 100."""
-    exact = 100 * np.asarray(shares, float).round(9)
-    return np.where(exact > 99, np.floor(exact), np.rint(exact)).astype(int).tolist()
+_OUTCOME = re.compile(r"^#\d+ was (right,|wrong,|skipped, and) ")
 
 
 class StudentPages:
@@ -33,6 +30,7 @@ class StudentPages:
     def __init__(self, log: Log, track: pd.DataFrame, state: pd.DataFrame, levels: bool) -> None:
         self.log, self.levels, self._occasion = log, levels, occasions(log)
         self._score = percentages(log.credit)
+        self._partial_credit = has_partial_credit(log)
         others = log.other_columns
         self._skipped = others.skipped() if others else np.zeros(len(log), bool)
         self._edges = np.searchsorted(track["row"], np.arange(len(log) + 1))
@@ -49,40 +47,50 @@ class StudentPages:
         codes, prediction = log.bank.codes, steps.prediction
         points = self._points[:, slice(*np.searchsorted(self._point_row, [first, end]))]
         days = np.nan_to_num(log.time[first:end] // 86_400, nan=-1).astype(int)
+        scores = self._score[first:end]
+        explanation = [each for each in steps.explanation if self.levels or each.topic != "state"]
         return {
             "exercise": log.exercise[first:end].tolist(),
-            "score": self._score[first:end],
+            "score": scores,
             "skipped": np.flatnonzero(self._skipped[first:end]).tolist(),
             "blanks": log.reading.blanks.get(log.students[student], 0),
             "day": None if log.clock == "order" else days.tolist(),
-            "reading": [_sentence(claim) for claim in self._interpretations(student)],
+            "reading": list(self._readings(student)),
             "points": points[:, np.argsort(points[0], kind="stable")].tolist(),
             "practice": [[codes[each.exercise.id], each.reason] for each in steps.practice],
             "chance": percent(prediction.probability or 0),
             "producer": prediction.producer,
             "llmChance": prediction.llm_probability and percent(prediction.llm_probability),
-            "explanation": [
-                _sentence(c) for c in steps.explanation if self.levels or c.topic != "state"
-            ],
+            "explanation": [self._sentence(claim, scores) for claim in explanation],
             "failures": steps.failures,
         }
 
-    def _interpretations(self, student: int) -> Iterator[Claim]:
-        """Each answer's interpretation. In a sitting, all its other answers count as evidence."""
+    def _sentence(self, claim: Claim, scores: list[int]) -> str | list[str]:
+        """A claim's text, or an LLM's with its producer."""
+        if claim.by_llm:
+            return [claim.text, claim.producer]
+        return with_passes(with_scores(claim.text, scores)) if self._partial_credit else claim.text
+
+    def _readings(self, student: int) -> Iterator[str]:
+        """What each answer suggests. In a sitting, all its other answers count as evidence."""
         first, answers = self.log.starts[student], self.log.answers(student)
         occasion = self._occasion[first : first + len(answers)]
         errors = recurring_errors(answers)
         tries: dict[str, list[Answer]] = defaultdict(list)
         for answer, record, alone in _concept_tallies(answers, occasion):
             own = slice(*self._edges[first + answer.number - 1 : first + answer.number + 1])
-            expectation = set(self._level_before[own]), self._expected[own.start]
-            earlier = tries[answer.exercise.id]
-            which = "earlier" if alone else "other"
-            claim = reading(answer, *expectation, record, earlier, which, errors=errors)
-            if answer.score is not None and 0 < answer.score < 1:
-                partial = f"partial credit, counted as {claim.outcome}; {claim.basis}."
-                claim = replace(claim, sentence=partial)
-            yield claim
+            expected, earlier = self._expected[own.start], tries[answer.exercise.id]
+            partial = answer.score is not None and 0 < answer.score < 1
+            if answer.correct and expected >= 0.5 and not partial:
+                yield ""  # as `reading` would, which takes far longer
+            else:
+                levels, which = set(self._level_before[own]), "earlier" if alone else "other"
+                claim = reading(answer, levels, expected, record, earlier, which, errors=errors)
+                text = _OUTCOME.sub("", claim.text)  # which the answer's row shows
+                if partial:
+                    side = "enough" if answer.correct else "too little"
+                    text = f"partial credit, {side} to pass; {claim.basis}."
+                yield with_passes(text) if self._partial_credit else text
             earlier.append(answer)
 
 
@@ -108,10 +116,3 @@ def _concept_tallies(
                 sharing |= answers_on[concept]
             sharing ^= 1 << answer.number
             yield answer, ((sharing & right).bit_count(), sharing.bit_count()), len(together) == 1
-
-
-def _sentence(claim: Claim) -> str | list[str]:
-    """A claim's text without the outcome that its row shows, or an LLM's with its producer."""
-    if claim.by_llm:
-        return [claim.text, claim.producer]
-    return re.sub(rf"^#{claim.record} was (right,|wrong,|skipped, and) ", "", claim.text)

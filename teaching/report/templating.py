@@ -8,14 +8,32 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from plotly.offline import get_plotlyjs
 
 from ...graph.pages import templates_in
-from ..reasons import format_score
+from .formulas import typeset
 
 TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("dom.js", "heatmap.js", "chart.js", "student.js", "app.js")
+_SCRIPTS = ("dom", "find", "heatmap", "paper", "chart", "student", "history", "app")
 _JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
+
+
+def percentage(share: float) -> int:
+    """A share as a whole percentage, never rounded up to 100."""
+    exact = round(share * 1e9) / 1e7
+    return int(exact) if exact > 99 else round(exact)
+
+
+def percentages(shares: ArrayLike) -> list[int]:
+    """The `percentage` of each share."""
+    exact = np.rint(np.asarray(shares, float) * 1e9) / 1e7
+    return np.where(exact > 99, np.floor(exact), np.rint(exact)).astype(int).tolist()
+
+
+def _share(share: float) -> str:
+    return f"{percentage(share)}%"
 
 
 def _count(number: int, noun: str) -> str:
@@ -23,7 +41,7 @@ def _count(number: int, noun: str) -> str:
 
 
 _JINJA = templates_in(TEMPLATES)
-_JINJA.filters.update(share=format_score, of=_count)
+_JINJA.filters.update(share=_share, of=_count, typeset=typeset)
 _JINJA.policies["json.dumps_kwargs"] = _JSON
 
 
@@ -43,7 +61,7 @@ def _zipped(content: bytes) -> str:
 @cache
 def scripts() -> dict[str, str]:
     """The page's script, the chart library, and the hashes that let these two alone run."""
-    own = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS).encode()
+    own = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS).encode()
     library = get_plotlyjs().encode()
     digests = (base64.b64encode(hashlib.sha256(each).digest()).decode() for each in (own, library))
     return {

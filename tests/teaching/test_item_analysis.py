@@ -21,10 +21,14 @@ def test_discrimination_is_unknown_with_few_or_identical_students(shape):
     assert {each.discrimination for each in results(simulated(0, **shape)).values()} == {None}
 
 
-def test_only_first_attempts_count():
-    frame = simulated(0)
+def test_scores_go_by_latest_attempts_and_discrimination_by_first():
+    frame = simulated(0, spread=1).assign(response="B")
     again = frame.assign(correct=1, time=frame["time"] + 1e7)
-    assert results(pd.concat([frame, again]))["q0"].score == results(frame)["q0"].score < 1
+    before, after = results(frame)["q0"], results(pd.concat([frame, again]))["q0"]
+    assert (after.score, after.wrong_options) == (1, [])
+    assert before.wrong_options
+    assert after.first_score == pytest.approx(frame["correct"][frame.exercise == "q0"].mean())
+    assert after.discrimination == pytest.approx(before.discrimination)
 
 
 def test_a_wrong_key_is_flagged_and_no_sound_one():

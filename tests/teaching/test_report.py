@@ -178,6 +178,16 @@ def test_a_handout_tells_no_marks_from_an_exercise_not_yet_tried():
     assert {item[3]: "you scored 0%" in item for item in items} == {"q": True, "r": False}
 
 
+def test_an_answer_with_partial_credit_is_called_neither_right_nor_wrong():
+    frame = simulated(0, students=8, spread=1, marks=3)
+    class_report(frame.assign(score=frame["score"].clip(1 / 3, 2 / 3)), "report.html")
+    pages = embedded("report.html")["pages"]
+    said = str([[page[part] for part in ("reading", "explanation", "practice")] for page in pages])
+    assert "marks lost" in said
+    assert re.search(r"\(exercise q\d+, scored 67%", said)
+    assert re.findall(r".{20}\b(?:right|wrong)\b", said) == []
+
+
 def test_the_advised_option_can_be_pasted(whykt):
     printed = whykt(f"report {gradebooks('in')} --out a&b.html --model {QUICK}")
     assert "--exercises 'a&b-questions.csv'" in printed

@@ -38,7 +38,17 @@ def test_someone_who_retakes_alone_is_held_against_the_class_and_not_themselves(
     frame["correct"] = (frame.student != "s0").astype(int)
     retakes = [frame[frame.student == "s0"].assign(time=2e9 + n * 86_400) for n in range(3)]
     (found,) = reviewed(pd.concat([frame, *retakes])).stuck
-    assert (found.student, found.score, found.usual) == ("s0", 0, pytest.approx(29 / 33))
+    assert (found.student, found.score, found.usual) == ("s0", 0, pytest.approx(29 / 30))
+    assert found.answers == 10
+
+
+def test_a_retake_replaces_the_score_in_flags_and_in_the_change():
+    frame = simulated(0, quizzes=2)
+    frame["correct"] = (frame.student != "s0").astype(int)
+    assert [each.student for each in reviewed(frame).stuck] == ["s0"]
+    retake = frame[frame.student == "s0"].assign(correct=1, time=frame["time"] + 86_400)
+    found = reviewed(pd.concat([frame, retake]))
+    assert (found.stuck, found.change.overall.before, found.change.overall.after) == ([], 1, 1)
 
 
 def test_someone_who_has_caught_up_is_improving_and_no_longer_stuck():

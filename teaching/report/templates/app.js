@@ -14,6 +14,8 @@ function goTo(node) {
 }
 
 async function route() {
+  const place = history.state?.place;
+  const fromStudent = !byId("student").hidden;
   const [, view, number] = location.hash.match(/^#(student|handouts)(?:-(\d+))?/) ?? [];
   const student = number in data.names ? Number(number) : null;
   if (view === "student" && student !== null) {
@@ -29,10 +31,13 @@ async function route() {
     goTo(byId("printouts"));
   } else {
     showOnly("class");
+    fitMap();
     const target = location.hash && byId(location.hash.slice(1));
     if (target?.tagName === "TR") byId("all-questions").click();
     if (target) goTo(target);
+    if (fromStudent && location.hash === "#map" && classPlace) returnTo(classPlace);
   }
+  if (place) returnTo(place);
 }
 
 function startQuestions() {
@@ -45,17 +50,20 @@ function startQuestions() {
   fold(table, byId("all-questions"));
 }
 
-// Opens the folded lists, which would otherwise be missing from the printout.
-function unfoldForPrint() {
-  for (const details of document.querySelectorAll("details:not(.text)")) details.open = true;
-  if (byId("class").hidden) return;
-  drawPaperMap();
+function navigate() {
+  pendingRoutes++;
+  routing = routing.then(route).catch(reportError).then(() => {
+    pendingRoutes--;
+    remember();
+  });
 }
 
 document.querySelector("nav").append(printButton());
 startMap();
 startQuestions();
-let routing = route();
-addEventListener("hashchange", () => (routing = routing.then(route, route)));
-addEventListener("beforeprint", unfoldForPrint);
-addEventListener("afterprint", () => byId("paper").replaceChildren());
+startHistory();
+let routing = Promise.resolve();
+navigate();
+addEventListener("hashchange", navigate);
+addEventListener("beforeprint", preparePaper);
+addEventListener("afterprint", clearPaper);

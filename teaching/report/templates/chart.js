@@ -68,7 +68,7 @@ function drawTopics(node, page, states) {
   };
   const x = shown.map((state) => state.mastery);
   const marker = { color: "#2166ac", size: 10 };
-  const ticktext = shown.map((state) => literal(shortened(data.topics[state.topic], 20)));
+  const ticktext = shown.map((state) => literal(data.topicHeadings[state.topic]).replace(/(.{14,22}) (?=.{6})/, "$1<br>"));
   const yaxis = { ...still, tickvals: y, ticktext, range: [y.length - 0.5, -0.5], automargin: true, showgrid: false };
   node.ariaLabel = "The table's mastery figures, with their ranges.";
   const trace = { x, y, error_x, marker, mode: "markers", text: shown.map(estimate), hoverinfo: "text" };

@@ -12,6 +12,9 @@ function el(tag, attributes = {}, ...children) {
   return node;
 }
 
+// An element that holds HTML from the report's writer, which has escaped all users' text in it.
+const withHtml = (node, html) => Object.assign(node, { innerHTML: html });
+
 function unzip(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
@@ -25,13 +28,12 @@ const packedStates = await unzip(data.states).json();
 function statesOf(student) {
   const [topics, ...columns] = packedStates[student];
   return topics.map((topic, n) => {
-    const [answers, score, mastery, low, high, thin, level] = columns.map((column) => column[n]);
-    return { topic, answers, score, mastery, low, high, thin, level };
+    const [exercises, score, mastery, low, high, thin, level] = columns.map((column) => column[n]);
+    return { topic, exercises, score, mastery, low, high, thin, level };
   });
 }
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const chip = (kind, text) => el("span", { class: `chip ${kind}` }, text);
 const printButton = () => el("button", { onclick: () => print() }, "Print");
 const headings = (...names) => el("thead", {}, el("tr", {}, names.map((name) => el("th", {}, name))));
@@ -40,9 +42,9 @@ const headings = (...names) => el("thead", {}, el("tr", {}, names.map((name) => 
 function sortable(row, sort) {
   [...row.cells].forEach((heading, column) => {
     const onclick = () => {
-      const down = heading.ariaSort === "ascending";
+      const down = heading.getAttribute("aria-sort") === "ascending";
       for (const cell of row.cells) cell.removeAttribute("aria-sort");
-      heading.ariaSort = down ? "descending" : "ascending";
+      heading.setAttribute("aria-sort", down ? "descending" : "ascending");
       sort(column, down ? -1 : 1);
     };
     heading.dataset.label = heading.textContent;
@@ -50,9 +52,22 @@ function sortable(row, sort) {
   });
 }
 
+// A table's sort, by its heading's text, since the columns may have changed when it is restored.
+function sortOf(table) {
+  const heading = table.querySelector("[aria-sort]");
+  return heading && { label: heading.dataset.label, direction: heading.getAttribute("aria-sort") };
+}
+
+function restoreSort(table, sort) {
+  const heading = [...table.tHead.rows[0].cells].find((cell) => cell.dataset.label === sort?.label);
+  heading?.firstChild.click();
+  if (sort?.direction === "descending") heading?.firstChild.click();
+}
+
 // A long table shows its first 15 rows until the button is pressed.
 function fold(table, button) {
   const set = (folded) => (button.hidden = !table.classList.toggle("folded", folded));
   set(table.tBodies[0].rows.length > 15);
+  button.classList.add("unfold");
   button.onclick = () => set(false);
 }

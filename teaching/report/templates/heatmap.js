@@ -1,17 +1,16 @@
 // The class at a glance: students by topics, or by exercises.
 const PAGE = 50;
-const ON_PAPER = 24; // columns
 const NO_ANSWER = { value: null, text: "–", attributes: { class: "unknown", title: "No answer" } };
 
 function scoreCell(score, title = "") {
   const lost = (100 - score) / 100;
-  const style = `background:rgba(242,160,76,${lost});box-shadow:inset 0 0 0 1px #eceef1`;
-  return { value: score, text: score, attributes: { style, title } };
+  const colour = [242, 160, 76].map((channel) => Math.round(255 - lost * (255 - channel)));
+  return { value: score, text: score, attributes: { class: "score", style: `background:rgb(${colour})`, title } };
 }
 
 function topicCell(state) {
   if (!state) return NO_ANSWER;
-  const record = `scored ${state.score}% on ${counted(state.answers, "answer")}`;
+  const record = `scored ${state.score}% on ${counted(state.exercises, "exercise")}`;
   const value = data.levels ? state.mastery : state.score;
   if (state.thin) {
     return { value, text: `${value}?`, attributes: { class: "thin", title: `Too early to say: ${record}` } };
@@ -21,11 +20,11 @@ function topicCell(state) {
   return { value, text: value, attributes: { class: `level${state.level}`, title } };
 }
 
-const scoreLegend = () => [100, 50, 0].map((score) => el("span", { ...scoreCell(score).attributes, class: "chip" }, `${score}%`));
+const scoreLegend = () => [100, 50, 0].map((score) => el("span", { ...scoreCell(score).attributes, class: "chip score" }, `${score}%`));
 
 const topicView = {
   name: data.levels ? "mastery by topic" : "scores by topic",
-  columns: data.mapTopics.map(([topic, score]) => ({ name: data.topics[topic], score })),
+  columns: data.mapTopics.map(([topic, score]) => ({ name: data.topics[topic], heading: data.topicHeadings[topic], score })),
   cells(student) {
     const states = new Map(statesOf(student).map((state) => [state.topic, state]));
     return data.mapTopics.map(([topic]) => topicCell(states.get(topic)));
@@ -40,24 +39,38 @@ const topicView = {
 
 const exerciseView = data.scores && {
   name: "scores by exercise",
-  columns: data.scores.exercises.map((code, n) => {
-    const scores = data.scores.rows.map((row) => row[n]).filter((score) => score >= 0);
-    const mean = scores.reduce((sum, each) => sum + each) / scores.length;
-    const score = mean > 99 ? Math.floor(mean) : Math.round(mean);
-    return { name: data.exercises[code][0], score };
-  }),
+  columns: data.scores.exercises.map((code, n) => ({
+    name: data.exercises[code][0], heading: data.scores.headings[n], score: data.scores.means[n],
+  })),
   cells: (student) => data.scores.rows[student].map((score) => (score < 0 ? NO_ANSWER : scoreCell(score))),
   legend: () => [scoreLegend(), chip("unknown", "– No answer")],
 };
 
+const views = [topicView, exerciseView].filter(Boolean);
+if (!data.levels || data.mapTopics.length < 2) views.reverse();
 const map = { view: topicView, order: [], limit: PAGE };
+
+const headingRow = (columns) => el("tr", {},
+  [{ heading: "Student" }, { heading: "Overall score" }, ...columns].map(({ name, heading }) =>
+    el("th", { scope: "col", title: name ?? heading }, heading)));
+
+const classRow = (columns) => el("tr", { class: "average" },
+  el("th", { scope: "row" }, "Class score"), el("td"), columns.map((column) => el("td", {}, column.score)));
+
+const studentRow = (student, name, cells) => el("tr", {},
+  el("th", { scope: "row" }, name),
+  el("td", {}, data.overall[student]),
+  cells.map((cell) => el("td", cell.attributes, cell.text)));
+
+const isCrowded = (columns) => columns.length > 8;
+const studentsFound = () => map.order.filter(matcher(byId("find").value));
 
 function showView(view) {
   const table = byId("heatmap");
-  const names = ["Student", "Overall score", ...view.columns.map((column) => column.name)];
-  const head = el("tr", {}, names.map((name) => el("th", { scope: "col", title: name }, name)));
+  const head = headingRow(view.columns);
+  byId("view").value = view.name;
   sortable(head, sortMap);
-  table.classList.toggle("crowded", names.length > 10);
+  table.classList.toggle("crowded", isCrowded(view.columns));
   table.replaceChildren(el("thead", {}, head), el("tbody"));
   byId("legend").replaceChildren(...el("p", {}, view.legend()).childNodes);
   Object.assign(map, { view, order: [...data.names.keys()] });
@@ -73,16 +86,10 @@ function sortMap(column, direction) {
 }
 
 function drawRows() {
-  const wanted = byId("find").value.trim().toLowerCase();
-  const found = map.order.filter((student) => data.names[student].toLowerCase().includes(wanted));
-  const average = el("tr", { class: "average" }, el("th", { scope: "row" }, "Class score"), el("td"),
-    map.view.columns.map((column) => el("td", {}, column.score)));
+  const found = studentsFound();
   const rows = found.slice(0, map.limit).map((student) =>
-    el("tr", {},
-      el("th", { scope: "row" }, el("a", { href: `#student-${student}` }, data.names[student])),
-      el("td", {}, data.overall[student]),
-      map.view.cells(student).map((cell) => el("td", cell.attributes, cell.text))));
-  byId("heatmap").tBodies[0].replaceChildren(average, ...rows);
+    studentRow(student, el("a", { href: `#student-${student}` }, data.names[student]), map.view.cells(student)));
+  byId("heatmap").tBodies[0].replaceChildren(classRow(map.view.columns), ...rows);
   const left = data.topics.length - data.mapTopics.length;
   byId("shown").textContent = [
     rows.length < data.names.length && `${rows.length} of ${counted(data.names.length, "student")}.`,
@@ -91,26 +98,15 @@ function drawRows() {
   byId("more").hidden = rows.length === found.length;
 }
 
-// Paper doesn't scroll, so a wide map is cut into tables that each repeat the names.
-function drawPaperMap() {
-  map.limit = Infinity;
-  drawRows();
-  const count = map.view.columns.length;
-  const width = Math.ceil(count / Math.ceil(count / ON_PAPER));
-  byId("paper").replaceChildren();
-  for (let first = 2; first < count + 2; first += width) {
-    const table = byId("heatmap").cloneNode(true);
-    const elsewhere = `tr > :nth-child(n + 3):is(:nth-child(-n + ${first}), :nth-child(n + ${first + width + 1}))`;
-    for (const cell of table.querySelectorAll(elsewhere)) cell.remove();
-    table.removeAttribute("id");
-    table.style.zoom = Math.min(1, 18 / (width + 2));
-    byId("paper").append(table);
-  }
+// A map that fits the page scrolls with it. A wider one scrolls in its frame, both ways, because
+// headings can stay in view only within what scrolls.
+function fitMap() {
+  const wide = byId("heatmap").offsetWidth > byId("map-frame").offsetWidth;
+  byId("map-frame").classList.toggle("wide", wide);
+  byId("sideways").hidden = !wide;
 }
 
 function startMap() {
-  const views = [topicView, exerciseView].filter(Boolean);
-  if (!data.levels || data.mapTopics.length < 2) views.reverse();
   byId("view").append(...views.map((view) => el("option", {}, view.name)));
   byId("view").onchange = (event) => showView(views[event.target.selectedIndex]);
   byId("find").oninput = drawRows;
@@ -119,7 +115,6 @@ function startMap() {
     drawRows();
   };
   showView(views[0]);
-  const frame = byId("heatmap").parentElement;
-  const overflow = new ResizeObserver(() => (byId("sideways").hidden = frame.scrollWidth <= frame.clientWidth));
-  for (const node of [frame, byId("heatmap")]) overflow.observe(node);
+  const overflow = new ResizeObserver(() => requestAnimationFrame(fitMap));
+  for (const id of ["map", "heatmap"]) overflow.observe(byId(id));
 }

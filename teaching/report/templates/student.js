@@ -27,9 +27,13 @@ function exerciseName(code) {
   return /^\d+$/.test(id) ? `Exercise ${id}` : id;
 }
 
+// An exercise's name and text. A long text is folded.
 function about(code) {
-  const text = data.exercises[code][1];
-  return [el("b", {}, exerciseName(code)), text && el("div", { class: "text", title: text }, shortened(text, 160))];
+  const [, whole, start] = data.exercises[code];
+  const text = start
+    ? withHtml(el("details", { class: "text" }), `<summary>${start}</summary>${whole}`)
+    : whole && withHtml(el("div", { class: "text" }), whole);
+  return [el("b", {}, exerciseName(code)), text];
 }
 
 function practiceCard(student, page) {
@@ -43,11 +47,13 @@ function predictionCard(student, page) {
   const by = [
     `Predicted by the ${page.producer}.`,
     page.llmChance && `The LLM alone says ${page.llmChance}.`,
+    data.partialCredit && data.passMark && `An answer passes with ${data.passMark}% of its marks or more.`,
     writer && `* Written by ${writer}. Only what is in brackets was checked.`,
     page.failures.length && `The LLM failed: ${page.failures.join("; ")}.`,
   ];
   const target = exerciseName(page.practice[0][0]);
-  const outcome = data.passMark ? `scoring ${data.passMark}% or more on ${target}` : `getting ${target} right`;
+  const passing = data.passMark ? `scoring ${data.passMark}% or more on ${target}` : `passing ${target}`;
+  const outcome = data.partialCredit ? passing : `getting ${target} right`;
   return el("article", {},
     el("h3", {}, `${page.chance} chance of ${outcome}`),
     el("ul", { id: "explanation" }, page.explanation.map((claim) => el("li", {}, sentence(claim, student, page)))),
@@ -73,7 +79,7 @@ function masterySection(student, page) {
   const rows = states.map((state, n) =>
     el("tr", {},
       el("th", { scope: "row" }, overTime ? buttons[n] : data.topics[state.topic]),
-      el("td", {}, `${state.score}% `, el("span", { class: "quiet" }, `on\u00a0${state.answers}`)),
+      el("td", {}, `${state.score}% `, el("span", { class: "quiet" }, `on\u00a0${state.exercises}`)),
       el("td", {}, `${state.mastery}% `, el("span", { class: "quiet measure" }, `${state.low}–${state.high}`)),
       el("td", {}, data.levels && levelChip(state))));
   const table = el("table", { class: "list" }, headings("Topic", "Score", "Mastery", data.levels && "Level"), el("tbody", {}, rows));
@@ -86,13 +92,15 @@ function masterySection(student, page) {
 }
 
 function answersSection(student, page) {
+  const latest = new Map(page.exercise.map((code, row) => [code, row]));
   const rows = page.exercise.map((code, row) => {
     const score = page.score[row];
     const zero = page.skipped.includes(row) ? "– Skipped" : "✗ Wrong";
     const result = { 0: chip("level2", zero), 100: chip("level1", "✓ Right") }[score] ?? chip("unknown", `Scored ${score}%`);
     return el("tr", { id: `student-${student}-answer-${row + 1}`, tabindex: -1 },
       el("td", {}, `#${row + 1} `, el("span", { class: "quiet" }, dayOf(page, row))),
-      el("td", {}, result),
+      el("td", {}, result,
+        latest.get(code) > row && el("div", { class: "quiet" }, cited(`Replaced by #${latest.get(code) + 1}`, student, page))),
       el("td", {}, about(code)),
       el("td", {}, page.reading[row] && sentence(page.reading[row], student, page)));
   });
@@ -104,15 +112,20 @@ function answersSection(student, page) {
 async function buildStudent(student) {
   const page = await pageOf(student);
   const [mastery, draw] = masterySection(student, page);
+  const exercises = new Set(page.exercise).size;
   const neighbour = (other, text) => other in data.names && el("a", { href: `#student-${other}` }, text);
   byId("student").replaceChildren(
     el("header", {},
       el("h1", {}, data.names[student]),
-      el("p", { class: "quiet" }, `${counted(page.exercise.length, "answer")} · average score ${data.overall[student]}%`),
+      el("p", { class: "quiet" }, `${counted(page.exercise.length, "answer")} · average score ${data.overall[student]}%`,
+        exercises < page.exercise.length && ` on the latest attempts at ${counted(exercises, "exercise")}. `
+          + "Mastery, the prediction and the reasons for practice draw on every attempt."),
       page.blanks > 0 && el("p", { class: "notice" }, `Left ${counted(page.blanks, "question")} blank, which the scores leave out.`),
       el("nav", {},
         el("a", { href: "#map" }, "← Class"), neighbour(student - 1, "Previous"), neighbour(student + 1, "Next"),
-        el("a", { href: `#handouts-${student}` }, "Handout"), printButton())),
+        el("a", { href: `#handouts-${student}` }, "Handout"),
+        data.app && el("a", { href: `${data.app}student?id=${encodeURIComponent(data.ids[student])}` }, "What if, and correct a level"),
+        printButton())),
     el("h2", {}, "What next"),
     el("div", { class: "cards" }, practiceCard(student, page), predictionCard(student, page)),
     mastery,
@@ -122,8 +135,7 @@ async function buildStudent(student) {
 
 async function buildHandouts(students, back) {
   const pages = await Promise.all(students.map(pageOf));
-  const sheets = el("div");
-  sheets.innerHTML = pages.map((page) => page.handout).join(""); // escaped by the template engine
+  const sheets = withHtml(el("div"), pages.map((page) => page.handout).join(""));
   const bar = el("nav", {}, el("a", { href: back }, "← Back"), printButton());
   byId("printouts").replaceChildren(bar, sheets);
 }
