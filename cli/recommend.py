@@ -13,11 +13,13 @@ from .options import Json, RecordOptions, grouped
 
 if TYPE_CHECKING:
     from ..teaching.advice import Advice
+    from ..teaching.progress import Progress
 
 app = typer.Typer()
 
 _Names = list[str] | None
 _TEXT = 160  # characters shown of an exercise
+_NAMED = 8  # concepts in one list
 
 
 def _names(help: str) -> Any:
@@ -34,6 +36,9 @@ class RecommendOptions:
     revisit: Annotated[bool, Option("--revisit", help="Rank by gain alone, answered or not.")] = (
         False
     )
+    success: Annotated[
+        float | None, Option(help="Aim for this share of right answers, such as 0.75.")
+    ] = None
     now: Annotated[
         str | None, Option(help="Count forgetting up to this date; by default the class's latest.")
     ] = None
@@ -83,3 +88,17 @@ def _view(advice: "Advice") -> Iterator[Any]:
         legend += " Each step assumes that those before it go well: plan again as answers arrive."
     yield text(legend, "dim")
     yield from advice.notes
+    if advice.progress.mastered:
+        yield text(_progress(advice.progress))
+
+
+def _progress(progress: "Progress") -> str:
+    mastered = f"Mastered: {_some(progress.mastered)}."
+    if progress.move_on:
+        return f"{mastered} It is time to move on."
+    return f"{mastered} Ready for: {_some(progress.ready)}."
+
+
+def _some(concepts: list[str]) -> str:
+    more = len(concepts) - _NAMED
+    return ", ".join(concepts[:_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -1,7 +1,7 @@
 """The function behind `whykt recommend`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..graph.held_out import HeldOutModels
@@ -15,6 +15,7 @@ from ..utils.translation import listed
 from .class_analysis import suspect_keys
 from .classwork import classwork
 from .plan import Planner
+from .progress import Progress
 from .recommender import Recommendation, Recommender, checked_count
 from .scope import Names
 
@@ -31,6 +32,7 @@ class Advice:
         model: The name of the model that gave the probabilities.
         recommendations: The exercises, best or first at the front.
         notes: What was left out or assumed.
+        progress: What the student has mastered, and whether it is time to move on.
     """
 
     student: str
@@ -38,9 +40,11 @@ class Advice:
     model: str  # whose probabilities these are
     recommendations: list[Recommendation]
     notes: list[str]
+    progress: Progress
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"recommendations": [each.to_dict() for each in self.recommendations]}
+        found = [each.to_dict() for each in self.recommendations]
+        return vars(self) | {"recommendations": found, "progress": asdict(self.progress)}
 
 
 def recommend(
@@ -53,6 +57,7 @@ def recommend(
     candidates: Names | None = None,
     exclude: Names | None = None,
     revisit: bool = False,
+    success: float | None = None,
     now: Moment | None = None,
     model: ModelSpec = "evidence",
     exercises: Source | None = None,
@@ -69,6 +74,7 @@ def recommend(
         candidates: The exercises to choose among.
         exclude: The exercises to leave out.
         revisit: Rank by gain alone, and don't put new exercises first.
+        success: The share of right answers to aim for, such as 0.75.
         now: The time up to which forgetting is counted. By default it is the class's latest.
         model: Whose probabilities are shown: a predictor's name, a model file or a fitted model.
         exercises: A table of the exercises, or a Q-matrix.
@@ -85,17 +91,19 @@ def recommend(
     if count is not None and plan is not None:
         raise InputError("give either --count or --plan.")
     count = checked_count(next(each for each in (plan, count, _COUNT) if each is not None))
+    if isinstance(concepts, Iterator):
+        concepts = list(concepts)  # they are read twice
     read = read_log(log, exercises=exercises, links=links)
-    log, student = classwork(read), _student_id(read, str(student))
+    log, student = classwork(read), student_id(read, str(student))
     models = HeldOutModels.of_class(log, Settings(model=model))
     fitted = models.model_for(student)
     suspect = suspect_keys(log)
     recommender = Recommender(log, fitted, now, suspect, models.class_filter)
     scope: dict[str, Any] = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
     if plan:
-        found = Planner(recommender, student, **scope).plan(count)
+        found = Planner(recommender, student, success=success, **scope).plan(count)
     else:
-        found = recommender.recommend(student, count, revisit=revisit, **scope)
+        found = recommender.recommend(student, count, revisit=revisit, success=success, **scope)
     notes = list(_caveats(read, recommender, models.given is not None))
     if left_out := [name for name in suspect if all(name != each.exercise.id for each in found)]:
         notes.append(f"Left out, as the key may be wrong: {listed(left_out)}.")
@@ -103,10 +111,11 @@ def recommend(
         notes.insert(0, "No exercise on offer is new to this student, so these are to revisit.")
     if len(found) < count:
         notes.insert(0, f"There is no other exercise on offer, so this stops at {len(found)}.")
-    return Advice(student, bool(plan), fitted.name, found, notes)
+    progress = recommender.progress(student, concepts=concepts)
+    return Advice(student, bool(plan), fitted.name, found, notes, progress)
 
 
-def _student_id(log: Log, student: str) -> str:
+def student_id(log: Log, student: str) -> str:
     """The id of the student who has this id or name."""
     named = [each for each, name in log.names.items() if name == student]
     if student in log.students or not named:

@@ -8,7 +8,7 @@ from scipy import sparse
 from ..models.mastery.estimate import GOOD
 from ..models.misconceptions import invites
 from ..models.vocabulary import tags_of
-from ..records import Log
+from ..records import InputError, Log
 from ..utils.arrays import Floats, Ints, Mask
 from .curriculum import Curriculum
 from .practice_state import PracticeState
@@ -27,6 +27,11 @@ SUITABILITY_WIDTH = 0.4  # the standard deviation of the Gaussian around it
 REVISIT_WEIGHT = 0.5  # of an exercise already answered, against a new one
 MIN_MARKS_MISSING = 0.02  # so that an exercise with full marks keeps a little gain
 SPACING = 0.7  # a repeat is held back by this share, to the power of the answers since it, plus 1
+
+# With a target success rate.
+TARGET_WIDTH = 0.12  # in place of `SUITABILITY_WIDTH`
+CORRECTION = 0.1  # is added to the aim for each right answer that the student is short of
+CORRECTION_DECAY = 0.9  # the weight of an answer in that count, against the next one's
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +65,14 @@ class GainModel:
     def concepts_of(self, exercise: int) -> Ints:
         return self.q_matrix.indices[slice(*self.q_matrix.indptr[exercise : exercise + 2])]
 
-    def terms(self, state: PracticeState, wanted: Mask) -> GainTerms:
-        """The terms for one student. `wanted` marks the concepts that count."""
+    def terms(self, state: PracticeState, wanted: Mask, aim: float | None = None) -> GainTerms:
+        """The terms for one student.
+
+        Args:
+            state: The student's record.
+            wanted: Marks the concepts that count.
+            aim: The chance of a right answer to keep close to, from `aim_for`.
+        """
         curriculum, size = self.curriculum, len(wanted)
         mastery, forgotten = state.mastery, _forgotten(state)
         uncertainty = uncertainty_in(state)
@@ -77,8 +88,12 @@ class GainModel:
         value = need * ready * (1 + np.bincount(curriculum.before, dependent_need, size))
         probability = state.chance
         newness = 0.5 ** len(state.history)
-        best = BEST_PROBABILITY + newness * (FIRST_PROBABILITY - BEST_PROBABILITY)
-        suitability = np.exp(-(((probability - best) / SUITABILITY_WIDTH) ** 2) / 2)
+        if aim is None:
+            best = BEST_PROBABILITY + newness * (FIRST_PROBABILITY - BEST_PROBABILITY)
+            width = SUITABILITY_WIDTH
+        else:
+            best, width = aim, TARGET_WIDTH
+        suitability = np.exp(-(((probability - best) / width) ** 2) / 2)
         suitability /= self._sizes ** (newness / 2)  # a new student starts on one concept
         fit = suitability * _novelty(state, self._mean(forgotten))
         if held := [each.name for each in state.misconceptions]:
@@ -101,6 +116,28 @@ class GainModel:
 
     def _mean(self, by_concept: Floats) -> Floats:
         return self.q_matrix @ by_concept / self._sizes
+
+
+def aim_for(success: float | None, state: PracticeState) -> float | None:
+    """The chance of a right answer that brings a student's success rate to the target `success`.
+
+    It lies above the target while their recent answers fall short of it, and below while they
+    exceed it. That also makes up for chances that are too high or too low.
+
+    Raises:
+        InputError: `success` is not between 0 and 1.
+    """
+    if success is None:
+        return None
+    if not 0 < success < 1:
+        raise InputError(f"A success rate lies between 0 and 1, as 0.75 does, not {success:g}.")
+    occasion = state.occasion
+    sizes = np.bincount(occasion)
+    later = len(occasion) - np.cumsum(sizes)
+    # The answers of a sitting share their weights, so that their order changes nothing.
+    weights = CORRECTION_DECAY**later * (1 - CORRECTION_DECAY**sizes) / (1 - CORRECTION_DECAY)
+    shortfall = (weights / sizes)[occasion] @ (success - state.history.correct)
+    return float(np.clip(success + CORRECTION * shortfall, 0, 1))
 
 
 def uncertainty_in(state: PracticeState) -> Floats:

@@ -4,7 +4,9 @@ import numpy as np
 
 from ..records import InputError, Log
 from ..records.moments import Moment, epoch_seconds_of
+from .gain import aim_for
 from .practice_state import PracticeState
+from .progress import Progress
 from .recommender import (
     RankedExercise,
     Recommendation,
@@ -23,6 +25,7 @@ class Planner:
         concepts: The goals. Only they and what they build on count. By default, every concept.
         candidates: The exercises to choose among.
         exclude: The exercises to leave out.
+        success: The share of right answers to aim for, such as 0.75.
 
     Example:
         >>> from whykt.records import read_log
@@ -41,8 +44,9 @@ class Planner:
         concepts: Names | None = None,
         candidates: Names | None = None,
         exclude: Names | None = None,
+        success: float | None = None,
     ) -> None:
-        self._recommender = recommender
+        self._recommender, self._success = recommender, success
         self._now: float | None = None  # the time of the latest answer that was recorded with one
         self.scope = recommender.scopes.of(concepts, candidates, exclude)
         log = recommender.log
@@ -67,14 +71,20 @@ class Planner:
         """
         recommender, remaining = self._recommender, self.scope.allowed.copy()
         assumed, choices = self.state, list[RankedExercise]()
+        aim = aim_for(self._success, self.state)  # from real answers alone
         for _ in range(min(checked_count(count), remaining.sum())):
             if choices:
                 history = assumed.history.extended(np.array([choices[-1].exercise]), correct=1)
                 assumed = self._state_of(history)
-            terms = recommender.gains.terms(assumed, self.scope.wanted)
+            terms = recommender.gains.terms(assumed, self.scope.wanted, aim)
             choices.append(recommender.best(terms, remaining))
             remaining[choices[-1].exercise] = False
         return recommender.explained(choices, self.state, self.scope)
+
+    def progress(self) -> Progress:
+        """What the student has mastered after all their answers, and whether to move on."""
+        now = self._now_for(self._history)
+        return self._recommender.progress_of(self._history, now, self.scope)
 
     def answer(
         self,
@@ -100,5 +110,7 @@ class Planner:
         self._history, self._state = self._history.extended(np.array([code]), **given), None
 
     def _state_of(self, history: Log) -> PracticeState:
-        now = self._recommender.now_for(history) if self._now is None else self._now
-        return PracticeState.of(history, self._recommender.filter, now)
+        return PracticeState.of(history, self._recommender.filter, self._now_for(history))
+
+    def _now_for(self, history: Log) -> float:
+        return self._recommender.now_for(history) if self._now is None else self._now

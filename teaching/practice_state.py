@@ -21,6 +21,7 @@ class PracticeState:
 
     history: Log
     credit: Floats  # by answer: its score, or else its outcome
+    occasion: Ints  # by answer: its number, which the answers of one sitting share
     misconceptions: list[RecurringError]
     # By pair of an answer and one of its concepts.
     row: Ints
@@ -54,6 +55,7 @@ class PracticeState:
         return cls(
             history,
             score,
+            occasion,
             errors_in(history),
             row,
             concept,

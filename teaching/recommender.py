@@ -1,6 +1,7 @@
 """What a student should practise next, and why."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +11,14 @@ import pandas as pd
 from ..graph.held_out import knowledge_filter_for
 from ..models import KnowledgeFilter, Predictor
 from ..models.blend import shifted
+from ..models.mastery.filtering import StudentState
 from ..models.mastery.ratings import log_odds_shift
 from ..records import Exercise, InputError, Log, Queries, Target
 from ..records.moments import Moment, epoch_seconds_of
 from ..utils.arrays import Mask
-from .gain import GainModel, GainTerms
+from .gain import GainModel, GainTerms, aim_for
 from .practice_state import PracticeState
+from .progress import Progress
 from .reasons import ReasonWriter
 from .scope import Names, PracticeScope, ScopeResolver
 
@@ -103,6 +106,7 @@ class Recommender:
         candidates: Names | None = None,
         exclude: Names | None = None,
         revisit: bool = False,
+        success: float | None = None,
     ) -> list[Recommendation]:
         """The best exercises for one student, best first.
 
@@ -114,10 +118,12 @@ class Recommender:
             exclude: The exercises to leave out.
             revisit: Rank by gain alone. By default new exercises come first, then those with marks
                 lost, and then the rest.
+            success: The share of right answers to aim for, such as 0.75.
         """
         scope = self.scopes.of(concepts, candidates, exclude)
         state = self.state(student)
-        terms, remaining = self.gains.terms(state, scope.wanted), scope.allowed.copy()
+        terms = self.gains.terms(state, scope.wanted, aim_for(success, state))
+        remaining = scope.allowed.copy()
         choices: list[RankedExercise] = []
         # Lowest first: 0 for a new exercise, 1 for one with marks lost, and 2 for full marks.
         priority = (state.latest >= 0).astype(int) + state.full_marks
@@ -131,8 +137,43 @@ class Recommender:
             terms = replace(terms, value=value)
         return self.explained(choices, state, scope)
 
+    def progress(self, student: str | int, *, concepts: Names | None = None) -> Progress:
+        """What a student has mastered, what they are ready for, and whether to move on.
+
+        Args:
+            student: The student's id.
+            concepts: The goals. Only they and what they build on count. By default, every concept.
+        """
+        history, scope = self._history(student), self.scopes.of(concepts, None, None)
+        return self.progress_of(history, self.now_for(history), scope)
+
+    def progress_of(self, history: Log, now: float, scope: PracticeScope) -> Progress:
+        """The progress of the one student of `history`, at `now` in epoch seconds or NaN."""
+        running = StudentState()
+        self.filter.update(running, history)
+        estimates = self.filter.rows(running, now)
+        return Progress.of(estimates, history.bank, self.gains.curriculum, scope)
+
+    def probability(self, student: str | int, exercise: str | int) -> float:
+        """The `probability` that a recommendation of this exercise would have."""
+        code = self.log.exercise_code(str(exercise))
+        return self._probabilities(self.state(student), [code])[0]
+
+    def for_history(self, history: Log, now: Moment | None = None) -> "Recommender":
+        """A recommender for one student, which shares this one's work on the class.
+
+        Args:
+            history: A log of that student alone, with this recommender's bank. It may be empty.
+            now: The time up to which forgetting is counted. By default, their latest answer's.
+        """
+        own = copy(self)
+        own.log, own.now, own._now_given = history, np.nan, False
+        if now is not None and len(history):
+            own.now, own._now_given = epoch_seconds_of(now, history), True
+        return own
+
     def state(self, student: str | int) -> PracticeState:
-        history = self.log.of_students([self.log.student_code(str(student))])
+        history = self._history(student)
         return PracticeState.of(history, self.filter, self.now_for(history))
 
     def now_for(self, history: Log) -> float:
@@ -165,6 +206,9 @@ class Recommender:
                 )
             )
         return found
+
+    def _history(self, student: str | int) -> Log:
+        return self.log.of_students([self.log.student_code(str(student))])
 
     def _probabilities(self, state: PracticeState, exercises: list[int]) -> list[float]:
         if self.model is None:

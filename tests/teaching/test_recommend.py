@@ -12,7 +12,9 @@ from whykt.models import KnowledgeFilter, create
 from whykt.records import InputError, read_log
 from whykt.records.simulate import simulate
 from whykt.teaching.curriculum import Curriculum
+from whykt.teaching.gain import aim_for
 from whykt.teaching.plan import Planner
+from whykt.teaching.progress import Progress
 from whykt.teaching.recommender import Recommender
 
 BANK = pd.DataFrame(
@@ -237,3 +239,67 @@ def test_one_mistyped_date_changes_no_other_students_advice():
     typo = frame.assign(time=frame["time"].mask(frame.index == len(frame) - 1, 2.9e9))
     idle = [Recommender(read_log(each)).state("s1").idle_days for each in (frame, typo)]
     assert np.nanmax(idle[1]) == np.nanmax(idle[0]) < 20
+
+
+@pytest.mark.parametrize(
+    ("marks", "aim"),
+    [
+        ("a1-", 0.75 + 0.1 * 0.75),
+        ("a1+", 0.75 - 0.1 * 0.25),
+        ("a1- a2+", 0.75 + 0.1 * (0.9 * 0.75 - 0.25)),
+        ("a1- a2- a3- a4- a5-", 1),
+    ],
+)
+def test_the_aim_makes_up_for_recent_answers(marks, aim):
+    assert aim_for(0.75, alone(marks).state("ann")) == pytest.approx(aim)
+
+
+def test_the_order_within_a_sitting_does_not_move_the_aim():
+    bank = BANK.assign(quiz="test", sitting=True)
+    for marks in ("a1- a2+", "a2+ a1-"):
+        log = logged(history(marks).drop(columns="time"), bank=bank)
+        aim = aim_for(0.75, Recommender(log, create("evidence")).state("ann"))
+        assert aim == pytest.approx(0.75 + 0.1 * 0.95 * (0.75 - 0.25))
+
+
+def test_a_target_chooses_the_difficulty_and_a_run_of_errors_eases_it():
+    bank = pd.concat([BANK, pd.DataFrame({"exercise": ["hard", "middling", "easy"]})])
+    bank = bank.assign(concepts=bank["concepts"].fillna("New"))
+    bank["facility"] = bank["exercise"].map({"hard": 0.15, "middling": 0.6, "easy": 0.95})
+    scope = {"concepts": "New"}
+
+    def first(marks, success):
+        recommender = Recommender(logged(history(marks), bank=bank), create("evidence"))
+        [found] = ids(recommender.recommend("ann", 1, success=success, **scope))
+        assert ids(Planner(recommender, "ann", success=success, **scope).plan(1)) == [found]
+        return found
+
+    assert [first("x1+ x2-", rate) for rate in (0.2, 0.5, 0.9)] == ["hard", "middling", "easy"]
+    assert first("x1- x2- x3- x4- x5- x6-", 0.5) == "easy"
+
+
+@pytest.mark.parametrize(
+    ("marks", "goal", "expected"),
+    [
+        ("a1+ a2+ a3+ a4+", "A", Progress([], ["A"], False)),
+        ("a1+ a2+ a3+ a4+ a5+", "A", Progress(["A"], [], True)),
+        ("a1+ a2+ a3+ a4+ a5+", "C", Progress(["A"], ["B"], False)),
+        ("a1+ a2+ a3+ a4+ a5+", None, Progress(["A"], ["B", "X"], False)),
+        ("b1+ b2+ b3+ b4+ b5+", "B", Progress(["B"], ["A"], True)),
+        ("a1+ a1+ a1+ a1+ a1+", "A", Progress([], ["A"], False)),
+        ("a1+ a2+ a3+ a4+ a5+ a6- a1- a2- a3- a4-", "A", Progress([], ["A"], False)),
+    ],
+)
+def test_a_concept_is_mastered_when_it_is_good_after_five_right_answers(marks, goal, expected):
+    assert alone(marks, links=CHAIN).progress("ann", concepts=goal) == expected
+
+
+def test_a_planners_progress_follows_its_answers_and_ignores_untagged_exercises():
+    bank = pd.concat([BANK[BANK["concepts"] == "A"], pd.DataFrame({"exercise": ["x1"]})])
+    planner = Planner(alone("x1+", bank=bank))
+    for number in range(1, 6):
+        assert planner.progress() == Progress([], ["A"], False)
+        planner.answer(f"a{number}", correct=True)
+    assert planner.progress() == Progress(["A"], [], True)
+    untagged = alone("x1+", bank=bank[["exercise"]])
+    assert untagged.progress("ann") == Progress([], [], False)

@@ -98,6 +98,8 @@ def test_one_student_with_no_concepts_is_told_what_to_revisit():
         ("--exclude bad.txt", "bad.txt, line 2: no exercise 'e99'"),
         ("--candidates e1 --exclude e1", "leave no exercise"),
         ("--now 2026-01-01", "no real times"),
+        ("--success 75", "between 0 and 1, as 0.75 does, not 75"),
+        ("--success nan --plan 2", "between 0 and 1"),
     ],
 )
 def test_bad_input_is_named(command, tmp_path, options, message):
@@ -118,3 +120,14 @@ def test_moodle_advice_starts_from_the_lowest_scores(data):
     assert {each.exercise.id for each in found} == {"moodle_quiz_1: Q. 1", "moodle_quiz_2: Q. 2"}
     plan = recommend(log, "u017@example.com", plan=9, concepts="moodle_quiz_2")
     assert [each.exercise.quiz for each in plan.recommendations] == ["moodle_quiz_2"] * 4
+
+
+def test_the_command_takes_a_target_and_says_what_is_mastered(command, tmp_path):
+    aimed = command("--success 0.9 --json")
+    assert aimed == recommend(ANSWERS, "s1", success=0.9).to_dict() != command("--json")
+    rows = [
+        f"ann,{concept}{n},{concept},{int(concept == 'A')}" for concept in "AB" for n in "12345"
+    ]
+    (tmp_path / "own.csv").write_text("\n".join(["student,exercise,concepts,correct", *rows]))
+    assert command("", "own.csv --student ann").endswith("Mastered: A. Ready for: B.")
+    assert command("--concepts A", "own.csv --student ann").endswith("It is time to move on.")
