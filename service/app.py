@@ -11,14 +11,16 @@ from fastapi_offline import FastAPIOffline
 from starlette.routing import compile_path
 
 from .errors import EXPECTED_ERRORS, error_response
+from .metrics import Metrics, MetricsMiddleware
 from .response_schemas import ErrorResponse
-from .routes import answers, courses, students
+from .routes import admin, answers, courses, students
+from .routes.access import refuse_course_tokens, refuse_other_courses
 from .routes.parameters import refuse_unknown_parameters
 from .security import STATIC_PATH, SecurityMiddleware
 from .service import Service
 
 # In this order, the docs page's examples run from top to bottom.
-_ROUTERS = (
+_COURSE_ROUTERS = (
     answers.answers_router,
     answers.exercises_router,
     students.tracing_router,
@@ -31,7 +33,7 @@ _ERROR_RESPONSES: Any = {
     "503": {"content": _ERROR_CONTENT, "description": "It can't be done now. Try again."},
 }
 # A request's address holds a student's id, so no variable may switch on FastAPI's telemetry.
-_NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
 def build_app(service: Service, token: str | None) -> FastAPI:
@@ -51,16 +53,25 @@ def build_app(service: Service, token: str | None) -> FastAPI:
         responses=_ERROR_RESPONSES,
         generate_unique_id_function=lambda route: route.name,
         lifespan=_lifespan,
-        telemetry=_NO_TELEMETRY,
+        telemetry=NO_TELEMETRY,
     )
     app.state.service = service
-    for router in _ROUTERS:
-        app.include_router(router, dependencies=[Depends(refuse_unknown_parameters)])
+    app.state.has_token = bool(token)
+    app.state.metrics = Metrics()
+    strict = Depends(refuse_unknown_parameters)
+    for router in _COURSE_ROUTERS:
+        app.include_router(router, dependencies=[strict, Depends(refuse_other_courses)])
+    app.include_router(admin.router, dependencies=[Depends(refuse_course_tokens), strict])
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, lambda _, error: error_response(error))
     app.add_exception_handler(405, _wrong_method)
-    app.add_middleware(SecurityMiddleware, token=token)
+    app.add_middleware(
+        SecurityMiddleware,
+        token=token,
+        course_of=lambda given: app.state.service.tokens.course_of(given),
+    )
+    app.add_middleware(MetricsMiddleware, metrics=app.state.metrics)  # outermost, to count refusals
     description = app.openapi()
     if token:
         scheme = {"type": "http", "scheme": "bearer"}

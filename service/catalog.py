@@ -1,4 +1,4 @@
-"""A course's exercises, as they are held in memory."""
+"""A course's exercises and links, as they are held in memory."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,8 @@ import numpy as np
 from ..records import Bank, Exercise, Log
 from ..records.annotations import split_misconceptions
 from ..records.cell_text import natural_key, split_concepts
+
+Link = tuple[str, str]  # a prerequisite, and a concept that builds on it
 
 
 class StoredExercise(NamedTuple):
@@ -60,11 +62,21 @@ class ExerciseCatalog:
         stored: The database's rows, by id.
         exercises: The same, as models see them.
         concepts: Every concept that an exercise has, or has had.
+        stored_links: The database's links, in order.
     """
 
     stored: Mapping[str, StoredExercise] = field(default_factory=dict)
     exercises: Mapping[str, Exercise] = field(default_factory=dict)
     concepts: frozenset[str] = frozenset()
+    stored_links: tuple[Link, ...] = ()
+
+    @cached_property
+    def links(self) -> tuple[Link, ...]:
+        """The links that count: as in a file, those between concepts that exercises now have."""
+        if not self.stored_links:
+            return ()
+        known = Bank(self.exercises.values()).concept_codes
+        return tuple(link for link in self.stored_links if link[0] in known and link[1] in known)
 
     @cached_property
     def bank(self) -> Bank:
@@ -72,7 +84,7 @@ class ExerciseCatalog:
         places = {name: row.place for name, row in self.stored.items() if row.place is not None}
         names = sorted(places, key=places.__getitem__)
         names += sorted(self.stored.keys() - places.keys(), key=natural_key)
-        return Bank(self.exercises[name] for name in names)
+        return Bank((self.exercises[name] for name in names), self.links)
 
     @cached_property
     def retired(self) -> list[str]:
@@ -92,16 +104,27 @@ class ExerciseCatalog:
         ]
         return names if len(names) < len(log.bank) else []
 
-    def updated(self, rows: Iterable[StoredExercise]) -> tuple["ExerciseCatalog", bool]:
-        """A catalog with these rows, and whether they change any exercise that was here before."""
+    def updated(
+        self, rows: Iterable[StoredExercise], links: tuple[Link, ...]
+    ) -> tuple["ExerciseCatalog", bool]:
+        """A catalog with these rows added, and with these links in place of its own.
+
+        Returns:
+            The catalog, and whether the links or any exercise that was here before have changed.
+        """
         stored = {row.exercise: row for row in rows}
-        if not stored:
+        if not stored and links == self.stored_links:
             return self, False
         exercises = {name: row.as_exercise() for name, row in stored.items()}
         concepts = {name for each in exercises.values() for name in each.concepts} - self.concepts
         catalog = ExerciseCatalog(
-            {**self.stored, **stored}, {**self.exercises, **exercises}, self.concepts | concepts
+            {**self.stored, **stored},
+            {**self.exercises, **exercises},
+            self.concepts | concepts,
+            links,
         )
+        if catalog.links != self.links:
+            return catalog, True
         affected = (name for name in (*stored, *concepts) if name in self.exercises)
         return catalog, any(catalog.standalone(name) != self.standalone(name) for name in affected)
 

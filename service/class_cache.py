@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from threading import Lock
@@ -13,9 +12,11 @@ from ..graph.held_out import knowledge_filter_for
 from ..models import KnowledgeFilter
 from ..models.sittings import is_one_test
 from ..records import Log
+from ..records.moments import Moment
 from ..retrieval import Cohort
 from ..teaching.class_analysis import suspect_keys
 from ..teaching.classwork import classwork
+from ..teaching.progress import Progress
 from ..teaching.recommender import Recommendation, Recommender
 from .answer_store import class_version, read_histories
 from .course_store import CourseState, CourseStore
@@ -64,13 +65,15 @@ class ClassSnapshot:
         candidates: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
         revisit: bool = False,
+        success: float | None = None,
+        now: Moment | None = None,
     ) -> list[Recommendation]:
         """The next exercises for the one student of `own`, with the options of `Recommender`.
 
         A retired exercise is never offered. An unconfirmed one is offered only to a student who
         has answered it, or if it is among `candidates`.
         """
-        recommender = copy(self._recommender)
+        recommender = self._recommender_for(own, now)
         bank, catalog = recommender.log.bank, self.course.catalog
         # A recommender would take an unknown name for that of a file.
         for option, names, known in (
@@ -84,10 +87,6 @@ class ClassSnapshot:
                 )
         wanted = {*(candidates or ()), *(bank[code].id for code in np.unique(own.exercise))}
         left_out = [*(exclude or ()), *catalog.retired, *(self._unconfirmed - wanted)]
-        own = replace(own, bank=bank)
-        recommender.log = replace(classwork(own), bank=bank) if len(own) else own
-        # The class's latest time would let one row say how long everyone else has been idle.
-        recommender.now = np.nan if own.clock == "order" else float(own.time.max())
         return recommender.recommend(
             own.students[0],
             count,
@@ -95,7 +94,19 @@ class ClassSnapshot:
             candidates=candidates,
             exclude=left_out,
             revisit=revisit,
+            success=success,
         )
+
+    def progress(
+        self, own: Log, concepts: Sequence[str] | None = None, now: Moment | None = None
+    ) -> Progress:
+        """The progress of the one student of `own`. The `concepts` must be the course's."""
+        return self._recommender_for(own, now).progress(own.students[0], concepts=concepts)
+
+    def probability(self, own: Log, exercise: str, now: Moment) -> float:
+        """The chance that the one student of `own` is right, after forgetting up to `now`."""
+        known = self.course.exercise(exercise)
+        return self._recommender_for(own, now).probability(own.students[0], known.id)
 
     def with_course(self, course: CourseState) -> "ClassSnapshot":
         """The same answers, with a later revision's exercises and model."""
@@ -103,6 +114,13 @@ class ClassSnapshot:
         codes = np.array([bank.codes[exercise.id] for exercise in self.log.bank], np.int32)
         log = replace(self.log, bank=bank, exercise=codes[self.log.exercise])
         return replace(self, course=course, log=log)
+
+    def _recommender_for(self, own: Log, now: Moment | None) -> Recommender:
+        """The class's latest time would let one row say how long everyone else has been idle."""
+        bank = self._recommender.log.bank
+        own = replace(own, bank=bank)
+        history = replace(classwork(own), bank=bank) if len(own) else own
+        return self._recommender.for_history(history, now)
 
     @cached_property
     def _unconfirmed(self) -> set[str]:

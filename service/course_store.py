@@ -13,11 +13,11 @@ from sqlalchemy import Connection, Row, bindparam, func, select, text
 from .. import models
 from ..models import Predictor
 from ..records import Exercise, InputError, WhyktError
-from .catalog import ExerciseCatalog, StoredExercise
+from .catalog import ExerciseCatalog, Link, StoredExercise
 from .database import Database, in_batches
 from .errors import NotFoundError
 from .request_schemas import AnswerRow, ExerciseRow
-from .tables import courses, exercises, fits
+from .tables import courses, exercises, fits, links
 from .tagging import tag_exercises
 
 MOST_COURSES = 64  # held in memory
@@ -28,6 +28,7 @@ _EXERCISES = select(*exercises.c[StoredExercise._fields]).where(
 )
 _CHANGED_EXERCISES = _EXERCISES.where(exercises.c.revision > bindparam("revision"))
 _NAMED_EXERCISES = _EXERCISES.where(exercises.c.exercise.in_(bindparam("names", expanding=True)))
+_LINKS = select(links.c.prerequisite, links.c.concept).where(links.c.course == bindparam("course"))
 _NEXT_REVISION = text("""
     INSERT INTO whykt_courses (course, revision, erasures) VALUES (:course, 1, 0)
     ON CONFLICT (course) DO UPDATE SET revision = whykt_courses.revision + 1
@@ -52,14 +53,14 @@ _SAVE_EXERCISE = text("""
 
 @dataclass(frozen=True, eq=False)
 class CourseState:
-    """A course at one revision: its exercises and its model.
+    """A course at one revision: its exercises, its links and its model.
 
     Attributes:
         fit: The id of the refit that `model` is; None for the model that the service started from.
         revision: Rises with every change but a plain new answer.
         erasures: How many students have been erased.
         generation: The same object for as long as students' cached states stay valid, which is
-            until the model or an existing exercise changes.
+            until the model, a link or an existing exercise changes.
     """
 
     name: str
@@ -129,7 +130,9 @@ class CourseStore:
     def _updated(self, old: CourseState, row: Row) -> CourseState:
         since = {"course": old.name, "revision": old.revision}
         changed = self._database.read(_CHANGED_EXERCISES, since)
-        catalog, retagged = old.catalog.updated(map(StoredExercise._make, changed))
+        catalog, retagged = old.catalog.updated(
+            map(StoredExercise._make, changed), _read_links(self._database, old.name)
+        )
         refitted = row.fit != old.fit
         return CourseState(
             name=old.name,
@@ -186,6 +189,16 @@ class CourseUpdate:
         self._save_exercises(changed)
         return notes
 
+    def replace_links(self, new_links: Iterable[Link]) -> None:
+        """Store these links in place of all that the course had."""
+        self._connection.execute(links.delete().where(links.c.course == self._course))
+        rows = [
+            {"course": self._course, "place": place, "prerequisite": before, "concept": after}
+            for place, (before, after) in enumerate(new_links)
+        ]
+        if rows:
+            self._connection.execute(links.insert(), rows)
+
     def use_model(self, file: bytes | None) -> None:
         """Store the content of a model file. With None, go back to the starting model."""
         self._connection.execute(fits.delete().where(fits.c.course == self._course))
@@ -217,7 +230,14 @@ class CourseUpdate:
 
 
 def read_catalog(database: Database, course: str) -> ExerciseCatalog:
-    """A course's exercises as they are now, read without its model or any cache."""
+    """A course's exercises and links as they are now, read without its model or any cache."""
     rows = database.read(_EXERCISES, {"course": course})
-    catalog, _ = ExerciseCatalog().updated(map(StoredExercise._make, rows))
+    catalog, _ = ExerciseCatalog().updated(
+        map(StoredExercise._make, rows), _read_links(database, course)
+    )
     return catalog
+
+
+def _read_links(database: Database, course: str) -> tuple[Link, ...]:
+    rows = database.read(_LINKS, {"course": course})
+    return tuple(sorted((row.prerequisite, row.concept) for row in rows))

@@ -1,5 +1,6 @@
 """The rows that a platform sends, in whykt's columns."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
@@ -26,6 +27,7 @@ from .fields import (
 from .history import StoredAnswer
 
 MOST_ROWS = 50_000  # in one request
+MOST_LINKS = 10_000  # of one course
 
 
 class _StrictRow(BaseModel):
@@ -37,11 +39,15 @@ class _StrictRow(BaseModel):
     @classmethod
     def _refuse_unknown_column(cls, row: Any) -> Any:
         """Stop at the first. pydantic would describe every one, which can take seconds."""
-        known = cls.model_fields
+        known = cls._columns()
         for name in row if isinstance(row, dict) else ():
             if name not in known:
                 raise ValueError(f"there is no column {name[:60]!r}. /docs lists them")
         return row
+
+    @classmethod
+    def _columns(cls) -> Collection[str]:
+        return cls.model_fields
 
     def changes(self) -> dict[str, Any]:
         """The columns that were given."""
@@ -162,3 +168,24 @@ class ExerciseRow(_QuizColumns):
             typed = facility_edited(kept["facility"], str(row.get("checksum")))
             kept["facility_trust"] = None if typed else kept.get("facility_trust")
         return kept
+
+
+class LinkRow(_StrictRow):
+    """One row of a table of links between concepts."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"from": "Adding", "to": "Fractions"}]}
+    )
+
+    prerequisite: IdField = Field(alias="from", description="The prerequisite.")
+    concept: IdField = Field(alias="to", description="The concept that builds on it.")
+
+    @classmethod
+    def _columns(cls) -> Collection[str]:
+        return ("from", "to")
+
+    @model_validator(mode="after")
+    def _has_two_concepts(self) -> Self:
+        if self.prerequisite == self.concept:
+            raise ValueError("a concept can't be its own prerequisite")
+        return self

@@ -63,6 +63,13 @@ class ExerciseResponse(BaseModel):
     misconceptions: str
 
 
+class LinkResponse(BaseModel):
+    """A link from a prerequisite to a concept that builds on it."""
+
+    prerequisite: str = Field(alias="from")
+    concept: str = Field(alias="to")
+
+
 class ConceptResponse(BaseModel):
     """What a student knows of one concept."""
 
@@ -73,6 +80,7 @@ class ConceptResponse(BaseModel):
     mastery: float = Field(description="The chance of a right answer to a typical exercise.")
     interval: tuple[float, float] = Field(description="The 90% range of the mastery.")
     answers: int
+    mastered: bool = Field(description="The level is good, after 5 right answers or more.")
 
 
 class MasteryResponse(BaseModel):
@@ -101,12 +109,21 @@ class RecommendedExercise(BaseModel):
     full_marks: bool
 
 
+class ProgressResponse(BaseModel):
+    """Where a student stands among the `concepts` asked for, and those that they build on."""
+
+    mastered: list[str]
+    ready: list[str] = Field(description="Not mastered, but all their prerequisites are.")
+    move_on: bool = Field(description="All `concepts` are mastered; with none, the whole course.")
+
+
 class RecommendationsResponse(BaseModel):
     """A student's next exercises, best first."""
 
     student: str
     model: str
     recommendations: list[RecommendedExercise]
+    progress: ProgressResponse
 
 
 class RunResponse(BaseModel):
@@ -144,3 +161,50 @@ class ModelResponse(BaseModel):
     fit: str | None = Field(description="The id of the refit; null for the starting model.")
     students: int | None = Field(description="How many the refit learnt from.")
     answers: int | None
+
+
+class _Page(BaseModel):
+    next: str | None = Field(description="The `after` of the next page; null on the last.")
+
+
+class ListedStudent(BaseModel):
+    """A student who has answered."""
+
+    student: str
+    answers: int = Field(description="How many are stored, void ones included.")
+
+
+class StudentsResponse(_Page):
+    """A page of a course's students."""
+
+    students: list[ListedStudent]
+
+
+class ListedCourse(BaseModel):
+    """A course and its size."""
+
+    course: str
+    students: int
+    exercises: int
+    answers: int = Field(description="How many are stored, void ones included.")
+    fit: str | None = Field(description="The id of the refit; null for the starting model.")
+
+
+class CoursesResponse(_Page):
+    """A page of the courses."""
+
+    courses: list[ListedCourse]
+
+
+class TokenResponse(BaseModel):
+    """What is known of a course's token."""
+
+    id: str = Field(description="To revoke it by. It is no secret.")
+    course: str
+    issued: str = Field(description="When, in ISO 8601.")
+
+
+class NewTokenResponse(TokenResponse):
+    """A token that was just issued."""
+
+    token: str = Field(description="It can't be shown again.")

@@ -1,13 +1,15 @@
 """Who may ask, and how much. It is checked before any route sees a request."""
 
 import hmac
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..utils.hosts import is_loopback_host
-from .errors import RequestError, error_response
+from .errors import STORAGE_ERRORS, RequestError, error_response
 
 LARGEST_BODY = 16 * 2**20  # bytes
 STATIC_PATH = "/static"  # the docs page's files
@@ -28,14 +30,24 @@ class SecurityMiddleware:
 
     FastAPI's own limit on bodies replies in plain text, and doesn't say what the limit is.
 
+    Routes find the course of a course's token in `request.state.token_course`. For any other
+    caller that is None.
+
     Args:
         app: The application behind it.
         token: What callers must send. With None, only requests to a loopback name are served.
+        course_of: Gives the course that another token opens, or None.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str | None,
+        course_of: Callable[[str], str | None] = lambda _: None,
+    ) -> None:
         self._app = app
         self._token = token
+        self._course_of = course_of
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,18 +59,34 @@ class SecurityMiddleware:
             await send(message)
 
         headers, path = Headers(scope=scope), scope["path"]
+        state = scope["state"] = {**scope.get("state", {}), "token_course": None}
         try:
             if path not in _PUBLIC_PATHS and not path.startswith(f"{STATIC_PATH}/"):
                 check_origin(headers)
-                _check_caller(headers, self._token)
+                state["token_course"] = await self._check_caller(headers)
             unread = [{"type": "http.request", "body": await _read_body(headers, receive)}]
-        except RequestError as error:
+        except (RequestError, *STORAGE_ERRORS) as error:
             return await error_response(error)(scope, receive, send_with_headers)
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
         await self._app(scope, receive_again, send_with_headers)
+
+    async def _check_caller(self, headers: Headers) -> str | None:
+        """The one course that the caller may use, or None if they may use all."""
+        if not self._token:
+            check_loopback_host(headers)
+            return None
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if hmac.compare_digest(given.strip().encode(), self._token.encode()):
+                return None
+            if course := await run_in_threadpool(self._course_of, given.strip()):
+                return course
+        raise RequestError(
+            "Send the server's token or the course's, as `Authorization: Bearer TOKEN`.", 401
+        )
 
 
 def check_origin(headers: Headers) -> None:
@@ -83,16 +111,6 @@ def check_loopback_host(headers: Headers) -> None:
     """
     if not _is_loopback(headers.get("host", "")):
         raise RequestError("With no token, the Host must be localhost or a loopback address.", 403)
-
-
-def _check_caller(headers: Headers, token: str | None) -> None:
-    if token:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        is_token = hmac.compare_digest(given.strip().encode(), token.encode())
-        if not is_token or scheme.lower() != "bearer":
-            raise RequestError("Send the server's token, as `Authorization: Bearer TOKEN`.", 401)
-    else:
-        check_loopback_host(headers)
 
 
 def _is_loopback(host: str) -> bool:

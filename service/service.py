@@ -1,7 +1,7 @@
 """All that the routes can do, apart from HTTP."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, Unpack, cast
@@ -16,7 +16,9 @@ from ..nodes.tasks import DEFAULT_TASK
 from ..nodes.types import outcome
 from ..records import Bank, Exercise, InputError, Log
 from ..records.moments import Moment
+from ..teaching.progress import is_mastered
 from .answer_store import AnswerStore, StudentVersion, class_version, read_histories
+from .catalog import Link
 from .class_cache import ClassCache, ClassSnapshot
 from .course_store import CourseStore, CourseUpdate, read_catalog
 from .database import Database, Location
@@ -26,6 +28,7 @@ from .history import as_file_rows, as_log, empty_log
 from .jobs import JobQueue
 from .request_schemas import AnswerRow, ExerciseRow
 from .student_cache import CachedStudent, StudentCache, warm_up
+from .token_store import TokenStore
 from .trace_store import TraceStore
 
 Json = dict[str, Any]
@@ -63,6 +66,7 @@ class Service:
         self.answers = AnswerStore(self.database, self.courses)
         self.students = StudentCache(self.answers, self.courses)
         self.classes = ClassCache(self.database, self.courses)
+        self.tokens = TokenStore(self.database)
         self._refits = JobQueue[None]("refit", self.database)
         self._reports = JobQueue[dict[str, str]]("report", self.database)
 
@@ -99,6 +103,22 @@ class Service:
             for exercise in catalog.bank
         ]
 
+    def replace_links(self, course: str, links: Collection[Link]) -> None:
+        """Store these links in place of all that the course had. It must have their concepts."""
+        known = self.courses.current(course).catalog.bank.concept_codes
+        if unknown := sorted({name for link in links for name in link if name not in known}):
+            raise NotFoundError(
+                f"No exercise in course {course!r} has the concept {unknown[0]!r}. "
+                "Post the exercises before their links."
+            )
+        with self.database.writing() as connection:
+            CourseUpdate(connection, course).replace_links(links)
+
+    def link_rows(self, course: str) -> list[Json]:
+        """The course's links that count, as the rows of a file for `--links`."""
+        links = self.courses.current(course).catalog.links
+        return [{"from": prerequisite, "to": concept} for prerequisite, concept in links]
+
     def post_answers(
         self, course: str, rows: Sequence[AnswerRow], key: str | None, next_exercise: str | None
     ) -> Json:
@@ -123,18 +143,22 @@ class Service:
             return reply | {"prediction": self.predict(course, student, next_exercise)}
         latest = [row.as_stored() for row in rows]
         with self.students.student(course, student, posted.versions[student], latest) as cached:
-            return reply | {"prediction": _prediction(cached, student, next_exercise)}
+            return reply | {"prediction": _cached_prediction(cached, student, next_exercise)}
 
     def answer_rows(self, course: str) -> list[Json]:
         """The course's answers, as the rows of a log that reads as the service reads them."""
         histories = read_histories(self.database, course)
         return as_file_rows(histories, read_catalog(self.database, course).bank)
 
-    def predict(self, course: str, student: str, exercise: str) -> Json:
-        """The model's chance of a right answer. The student may be new."""
+    def predict(self, course: str, student: str, exercise: str, now: Moment | None = None) -> Json:
+        """The model's chance of a right answer, as it is `now`. The student may be new."""
         version = self.answers.version(course, student)
+        if now is not None:
+            snapshot, own = self._class_and_own_log(course, student, version)
+            probability = snapshot.probability(own, exercise, now)
+            return _prediction(student, exercise, probability, len(own), snapshot.course.fit)
         with self.students.student(course, student, version) as cached:
-            return _prediction(cached, student, exercise)
+            return _cached_prediction(cached, student, exercise)
 
     def mastery(self, course: str, student: str, now: Moment | None = None) -> Json:
         """The knowledge state, for each concept that the student has met, as it is `now`."""
@@ -146,12 +170,18 @@ class Service:
         follower = follow(snapshot.course.model, own, snapshot.knowledge_filter)
         return _mastery(follower, student, now)
 
-    def recommend(self, course: str, student: str, **options: Any) -> Json:
-        """The next exercises, with the `options` of `ClassSnapshot.recommend`."""
+    def recommend(self, course: str, student: str, count: int, **options: Any) -> Json:
+        """The next exercises and the progress, with the `options` of `ClassSnapshot.recommend`."""
         version = self.answers.version(course, student)
         snapshot, own = self._class_and_own_log(course, student, version)
-        found = [each.to_dict() for each in snapshot.recommend(own, **options)]
-        return {"student": student, "model": snapshot.course.model.name, "recommendations": found}
+        found = snapshot.recommend(own, count, **options)
+        progress = snapshot.progress(own, options.get("concepts"), options.get("now"))
+        return {
+            "student": student,
+            "model": snapshot.course.model.name,
+            "recommendations": [each.to_dict() for each in found],
+            "progress": vars(progress),
+        }
 
     def explain(
         self, course: str, student: str, exercise: str | None, **request: Unpack[RequestOptions]
@@ -159,7 +189,7 @@ class Service:
         """Start a trace of `exercise`, or by default of the one that is recommended first."""
         version = self._known_student(course, student)
         snapshot, own = self._class_and_own_log(course, student, version)
-        exercise = exercise or snapshot.recommend(own, 1)[0].exercise.id
+        exercise = exercise or snapshot.recommend(own, 1, now=request.get("now"))[0].exercise.id
         exercise = snapshot.course.exercise(exercise).id
         store = TraceStore(self.database, course, version.key)
         return self._traces.start(snapshot, own, trace_request(student, exercise, **request), store)
@@ -254,7 +284,10 @@ class Service:
 
 
 def _mastery(follower: Follower, student: str, now: Moment | None) -> Json:
-    state = [row | {"interval": (row["low"], row["high"])} for row in follower.state(now)]
+    state = [
+        row | {"interval": (row["low"], row["high"]), "mastered": is_mastered(row)}
+        for row in follower.state(now)
+    ]
     return {
         "student": student,
         "answers": len(follower),
@@ -263,13 +296,19 @@ def _mastery(follower: Follower, student: str, now: Moment | None) -> Json:
     }
 
 
-def _prediction(cached: CachedStudent, student: str, exercise: str) -> Json:
+def _cached_prediction(cached: CachedStudent, student: str, exercise: str) -> Json:
     probability = cached.predict(exercise)
+    return _prediction(student, exercise, probability, len(cached.follower), cached.course.fit)
+
+
+def _prediction(
+    student: str, exercise: str, probability: float, answers: int, fit: str | None
+) -> Json:
     return {
         "student": student,
         "exercise": exercise,
         "probability": probability,
         "verdict": outcome(probability >= 0.5),
-        "answers": len(cached.follower),
-        "fit": cached.course.fit,
+        "answers": answers,
+        "fit": fit,
     }

@@ -39,7 +39,7 @@ class CachedStudent:
         self.version = version
         # A bank of only their exercises, which no new exercise puts out of date.
         answered = dict.fromkeys(answer.exercise for answer in history)
-        bank = Bank(map(course.catalog.standalone, answered))
+        bank = Bank(map(course.catalog.standalone, answered), course.catalog.links)
         past = as_log(course.name, {name: history}, bank)
         self.follower = follow(course.model.for_student(past), past)
         self._end = HistoryEnd(history)

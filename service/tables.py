@@ -33,6 +33,26 @@ fits = Table(
     Column("file", LargeBinary, nullable=False),
 )
 
+links = Table(
+    "whykt_links",
+    metadata,
+    Column("course", Text, ForeignKey(courses.c.course, ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, primary_key=True),  # two names may be too long for PostgreSQL's index
+    Column("prerequisite", Text, nullable=False),
+    Column("concept", Text, nullable=False),
+)
+
+tokens = Table(
+    "whykt_tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column(
+        "course", Text, ForeignKey(courses.c.course, ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("digest", Text, nullable=False, unique=True),  # the token's SHA-256
+    Column("issued", Text, nullable=False),
+)
+
 exercises = Table(
     "whykt_exercises",
     metadata,

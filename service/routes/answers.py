@@ -1,12 +1,12 @@
-"""The routes that store a course's records: its answers and its exercises."""
+"""The routes that store a course's records: its answers, exercises and links."""
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, Path, Query
+from fastapi import APIRouter, Body, Header, Path, Query, Request
 
 from ..fields import LONGEST_ID, QueryId
-from ..request_schemas import MOST_ROWS, AnswerChanges, AnswerRow, ExerciseRow
-from ..response_schemas import AnswerResponse, ExerciseResponse, PostResponse
+from ..request_schemas import MOST_LINKS, MOST_ROWS, AnswerChanges, AnswerRow, ExerciseRow, LinkRow
+from ..response_schemas import AnswerResponse, ExerciseResponse, LinkResponse, PostResponse
 from .parameters import DEFAULT_COURSE, CourseParameter, ServiceParameter
 
 answers_router = APIRouter(tags=["Answers"])
@@ -21,6 +21,7 @@ _AnswerRows = Annotated[
     list[AnswerRow], Body(max_length=MOST_ROWS, fail_fast=True, examples=[_EXAMPLE])
 ]
 _ExerciseRows = Annotated[list[ExerciseRow], Body(max_length=MOST_ROWS, fail_fast=True)]
+_LinkRows = Annotated[list[LinkRow], Body(max_length=MOST_LINKS, fail_fast=True)]
 _AnswerId = Annotated[
     str,
     Path(pattern="^[0-9a-f]{16}-[0-9]{1,9}$", description="An id from the reply of POST /answers."),
@@ -37,6 +38,7 @@ _NextExercise = Annotated[
 
 @answers_router.post("/answers", response_model=PostResponse, response_model_exclude_unset=True)
 def post_answers(
+    request: Request,
     service: ServiceParameter,
     rows: _AnswerRows,
     course: CourseParameter = DEFAULT_COURSE,
@@ -44,7 +46,10 @@ def post_answers(
     idempotency_key: _IdempotencyKey = None,
 ) -> Any:
     """Store rows of a log, all or none. An exercise that is new is created."""
-    return service.post_answers(course, rows, idempotency_key, next_exercise)
+    reply = service.post_answers(course, rows, idempotency_key, next_exercise)
+    if not reply["repeated"]:
+        request.app.state.metrics.answers.inc(len(rows))
+    return reply
 
 
 @answers_router.get("/answers")
@@ -87,3 +92,19 @@ def post_exercises(
 def get_exercises(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
     """The course's exercises, as a table for `--exercises`."""
     return service.exercise_rows(course)
+
+
+@exercises_router.put("/links")
+def put_links(
+    service: ServiceParameter, rows: _LinkRows, course: CourseParameter = DEFAULT_COURSE
+) -> dict[str, int]:
+    """Replace all of the course's links from prerequisites to the concepts that build on them."""
+    links = {(row.prerequisite, row.concept) for row in rows}
+    service.replace_links(course, links)
+    return {"links": len(links)}
+
+
+@exercises_router.get("/links", response_model=list[LinkResponse])
+def get_links(service: ServiceParameter, course: CourseParameter = DEFAULT_COURSE) -> Any:
+    """The links that count, as a table for `--links`."""
+    return service.link_rows(course)

@@ -1,4 +1,4 @@
-"""The routes about a course as a whole: its report and its model."""
+"""The routes about a course as a whole: its students, its report and its model."""
 
 from asyncio import wrap_future
 from typing import Annotated, Any, Literal
@@ -8,8 +8,17 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import literal, select
 
 from ... import models
-from ..response_schemas import ModelResponse
-from .parameters import DEFAULT_COURSE, CourseParameter, NowParameter, ServiceParameter
+from ..listings import student_page
+from ..response_schemas import ModelResponse, StudentsResponse
+from .parameters import (
+    DEFAULT_COURSE,
+    PAGE_SIZE,
+    AfterParameter,
+    CourseParameter,
+    LimitParameter,
+    NowParameter,
+    ServiceParameter,
+)
 
 router = APIRouter(tags=["Class"])
 
@@ -18,6 +27,17 @@ _MEDIA_TYPES = {"html": "text/html", "json": "application/json"}
 
 class _ModelFileResponse(Response):
     media_type = "application/octet-stream"
+
+
+@router.get("/students", response_model=StudentsResponse)
+def list_students(
+    service: ServiceParameter,
+    after: AfterParameter = None,
+    limit: LimitParameter = PAGE_SIZE,
+    course: CourseParameter = DEFAULT_COURSE,
+) -> Any:
+    """A page of the course's students, by id."""
+    return student_page(service.database, course, after, limit)
 
 
 # The routes that wait for a job are asynchronous, so that they hold none of the server's threads.

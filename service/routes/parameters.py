@@ -12,6 +12,7 @@ from ..fields import QueryId
 from ..service import Service
 
 DEFAULT_COURSE = "default"
+PAGE_SIZE, LARGEST_PAGE = 100, 1000
 
 
 async def _service(request: Request) -> Service:
@@ -30,6 +31,8 @@ NowParameter = Annotated[
     datetime | date | None,
     Query(description="Mastery fades up to this date. By default, the student's latest answer."),
 ]
+AfterParameter = Annotated[QueryId | None, Query(description="The `next` of the previous page.")]
+LimitParameter = Annotated[int, Query(ge=1, le=LARGEST_PAGE, description="The size of the page.")]
 
 
 async def refuse_unknown_parameters(request: Request) -> None:
@@ -39,6 +42,5 @@ async def refuse_unknown_parameters(request: Request) -> None:
     known = [each["name"] for each in parameters if each["in"] == "query"]
     for name in request.query_params:
         if name not in known:
-            raise RequestError(
-                f"There is no parameter {name[:60]!r}. This route takes: {', '.join(known)}."
-            )
+            taken = ", ".join(known) or "none"
+            raise RequestError(f"There is no parameter {name[:60]!r}. This route takes: {taken}.")

@@ -33,6 +33,9 @@ tracing_router = APIRouter(tags=["Tracing"])
 privacy_router = APIRouter(tags=["A student's data"])
 
 _Names = Annotated[list[QueryId] | None, Query(description="Repeat it for each name.")]
+_Success = Annotated[
+    float | None, Query(gt=0, lt=1, description="The share of right answers to aim for, as 0.75.")
+]
 _RunId = Annotated[str, Path(pattern="^[0-9a-f]{24}$", description="The `run` of a trace.")]
 
 
@@ -41,10 +44,11 @@ def get_prediction(
     service: ServiceParameter,
     student: StudentParameter,
     exercise: ExerciseParameter,
+    now: NowParameter = None,
     course: CourseParameter = DEFAULT_COURSE,
 ) -> Any:
     """The model's chance of a right answer. The student need not have answered yet."""
-    return service.predict(course, student, exercise)
+    return service.predict(course, student, exercise, now)
 
 
 @tracing_router.get("/mastery", response_model=MasteryResponse)
@@ -67,11 +71,15 @@ def get_recommendations(
     candidates: _Names = None,
     exclude: _Names = None,
     revisit: bool = False,
+    success: _Success = None,
+    now: NowParameter = None,
     course: CourseParameter = DEFAULT_COURSE,
 ) -> Any:
-    """The next exercises, best first, with the options of `whykt recommend`."""
+    """The next exercises and the student's progress, with the options of `whykt recommend`."""
     scope = {"concepts": concepts, "candidates": candidates, "exclude": exclude}
-    return service.recommend(course, student, count=count, revisit=revisit, **scope)
+    return service.recommend(
+        course, student, count, revisit=revisit, success=success, now=now, **scope
+    )
 
 
 def _start_trace(

@@ -75,3 +75,12 @@ def jobs_in_process(monkeypatch):
 @pytest.fixture
 def api(start):
     return start()
+
+
+@pytest.fixture
+def admin(location, jobs_in_process):
+    """A client that sends the token of a service that has one."""
+    token = "the-token-of-the-server"
+    app = build_app(Service(location, select="similar"), token)
+    with TestClient(app, headers={"Authorization": f"Bearer {token}"}) as client:
+        yield client

@@ -53,7 +53,7 @@ def example_body(schema, description):
 def example_request(operation, description):
     """What the docs page fills in."""
     request = {"params": {}}
-    for each in operation["parameters"]:
+    for each in operation.get("parameters", ()):
         if each["in"] == "query" and (each["required"] or "examples" in each):
             request["params"][each["name"]] = next(iter(each["examples"].values()))["value"]
     if body := operation.get("requestBody"):
@@ -62,16 +62,18 @@ def example_request(operation, description):
 
 
 @pytest.mark.parametrize("kind", ["sqlite"], indirect=True)
-def test_every_example_in_the_description_runs(api):
-    """From top to bottom. Only an answer's or a run's id is taken from an earlier reply."""
-    description, ids = get(api, "/openapi.json"), {}
+def test_every_example_in_the_description_runs(admin):
+    """From top to bottom. Only the id of an answer, a run or a token is from an earlier reply."""
+    description, ids = get(admin, "/openapi.json"), {}
     for path, operations in description["paths"].items():
         for method, operation in operations.items():
             request = example_request(operation, description)
-            reply = api.request(method, path.format(**ids), **request)
+            reply = admin.request(method, path.format(**ids), **request)
             assert reply.status_code == 200, (method, path, reply.text)
             if (method, path) == ("post", "/answers"):
                 ids["answer"] = reply.json()["ids"][0]
+            if (method, path) == ("post", "/tokens"):
+                ids["token_id"] = reply.json()["id"]
             if path == "/trace":
                 ids["run"] = re.search(r'"run": ?"(\w+)"', reply.text)[1]
 
@@ -123,7 +125,7 @@ def test_schemathesis_finds_nothing(tmp_path, monkeypatch, caplog):
         '[[operations]]\ninclude-operation-id = ["refit", "get_report"]\n'
         'parameters = { course = "empty" }\n'
         "[[operations]]\n"
-        'include-operation-id = ["post_answers", "amend_answer", "post_exercises"]\n'
+        'include-operation-id = ["post_answers", "amend_answer", "post_exercises", "put_links"]\n'
         "checks.positive_data_acceptance.enabled = false\n"
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -147,7 +147,7 @@ def test_every_route_refuses_an_unknown_parameter(api):
     [answer] = post(api, [row()])["ids"]
     for path, operations in get(api, "/openapi.json")["paths"].items():
         for method in operations:
-            address = path.format(answer=answer, run="0" * 24)
+            address = path.format(answer=answer, run="0" * 24, token_id="0" * 16)
             reply = api.request(method, f"{address}?cuorse=7b", json=[row()])
             assert (reply.status_code, "no parameter 'cuorse'" in reply.text) == (422, True)
     assert len(get(api, "/answers")) == 1
