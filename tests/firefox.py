@@ -80,7 +80,10 @@ def firefox(profile):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         server = profile / "WebDriverBiDiServer.json"
-        port = json.loads(_once_true(lambda: server.exists() and server.read_text(), "Firefox"))
+        _once_true(lambda: process.poll() or (server.exists() and server.read_text()), "Firefox")
+        if process.poll():
+            pytest.skip(f"Firefox can't start here: it exited with {process.returncode}")
+        port = json.loads(server.read_text())
         address = f"ws://127.0.0.1:{port['ws_port']}/session"
         with connect(address, proxy=None, max_size=None, open_timeout=PATIENCE) as socket:
             tab = FirefoxTab(socket)

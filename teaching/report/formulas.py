@@ -14,13 +14,14 @@ _FORMULA = re.compile(
     (?<!\\)\$\$ (?P<dollars>(?:\\.|[^$\\])+) \$\$
     | \\\( (?P<round>.{1,2000}?) \\\)
     | \\\[ (?P<square>.{1,2000}?) \\\]
-    | (?<![\\$A-Za-z0-9])\$ (?P<dollar>(?:\\.|[^$\\\n])+) \$(?![0-9])
+    | (?<![\\$A-Za-z0-9])\$ (?P<dollar>(?:\\.|[^$\\\n])+) \$
+      (?![0-9])  # the next price
+      (?!(?<=[-+*/=,.;:(\[<>]\$)[A-Za-z_])  # a program's next variable, as in $a+$b
     """,
     re.VERBOSE | re.DOTALL,
 )
 _ONLY_IN_LATEX = re.compile(r"\\[A-Za-z]|[\^_]\{|\w\^\w")
-# What lies between two prices or two of a program's variables: words, or a last operator.
-_NOT_A_FORMULA = re.compile(r"^\s|\s$|[-+*/=,.;:(\[<>]$|\s[^\W\d]{2}|^[\d.,]+[^\x00-\x7f]{2}")
+_PROSE = re.compile(r"^\s|\s$|\s[^\W\d]{2}|^[\d.,]+[^\x00-\x7f]{2}")
 _DEFINITION = re.compile(r"\\(def|let|(re)?new(command|environment)|Declare)(?![a-z])")
 _LONGEST = 2000  # characters of LaTeX in one formula
 
@@ -62,8 +63,7 @@ def _parts(text: str) -> Iterator[tuple[str, Markup | None]]:
     done = position = 0
     while found := _FORMULA.search(text, position):
         latex = found[found.lastgroup or 0]
-        plain = _NOT_A_FORMULA.search(latex) and not _ONLY_IN_LATEX.search(latex)
-        if found["dollar"] and (plain or latex[0].isspace() != latex[-1].isspace()):
+        if found["dollar"] and _is_prose(latex):
             position = found.start() + 1  # the second sign may open a formula
             continue
         position = found.end()
@@ -72,6 +72,13 @@ def _parts(text: str) -> Iterator[tuple[str, Markup | None]]:
             yield found[0], formula
             done = position
     yield text[done:], None
+
+
+def _is_prose(between: str) -> bool:
+    """Whether the text between two single dollar signs is words, as after a price."""
+    if between[0].isdigit() and between[-1].isspace():
+        return True
+    return bool(_PROSE.search(between)) and not _ONLY_IN_LATEX.search(between)
 
 
 @lru_cache(maxsize=4096)

@@ -31,6 +31,7 @@ def test_a_formula_is_typeset_in_any_delimiters(around):
     [
         ("Pay $5 for $x$ pens, or $6.", ["x"]),
         ("The $n$th is $2n+1$.", ["n", "2n+1"]),
+        (r"$ T_{1}$, $12+1=$ and $5 for \(y\) $", ["T1", "12+1=", "y"]),
         ("共$$1320$$页，每页$x$字", ["1320", "x"]),
         (r"$a<b$ and $\alpha \le 3$", ["a<b", "α≤3"]),
         (r"$$20%+5\%$$", ["20%+5%"]),
