@@ -14,6 +14,7 @@ from .records import convert as convert
 from .records import read_log as read_log
 from .teaching.advice import recommend as recommend
 from .teaching.annotation import annotate as annotate
+from .teaching.quiz import quiz as quiz
 from .teaching.report import class_report as class_report
 
 __version__: str

@@ -20,12 +20,14 @@ from . import (
     inspect,
     mastery,
     prompts,
+    quiz,
     recommend,
     replay,
     report,
     serve,
     trace,
 )
+from . import app as teachers_app
 from .console import tell
 
 _INTERRUPTED = 130  # Typer's exit status after Ctrl-C
@@ -38,8 +40,10 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    teachers_app,
     trace,
     recommend,
+    quiz,
     report,
     mastery,
     annotate,

@@ -38,7 +38,7 @@ class ReportOptions:
     select: Annotated[str | None, _model("How to pick answers to cite; similar by default.")] = None
     embedder: Annotated[str | None, _model("The model for --select retrieval.")] = None
     chroma: Annotated[str | None, _model("A Chroma server, for the index.", metavar="URL")] = None
-    seed: Annotated[int | None, _model("For the folds of students; 0 by default.")] = None
+    seed: Annotated[int | None, _model("For the folds that measure accuracy; 0 by default.")] = None
     llm: Annotated[str | None, _llm("Who adds findings: local[:NAME], openai:MODEL.")] = None
     mode: Annotated[str | None, _llm("What it is shown: scant, sparse or moderate.")] = None
     prompts: Annotated[str | None, _llm("Its edited prompt templates.", metavar="DIR")] = None

@@ -37,15 +37,18 @@ ANSWERS_AT_ONCE = 500_000
 
 
 class Runner:
-    """Runs experiments. They share their targets, selectors and fits wherever those are equal."""
+    """Runs experiments. They share their targets, selectors and fits wherever those are equal.
 
-    def __init__(self, split: Split) -> None:
+    `fits` is what other `HeldOutModels` of the split's training log have `shared`.
+    """
+
+    def __init__(self, split: Split, fits: dict[object, Any] | None = None) -> None:
         self.split = split
         self.calls_made = 0  # not counting cached ones; all experiments share one budget
         self._targets: dict[Design, Targets] = {}
         self._selectors: dict[object, Selector] = {}
         self._models: dict[object, HeldOutModels] = {}
-        self._fits: dict[object, Any] = {}
+        self._fits = {} if fits is None else fits
         self._checked_tasks: set[Task[Any]] = set()
 
     def run(

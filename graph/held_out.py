@@ -30,8 +30,8 @@ from .settings import Settings
 
 WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
 _KEPT_FILES = 20
-_LEAVE_ONE_OUT = 50  # students; a larger class is traced in folds, not with a fit for each student
-_FOLDS = 5
+_FITTED_ANSWERS = 40_000  # in all the folds of a class, which sets how many there are
+_FEWEST_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,9 @@ class Folds:
 
     @classmethod
     def of_class(cls, log: Log) -> "Folds":
-        students = len(log.students)
-        return cls(log, log, students if students <= _LEAVE_ONE_OUT else _FOLDS)
+        """As many folds as are quick to fit: in a small class, one for each student."""
+        count = max(_FITTED_ANSWERS // max(len(log), 1), _FEWEST_FOLDS)
+        return cls(log, log, min(count, len(log.students)))
 
     @cached_property
     def in_train(self) -> Ints:
@@ -125,8 +126,10 @@ class HeldOutModels:
         self._lock = Lock()
 
     @classmethod
-    def of_class(cls, log: Log, settings: Settings) -> "HeldOutModels":
-        return cls(Folds.of_class(log), settings, tracing=True)
+    def of_class(
+        cls, log: Log, settings: Settings, shared: dict[object, Any] | None = None
+    ) -> "HeldOutModels":
+        return cls(Folds.of_class(log), settings, shared, tracing=True)
 
     def __call__(self, student: str, sees_all: bool = False) -> CohortModels:
         """The models for a student. A trace that `sees_all` their answers gets `class_filter`."""

@@ -79,8 +79,8 @@ class TrainingFingerprint:
 
     def _matched_by_window(self, log: Log) -> Ints:
         windows, complete = _window_hashes(log)
-        rows = np.flatnonzero(complete & pd.Index(windows).isin(self.windows))
-        student, is_ending = log.student[rows], pd.Index(windows[rows]).isin(self.endings)
+        rows = np.flatnonzero(complete & _is_among(windows, self.windows))
+        student, is_ending = log.student[rows], _is_among(windows[rows], self.endings)
         # Unless a window was the student's last, the cohort went on at least to the next one.
         overlap, ended = np.zeros((2, len(log.students)), np.int64)
         np.maximum.at(overlap, student, log.position[rows] + np.where(is_ending, 1, _STRIDE))
@@ -92,6 +92,11 @@ class TrainingFingerprint:
         to_the_end = ended | (overlap >= log.lengths)
         certain = (most_match & to_the_end) | (matches * _STRIDE >= _CONCLUSIVE)
         return np.minimum(overlap, log.lengths) * np.logical_or(certain, log.clock != "order")
+
+
+def _is_among(hashes: Hashes, ordered: Hashes) -> Mask:
+    """By binary search, so that asking about one student costs little in a large cohort."""
+    return np.searchsorted(ordered, hashes) < np.searchsorted(ordered, hashes, "right")
 
 
 def answer_hashes(log: Log, *columns: NDArray[np.number]) -> Hashes:

@@ -52,6 +52,11 @@ class BusyError(RequestError):
 
 def error_response(error: Exception) -> JSONResponse:
     """The reply to one of `EXPECTED_ERRORS`: `{"detail": CAUSE}`, with a 4xx or a 503."""
+    status, cause = status_and_cause(error)
+    return JSONResponse({"detail": cause}, status, _HEADERS.get(status))
+
+
+def status_and_cause(error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestError):
         status, cause = error.status, str(error)
     elif isinstance(error, RequestValidationError):
@@ -62,7 +67,7 @@ def error_response(error: Exception) -> JSONResponse:
         status, cause = 503, log_storage_error(error)
     else:
         status, cause = 503, str(error)
-    return JSONResponse({"detail": cause}, status, _HEADERS.get(status))
+    return status, cause
 
 
 def log_storage_error(error: Exception) -> str:

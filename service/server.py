@@ -1,4 +1,4 @@
-"""Starting the service: as an ASGI application, or as the server behind `whykt serve`."""
+"""Starting the service: as an ASGI application, or as `whykt serve` or `whykt app`."""
 
 import gc
 import os
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from ..records import InputError
 from ..utils.extras import require_extra
+from ..utils.home import data_folder
 from ..utils.hosts import is_loopback_host
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 File = str | os.PathLike[str]
 
+_LOOPBACK = "127.0.0.1"
 _TOKEN = re.compile(r"[!-~]{16,}")
 # Longer than clients and proxies keep an idle connection, so that none is closed as they reuse it.
 _KEEP_ALIVE = 75  # seconds
@@ -57,7 +59,7 @@ def create_app(
 def serve(
     database: File | None = None,
     *,
-    host: str = "127.0.0.1",
+    host: str = _LOOPBACK,
     port: int = 8000,
     token_file: File | None = None,
     ready: Callable[[str, str], object] | None = None,
@@ -82,35 +84,69 @@ def serve(
         ```
     """
     require_extra("serve", "The service")
-    import uvicorn
-
     if not is_loopback_host(host) and not _read_token(token_file):
         raise InputError(
             f"Serving on {host!r} needs a token, since other machines could reach it. "
             "Set WHYKT_TOKEN, or give --token-file."
         )
     app = create_app(database, token_file=token_file, **settings)
-    app.state.service.warm_up()
+    service = app.state.service
+    service.warm_up()
+    with _listen(host, port) as listener:
+        if ready:
+            ready(_address(host, listener), service.database.name)
+        _run(app, listener, service.stop_jobs)
+
+
+def serve_app(
+    database: File | None = None,
+    *,
+    port: int = 8700,
+    ready: Callable[[str, str], object] | None = None,
+) -> None:
+    """Run the teacher's app on this computer's loopback address, until it is interrupted.
+
+    Args:
+        database: The SQLite file of the classes; by default in the user's data folder. One with no
+            class gets the demo class.
+        port: As for `serve`, and so is `ready`.
+    """
+    require_extra("serve", "The app")
+    from .classroom.app import build_app
+    from .classroom.classroom import Classroom
+
+    with _listen(_LOOPBACK, port) as listener:  # first, so that a second start disturbs nothing
+        classroom = Classroom(Path(database or data_folder("service") / "classes.sqlite"))
+        if not classroom.store.titles():
+            classroom.add_demo()
+        if ready:
+            ready(_address(_LOOPBACK, listener), classroom.store.database.name)
+        _run(build_app(classroom), listener)
+
+
+def _run(app: "FastAPI", listener: socket.socket, stop: Callable[[], None] = lambda: None) -> None:
+    """`stop` ends the work that a request may be waiting for."""
+    import uvicorn
 
     class StoppingServer(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.service.stop_jobs()  # or it would wait for a refit to finish
+            stop()
             await super().shutdown(sockets)
 
     gc.freeze()  # or each full collection would walk every library, and stall a request
-    with _listen(host, port) as listener:
-        if ready:
-            address = f"[{host}]" if ":" in host else host
-            ready(f"http://{address}:{listener.getsockname()[1]}", app.state.service.database.name)
-        config = uvicorn.Config(
-            app,
-            access_log=False,  # it would list students' ids
-            log_level="warning",
-            proxy_headers=False,
-            timeout_keep_alive=_KEEP_ALIVE,
-            ws="none",
-        )
-        StoppingServer(config).run([listener])
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # it would list students' ids
+        log_level="warning",
+        proxy_headers=False,
+        timeout_keep_alive=_KEEP_ALIVE,
+        ws="none",
+    )
+    StoppingServer(config).run([listener])
+
+
+def _address(host: str, listener: socket.socket) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

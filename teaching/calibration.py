@@ -1,12 +1,14 @@
 """The accuracy and calibration of predictions on a class, with its students held out."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
-from ..eval import evaluate
-from ..eval.experiment import EvaluationOptions
+from ..eval.experiment import Experiment
+from ..eval.runner import Runner
+from ..eval.split import Design, Split
+from ..graph.settings import Settings
 from ..records import Log
 
 _BINS = 5
@@ -42,10 +44,14 @@ class HeldOutAccuracy:
     too_small: bool
 
 
-def held_out_accuracy(log: Log, **options: Unpack[EvaluationOptions]) -> HeldOutAccuracy:
-    """Run `evaluate`, whose options these are, on folds of students, and bin its predictions."""
-    result = evaluate(log, **options)
-    p, correct = result.scored.values, result.scored.targets.correct
+def held_out_accuracy(log: Log, settings: Settings, fits: dict[object, Any]) -> HeldOutAccuracy:
+    """What `evaluate` finds, with its predictions binned. It uses any of `fits` that it can."""
+    seed = settings.seed
+    experiment = Experiment.of(Design(), Settings(model=settings.model, seed=seed), seed)
+    runner = Runner(Split(log, log, seed), fits)
+    scored, *others = runner.run([experiment, *experiment.baselines(seed)])
+    score, baselines = scored.score(seed), dict(zip(scored.task.baselines, others, strict=True))
+    result, p, correct = score.to_dict(), scored.values, scored.targets.correct
     bin_of_answer = np.minimum(p * _BINS, _BINS - 1).astype(int)
     bands = [
         CalibrationBin(
@@ -59,13 +65,13 @@ def held_out_accuracy(log: Log, **options: Unpack[EvaluationOptions]) -> HeldOut
         if count >= _MIN_ANSWERS_IN_BIN
     ]
     return HeldOutAccuracy(
-        answers=result["answers"],
+        answers=score.answers,
         accuracy=result["accuracy"],
         accuracy_interval=result["intervals"]["accuracy"],
         usual_accuracy=float(max(correct.mean(), 1 - correct.mean())),
         auc=result["auc"],
-        exercise_mean_auc=result["baselines"]["exercise-mean"]["auc"],
+        exercise_mean_auc=baselines["exercise-mean"].score(seed).to_dict()["auc"],
         calibration_error=result["calibration_error"],
         bands=bands,
-        too_small=result["too_small"],
+        too_small=score.too_small,
     )

@@ -10,6 +10,8 @@ from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints, Mask
 
+_RETRY_SECONDS = 3600
+
 
 def classwork(log: Log) -> Log:
     """The log as the class report and `recommend` read it.
@@ -38,8 +40,18 @@ def attempts(log: Log) -> tuple[Ints, Ints]:
 
 
 def latest_attempts(log: Log) -> Mask:
-    """Whether each answer is its student's last to its exercise. Scores shown go by these."""
-    return ~pd.Index(log.student.astype(np.int64) * len(log.bank) + log.exercise).duplicated("last")
+    """Whether each answer is its student's latest attempt at its exercise. Scores go by these.
+
+    An immediate retry in practice is no new attempt, or retrying until right would score 100%.
+    """
+    pair = log.student.astype(np.int64) * len(log.bank) + log.exercise
+    in_quiz = np.array([each.sitting for each in log.bank], bool)[log.exercise]
+    retry = (np.diff(pair, prepend=-1) == 0) & ~in_quiz
+    if log.clock != "order":
+        retry &= ~(np.diff(log.time, prepend=np.nan) > _RETRY_SECONDS)
+    latest = ~retry
+    latest[~retry] = ~pd.Index(pair[~retry]).duplicated("last")
+    return latest
 
 
 def class_scores(log: Log, counted: Mask) -> Floats:

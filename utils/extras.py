@@ -11,7 +11,14 @@ _MODULES = {
     "okt": ("codebleu",),
     "postgres": ("psycopg",),
     "ray": ("ray", "cloudpickle", "psutil"),
-    "serve": ("fastapi", "fastapi_offline", "uvicorn", "alembic"),
+    "serve": (
+        "fastapi",
+        "fastapi_offline",
+        "uvicorn",
+        "alembic",
+        "prometheus_client",
+        "python_multipart",
+    ),
 }
 
 

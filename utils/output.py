@@ -97,10 +97,10 @@ def _check_replaceable(name: FilePath, path: Path, kind: FileKind) -> None:
 
 def free_name(path: Path, kind: FileKind) -> Path:
     """For a file that whykt names itself: the first name like `path` that is unused or `kind`'s."""
-    return next(each for each in names_like(path) if not each.exists() or kind.recognises(each))
+    return next(each for each in _names_like(path) if not each.exists() or kind.recognises(each))
 
 
-def names_like(path: Path) -> Iterator[Path]:
+def _names_like(path: Path) -> Iterator[Path]:
     """`path`, and then the same with -2, -3 and so on."""
     yield path
     yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))

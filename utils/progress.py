@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from threading import Event, Thread, current_thread, main_thread
 from typing import Any, TypeVar
 
@@ -13,10 +15,34 @@ T = TypeVar("T")
 DELAY = 2  # seconds
 
 
+@dataclass
+class Stage:
+    """What work in another thread is doing, and how many of its `total` steps are `done`."""
+
+    description: str = ""
+    done: int = 0
+    total: int | None = None
+
+
+_watched: ContextVar[Stage | None] = ContextVar("stage", default=None)
+
+
+@contextmanager
+def watched(stage: Stage) -> Iterator[None]:
+    """Keep `stage` up to date with this thread's progress, until the block ends."""
+    token = _watched.set(stage)
+    try:
+        yield
+    finally:
+        _watched.reset(token)
+
+
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `items`, under a bar."""
-    with _bar(description, total=len(items) if isinstance(items, Sized) else total) as bar:
-        for item in items:
+    stage, total = _watched.get() or Stage(), len(items) if isinstance(items, Sized) else total
+    with _bar(description, total=total) as bar:
+        for done, item in enumerate(items):
+            stage.description, stage.done, stage.total = description, done, total
             yield item
             bar.update()
 

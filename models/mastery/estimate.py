@@ -115,8 +115,8 @@ class KnowledgeFilter:
         columns = {"concept": names} | {key: column.tolist() for key, column in table.items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def whole_bank(self, history: Log, now: float | None = None) -> tuple[Floats, Floats]:
-        """For one student: the mastery of every concept of the bank, and each exercise's chance."""
+    def skills(self, history: Log, now: float | None = None) -> Floats:
+        """For one student: P(skill) on every concept of the bank."""
         state, bank = StudentState(), history.bank
         self.update(state, history)
         slots = self.model.vocabulary.lookup(bank).concept_slot
@@ -124,6 +124,12 @@ class KnowledgeFilter:
         known = [name for name in state.concepts if name in bank.concept_codes]
         codes = [bank.concept_codes[name] for name in known]
         skills[codes] = self._snapshots(state, known, now)[:, : len(SKILLS)]
+        return skills
+
+    def whole_bank(self, history: Log, now: float | None = None) -> tuple[Floats, Floats]:
+        """For one student: the mastery of every concept of the bank, and each exercise's chance."""
+        skills, bank = self.skills(history, now), history.bank
+        slots = self.model.vocabulary.lookup(bank).concept_slot
         mastery = (skills * self.model.concept_curves(slots)).sum(axis=1)
         return mastery, self.model.chances(bank, skills)
 

@@ -32,6 +32,10 @@ class Rating:
     level: str
     after: int | None = None
 
+    def __str__(self) -> str:
+        """As `parse_ratings` reads it."""
+        return f"{self.concept}={self.level}" + ("" if self.after is None else f"@{self.after}")
+
 
 def as_texts(spec: RatingSpec) -> list[str]:
     if isinstance(spec, Mapping):

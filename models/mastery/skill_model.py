@@ -124,7 +124,10 @@ class SkillModel:
     def combined(self, shares: Floats, starts: Ints) -> Floats:
         """For each run of `shares` from 0 to 1, a mix of their product and their mean."""
         product = np.multiply.reduceat(shares, starts[:-1])
-        mean = np.add.reduceat(shares, starts[:-1]) / np.diff(starts)
+        return self.mixed(product, np.add.reduceat(shares, starts[:-1]) / np.diff(starts))
+
+    def mixed(self, product: Floats, mean: Floats) -> Floats:
+        """The product as far as an exercise needs all of its concepts, and otherwise the mean."""
         return mean + self.parameters.conjunction * (product - mean)
 
     def weights(self) -> dict[str, Any]:

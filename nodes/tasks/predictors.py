@@ -12,7 +12,7 @@ import pandas as pd
 from ... import models
 from ...models import Predictor
 from ...models.base import CORRECT
-from ...models.registry import configured
+from ...models.registry import configured, is_registered
 from ...models.score.forecast import ScoreForecast
 from ...records import InputError, Queries
 from ...retrieval import Cohort, ExerciseIndex, SelectorContext
@@ -32,12 +32,20 @@ def predictor_names(task: Task[Any]) -> list[str]:
     return sorted({*shared, *(each.name for each in task.predictors)})
 
 
+def _is_name(spec: object, task: Task[Any]) -> bool:
+    """Whether it is among `predictor_names`, which is slow to list."""
+    if not isinstance(spec, str):
+        return False
+    is_own = any(each.name == spec for each in task.predictors)
+    return is_own or bool(task.outcome and is_registered(spec, task.outcome))
+
+
 def new_predictor(task: Task[Any], spec: str) -> Predictor[Any]:
     """An unfitted predictor for this task, by its name and any settings."""
     name = split_settings(spec)[0]
     if own := next((each for each in task.predictors if each.name == name), None):
         return configured(own(), spec)
-    if ":" not in name and name not in predictor_names(task):
+    if ":" not in name and not _is_name(name, task):
         raise unknown("model", name, predictor_names(task), f"The {task.name} task")
     return _suited(task, models.create(spec, task.outcome or task.name))
 
@@ -49,7 +57,7 @@ def fitted_model(spec: ModelSpec, task: TaskSpec = DEFAULT_TASK) -> Predictor[An
         return _suited(task, spec)
     if is_fitted(spec, task):
         return _suited(task, models.load(spec, task.predictors))
-    if spec not in predictor_names(task):
+    if not _is_name(spec, task):
         new_predictor(task, str(spec))  # fails now, if it is going to
     return None
 
@@ -58,7 +66,7 @@ def is_fitted(spec: ModelSpec, task: Task[Any]) -> bool:
     """Whether `spec` is a fitted model or a file of one, and not a predictor's name."""
     if isinstance(spec, Predictor):
         return True
-    if isinstance(spec, str) and spec in predictor_names(task):
+    if _is_name(spec, task):
         return False
     path = Path(spec)
     return path.exists() or (":" not in path.name and bool(path.suffix or len(path.parts) > 1))

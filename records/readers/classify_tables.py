@@ -23,11 +23,10 @@ from .saved_plan import plan_for
 from .sequences import sequence_format
 from .sources import InputFile
 from .table import InputTable
+from .tag_sheets import check_agreement, is_blank_tag_sheet, is_tag_sheet
 
 _ROLE_KEYS = frozenset(["", *" ".join(LOG.values()).split()])
-# The headers of the two tables that `whykt report` writes beside a report.
-NAME_KEY_HEADERS = ["shown_as", "id", "name"]
-TAG_SHEET_HEADERS = ["exercise", "concepts", "text", "answer", "quiz"]
+NAME_KEY_HEADERS = ["shown_as", "id", "name"]  # of the key beside a report with hidden names
 _ANSWER_HEADERS = ["student", "exercise", "correct"]
 _PREDICTED = re.compile(r"p|p_.+|predict(ion|ed)(_.+)?")
 
@@ -102,7 +101,10 @@ class TableClassifier:
         names = {
             header_key(table.name) for table, _ in tables if not is_numbered(table.name)
         } - _ROLE_KEYS
-        for table, named in _latest_tag_sheet_first(tables):
+        if not exercises:
+            check_agreement([t for t, _ in tables if is_tag_sheet(t) and not t.has("checksum")])
+        # The first table to tag an exercise wins, and `annotate` starts from the others' tags.
+        for table, named in sorted(tables, key=lambda pair: not pair[0].has("checksum")):
             if exercise_tables.is_links(table):
                 given, add = links, self.add_links
             elif exercise_tables.is_exercises(table) and not self._has_student(table):
@@ -208,22 +210,6 @@ def _is_whykt_output(table: InputTable) -> bool:
         or {"model", "select", "shots"} <= {*headers}
         or (headers[:2] == _ANSWER_HEADERS[:2] and {"probability", "explanation"} <= {*headers})
     )
-
-
-def is_blank_tag_sheet(table: InputTable) -> bool:
-    if list(table.headers) != TAG_SHEET_HEADERS:
-        return False
-    return not any(column.where(bool).any() for column in table.columns[1:4])
-
-
-def _latest_tag_sheet_first(tables: list[tuple[InputTable, bool]]) -> list[tuple[InputTable, bool]]:
-    """The tables, with any that `annotate` wrote first, and the tag sheets in reverse order.
-
-    The first table to tag an exercise wins, and a later sheet starts as a copy of the one before.
-    """
-    sheets = [pair for pair in tables if list(pair[0].headers) == TAG_SHEET_HEADERS]
-    tables = [sheets.pop() if list(t.headers) == TAG_SHEET_HEADERS else (t, n) for t, n in tables]
-    return sorted(tables, key=lambda pair: not pair[0].has("checksum"))
 
 
 def _is_moodle_quiz(table: InputTable) -> bool:

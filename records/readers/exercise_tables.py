@@ -31,6 +31,13 @@ def quiz_question_id(quiz: str, question: str) -> str:
     return f"{quiz}: {question}"
 
 
+def lasting_id(exercise: Exercise) -> str:
+    """An exercise's id with its quiz's name, which a log has only if there are several quizzes."""
+    if not exercise.quiz or exercise.id.startswith(quiz_question_id(exercise.quiz, "")):
+        return exercise.id
+    return quiz_question_id(exercise.quiz, exercise.id)
+
+
 def is_links(table: InputTable) -> bool:
     return all(map(table.has, LINKS.values())) and not table.has(LOG["exercise"])
 

@@ -21,7 +21,7 @@ from .headers import LOG, header_key, nth
 from .layouts import GRADEBOOK, Layout, layout_of
 from .options import ReadOptions
 from .plan import IDENTITY, UNKNOWN, Plan, is_numbered, plan_of
-from .questions import Question, candidates_of
+from .questions import GradebookQuestion, candidates_of
 from .saved_plan import plan_for
 from .scoring import Grid, Sheet, read_grid
 from .students import StudentRow, read_students
@@ -111,7 +111,7 @@ def _read(
 ) -> tuple[list[Gradebook], FileSummary]:
     marked = [bool(use.question) for use in plan.uses]
     table = marks.with_crosses(marks.without_codes(table, options.missing, marked), marked)
-    books, asked = [], dict[str, Question]()
+    books, asked = [], dict[str, GradebookQuestion]()
     versions = list(_versions(table, plan))
     for version in versions:
         version, rows = split_summary_rows(version, plan, options)
@@ -153,7 +153,7 @@ def _quizzes(table: InputTable, plan: Plan) -> list[InputTable]:
 
 def _read_quiz(
     sheet: Sheet, rows: SummaryRows, listed: Sequence[Exercise]
-) -> tuple[Gradebook, list[Question]]:
+) -> tuple[Gradebook, list[GradebookQuestion]]:
     table, plan, options = sheet.table, sheet.plan, sheet.options
     labels = [use.question for use in plan.uses if use.question]
     known = listed_by_label(listed, table.name, labels)
@@ -172,18 +172,20 @@ def _read_quiz(
     details = plan.columns(table, "time", "attempt", "started")
     clock = details.get("time") or (details.get("started") if sheet.layout is GRADEBOOK else None)
     times = clock and read_times(clock, options.dates)
-    labels = [details[use].texts() for use in ("attempt", "started") if use in details]
+    labels = [list(details["attempt"].texts())] if "attempt" in details else []
+    if "started" in details:  # by its minute, which is the same in any language and time format
+        labels.append([each.partition(":")[2][:2] or each for each in details["started"].texts()])
     attempts = list(map(" ".join, zip(*labels, strict=True))) or [""] * len(table)
     book = Gradebook(table, sheet.layout, student_rows, exercises, grid, responses, times, attempts)
     return book, asked
 
 
-def _naming_column(question: Question) -> str | None:
+def _naming_column(question: GradebookQuestion) -> str | None:
     return next((use for use in ("question id", "text") if use in question.columns), None)
 
 
 def _by_question(
-    asked: list[Question], grid: Grid, responses: NDArray[np.object_]
+    asked: list[GradebookQuestion], grid: Grid, responses: NDArray[np.object_]
 ) -> tuple[list[Exercise], Grid, NDArray[np.object_]]:
     """Where cells name the question, a place may hold another one for each student."""
     uses = [_naming_column(q) for q in asked]
@@ -215,7 +217,7 @@ def _by_question(
     return exercises, replace(grid, **marked, **blanks), moved(responses, "")
 
 
-def _as_read(use: ColumnUse, question: Question | None) -> ColumnUse:
+def _as_read(use: ColumnUse, question: GradebookQuestion | None) -> ColumnUse:
     """A column's use, now that its cells have been seen."""
     if not use.question:
         return use
@@ -287,7 +289,7 @@ def _possible_fixes(
 
 
 def _refuse_long_format(
-    table: InputTable, student_rows: list[StudentRow], candidates: list[Question]
+    table: InputTable, student_rows: list[StudentRow], candidates: list[GradebookQuestion]
 ) -> None:
     """Refuse a log with a row an answer whose unknown headers made it look like a gradebook."""
     students = len({(student_row.keys, student_row.name) for student_row in student_rows})

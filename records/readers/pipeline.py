@@ -96,7 +96,7 @@ def _read_answers(tables: list[InputTable], classifier: TableClassifier) -> list
     read = [each for table in tables for each in _read_table(table, classifier)]
     gradebooks = [each for each in read if isinstance(each, Gradebook)]
     long_tables = [each for each in read if isinstance(each, TableAnswers)]
-    quizzes = iter(combine_gradebooks(gradebooks, classifier.options))
+    quizzes = iter(combine_gradebooks(gradebooks, classifier.options, classifier.listed))
     copies = _copied_sources(long_tables, classifier.notes)
     parts = [each if isinstance(each, TableAnswers) else next(quizzes) for each in read]
     parts = [part for part in parts if part.source not in copies]
@@ -115,12 +115,14 @@ def _read_table(
     if not len(table):
         classifier.skip(table, "there are no answers under the header")
         return []
+    plans = [p for p in classifier.options.layout if p.file in ("", Path(table.source).name)]
+    options = replace(classifier.options, layout=plans)
     log_format = sequence_format(table) or format_of(table)
-    if log_format is GENERIC and is_gradebook(table, classifier.options):
-        books, summary = read_gradebook(table, classifier.options, classifier.listed)
+    if log_format is GENERIC and is_gradebook(table, options):
+        books, summary = read_gradebook(table, options, classifier.listed)
         classifier.files.append(summary)
         return books
-    part, summary = read_long_table(table, log_format, classifier.options, classifier.listed)
+    part, summary = read_long_table(table, log_format, options, classifier.listed)
     classifier.files.append(summary)
     return [part]
 

@@ -24,7 +24,7 @@ _UNGRADED_STATUS = re.compile(r"(?i).*(not|un|needs|requires|pending|awaiting) ?
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class GradebookQuestion:
     """One question's columns, by use, and what is known of it."""
 
     label: str
@@ -114,7 +114,7 @@ def candidates_of(
     rows: SummaryRows,
     listed: Mapping[str, Exercise],
     options: ReadOptions,
-) -> list[Question]:
+) -> list[GradebookQuestion]:
     """Each question that the plan names or suspects. `listed` are by label, from other files."""
     groups = defaultdict(list)
     for use, column in zip(plan.uses, table.columns, strict=True):
@@ -135,7 +135,9 @@ def candidates_of(
         described |= bool(rows.concepts.get(header, "").strip(" ;"))
         evident = own.use != UNKNOWN or described or label in listed or _is_named(label, options)
         text = own.text or (listed[label].text if label in listed else "")
-        found.append(Question(label, _with_manual_marks(columns), maximum, text, evident=evident))
+        found.append(
+            GradebookQuestion(label, _with_manual_marks(columns), maximum, text, evident=evident)
+        )
     return _with_keys(found, rows, listed)
 
 
@@ -157,8 +159,8 @@ def _with_manual_marks(columns: dict[str, InputColumn]) -> dict[str, InputColumn
 
 
 def _with_keys(
-    questions: list[Question], rows: SummaryRows, listed: Mapping[str, Exercise]
-) -> list[Question]:
+    questions: list[GradebookQuestion], rows: SummaryRows, listed: Mapping[str, Exercise]
+) -> list[GradebookQuestion]:
     """A key makes a question's one column its responses, whatever they look like.
 
     The exception is a key from another file, beside stated full marks, or where every cell is a

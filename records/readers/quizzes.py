@@ -1,12 +1,13 @@
 """Several gradebooks as one class: its students, its quizzes, and who missed which."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ...utils.arrays import Mask
+from ..exercise import Exercise
 from ..other_columns import OtherColumns
 from ..read_summary import ReadNote, file_of, first_few
 from . import marks, moodle
@@ -46,7 +47,9 @@ class _QuizSheet:
         self.book.table.notes.append(ReadNote(self.book.table.source, what, count))
 
 
-def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[TableAnswers]:
+def combine_gradebooks(
+    books: list[Gradebook], options: ReadOptions, listed: list[Exercise]
+) -> list[TableAnswers]:
     """Each gradebook's answers, with students joined across them and repeat downloads merged."""
     ids = join_students([(book.table, book.student_rows) for book in books])
     sheets = [
@@ -57,7 +60,8 @@ def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[Tab
         for earlier in sheets[:number]:
             _merge_download(earlier, sheet)
     distinct = sorted({sheet.quiz for sheet in sheets}, key=int)  # by now, without second downloads
-    names = dict(zip(distinct, _quiz_names([books[int(each)] for each in distinct]), strict=True))
+    firsts = [books[int(each)] for each in distinct]
+    names = dict(zip(distinct, _lasting_names(firsts, listed), strict=True))
     for sheet in sheets:
         sheet.quiz = names[sheet.quiz]
     several = len({sheet.quiz for sheet in sheets}) > 1
@@ -65,6 +69,28 @@ def combine_gradebooks(books: list[Gradebook], options: ReadOptions) -> list[Tab
     return [
         _sheet_answers(sheet, several, options.pass_mark or DEFAULT_PASS_MARK) for sheet in sheets
     ]
+
+
+def _lasting_names(books: list[Gradebook], listed: list[Exercise]) -> list[str]:
+    """Of a folder's quizzes with one name, the oldest keeps it, and so keeps its tags.
+
+    It takes its longer name only if a table of exercises already knows it by that.
+    """
+    names, known = _quiz_names(books), {each.quiz or each.id.partition(": ")[0] for each in listed}
+    namesakes = defaultdict[str, list[int]](list)
+    for number, book in enumerate(books):
+        namesakes[book.table.name].append(number)
+    for name, numbers in namesakes.items():
+        if len({file_of(books[n].table.source).parent for n in numbers}) == 1:
+            starts = [_first_time(books[n]) for n in numbers]
+            oldest = numbers[0 if np.isnan(starts).any() else int(np.argmin(starts))]
+            if name not in names and names[oldest] not in known:
+                names[oldest] = name
+    return names
+
+
+def _first_time(book: Gradebook) -> float:
+    return float(np.fmin.reduce(book.times.values, initial=np.nan)) if book.times else np.nan
 
 
 def _quiz_names(books: list[Gradebook]) -> list[str]:

@@ -17,7 +17,7 @@ FORMAT, VERSION = "whykt-layout", 1
 QUESTION_USES = (
     *("marks", "response", "key", "maximum", "manual marks", "status", "text", "question id"),
 )
-_USES = {
+USES = {
     "student": (
         *("student", "id", "email", "name", "first name", "last name", "time", "started"),
         *("attempt", "quiz", "version", "total", "possible total", "full marks", "wrong count"),
@@ -29,10 +29,14 @@ _USES = {
 
 @dataclass(frozen=True)
 class SavedPlan:
-    """The uses of one kind of table's columns. Each of its rows is a "student" or an "answer"."""
+    """The uses of one kind of table's columns. Each of its rows is a "student" or an "answer".
+
+    With a `file`, it is for the table of that name alone.
+    """
 
     row: str
     uses: tuple[ColumnUse, ...]
+    file: str = ""
 
     def fits(self, headers: Iterable[str]) -> bool:
         """Whether a table has all its columns but the questions, or else most of all of them."""
@@ -102,12 +106,12 @@ def _plan(table: dict[str, Any], source: str) -> SavedPlan:
     uses = []
     for column in table["columns"]:
         header, maximum = str(column["header"]), column.get("maximum")
-        if column["use"] not in _USES[table["row"]]:
-            raise unknown("use", str(column["use"]), _USES[table["row"]], f"{source}, {header!r}")
+        if column["use"] not in USES[table["row"]]:
+            raise unknown("use", str(column["use"]), USES[table["row"]], f"{source}, {header!r}")
         if maximum is not None and not (isinstance(maximum, int | float) and maximum >= 0):
             raise InputError(f"{source}, {header!r}: its maximum must be a number, or null.")
         uses.append(ColumnUse(header, column["use"], str(column.get("question") or ""), maximum))
-    return SavedPlan(table["row"], tuple(uses))
+    return SavedPlan(table["row"], tuple(uses), str(table.get("file") or ""))
 
 
 def write_plans(files: Iterable[FileSummary], path: FilePath) -> None:

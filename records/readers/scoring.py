@@ -15,7 +15,7 @@ from .cells import number
 from .layouts import GRADEBOOK, Layout
 from .options import ReadOptions
 from .plan import ADJUSTMENT, Plan, as_total, is_numbered
-from .questions import Question
+from .questions import GradebookQuestion
 from .table import InputColumn, InputTable
 from .totals import Agreement, agreement
 
@@ -70,7 +70,7 @@ class Sheet:
         column = self.plan.columns(self.table, "full marks").get("full marks")
         return column.map(number, float) if column else np.full(len(self.table), np.nan)
 
-    def agreement(self, asked: list[Question]) -> Agreement | None:
+    def agreement(self, asked: list[GradebookQuestion]) -> Agreement | None:
         """With whichever total agrees best. It may also count columns that the user left out."""
         if not (self.totals and asked and len(self.table)):
             return None
@@ -80,7 +80,7 @@ class Sheet:
             for use, column in uses
             if use.use == "unused" and (use.by_user or ADJUSTMENT.fullmatch(column.key))
         ]
-        left_out = [Question("", {"marks": c}) for c in (*self.table.ignored, *dropped)]
+        left_out = [GradebookQuestion("", {"marks": c}) for c in (*self.table.ignored, *dropped)]
         left_out = [each for each in left_out if not as_total(each.cells.header)]
         choices = [asked, asked + left_out, *([*asked, each] for each in left_out[1:] and left_out)]
         found = (
@@ -91,7 +91,7 @@ class Sheet:
         return max(filter(None, found), key=lambda a: (a.share, a.out_of_all), default=None)
 
     def _agreement(
-        self, use: ColumnUse, total: InputColumn, asked: list[Question]
+        self, use: ColumnUse, total: InputColumn, asked: list[GradebookQuestion]
     ) -> Agreement | None:
         points = np.column_stack([each.points for each in asked])
         waiting = np.any([each.ungraded for each in asked], axis=0)
@@ -115,7 +115,9 @@ def _as_left_out_total(column: InputColumn) -> list[tuple[ColumnUse, InputColumn
     return [(replace(use, use="left out"), column)] if use and use.use == "total" else []
 
 
-def read_grid(sheet: Sheet, candidates: list[Question]) -> tuple[list[Question], Grid]:
+def read_grid(
+    sheet: Sheet, candidates: list[GradebookQuestion]
+) -> tuple[list[GradebookQuestion], Grid]:
     """The candidates that are questions, and their marks."""
     asked = _with_maxima(sheet, _questions(sheet, candidates))
     share = np.column_stack([_shares(each, sheet.layout) for each in asked])
@@ -142,7 +144,7 @@ def read_grid(sheet: Sheet, candidates: list[Question]) -> tuple[list[Question],
     return asked, Grid(share, score, skipped, blank, found)
 
 
-def _questions(sheet: Sheet, candidates: list[Question]) -> list[Question]:
+def _questions(sheet: Sheet, candidates: list[GradebookQuestion]) -> list[GradebookQuestion]:
     """Those with evidence. An unknown column has it if the totals need it, or if none has any."""
     usable = []
     for each in candidates:
@@ -168,7 +170,7 @@ def _questions(sheet: Sheet, candidates: list[Question]) -> list[Question]:
     return asked
 
 
-def _is_subtotal(column: Question, before: list[Question]) -> bool:
+def _is_subtotal(column: GradebookQuestion, before: list[GradebookQuestion]) -> bool:
     """Whether it is the sum of the last two or more questions, in its marks and any maximum."""
     points, rows = column.points, ~np.isnan(column.points)
     if is_numbered(column.label) or len(np.unique(points[rows])) < 2 or points[rows].max() <= 1:
@@ -182,7 +184,9 @@ def _is_subtotal(column: Question, before: list[Question]) -> bool:
     return False
 
 
-def _selections(usable: list[Question], students: int) -> Iterator[list[Question]]:
+def _selections(
+    usable: list[GradebookQuestion], students: int
+) -> Iterator[list[GradebookQuestion]]:
     """The likeliest first. A column between two evident questions counts as one.
 
     So does "5(a)" or "Q5 Fractions" anywhere, but "Q5 confidence" beside a "Q5" does not.
@@ -211,7 +215,7 @@ def _selections(usable: list[Question], students: int) -> Iterator[list[Question
         yield [each for each in usable if (each in likely) != (each is other)] or usable
 
 
-def _why_no_question(question: Question, sheet: Sheet) -> str:
+def _why_no_question(question: GradebookQuestion, sheet: Sheet) -> str:
     unscored = not question.by_key and question.cells.where(_OUT_OF_NOTHING.fullmatch).all()
     if unscored and question.maxima is None and sheet.layout.finished:  # a form's "Your class"
         return "has no points"
@@ -231,12 +235,12 @@ def _why_no_question(question: Question, sheet: Sheet) -> str:
     return "holds no marks"
 
 
-def _is_marked_by_hand(question: Question) -> bool:
+def _is_marked_by_hand(question: GradebookQuestion) -> bool:
     """Whether a column among responses holds marks all the same, as its header or cells show."""
     return question.maximum is not None or question.cells.header.rstrip("0123456789") in ("Q", "q")
 
 
-def _with_maxima(sheet: Sheet, asked: list[Question]) -> list[Question]:
+def _with_maxima(sheet: Sheet, asked: list[GradebookQuestion]) -> list[GradebookQuestion]:
     """Unstated full marks are the highest given, if those add up to the stated whole.
 
     In a system's export they are also where a question has no mark but that one and 0.
@@ -253,7 +257,7 @@ def _with_maxima(sheet: Sheet, asked: list[Question]) -> list[Question]:
     return found
 
 
-def _shares(question: Question, layout: Layout) -> Floats:
+def _shares(question: GradebookQuestion, layout: Layout) -> Floats:
     if question.by_key:
         return question.points / question.full_marks
     by_system = layout is not GRADEBOOK and question.maxima is not None

@@ -11,7 +11,6 @@ from ...graph.cluster import Workers
 from ...graph.estimate import Approval
 from ...graph.held_out import CohortModels, HeldOutModels
 from ...graph.settings import ExplainOptions, Settings
-from ...models import KnowledgeFilter
 from ...models.sittings import is_one_test
 from ...records import InputError, Log, LogSource, Source, read_log
 from ...records.demo import demo_class
@@ -27,6 +26,7 @@ from .class_page import ClassPage
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
 from .names import KEY_FILE, aliases_in, by_name, extended_key, hidden, key_path, read_key
 from .next_steps import next_steps, without_texts
+from .ratings import Ratings, with_ratings
 from .tag_sheet import write_tag_sheet
 
 _DEMO_TITLE = "Demo class (simulated)"
@@ -119,6 +119,9 @@ def render_report(
     numbers: Mapping[str, int] | None = None,
     now: Moment | None = None,
     avoid: Sequence[str] = (),
+    ratings: Ratings | None = None,
+    app: str | None = None,
+    fits: dict[object, Any] | None = None,
     **options: Unpack[ExplainOptions],
 ) -> RenderedReport:
     """The page and the findings of `class_report`, without their files.
@@ -126,6 +129,9 @@ def render_report(
     Args:
         log: As for `class_report`, and so are `title`, `now`, `avoid` and `options`.
         numbers: Hides the names, and gives the number to show for each student's id.
+        ratings: The levels that a teacher has corrected, by student's id.
+        app: The address of the class in `whykt app`, for the page to link to.
+        fits: Keeps the fitted models, for another call with the same log and options.
 
     Example:
         >>> render_report("demo", model="irt").findings["students"]
@@ -134,7 +140,9 @@ def render_report(
     shown = read = read_log(log)
     if numbers is not None:
         shown = hidden(read, {student: f"Student {n}" for student, n in numbers.items()})
-    return _render(read, shown, _settings(options), title, now, avoid)
+    return _render(
+        read, shown, _settings(options), title, now, avoid, ratings=ratings, app=app, fits=fits
+    )
 
 
 def demo_report(out: FilePath | None = None, *, force: bool = False) -> dict[str, Any]:
@@ -159,17 +167,25 @@ def _render(
     avoid: Sequence[str] = (),
     approve: Approval | None = None,
     beside: Path | None = None,
+    ratings: Ratings | None = None,
+    app: str | None = None,
+    fits: dict[object, Any] | None = None,
 ) -> RenderedReport:
     """`shown` is `read`, or the same with hidden names. A sheet to tag goes `beside` that path."""
     work, hide_names = by_name(classwork(shown)), shown is not read
     today = None if now is None else epoch_seconds_of(now, work)
-    tracer, filter = _tracer(work, read, shown, chosen)
-    scored = held_out_accuracy(without_texts(read), model=chosen.model, seed=chosen.seed)
-    state = filter.state(work, today)
+    aliases = dict(zip(read.students, shown.students, strict=True))
+    ratings = {aliases[student]: own for student, own in (ratings or {}).items()}
+    fits = {} if fits is None else fits
+    held_out = HeldOutModels.of_class(without_texts(classwork(read)), chosen, fits)
+    tracer, filter = _tracer(work, read, shown, chosen, held_out), held_out.class_filter
+    scored = held_out_accuracy(held_out.folds.train, chosen, fits)
+    state = with_ratings(filter.state(work, today), work, ratings)
     found = analyse_class(work, state, filter.tags_help)
-    ahead, stopped = next_steps(tracer, filter, today, [*found.suspect_keys, *avoid], approve)
+    avoid = [*found.suspect_keys, *avoid]
+    ahead, stopped = next_steps(tracer, filter, today, avoid, ratings, approve)
     document = ClassPage(work, state, filter.track(work), found, ahead)
-    sheet = beside and write_tag_sheet(read.bank, beside)
+    sheet = beside and write_tag_sheet(read, beside)
     about = {
         "title": title or ("Class report" if hide_names else _title(read)),
         "llm": tracer.chat.name if tracer.chat else None,
@@ -179,7 +195,19 @@ def _render(
         "untagged": sum(not each.concepts for each in read.bank),
         "one_test": is_one_test(read),
     }
-    html = document.html(scored, **about, sheet=sheet and sheet.name, hidden=hide_names)
+    corrections = [
+        (document.names[student], each.concept, each.level)
+        for student, own in ratings.items()
+        for each in own
+    ]
+    html = document.html(
+        scored,
+        **about,
+        sheet=sheet and sheet.name,
+        hidden=hide_names,
+        app=app,
+        corrections=corrections,
+    )
     findings = {
         "sheet": sheet and str(sheet),
         **about,
@@ -192,10 +220,9 @@ def _render(
     return RenderedReport(html, findings, document)
 
 
-def _tracer(work: Log, read: Log, shown: Log, chosen: Settings) -> tuple[Tracer, KnowledgeFilter]:
+def _tracer(work: Log, read: Log, shown: Log, chosen: Settings, held_out: HeldOutModels) -> Tracer:
     """For the students of `work`. Their models are fitted by their real ids, which folds go by."""
     real_ids = dict(zip(shown.students, read.students, strict=True))
-    held_out = HeldOutModels.of_class(without_texts(classwork(read)), chosen)
 
     def models(student: str, _: bool) -> CohortModels:
         others = held_out.cohort_for(real_ids[student])
@@ -203,7 +230,7 @@ def _tracer(work: Log, read: Log, shown: Log, chosen: Settings) -> tuple[Tracer,
 
     tracer = Tracer(work, models=models, **vars(chosen))  # which checks the settings before any fit
     held_out.fit_all(Workers())
-    return tracer, held_out.class_filter
+    return tracer
 
 
 def _settings(given: Mapping[str, Any]) -> Settings:

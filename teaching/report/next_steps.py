@@ -9,6 +9,7 @@ from ...graph import Tracer
 from ...graph.commands import WithinBudget
 from ...graph.estimate import Approval, ask_approval
 from ...graph.state import TraceRequest
+from ...graph.tracer import trace_request
 from ...models import KnowledgeFilter, Predictor
 from ...nodes import Claim, Prediction
 from ...nodes.analyse import analyse
@@ -21,6 +22,7 @@ from ...records import Bank, Log, Queries
 from ...utils.progress import progress
 from ...utils.translation import in_language
 from ..recommender import Recommendation, Recommender
+from .ratings import Ratings
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ def next_steps(
     filter: KnowledgeFilter,
     now: float | None,
     avoid: list[str],
+    ratings: Ratings,
     approve: Approval | None,
 ) -> tuple[list[NextSteps], str | None]:
     """Each student's next steps, in order, and why the LLM stopped, if its budget ran out.
@@ -57,7 +60,8 @@ def next_steps(
         recommender.model = model
         first, *others = recommender.recommend(student)
         practice.append([first, *(each for each in others if not each.full_marks)])
-        requests.append({"student": student, "exercise": first.exercise.id, "now": now})
+        rate = list(map(str, ratings.get(student, ())))
+        requests.append(trace_request(student, first.exercise.id, now=now, rate=rate))
     ask_approval(approve, tracer, requests)
     traces = WithinBudget(tracer.run_many(requests) if tracer.chat else ())
     found = [

@@ -41,7 +41,8 @@ def _count(number: int, noun: str) -> str:
 
 
 _JINJA = templates_in(TEMPLATES)
-_JINJA.filters.update(share=_share, of=_count, typeset=typeset)
+FILTERS = {"share": _share, "of": _count, "typeset": typeset}
+_JINJA.filters.update(FILTERS)
 _JINJA.policies["json.dumps_kwargs"] = _JSON
 
 

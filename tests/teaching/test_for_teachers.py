@@ -1,7 +1,8 @@
-"""docs/for-teachers.md, followed step by step with its commands as they are written."""
+"""The commands of docs/for-teachers.md, as they are written. The app has its own tests."""
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +10,14 @@ import pytest
 from browser import embedded
 from moodle import course_totals, download, grades
 
+from whykt import InputError, read_log
 from whykt.records.read import read_table
 
 GUIDE = Path(__file__).parents[2] / "docs" / "for-teachers.md"
-REPORT, *OTHERS = re.findall(r"(?m)^whykt .+(?=\n```)", GUIDE.read_text(encoding="utf-8"))
+APP, REPORT, *OTHERS = re.findall(r"(?m)^whykt .+(?=\n```)", GUIDE.read_text(encoding="utf-8"))
 # A command runs once as it is written. Its repeats are about files, so they use a cheaper model.
 QUICK = " --model exercise-mean"
+SHEET = "quizzes/report-questions.csv"
 
 
 @pytest.fixture
@@ -29,7 +32,9 @@ def run(workdir, monkeypatch, whykt):
 
 def tag(sheet, concepts):
     """As Excel saves it in much of Europe."""
-    table = pd.read_csv(sheet).assign(concepts=concepts)
+    table = pd.read_csv(sheet, sep=None, engine="python", encoding="utf-8-sig").assign(
+        concepts=concepts
+    )
     table.to_csv(sheet, sep=";", index=False, encoding="utf-8-sig")
 
 
@@ -51,9 +56,9 @@ def test_a_term_of_quizzes(run):
     assert topics() == {"Fractions", "Percentages"}
 
     download(Path("quizzes/MA7-Shapes-grades.xlsx"), grades(3))
-    assert "report-questions-2.csv" in run(REPORT + QUICK)
-    assert pd.read_csv("quizzes/report-questions-2.csv")["concepts"].count() == 16
-    tag("quizzes/report-questions-2.csv", ["Area", "Fractions"] * 12)
+    assert "report-questions.csv" in run(REPORT + QUICK)
+    assert pd.read_csv(SHEET)["concepts"].count() == 16
+    tag(SHEET, ["Area", "Fractions"] * 12)
     run(REPORT + QUICK)
     assert topics() == {"Area", "Fractions"}
 
@@ -64,6 +69,55 @@ def test_topics_given_after_the_first_quiz_stay_with_it(run):
     download(Path("quizzes/MA7-Angles-grades.csv"), grades(2))
     run(REPORT + QUICK)
     assert topics() == {"Fractions", "Angles"}
+
+
+def sheets():
+    return [path.name for path in Path("quizzes").glob("*questions*")]
+
+
+def test_another_report_of_the_course_uses_the_same_sheet(run):
+    run(REPORT + QUICK)
+    run(OTHERS[0] + QUICK)
+    tag(SHEET, ["Fractions", ""] * 4)
+    run(OTHERS[0] + QUICK)
+    tag(SHEET, ["", "Area"] * 4)
+    run(REPORT + QUICK)
+    assert (sheets(), topics()) == (["report-questions.csv"], {"Area", "Ratios"})
+
+
+def test_a_new_quiz_with_an_old_name_leaves_the_old_tags_attached(run):
+    run(REPORT + QUICK)
+    tag(SHEET, "Fractions")
+    download(Path("quizzes/MA7-Ratios-grades (1).csv"), grades(2))
+    run(REPORT + QUICK)
+    log = read_log("quizzes")
+    first_week = log.exercise[log.time < log.time.min() + 86_400]
+    assert {log.bank[code].concepts for code in first_week} == {("Fractions",)}
+    assert [bool(each.concepts) for each in log.bank] == [True] * 8 + [False] * 8
+
+
+def test_a_sheet_from_libreoffice_keeps_its_tags_and_the_teachers_column(run):
+    shutil.copy(Path(__file__).with_name("libreoffice-questions.csv"), SHEET)
+    download(Path("quizzes/MA7-Angles-grades.csv"), grades(2))
+    run(REPORT + QUICK)
+    assert topics() == {"Größen", "Fractions", "Angles"}
+    sheet = pd.read_csv(SHEET)
+    assert (len(sheet), sheet["concepts"][0], sheet["notes"][0]) == (16, "Größen; Fractions", "1/2")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "read"),
+    [("A", "A", ("A",)), ("", "B", ("B",)), ("A", "B", None), ("A", "", None)],
+)
+def test_two_sheets_must_agree(run, first, second, read):
+    for name, cell in ((SHEET, first), ("quizzes/report-questions-2.csv", second)):
+        rows = f"Ratios: Q. 1,{cell},,,Ratios\nRatios: Q. 2,Z,,,Ratios\n"
+        Path(name).write_text(f"exercise,concepts,text,answer,quiz\n{rows}")
+    if read:
+        assert read_log("quizzes").bank[0].concepts == read
+    else:
+        with pytest.raises(InputError, match=r"questions.csv tags 'Ratios: Q. 1'.*questions-2.csv"):
+            read_log("quizzes")
 
 
 def test_the_other_commands(run):

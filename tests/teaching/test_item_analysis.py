@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 from classes import practice, reviewed, simulated, wrong_key
 
+from whykt import read_log
+from whykt.teaching.classwork import latest_attempts
+
 
 def results(frame):
     return {each.exercise: each for each in reviewed(frame).exercises}
@@ -57,3 +60,10 @@ def test_an_exercise_that_teaches_nothing_is_flagged_given_enough_students(stude
 def test_difficulty_goes_by_score():
     frame = simulated(0).assign(correct=1, score=np.tile([0.5, 0.7], 450))
     assert results(frame)["q0"].score == pytest.approx(0.5)
+
+
+def test_retrying_until_right_does_not_score_but_coming_back_later_does():
+    rows = [("a", 0, "09:00"), ("a", 1, "09:01"), ("b", 0, "09:05"), ("b", 1, "15:00")]
+    frame = pd.DataFrame(rows, columns=["exercise", "correct", "time"])
+    log = read_log(frame.assign(student="ann", time="2026-03-02 " + frame["time"]))
+    assert latest_attempts(log).tolist() == [True, False, False, True]

@@ -1,0 +1,1 @@
+"""`whykt app`: a teacher's classes in the browser, on the service's database."""
