@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.telemetry import TelemetryConfig
 from fastapi_offline import FastAPIOffline
 from starlette.routing import compile_path
 
@@ -33,7 +34,7 @@ _ERROR_RESPONSES: Any = {
     "503": {"content": _ERROR_CONTENT, "description": "It can't be done now. Try again."},
 }
 # A request's address holds a student's id, so no variable may switch on FastAPI's telemetry.
-NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
 
 
 def build_app(service: Service, token: str | None) -> FastAPI:

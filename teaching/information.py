@@ -51,7 +51,7 @@ class ExpectedInformation:
         self._update(np.arange(len(bank.concepts)))
 
     def by_exercise(self) -> Floats:
-        return np.bincount(self._owner, self._gains)
+        return np.bincount(self._owner, self._gains).astype(float)
 
     def main_concept(self, exercise: int) -> int:
         """The concept about which an exercise would tell most."""
