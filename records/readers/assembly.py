@@ -19,7 +19,7 @@ from ..other_columns import OtherColumns
 from ..read_summary import ReadNote, first_few
 from ..verdicts import read_verdicts
 from .ordering import order_answers
-from .repeats import doubled_rows, find_repeats, overlapping_files
+from .repeats import copied_rows, find_repeats, overlapping_files
 from .table import TableAnswers, categorical
 
 MAX_ANSWERS = 100_000_000
@@ -98,12 +98,12 @@ def _without_repeats(
 ) -> tuple[pd.DataFrame, Mask]:
     """The sorted answers without repeats, and a mask of those kept. `rows` is the sort's order."""
     duplicate, per_concept = find_repeats(answers)
-    edges, doubled = offsets([len(part.answers) for part in parts]), np.zeros_like(duplicate)
+    edges, copied = offsets([len(part.answers) for part in parts]), np.zeros_like(duplicate)
     once = ~(duplicate | per_concept)
-    if (copies := doubled_rows(answers if once.all() else answers[once])) is not None:
-        doubled[once] = copies
+    if (copies := copied_rows(answers if once.all() else answers[once])) is not None:
+        copied[once] = copies
     for repeats, what in (
-        (doubled, "set aside second copies, since every row comes twice"),
+        (copied, "set aside copies, since every row is repeated equally often"),
         (duplicate, "set aside exact duplicates of timed answers"),
         (per_concept, "merged rows that repeat an answer for another of its concepts"),
     ):
@@ -112,7 +112,7 @@ def _without_repeats(
         notes += [
             ReadNote(p.source, what, count) for p, count in zip(parts, counts, strict=True) if count
         ]
-    repeats = duplicate | per_concept | doubled
+    repeats = duplicate | per_concept | copied
     answers = answers[~repeats] if repeats.any() else answers
     if len(parts) > 1:
         file = np.repeat(np.arange(len(parts)), np.diff(edges))

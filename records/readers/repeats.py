@@ -7,7 +7,8 @@ from ...utils.arrays import Ints, Mask
 from ..cell_text import split_concepts
 
 _BOOKKEEPING = ["concepts", "swapped", "untimed"]
-_FEWEST_DOUBLED = 20  # rows; fewer may be retries
+_FEWEST_COPIED = 20  # rows; fewer may be retries
+_MOST_COPIES = 5
 _SAMPLE = 200_000  # answers in which overlapping files are sought
 
 
@@ -36,19 +37,27 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
     return duplicate, per_concept
 
 
-def doubled_rows(answers: pd.DataFrame) -> Mask | None:
-    """With no times, the second copies if every row comes twice: in turn, or each history whole."""
+def copied_rows(answers: pd.DataFrame) -> Mask | None:
+    """With no times, the later copies if every row comes equally often: in turn, or by history.
+
+    Only varied answers show that. A student who keeps to one exercise repeats rows anyway.
+    """
     student = answers["student"].to_numpy()
-    if "time" in answers or len(student) % 2 or len(student) < _FEWEST_DOUBLED:
+    if "time" in answers or len(student) < _FEWEST_COPIED:
         return None
     counts = np.bincount(student)
-    if (counts % 2).any() or answers["correct"].nunique() < 2:
+    if (divisor := np.gcd.reduce(counts)) == 1 or answers["correct"].nunique() < 2:
         return None
+    starts = (np.cumsum(counts) - counts)[student]
+    position, exercise = np.arange(len(student)) - starts, _codes(answers["exercise"])
     columns = [_codes(answers[name]) for name in answers.columns if name != "order"]
-    position = np.arange(len(student)) - (np.cumsum(counts) - counts)[student]
-    for second in (position % 2 == 1, 2 * position >= counts[student]):
-        if all(np.array_equal(each[second], each[~second], equal_nan=True) for each in columns):
-            return second
+    for copies in (each for each in range(_MOST_COPIES, 1, -1) if divisor % each == 0):
+        for first in (position - position % copies, position % (counts[student] // copies)):
+            original = starts + first
+            if all(np.array_equal(each, each[original], equal_nan=True) for each in columns):
+                later = first != position
+                if np.mean(np.diff(exercise[~later]) != 0) >= 0.5:
+                    return later
     return None
 
 

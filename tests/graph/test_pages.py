@@ -37,6 +37,7 @@ def test_a_runs_page_draws_the_path_and_opens_each_step(browser, tmp_path):
 def test_a_comparisons_page_holds_its_table_and_plots(browser, tmp_path):
     result = compare(simulate(), select=["first", "recent"], shots=[2, 4], folds=2, out=tmp_path)
     with opened(browser, tmp_path / "comparison.html") as page:
-        assert page.locator("tr").count() == len(result.rows) + 1
-        assert f"{result.rows[0]['auc']:.3f}" in page.locator("tr").nth(1).inner_text()
+        rows = page.locator("table").first.locator("tr:has(td)")
+        assert rows.count() == len(result.rows)
+        assert f"{result.rows[0]['auc']:.3f}" in rows.first.inner_text()
         assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]

@@ -187,3 +187,17 @@ def test_order_numbers_that_start_again(read, write):
 def test_a_completed_flag_is_no_time(read):
     assert histories(read(timed(1, 0, 1, column="completed")))["a"] == "0+ 1+ 2+"
     assert histories(read("id,Submitted,Q1\n1,yes,1\n")) == {"1": "Q1+"}
+
+
+@pytest.mark.parametrize("copies", [2, 3, 4])
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_a_log_in_which_every_row_is_repeated_reads_as_the_plain_one(copies, in_turn):
+    rows = [(student, f"q{n}", n % 3 == 0) for student in "ab" for n in range(6)]
+    frame = pd.DataFrame(rows, columns=["student", "exercise", "correct"])
+    copied = frame.loc[frame.index.repeat(copies)] if in_turn else pd.concat([frame] * copies)
+    assert histories(read_log(copied)) == histories(read_log(frame))
+
+
+def test_attempts_at_one_exercise_are_no_copies():
+    rows = [(student, "q", student == "a") for student in "ab" for _ in range(12)]
+    assert len(read_log(pd.DataFrame(rows, columns=["student", "exercise", "correct"]))) == 24

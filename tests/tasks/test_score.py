@@ -191,7 +191,7 @@ def test_the_command_writes_the_predictions_that_it_scored(whykt, tmp_path):
     frame.to_csv(tmp_path / "log.csv", index=False)
     command = f"evaluate {tmp_path}/log.csv --task score --predictions {tmp_path}/p.csv --json"
     report, table = json.loads(whykt(command)), pd.read_csv(tmp_path / "p.csv")
-    assert list(table) == ["student", "exercise", "correct", "score", "p"]
+    assert list(table) == ["student", "exercise", "correct", "score", "p", "number", "fold"]
     assert table.score.tolist() == pytest.approx(frame.score.tolist())
     assert report["rmse"] == pytest.approx(((table.p - table.score) ** 2).mean() ** 0.5)
     assert report["mae"] == pytest.approx((table.p - table.score).abs().mean())
