@@ -70,7 +70,8 @@ def _by_model(tracer: Tracer, request: TraceRequest, _: Trace) -> tuple[list[int
 
     def without(sets: Sequence[Collection[int]]) -> Floats:
         rows, step = [[row_of[n] for n in each] for each in sets], _ROWS // len(row_of) + 1
-        parts = (changed_histories(query, rows[n : n + step]) for n in range(0, len(rows), step))
+        starts, none_solved = range(0, len(rows), step), [np.zeros(0, int)]
+        parts = (changed_histories(query, [rows[n : n + step]], none_solved) for n in starts)
         chances = (predict_chances(context.task, context.model, each) for each in parts)
         return np.concatenate([each[1:] for each in chances])
 

@@ -31,7 +31,9 @@ from .settings import Settings
 WORTH_KEEPING = 20_000  # answers; a smaller cohort is fitted in about the time that a load takes
 _KEPT_FILES = 20
 _FITTED_ANSWERS = 40_000  # in all the folds of a class, which sets how many there are
-_FEWEST_FOLDS = 5
+_USUAL_FOLDS = 5
+# A model gains next to nothing from more answers than these, in all and for each exercise.
+_AMPLE_ANSWERS, _AMPLE_BY_EXERCISE = 200_000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,9 @@ class Folds:
     @classmethod
     def of_class(cls, log: Log) -> "Folds":
         """As many folds as are quick to fit: in a small class, one for each student."""
-        count = max(_FITTED_ANSWERS // max(len(log), 1), _FEWEST_FOLDS)
+        ample = max(_AMPLE_ANSWERS, _AMPLE_BY_EXERCISE * len(log.bank))
+        fewest = 2 if len(log) >= 2 * ample else _USUAL_FOLDS
+        count = max(_FITTED_ANSWERS // max(len(log), 1), fewest)
         return cls(log, log, min(count, len(log.students)))
 
     @cached_property

@@ -31,10 +31,12 @@ class NoSuchRun(InputError):
     pass
 
 
-def run_body(trace: Any, edges: Sequence[tuple[str, str]]) -> dict[str, Any]:
-    """What is stored of a `Trace`: its result, its steps and its graph's edges."""
-    steps = [vars(step) | {"calls": list(map(vars, step.calls))} for step in trace.steps]
-    return {"result": trace.to_dict(), "steps": steps, "edges": list(edges)}
+def run_body(
+    result: dict[str, Any], steps: Sequence[Any], edges: Sequence[tuple[str, str]]
+) -> dict[str, Any]:
+    """What is stored of a `Trace`: its `to_dict()`, its steps and its graph's edges."""
+    plain_steps = [vars(step) | {"calls": list(map(vars, step.calls))} for step in steps]
+    return {"result": result, "steps": plain_steps, "edges": list(edges)}
 
 
 def save_run(body: dict[str, Any], students: Sequence[str]) -> str:

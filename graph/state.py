@@ -95,16 +95,18 @@ def plain(value: Any, hidden: bool = False) -> Any:
     """As JSON values. What a dataclass hides from its repr is left out, unless `hidden` is set."""
     if type(value) in _SIMPLE:
         return value
+    if type(value) is float:
+        return value if isfinite(value) else None
     if type(value) in (list, tuple):
         return [item if type(item) in _SIMPLE else plain(item, hidden) for item in value]
+    if is_dataclass(value) and not isinstance(value, Mapping):
+        return _plain_dataclass(value, hidden)
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist(), hidden)
     if isinstance(value, str | int | float):
         return None if isinstance(value, float) and not isfinite(value) else value
     if isinstance(value, Mapping):
         return {str(key): plain(item, hidden) for key, item in value.items()}
-    if is_dataclass(value):
-        return _plain_dataclass(value, hidden)
     if hasattr(value, "model_dump"):  # pydantic's, such as a reply to `context.ask`
         return value.model_dump(mode="json")
     if isinstance(value, set | frozenset | range):
@@ -115,7 +117,10 @@ def plain(value: Any, hidden: bool = False) -> Any:
 
 
 def _plain_dataclass(value: Any, hidden: bool) -> Json:
-    parts = {name: plain(getattr(value, name), hidden) for name in _fields(type(value), hidden)}
+    parts = {
+        name: part if type(part := getattr(value, name)) in _SIMPLE else plain(part, hidden)
+        for name in _fields(type(value), hidden)
+    }
     if isinstance(value, Answer):  # flat, like a row of the log
         exercise = parts["exercise"]
         parts |= {"exercise": exercise.pop("id"), **exercise}

@@ -230,16 +230,19 @@ class Tracer:
 
     def stored(self, trace: Trace) -> Trace:
         """The trace with the id of its stored run, unless storing is off or fails."""
+        return replace(trace, run=self._save(trace, trace.to_dict())) if self._store else trace
+
+    def _save(self, trace: Trace, result: Json) -> str | None:
         if not self._store:
-            return trace
+            return None
         save = runs.save_run if self._store is True else self._store
         students = [trace.student, *(peer.student for peer in trace.peers)]
         try:
-            return replace(trace, run=save(runs.run_body(trace, self._ordered.wiring()), students))
+            return save(runs.run_body(result, trace.steps, self._ordered.wiring()), students)
         except WhyktError as error:  # the finished trace matters more than its copy
             self._store = False
             logging.getLogger(__name__).warning("Runs are not being stored: %s", error)
-            return trace
+            return None
 
     @cached_property
     def _ordered(self) -> TraceGraph:
@@ -375,8 +378,9 @@ class Tracer:
 
     def _finish(self, state: GraphState) -> Json:
         _check_request_unchanged(state)
-        trace = self.stored(self._trace(cast(Json, state)))
-        return {STAGE: FINISH, "trace": trace.to_dict(), "run": trace.run}
+        trace = self._trace(cast(Json, state))
+        result = trace.to_dict()
+        return {STAGE: FINISH, "trace": result, "run": self._save(trace, result)}
 
     def _result(self, state: Json, config: RunnableConfig) -> Trace:
         if "__interrupt__" in state:

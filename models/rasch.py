@@ -121,6 +121,8 @@ class RaschModel:
 
     def ease(self, bank: Bank, exercises: Ints) -> Floats:
         """The ease of `exercises`, which are codes in `bank`."""
+        if len(exercises) > len(bank):
+            return self.ease(bank, np.arange(len(bank)))[exercises]
         own_effect = self.exercise[self.vocabulary.slots(bank, exercises)]
         return self.prior_ease(bank, exercises) + own_effect
 

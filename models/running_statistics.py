@@ -41,23 +41,24 @@ def _updated(rule: int, constant: float, before: float, value: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def running(rule: int, constant: float, values: Floats, previous: Ints) -> Floats:
+def running(rule: int, constant: float, values: Floats, row: Ints, previous: Ints) -> Floats:
     """Compute a statistic along linked lists of entries.
 
     Args:
         rule: LAST, TOTAL or STREAK.
         constant: The rule's default or decay.
-        values: The signal of each entry.
+        values: The signal of each row of the log.
+        row: The row of each entry.
         previous: For each entry the one before it in its list, or -1.
 
     Returns:
         The statistic just after each entry, and then its initial value, which index -1 reads.
     """
-    statistic = np.empty(len(values) + 1)
+    statistic = np.empty(len(row) + 1)
     statistic[-1] = _initial(rule, constant)
-    for entry in range(len(values)):
+    for entry in range(len(row)):
         before = statistic[int(previous[entry])]
-        statistic[entry] = _updated(rule, constant, before, values[entry])
+        statistic[entry] = _updated(rule, constant, before, values[row[entry]])
     return statistic
 
 

@@ -109,6 +109,9 @@ def ordered_chunks(
     for start in range(0, len(queries), size):
         some = without_hidden_rows(queries.take(slice(start, start + size)))
         log = some.history
+        if not (test or log.bank.has_sittings):
+            yield slice(start, start + len(some)), some
+            continue
         rows = sitting_order(log, occasions(log, test))
         # A query can share the sorted history if sorting moves no hidden answer into its view.
         end = log.starts[some.student] + some.seen

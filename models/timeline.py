@@ -13,6 +13,7 @@ from numba import njit
 from ..records import Log, Queries
 from ..utils.arrays import Floats, Ints, offsets, ranges
 from .running_statistics import (
+    LAST,
     TOTAL,
     Columns,
     OnlineStatistics,
@@ -56,7 +57,13 @@ class Chain:
 
     def running(self, rule: int, constant: float, values: Floats) -> Floats:
         """A running statistic of `values`, which are by row of the log, as a state by entry."""
-        return running(rule, constant, values[self.row], self.previous)
+        return running(rule, constant, values, self.row, self.previous)
+
+    def read_last(self, values: Floats, default: float) -> Floats:
+        """For each query, the latest of `values`, which are by row of the log, or `default`."""
+        found, linked = np.full(len(self.latest), default, float), self.latest >= 0
+        found[linked] = values[self.row[self.latest[linked]]]
+        return self.mean(found)
 
     def running_total(self, values: Floats, decay: float = 1.0) -> Floats:
         """The running sum of `values`, each multiplied by `decay` for every later one."""
@@ -81,6 +88,9 @@ class BatchStatistics(StatisticReader):
         self._chain, self._signals = chain, signals
 
     def read(self, statistic: Statistic) -> Floats:
+        rule, signal, constant = statistic
+        if rule == LAST:  # which needs no pass over the log
+            return self._chain.read_last(self._signals[signal], constant)
         return self._chain.read(self._by_entry(statistic))
 
     def to_online(
@@ -176,6 +186,8 @@ def without_hidden_rows(queries: Queries) -> Queries:
     present, student = np.unique(queries.student, return_inverse=True)
     lengths = np.zeros(len(present), np.int64)
     np.maximum.at(lengths, student, queries.seen)
+    if len(present) == len(log.students) and lengths.sum() == len(log):
+        return queries
     history = log.regroup(ranges(log.starts[present], lengths), lengths, log.students[present])
     return replace(queries, history=history, student=student)
 

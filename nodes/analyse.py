@@ -1,8 +1,9 @@
 """analyse: the knowledge state, with the target's concepts first and then the latest practised."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from ..models.mastery.filtering import StudentState
 from .context import Context, built_in
 from .corrections import rated
 from .state import State, Update
@@ -12,14 +13,21 @@ from .types import EVIDENCE, ConceptState, Observation
 @built_in
 def analyse(state: State, context: Context) -> Update:
     """Give the `knowledge` state, from the mastery filter and any ratings by a teacher."""
-    observation = state["observation"]
-    records = records_by_concept(observation)
-    table = context.filter.state(observation.log, state.get("today"))
-    columns = (table[name].tolist() for name in ("concept", "level", "mastery", "low", "high"))
-    found = [
-        replace(records[concept], level=level, mastery=mastery, interval=(low, high))
-        for concept, level, mastery, low, high in zip(*columns, strict=True)
-    ]
+    running = StudentState()
+    context.filter.update(running, state["observation"].log)
+    rows = context.filter.rows(running, state.get("today"))
+    return {"knowledge": knowledge_from(rows, state, context)}
+
+
+def knowledge_from(
+    rows: Iterable[Mapping[str, Any]], state: State, context: Context
+) -> list[ConceptState]:
+    """The state of the concepts in these rows of the filter's, with any ratings."""
+    observation, found = state["observation"], []
+    for row in rows:
+        wrong, right = map(tuple, observation.by_concept[row["concept"]])
+        estimate = row["level"], row["mastery"], (row["low"], row["high"])
+        found.append(ConceptState(row["concept"], *estimate, right=right, wrong=wrong))
     knowledge = {each.concept: each for each in in_order(observation, found, EVIDENCE)}
     if ratings := state["ratings"]:
         estimates = context.filter.whole_bank(observation.log, state.get("today"))[0]
@@ -27,7 +35,7 @@ def analyse(state: State, context: Context) -> Update:
             estimate = float(estimates[observation.log.bank.concept_codes[each.concept]])
             unrated = knowledge.get(each.concept, ConceptState(each.concept))
             knowledge[each.concept] = rated(unrated, estimate, each)
-    return {"knowledge": list(knowledge.values())}
+    return list(knowledge.values())
 
 
 def in_order(

@@ -30,8 +30,8 @@ def predict(state: State, context: Context) -> Update:
     own = with_factors(own, factors, target, context.task)
     if context.has_llm and (context.llm_probability or llm_weight(context.model, context.llm.name)):
         own = _blended(own, llm_prediction(context, own, {}), target, context)
-    if not context.prediction_only:
-        own = with_influences(own, query_of(state), context)
+    if not context.prediction_only and own.probability is not None:
+        [own] = with_influences([own], query_of(state), [context])
     return update | {"prediction": own}
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
@@ -243,23 +244,20 @@ class Log:
     def answers_at(self, rows: Ints) -> list[Answer]:
         """The answers in these rows."""
         numbers = rows + 1 - self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
-        columns = (getattr(self, name)[rows].tolist() for name in _COLUMNS)
-        graded = [None] * len(rows) if self.verdicts is None else self.verdicts[rows]
-        others = self.other_columns.take(rows).cells() if self.other_columns else [{} for _ in rows]
-        return [
-            Answer(
-                number,
-                self.bank[exercise],
-                bool(correct),
-                *(None if value != value else value for value in (time, score, duration)),
-                response=self.responses[response] if response >= 0 else None,
-                verdicts=verdicts,
-                columns=other,
-            )
-            for number, verdicts, other, exercise, correct, time, score, duration, response in zip(
-                numbers.tolist(), graded, others, *columns, strict=True
-            )
-        ]
+        measures = (
+            [None if value != value else value for value in column[rows].tolist()]
+            for column in (self.time, self.score, self.duration)
+        )
+        fields = (
+            numbers.tolist(),
+            map(self.bank.exercises.__getitem__, self.exercise[rows].tolist()),
+            (self.correct[rows] != 0).tolist(),
+            *measures,
+            [self.responses[code] if code >= 0 else None for code in self.response[rows].tolist()],
+            [None] * len(rows) if self.verdicts is None else self.verdicts[rows],
+            self.other_columns.take(rows).cells() if self.other_columns else [{} for _ in rows],
+        )
+        return list(starmap(Answer, zip(*fields, strict=True)))
 
     def digest(self, *, other_columns: bool = False) -> str:
         """A hash of the students, their answers and the exercises. Comparison configs store it.

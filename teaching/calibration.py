@@ -8,8 +8,8 @@ import numpy as np
 from ..eval.experiment import Experiment
 from ..eval.runner import Runner
 from ..eval.split import Design, Split
+from ..graph.held_out import Folds
 from ..graph.settings import Settings
-from ..records import Log
 
 _BINS = 5
 _MIN_ANSWERS_IN_BIN = 20
@@ -44,10 +44,11 @@ class HeldOutAccuracy:
     too_small: bool
 
 
-def held_out_accuracy(log: Log, settings: Settings, fits: dict[object, Any]) -> HeldOutAccuracy:
-    """What `evaluate` finds, with its predictions binned. It uses any of `fits` that it can."""
-    seed = settings.seed
-    experiment = Experiment.of(Design(), Settings(model=settings.model, seed=seed), seed)
+def held_out_accuracy(folds: Folds, settings: Settings, fits: dict[object, Any]) -> HeldOutAccuracy:
+    """What `evaluate` finds for a class, with its predictions binned. It reuses any of `fits`."""
+    log, seed = folds.train, settings.seed
+    design = Design(folds=2) if folds.count == 2 else Design()
+    experiment = Experiment.of(design, Settings(model=settings.model, seed=seed), seed)
     runner = Runner(Split(log, log, seed), fits)
     scored, *others = runner.run([experiment, *experiment.baselines(seed)])
     score, baselines = scored.score(seed), dict(zip(scored.task.baselines, others, strict=True))

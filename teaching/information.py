@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..models import KnowledgeFilter
 from ..models.mastery.estimate import FEWEST_ANSWERS
+from ..models.mastery.skill_model import SkillModel
 from ..models.vocabulary import tags_of
 from ..records import Log
 from ..utils.arrays import Floats, Ints
@@ -21,23 +21,20 @@ class ExpectedInformation:
     several scenarios, and the fall is the mean over those.
 
     Args:
-        filter: Gives the beliefs about each student.
+        model: How answers follow from skills.
         histories: A log for each student. They share one bank.
-        now: The time up to which mastery fades, in epoch seconds.
+        skills: For each student, P(skill) on every concept.
     """
 
-    def __init__(
-        self, filter: KnowledgeFilter, histories: Sequence[Log], now: float | None
-    ) -> None:
-        self._model, bank = filter.model, histories[0].bank
+    def __init__(self, model: SkillModel, histories: Sequence[Log], skills: Floats) -> None:
+        self._model, bank = model, histories[0].bank
         self._random = np.random.default_rng(0)
         self._owner, self._concept = tags_of(bank, np.arange(len(bank)))  # by entry
         self._starts = bank.q_matrix[0]
-        self._curves = self._model.exercise_curves(bank, np.arange(len(bank)))
+        self._curves = self._model.curves_of_bank(bank)
         self._typical = self._model.concept_curves(self._model.vocabulary.lookup(bank).concept_slot)
         copies = max(_SCENARIOS // len(histories), 1)
         self._student = np.repeat(np.arange(len(histories)), copies)  # by scenario
-        skills = np.array([filter.skills(each, now) for each in histories])
         self._chances = np.array(
             [self._chances_by_skill(*each) for each in zip(histories, skills, strict=True)]
         )
@@ -75,9 +72,8 @@ class ExpectedInformation:
 
     def _chances_by_skill(self, history: Log, skills: Floats) -> Floats:
         """For each entry, the chance of a right answer at each skill on its concept."""
-        curves, owner = self._curves[self._owner], self._owner
-        floor, rise = curves[:, :1], curves[:, -1:] - curves[:, :1]
-        own = (curves - floor) / rise
+        own, owner = self._curves.shape, self._owner
+        floor, rise = self._curves.floor[owner, None], self._curves.rise[owner, None]
         share = (own * skills[self._concept]).sum(axis=1).clip(1e-9)
         other_product = (np.multiply.reduceat(share, self._starts[:-1])[owner] / share)[:, None]
         other_sum = (np.bincount(owner, share)[owner] - share)[:, None]

@@ -110,7 +110,7 @@ class Planner:
         self._history, self._state = self._history.extended(np.array([code]), **given), None
 
     def _state_of(self, history: Log) -> PracticeState:
-        return PracticeState.of(history, self._recommender.filter, self._now_for(history))
+        return self._recommender.state_of(history, self._now_for(history))
 
     def _now_for(self, history: Log) -> float:
         return self._recommender.now_for(history) if self._now is None else self._now

@@ -17,6 +17,7 @@ from .advice import student_id
 from .class_analysis import suspect_keys
 from .classwork import classwork
 from .information import ExpectedInformation
+from .ratings import Ratings, rated_skills, with_ratings
 from .recommender import REPEAT_DISCOUNT, Recommender, checked_count
 from .scope import Names
 
@@ -83,6 +84,7 @@ def quiz(
     exclude: Names | None = None,
     now: Moment | None = None,
     exercises: Source | None = None,
+    ratings: Ratings | None = None,
 ) -> Quiz:
     """Pick the next questions for a class or a group, and say why.
 
@@ -95,6 +97,7 @@ def quiz(
         concepts: As for `recommend`, and so are `candidates` and `exclude`.
         now: The date up to which mastery fades. By default that of each student's latest answer.
         exercises: A table of the exercises, which may list some that nobody has answered yet.
+        ratings: The levels that a teacher has corrected, by student's id.
 
     Example:
         >>> len(quiz("demo", 3, students=["s1", "s2"]).questions)
@@ -106,17 +109,22 @@ def quiz(
         raise InputError(f"A quiz has at most {MOST_QUESTIONS} questions, not {count:,}.")
     log = classwork(read_log(log, exercises=exercises))
     group, suspect = _group(log, students), suspect_keys(log)
-    recommender = Recommender(log, None, now, suspect)
+    recommender = Recommender(log, None, now, suspect, ratings=ratings)
     scope, filter = recommender.scopes.of(concepts, candidates, exclude), recommender.filter
     today = None if now is None else epoch_seconds_of(now, log)
     drawn = np.random.default_rng(0).permutation(len(group.students))[:_SAMPLE]
     histories = [group.of_students([code]) for code in sorted(drawn)]
+    rated = {id: own for id, own in (ratings or {}).items() if id in group.students}
+    skills = np.array(
+        [rated_skills(filter, h, today, rated.get(h.students[0], ()))[0] for h in histories]
+    )
     if goal == "diagnose":
-        picks = _most_informative(ExpectedInformation(filter, histories, today), scope.allowed)
+        information = ExpectedInformation(filter.model, histories, skills)
+        picks = _most_informative(information, scope.allowed)
     else:
         picks = _best_practice(recommender, histories, scope.wanted, scope.allowed)
-    state = filter.state(group, today)
-    chances = np.mean([filter.whole_bank(each, today)[1] for each in histories], axis=0)
+    state = with_ratings(filter.state(group, today), group, rated)
+    chances = np.mean([filter.model.chances(log.bank, each) for each in skills], axis=0)
     questions = [
         _question(group, state, goal, exercise, concept, float(chances[exercise]))
         for _, (exercise, concept) in zip(range(count), picks, strict=False)

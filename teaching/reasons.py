@@ -37,6 +37,7 @@ class ReasonWriter:
     def text(self, probability: float, goals: Ints) -> str:
         sentences = [
             self._on_concept() if self._concepts[self._main].tagged else self._on_exercise(),
+            self._rating(),
             self._misconception(),
             self._due_now(),
             self._other_concepts(),
@@ -58,7 +59,10 @@ class ReasonWriter:
             return "refresh"
         if uncertainty <= gap <= 1 - _SECURE:
             return "keep up"
-        return "strengthen" if (self._state.credit[self._rows] < 1).any() else "confirm"
+        weak = (self._state.credit[self._rows] < 1).any() or any(
+            each.concept == self.concept and each.level != "good" for each in self._state.ratings
+        )
+        return "strengthen" if weak else "confirm"
 
     def _on_concept(self) -> str:
         aim = f"To {self.purpose} {self.concept}{self._days_idle()}: {self._record()}."
@@ -98,6 +102,10 @@ class ReasonWriter:
         if np.isnan(self._state.history.score[row]):
             return f"the last attempt (#{row + 1}) was {outcome(bool(credit))}"
         return f"the last attempt (#{row + 1}) scored {format_score(credit)}"
+
+    def _rating(self) -> str:
+        levels = [each.level for each in self._state.ratings if each.concept == self.concept]
+        return f"The teacher rated it {levels[0]}." if levels else ""
 
     def _misconception(self) -> str:
         exercise = self._state.history.bank[self._exercise]

@@ -19,10 +19,12 @@ from ..utils.arrays import Mask
 from .gain import GainModel, GainTerms, aim_for
 from .practice_state import PracticeState
 from .progress import Progress
+from .ratings import Ratings, rated_skills
 from .reasons import ReasonWriter
 from .scope import Names, PracticeScope, ScopeResolver
 
 REPEAT_DISCOUNT = 0.7  # on a concept's value, for each exercise on it higher in the list
+_COUNT = 3
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Recommender:
             students have reached, or the student's own latest if that is later.
         avoid: The ids of exercises to choose only where there is no other.
         filter: Gives mastery. By default it is the model's, or else is fitted on `log`.
+        ratings: The levels that a teacher has corrected, by student's id. They move the choices
+            and the probabilities.
 
     Example:
         >>> from whykt.records import read_log
@@ -89,8 +93,9 @@ class Recommender:
         now: Moment | None = None,
         avoid: Iterable[str] = (),
         filter: KnowledgeFilter | None = None,
+        ratings: Ratings | None = None,
     ) -> None:
-        self.log, self.model = log, model
+        self.log, self.model, self.ratings = log, model, ratings or {}
         self.now = _latest_time(log) if now is None else epoch_seconds_of(now, log)
         self._now_given = now is not None
         self.filter = filter or knowledge_filter_for(log, model)
@@ -100,7 +105,7 @@ class Recommender:
     def recommend(
         self,
         student: str | int,
-        count: int = 3,
+        count: int = _COUNT,
         *,
         concepts: Names | None = None,
         candidates: Names | None = None,
@@ -122,20 +127,26 @@ class Recommender:
         """
         scope = self.scopes.of(concepts, candidates, exclude)
         state = self.state(student)
-        terms = self.gains.terms(state, scope.wanted, aim_for(success, state))
-        remaining = scope.allowed.copy()
-        choices: list[RankedExercise] = []
-        # Lowest first: 0 for a new exercise, 1 for one with marks lost, and 2 for full marks.
-        priority = (state.latest >= 0).astype(int) + state.full_marks
-        if revisit:
-            priority[:] = 0
-        for _ in range(min(checked_count(count), remaining.sum())):
-            choices.append(self.best(terms, remaining & (priority == priority[remaining].min())))
-            remaining[choices[-1].exercise] = False
-            value = terms.value.copy()
-            value[self.gains.concepts_of(choices[-1].exercise)] *= REPEAT_DISCOUNT
-            terms = replace(terms, value=value)
-        return self.explained(choices, state, scope)
+        return self.explained(self._ranked(state, scope, count, revisit, success), state, scope)
+
+    def recommend_each(self, students: Log, model: Predictor) -> list[list[Recommendation]]:
+        """What `recommend` gives by default for several students, from one call of a model.
+
+        Args:
+            students: Their part of the log.
+            model: It has not learnt from any of them.
+        """
+        scope, states = self.scopes.of(None, None, None), list(map(self.state, students.students))
+        ranked = [self._ranked(state, scope, _COUNT, False, None) for state in states]
+        codes = np.array([[each.exercise for each in own] for own in ranked])
+        owners = np.repeat(np.arange(len(states)), codes.shape[1])
+        chances = model.predict(Queries.at_ends(students, owners, codes.ravel()))
+        return [
+            self._worded(choices, state, scope, self._corrected(state, own, chance))
+            for choices, state, own, chance in zip(
+                ranked, states, codes.tolist(), chances.reshape(codes.shape).tolist(), strict=True
+            )
+        ]
 
     def progress(self, student: str | int, *, concepts: Names | None = None) -> Progress:
         """What a student has mastered, what they are ready for, and whether to move on.
@@ -174,7 +185,13 @@ class Recommender:
 
     def state(self, student: str | int) -> PracticeState:
         history = self._history(student)
-        return PracticeState.of(history, self.filter, self.now_for(history))
+        return self.state_of(history, self.now_for(history))
+
+    def state_of(self, history: Log, now: float) -> PracticeState:
+        """That of the one student of `history`, at `now` in epoch seconds or NaN."""
+        return PracticeState.of(
+            history, self.filter, now, self.ratings.get(history.students[0], ())
+        )
 
     def now_for(self, history: Log) -> float:
         """The time that was given; or else the class's, or the student's own if that is later."""
@@ -190,8 +207,41 @@ class Recommender:
         self, choices: Sequence[RankedExercise], state: PracticeState, scope: PracticeScope
     ) -> list[Recommendation]:
         """The choices as recommendations, each with its probability and reason."""
-        codes, found = [choice.exercise for choice in choices], []
-        for choice, probability in zip(choices, self._probabilities(state, codes), strict=True):
+        probabilities = self._probabilities(state, [choice.exercise for choice in choices])
+        return self._worded(choices, state, scope, probabilities)
+
+    def _ranked(
+        self,
+        state: PracticeState,
+        scope: PracticeScope,
+        count: int,
+        revisit: bool,
+        success: float | None,
+    ) -> list[RankedExercise]:
+        terms = self.gains.terms(state, scope.wanted, aim_for(success, state))
+        remaining = scope.allowed.copy()
+        choices: list[RankedExercise] = []
+        # Lowest first: 0 for a new exercise, 1 for one with marks lost, and 2 for full marks.
+        priority = (state.latest >= 0).astype(int) + state.full_marks
+        if revisit:
+            priority[:] = 0
+        for _ in range(min(checked_count(count), remaining.sum())):
+            choices.append(self.best(terms, remaining & (priority == priority[remaining].min())))
+            remaining[choices[-1].exercise] = False
+            value = terms.value.copy()
+            value[self.gains.concepts_of(choices[-1].exercise)] *= REPEAT_DISCOUNT
+            terms = replace(terms, value=value)
+        return choices
+
+    def _worded(
+        self,
+        choices: Sequence[RankedExercise],
+        state: PracticeState,
+        scope: PracticeScope,
+        probabilities: Sequence[float],
+    ) -> list[Recommendation]:
+        found = []
+        for choice, probability in zip(choices, probabilities, strict=True):
             reason = ReasonWriter(choice.exercise, choice.terms, state, self.gains)
             found.append(
                 Recommendation(
@@ -216,13 +266,20 @@ class Recommender:
         model = self.model.for_student(state.history)
         targets = (Target(self.log.bank[code]) for code in exercises)
         chances = model.predict(Queries.after(state.history, *targets)).tolist()
-        if not (self._now_given and self.filter.model.parameters.fading):
+        return self._corrected(state, exercises, chances)
+
+    def _corrected(
+        self, state: PracticeState, exercises: list[int], chances: list[float]
+    ) -> list[float]:
+        """A model's chances, moved by what it can't know: ratings, and a time that was given."""
+        history, skills = state.history, self.filter.model
+        if not (state.ratings or (self._now_given and skills.parameters.fading)):
             return chances
-        then, skills = self.filter.whole_bank(state.history)[0], self.filter.model
+        then = self.filter.whole_bank(history)[0]
+        now = self.now if self._now_given else None
+        today = rated_skills(self.filter, history, now, state.ratings)[1]
         needed = map(self.gains.concepts_of, exercises)
-        shifts = (
-            log_odds_shift(skills, then[c].tolist(), state.mastery[c].tolist()) for c in needed
-        )
+        shifts = (log_odds_shift(skills, then[c].tolist(), today[c].tolist()) for c in needed)
         return list(map(shifted, chances, shifts))
 
 

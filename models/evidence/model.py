@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...records import Exercise, Log, Queries
 from ...utils.arrays import Floats, Mask
@@ -89,7 +90,7 @@ class EvidenceModel(Predictor):
     def learn_from_prepared(self, cohort: Log, seed: int, with_trees: bool) -> None:
         """Fit on a deduplicated `cohort`. Without trees, its outcomes may be fractions."""
         self.trees, self.partial, self.typical = None, PartialHistory(), {}
-        with threadpool_limits(1):  # the order of BLAS's sums depends on its threads
+        with _thread_pools().limit(limits=1):  # the order of BLAS's sums depends on its threads
             self.items = ItemStatistics.fit(cohort)
             self.text_difficulty = TextDifficulty.fit(cohort.bank, self.items.difficulty)
             rated = self.items.difficulty.facility.rated_share(cohort.bank)
@@ -221,3 +222,9 @@ def _factors_without_records(inputs: FeatureInputs) -> dict[str, Mask]:
         "attempts": inputs.attempt_count,
     }
     return {factor: np.equal(count, 0) for factor, count in counts.items()}
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes a tenth as long as a small class's fit."""
+    return ThreadpoolController()

@@ -8,6 +8,7 @@ chance of a right answer at each skill, if that were the only one that it needed
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import expit
@@ -56,6 +57,14 @@ class SkillParameters(NamedTuple):
     fading: float = 0.0
     recall: float = 0.5
     prerequisite: float = 0.6
+
+
+class BankCurves(NamedTuple):
+    """Each exercise's curve is its `floor`, plus its `rise` times a `shape` from 0 to 1."""
+
+    floor: Floats
+    rise: Floats
+    shape: Floats  # by pair of an exercise and one of its concepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,12 +123,22 @@ class SkillModel:
 
     def chances(self, bank: Bank, skills: Floats) -> Floats:
         """The chance of a right answer to each exercise, given P(skill) for each concept."""
-        exercises, (starts, concepts) = np.arange(len(bank)), bank.q_matrix
-        curves, counts = self.exercise_curves(bank, exercises), np.diff(starts)
-        alone = np.einsum("ij,ij->i", np.repeat(curves, counts, axis=0), skills[concepts])
-        floor, rise = curves[:, 0], curves[:, -1] - curves[:, 0]
-        shares = (alone - np.repeat(floor, counts)) / np.repeat(rise, counts)
-        return floor + rise * self.combined(shares, starts)
+        (starts, concepts), (floor, rise, shape) = bank.q_matrix, self.curves_of_bank(bank)
+        return floor + rise * self.combined(np.einsum("ij,ij->i", shape, skills[concepts]), starts)
+
+    def curves_of_bank(self, bank: Bank) -> BankCurves:
+        """Those of all its exercises, which are cached for as long as it exists."""
+        if bank not in self._by_bank:
+            curves = self.exercise_curves(bank, np.arange(len(bank)))
+            floor, rise = curves[:, 0], curves[:, -1] - curves[:, 0]
+            shape = (curves - floor[:, None]) / rise[:, None]
+            counts = np.diff(bank.q_matrix[0])
+            self._by_bank[bank] = BankCurves(floor, rise, np.repeat(shape, counts, axis=0))
+        return self._by_bank[bank]
+
+    @cached_property
+    def _by_bank(self) -> WeakKeyDictionary[Bank, BankCurves]:
+        return WeakKeyDictionary()
 
     def combined(self, shares: Floats, starts: Ints) -> Floats:
         """For each run of `shares` from 0 to 1, a mix of their product and their mean."""

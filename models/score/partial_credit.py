@@ -9,7 +9,7 @@ from scipy.special import expit
 from ...records import Log, Queries
 from ...utils.arrays import Floats
 from ..rasch import RaschModel
-from ..running_statistics import LAST, TOTAL, Columns
+from ..running_statistics import TOTAL, Columns
 from ..timeline import Chain, Timeline
 
 SLOPE = "base.slope"  # the term that stretches or shrinks the whole estimate
@@ -96,7 +96,7 @@ def _not_compiled(log: Log) -> Floats:
 
 
 def _last(chain: Chain, values: np.ndarray) -> Floats:
-    return chain.read(chain.running(LAST, 0.0, 1.0 * values))
+    return chain.read_last(values, 0.0)
 
 
 def _total(chain: Chain, values: np.ndarray, decay: float = 1.0) -> Floats:

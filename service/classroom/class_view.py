@@ -16,6 +16,8 @@ from ...teaching.recommender import Recommender
 from ...teaching.report import render_report
 from ...teaching.report.names import by_name, labels
 from ...teaching.report.next_steps import without_texts
+from ...teaching.report.partial_credit import for_partial_credit, has_partial_credit
+from ...teaching.report.templating import percentages
 from ..errors import ConflictError, NotFoundError
 from .reading import ClassReading, with_tags
 from .store import StoredClass
@@ -70,6 +72,18 @@ class ClassView:
     def models(self) -> HeldOutModels:
         return HeldOutModels.of_class(without_texts(self.work), Settings(), self.fits)
 
+    @cached_property
+    def partial_credit(self) -> bool:
+        return has_partial_credit(self.work)
+
+    def sentences(self, trace: Trace) -> list[str]:
+        """Its explanation, in the report's words."""
+        texts = [claim.text for claim in trace.claims]
+        if not self.partial_credit:
+            return texts
+        scores = percentages(self.work.of_students([self.work.student_code(trace.student)]).credit)
+        return [for_partial_credit(each, scores) for each in texts]
+
     def check_student(self, student: str) -> None:
         if student not in self.log.students:
             raise NotFoundError("There is no such student in this class.")
@@ -99,4 +113,5 @@ class ClassView:
 
     @cached_property
     def _recommender(self) -> Recommender:
-        return Recommender(self.work, None, None, suspect_keys(self.work), self.models.class_filter)
+        avoid, filter = suspect_keys(self.work), self.models.class_filter
+        return Recommender(self.work, None, None, avoid, filter, self.ratings)

@@ -15,7 +15,7 @@ from ...records.export import write_csv_for_excel
 from ...records.frames import answers_frame, exercises_frame, links_frame
 from ...records.other_columns import OtherColumns
 from ...records.readers.exercise_tables import lasting_id
-from ...teaching.report.ratings import with_ratings
+from ...teaching.ratings import with_ratings
 from ..errors import ConflictError
 from .class_view import ClassView
 from .reading import read_class, safe_name

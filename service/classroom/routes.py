@@ -204,7 +204,7 @@ def show_quiz(
     found = classroom.result(
         view,
         ("quiz", count, goal, student),
-        lambda: quiz(view.log, count, goal=goal, students=student or None),
+        lambda: quiz(view.log, count, goal=goal, students=student or None, ratings=view.ratings),
     )
     return page("quiz.html", view, quiz=found, count=count, group=set(student), most=MOST_QUESTIONS)
 

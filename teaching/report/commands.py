@@ -22,11 +22,11 @@ from ..calibration import held_out_accuracy
 from ..class_analysis import analyse_class
 from ..classwork import classwork
 from ..period_change import format_day
+from ..ratings import Ratings, with_ratings
 from .class_page import ClassPage
 from .handouts import EVERYONE, HANDOUT, handout_paths, write_handouts
 from .names import KEY_FILE, aliases_in, by_name, extended_key, hidden, key_path, read_key
 from .next_steps import next_steps, without_texts
-from .ratings import Ratings, with_ratings
 from .tag_sheet import write_tag_sheet
 
 _DEMO_TITLE = "Demo class (simulated)"
@@ -179,11 +179,12 @@ def _render(
     fits = {} if fits is None else fits
     held_out = HeldOutModels.of_class(without_texts(classwork(read)), chosen, fits)
     tracer, filter = _tracer(work, read, shown, chosen, held_out), held_out.class_filter
-    scored = held_out_accuracy(held_out.folds.train, chosen, fits)
-    state = with_ratings(filter.state(work, today), work, ratings)
+    scored = held_out_accuracy(held_out.folds, chosen, fits)
+    estimated = filter.state(work, today)
+    state = with_ratings(estimated, work, ratings)
     found = analyse_class(work, state, filter.tags_help)
     avoid = [*found.suspect_keys, *avoid]
-    ahead, stopped = next_steps(tracer, filter, today, avoid, ratings, approve)
+    ahead, stopped = next_steps(tracer, filter, estimated, today, avoid, ratings, approve)
     document = ClassPage(work, state, filter.track(work), found, ahead)
     sheet = beside and write_tag_sheet(read, beside)
     about = {

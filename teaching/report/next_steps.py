@@ -1,28 +1,32 @@
 """For each student: what to practise next, and the explained prediction for the first of those."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...graph import Tracer
 from ...graph.commands import WithinBudget
 from ...graph.estimate import Approval, ask_approval
-from ...graph.state import TraceRequest
 from ...graph.tracer import trace_request
 from ...models import KnowledgeFilter, Predictor
-from ...nodes import Claim, Prediction
-from ...nodes.analyse import analyse
+from ...nodes import Claim, Context, Prediction
+from ...nodes.analyse import knowledge_from
 from ...nodes.corrections import state_factors
 from ...nodes.explain import stated_facts
 from ...nodes.influence import with_influences
-from ...nodes.observe import observe
-from ...nodes.predict import predictions, query_of, with_factors
-from ...records import Bank, Log, Queries
+from ...nodes.predict import predictions, with_factors
+from ...nodes.types import Observation
+from ...records import Bank, Exercise, Log, Queries, Target
 from ...utils.progress import progress
 from ...utils.translation import in_language
+from ..ratings import Ratings
 from ..recommender import Recommendation, Recommender
-from .ratings import Ratings
+
+_BATCH = 1_000  # answers, of the students who share one call of their model
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ def without_texts(log: Log) -> Log:
 def next_steps(
     tracer: Tracer,
     filter: KnowledgeFilter,
+    state: pd.DataFrame,
     now: float | None,
     avoid: list[str],
     ratings: Ratings,
@@ -50,58 +55,92 @@ def next_steps(
 ) -> tuple[list[NextSteps], str | None]:
     """Each student's next steps, in order, and why the LLM stopped, if its budget ran out.
 
-    Nobody is sent to practise an exercise in `avoid`.
+    `state` is the filter's, before any ratings. Nobody is sent to practise an exercise in `avoid`.
     """
-    log = tracer.log
-    models = list(map(tracer.model_for, log.students))
-    recommender = Recommender(log, None, now, avoid, filter)
-    practice, requests = list[list[Recommendation]](), list[TraceRequest]()
-    for student, model in zip(progress(log.students, "Choosing practice"), models, strict=True):
-        recommender.model = model
-        first, *others = recommender.recommend(student)
-        practice.append([first, *(each for each in others if not each.full_marks)])
-        rate = list(map(str, ratings.get(student, ())))
-        requests.append(trace_request(student, first.exercise.id, now=now, rate=rate))
+    log, found = tracer.log, dict[str, NextSteps]()
+    recommender = Recommender(log, None, now, avoid, filter, ratings)
+    explainer = _TemplateExplainer(tracer, state, now, ratings)
+    for model, some in progress(list(_batches(tracer)), "Choosing practice"):
+        practice = [
+            [first, *(each for each in others if not each.full_marks)]
+            for first, *others in recommender.recommend_each(some, model)
+        ]
+        explained = explainer.explain(model, some, [own[0].exercise for own in practice])
+        for student, own, explanation in zip(some.students, practice, explained, strict=True):
+            found[student] = NextSteps(own, *explanation)
+    requests = [
+        trace_request(
+            s, found[s].practice[0].exercise.id, now=now, rate=map(str, ratings.get(s, ()))
+        )
+        for s in log.students
+    ]
     ask_approval(approve, tracer, requests)
     traces = WithinBudget(tracer.run_many(requests) if tracer.chat else ())
-    found = [
-        NextSteps(own, each.prediction, each.claims, (*each.failures,))
-        for each, own in zip(progress(traces, "Explaining", len(requests)), practice, strict=False)
-    ]
-    predicted = _predictions(tracer, models, [own[0].exercise.id for own in practice])
-    found += [
-        NextSteps(practice[s], *_from_templates(tracer, requests[s], predicted[s]))
-        for s in progress(range(len(found), len(requests)), "Explaining")
-    ]
-    return found, traces.stopped
+    for each in progress(traces, "Explaining", len(requests)):
+        own = found[each.student].practice
+        found[each.student] = NextSteps(own, each.prediction, each.claims, (*each.failures,))
+    return [found[student] for student in log.students], traces.stopped
 
 
-def _predictions(
-    tracer: Tracer, models: list[Predictor], targets: list[str]
-) -> dict[int, Prediction]:
-    """By student, from one call of each model."""
-    log, found = tracer.log, dict[int, Prediction]()
-    codes = np.array([log.bank.codes[each] for each in targets], log.exercise.dtype)
-    queries = Queries.at_ends(log, np.arange(len(codes)), codes)
-    for model in set(models):
-        own = np.flatnonzero([each is model for each in models])
-        with in_language(tracer.settings.language):
-            made = predictions(tracer.task, model, queries.take(own))
-        found.update(zip(own.tolist(), made, strict=True))
-    return found
+def _batches(tracer: Tracer) -> Iterator[tuple[Predictor, Log]]:
+    """Each model, with a few of its students at a time."""
+    log, by_model = tracer.log, defaultdict[Predictor, list[int]](list)
+    for code, student in enumerate(log.students):
+        by_model[tracer.model_for(student)].append(code)
+    for model, codes in by_model.items():
+        batch = np.cumsum(log.lengths[codes]) // _BATCH
+        for some in np.split(codes, np.flatnonzero(np.diff(batch)) + 1):
+            yield model, log.of_students(some)
 
 
-def _from_templates(
-    tracer: Tracer, request: TraceRequest, prediction: Prediction
-) -> tuple[Prediction, list[Claim]]:
-    """What explain says with no LLM, around a prediction that was made in bulk."""
-    context = tracer.context(tracer.first_state(request), bulk=True)
-    state: Any = dict(context.state)
-    for node in (observe, analyse):
-        state |= node(state, context)
-    factors = state_factors(state, context)[1]
-    context, target = replace(context, state=state), state["target"].exercise
-    with in_language(context.language):
-        prediction = with_factors(prediction, factors, target, context.task)
-        state["prediction"] = with_influences(prediction, query_of(state), context)
-        return state["prediction"], stated_facts(state, context)
+class _TemplateExplainer:
+    """Gives what a trace with no LLM would predict and say, for several students at once."""
+
+    def __init__(
+        self, tracer: Tracer, state: pd.DataFrame, now: float | None, ratings: Ratings
+    ) -> None:
+        self._tracer, self._now, self._ratings = tracer, now, ratings
+        self._columns = {name: column.to_numpy() for name, column in state.items()}
+        self._rows = state.groupby("student", sort=False).indices
+
+    def explain(
+        self, model: Predictor, students: Log, targets: Sequence[Exercise]
+    ) -> list[tuple[Prediction, list[Claim]]]:
+        task, each_student = self._tracer.task, np.arange(len(targets))
+        codes = np.array([students.bank.codes[each.id] for each in targets])
+        queries = Queries.at_ends(students, each_student, codes)
+        with in_language(self._tracer.settings.language):
+            contexts = [self._context(students.of_students([s]), targets[s]) for s in each_student]
+            moved = [
+                with_factors(own, state_factors(context.state, context)[1], target, task)
+                for own, context, target in zip(
+                    predictions(task, model, queries), contexts, targets, strict=True
+                )
+            ]
+            return [
+                (own, stated_facts({**context.state, "prediction": own}, context))
+                for own, context in zip(
+                    with_influences(moved, queries, contexts), contexts, strict=True
+                )
+            ]
+
+    def _context(self, past: Log, target: Exercise) -> Context:
+        """As predict is given it, but with no shots, and with the target's concepts alone."""
+        student, concepts = str(past.students[0]), past.bank.concepts_of(target)
+        context = self._tracer.context({"student": student, "earlier": len(past)}, bulk=True)
+        others = context.cohort.tally(target)
+        state: Any = {
+            "target": Target(target, number=len(past) + 1),
+            "observation": Observation([], [], others, [], concepts, past.answers(), past),
+            "ratings": self._ratings.get(student, ()),
+            "supposed": [],
+            "today": self._now,
+        }
+        own, needed = self._rows[student], {each.name for each in concepts}
+        rows = (
+            {name: column[row] for name, column in self._columns.items()}
+            for row, concept in zip(own, self._columns["concept"][own], strict=True)
+            if concept in needed
+        )
+        state["knowledge"] = knowledge_from(rows, state, context)
+        return replace(context, state=state)

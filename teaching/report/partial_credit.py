@@ -50,3 +50,8 @@ def with_scores(sentence: str, percentages: Sequence[int]) -> str:
         return f"{found[1]}scored {score}%{found[4]}" if 0 < score < 100 else found[0]
 
     return _CITATION.sub(scored, sentence)
+
+
+def for_partial_credit(sentence: str, percentages: Sequence[int]) -> str:
+    """A template's sentence about a student whose answers have these scores."""
+    return with_passes(with_scores(sentence, percentages))

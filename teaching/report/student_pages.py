@@ -18,7 +18,7 @@ from ...records import Answer, Log
 from ...utils.arrays import Ints
 from ..mastery import mastery_points
 from .next_steps import NextSteps
-from .partial_credit import has_partial_credit, with_passes, with_scores
+from .partial_credit import for_partial_credit, has_partial_credit, with_passes
 from .templating import percentages
 
 _OUTCOME = re.compile(r"^#\d+ was (right,|wrong,|skipped, and) ")
@@ -69,7 +69,7 @@ class StudentPages:
         """A claim's text, or an LLM's with its producer."""
         if claim.by_llm:
             return [claim.text, claim.producer]
-        return with_passes(with_scores(claim.text, scores)) if self._partial_credit else claim.text
+        return for_partial_credit(claim.text, scores) if self._partial_credit else claim.text
 
     def _readings(self, student: int) -> Iterator[str]:
         """What each answer suggests. In a sitting, all its other answers count as evidence."""
@@ -86,7 +86,7 @@ class StudentPages:
             else:
                 levels, which = set(self._level_before[own]), "earlier" if alone else "other"
                 claim = reading(answer, levels, expected, record, earlier, which, errors=errors)
-                text = _OUTCOME.sub("", claim.text)  # which the answer's row shows
+                text = _OUTCOME.sub("", claim.sentence)  # which the answer's row shows
                 if partial:
                     side = "enough" if answer.correct else "too little"
                     text = f"partial credit, {side} to pass; {claim.basis}."

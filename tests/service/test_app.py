@@ -313,3 +313,45 @@ def test_long_work_shows_its_progress_and_runs_once(teacher, monkeypatch):
     assert "Explaining: 2 of 4" in teacher.client.get(f"{teacher.home}report").text
     finish.set()
     assert (teacher.get("report").text, runs) == ("the report", [1])
+
+
+MARKS = "Name,Q1 (3),Q2 (3),Q3 (3)\nAnn Lee,2,3,2\nBo Chen,1,0,2\nZoë Quist,2,1,0\n"
+
+
+def test_partial_credit_is_never_called_right(client, classroom):
+    teacher = Teacher(client, classroom)
+    teacher.add({"Essay.csv": MARKS})
+    page = words(teacher.get("student", id="Ann Lee", exercise="Q1"))
+    assert "scored 67%, +" in page
+    assert "Mastery Passed" in page
+    assert not re.search(r"\d of \d+ right|Probably right", page)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"about.csv": "exercise,concepts\nQ1,A\n"},
+        {"empty.csv": ""},
+        {"one.csv": "student,exercise,correct\nAnn Lee,Q1,1\n"},
+        {"two.csv": "student,exercise,correct\nAnn Lee,Q1,1\nBo Chen,Q2,1\n"},
+        {"Essay.csv": MARKS},
+    ],
+)
+def test_no_page_of_a_small_or_unreadable_class_fails_before_or_after_erasing(
+    client, classroom, files
+):
+    teacher = Teacher(client, classroom)
+    if files:
+        teacher.add(files)
+    pages = ["", "topics", "report", "students", "student?id=Ann Lee", "quiz", "share"]
+    pages += ["quiz?goal=practise", "topics?suggest=1", "download/shared", "download/everything"]
+    for _ in range(2):
+        readable = teacher.view.reading.log is not None
+        has_ann = readable and "Ann Lee" in teacher.view.log.students
+        for page in pages:
+            works = page in ("", "students", "share", "download/everything") or readable
+            works = has_ann if page.startswith("student?") else works
+            assert teacher.get(page).status_code in ((200,) if works else (404, 409)), page
+        erased = teacher.post("erase-student", {"student": "Ann Lee", "sure": "on"})
+        assert erased.is_success == has_ann

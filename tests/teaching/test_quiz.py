@@ -8,6 +8,7 @@ import pytest
 
 from whykt import InputError, quiz, read_log
 from whykt.models import KnowledgeFilter
+from whykt.models.mastery.ratings import Rating
 from whykt.teaching.information import ExpectedInformation
 
 BANK = pd.DataFrame(
@@ -42,6 +43,16 @@ def test_practice_goes_to_the_groups_own_gap():
     ] * 3
 
 
+def test_a_corrected_level_moves_the_quiz():
+    strong = [f"s{n}" for n in range(5)]
+    for topic in "AB":
+        ratings = {student: [Rating(topic, "fail")] for student in (*strong, "s9")}
+        options = {"goal": "practise", "students": strong, "concepts": "A,B", "ratings": ratings}
+        [question] = quiz(course(), 1, **options).questions
+        assert (question.concept, question.students) == (topic, 5)
+        assert question.probability < 0.7
+
+
 def test_the_information_of_a_question_is_the_expected_fall_in_variance():
     log, filter = course(), KnowledgeFilter()
     history, code = log.of_students([0]), log.bank.codes["C0"]
@@ -53,8 +64,8 @@ def test_the_information_of_a_question_is_the_expected_fall_in_variance():
         return np.average((mastery - np.average(mastery, weights=weights)) ** 2, weights=weights)
 
     after = sum(skills @ given * variance(skills * given) for given in (right, 1 - right))
-    found = ExpectedInformation(filter, [history], None).by_exercise()[code]
-    assert found == pytest.approx(variance(skills) - after, rel=1e-4)
+    found = ExpectedInformation(filter.model, [history], filter.skills(history)[None])
+    assert found.by_exercise()[code] == pytest.approx(variance(skills) - after, rel=1e-4)
 
 
 def test_the_command_stops_when_the_bank_runs_out(whykt):

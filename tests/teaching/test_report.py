@@ -14,11 +14,16 @@ from mock_server import MockServer
 from scripted import EXERCISES, finder, finding, small_class, truthful
 
 from whykt import eval, graph
+from whykt.graph.held_out import Folds
+from whykt.models.mastery.ratings import Rating
 from whykt.nodes.wording import percent
 from whykt.records import InputError, read_log
+from whykt.records.simulate import simulate
 from whykt.retrieval import ExerciseIndex
 from whykt.teaching.advice import recommend
-from whykt.teaching.report import class_report, demo_report
+from whykt.teaching.classwork import classwork
+from whykt.teaching.mastery import mastery_table
+from whykt.teaching.report import class_report, demo_report, render_report
 from whykt.teaching.report.names import hidden, labels
 
 SURNAMES = ["Abara", "Brandt", "Castell", "Dufour", "Eskola", "Farrow", "Gallo", "Haddad"]
@@ -100,6 +105,38 @@ def test_a_prediction_is_that_of_trace_with_or_without_names(students):
     for student, page in zip(key["id"][:10], data["pages"], strict=False):
         exercise = data["exercises"][page["practice"][0][0]][0]
         assert page["chance"] == percent(tracer.trace(student, exercise).probability)
+
+
+@pytest.mark.parametrize("now", [None, "2030-01-01"])
+def test_explanations_made_in_bulk_are_those_of_trace_and_practice_follows_a_correction(now):
+    frame = simulate(students=120, answers=40, exercises=50, concepts=5)
+    days = pd.to_timedelta(frame.groupby("student").cumcount(), "D")
+    log = classwork(read_log(frame.assign(time=pd.Timestamp("2026-01-05") + days)))
+    state = mastery_table(log)
+    student, concept = state.loc[state["mastery"].idxmax(), ["student", "concept"]]
+    ratings = {student: [Rating(concept, "fail")]}
+    page = render_report(log, ratings=ratings, now=now).document
+    steps = dict(zip(page.log.students, page.next_steps, strict=True))
+    assert steps[student].practice[0].concept == concept
+    assert "The teacher rated it fail." in steps[student].practice[0].reason
+    tracer = graph.Tracer(log, select="similar", store=False)
+    for each in (student, *log.students[::9]):
+        first, rate = steps[each].practice[0], list(map(str, ratings.get(each, ())))
+        traced = tracer.trace(each, first.exercise.id, rate=rate, now=now)
+        assert steps[each].explanation == traced.claims
+        assert first.probability == pytest.approx(traced.probability)
+
+
+@pytest.mark.parametrize(
+    ("students", "exercises", "folds"),
+    [(3, 10, 3), (40, 10, 10), (3999, 10, 5), (4000, 10, 2), (4000, 1001, 5)],
+)
+def test_the_folds_of_a_class_follow_its_size(students, exercises, folds):
+    rows = np.arange(100 * students)
+    frame = pd.DataFrame(
+        {"student": rows // 100, "exercise": rows % exercises, "correct": rows % 7 > 2}
+    )
+    assert Folds.of_class(read_log(frame)).count == folds
 
 
 def test_the_sheet_of_questions_reads_back_and_is_never_replaced():
