@@ -35,7 +35,7 @@ class ReportOptions:
     """The fields of `Settings` that a report takes."""
 
     model: Annotated[str | None, _model("A predictor's name, or a fit on another class.")] = None
-    select: Annotated[str | None, _model("How to pick answers to cite; similar by default.")] = None
+    select: Annotated[str | None, _model("How to pick the LLM's shots; similar by default.")] = None
     embedder: Annotated[str | None, _model("The model for --select retrieval.")] = None
     chroma: Annotated[str | None, _model("A Chroma server, for the index.", metavar="URL")] = None
     seed: Annotated[int | None, _model("For the folds that measure accuracy; 0 by default.")] = None

@@ -15,6 +15,7 @@ import pytest
 from chroma_server import chroma_run
 from mock_server import HANG, MockServer, Response, error
 from ray_nodes import free_port
+from scripted import EXERCISES, truthful
 
 from whykt import models
 from whykt.eval import evaluate
@@ -110,7 +111,6 @@ def test_threads_may_create_one_collection_at_once(chroma, embedder):
         "trace demo --student s1 --select retrieval --model majority --no-store --json",
         "evaluate demo --select retrieval --shots 3 --model mean-of-shots --json",
         "compare demo --select retrieval,recent --model mean-of-shots --predictions p.csv",
-        "report demo --select retrieval --model exercise-mean --out report.html --json",
     ],
 )
 def test_commands_use_the_server(chroma, embedder, home, whykt, command, tmp_path, monkeypatch):
@@ -121,6 +121,16 @@ def test_commands_use_the_server(chroma, embedder, home, whykt, command, tmp_pat
     assert not (home / "index").exists()
     if "compare" not in command:  # which prints its seconds
         assert printed == whykt(f"{command} --embedder {embedder}")
+
+
+def test_a_report_uses_the_server_for_an_llms_shots(chroma, embedder, home, whykt, tmp_path):
+    with MockServer(truthful) as server:
+        whykt(
+            f"report demo --select retrieval --model exercise-mean --out {tmp_path}/report.html "
+            f"--llm openai:m --base-url {server.url} --embedder {embedder} --chroma {chroma}"
+        )
+    assert embedder.texts
+    assert not (home / "index").exists()
 
 
 def test_a_model_that_reads_texts_uses_the_server(chroma, embedder, home):
