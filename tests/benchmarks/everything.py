@@ -31,6 +31,7 @@ FEATURES = {
     "trace all": ("trace {log} --all --out out.jsonl", "graph", "list(trace_all(log))"),
     "recommend": ("recommend {log} --student s1", "teaching.advice", "recommend(log, 's1')"),
     "mastery": ("mastery {log} --out out.csv", "teaching.mastery", "mastery_table(log, 'out.csv')"),
+    "quiz": ("quiz {log}", "teaching.quiz", "quiz(log)"),
     "report": ("report {log} --out out.html", "teaching.report", "class_report(log, 'out.html')"),
     "fit": ("fit {log} --out out.whykt", "eval", "fit(log, 'out.whykt')"),
     "evaluate": ("evaluate {log}", "eval", "evaluate(log)"),

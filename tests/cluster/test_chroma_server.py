@@ -15,7 +15,7 @@ import pytest
 from chroma_server import chroma_run
 from mock_server import HANG, MockServer, Response, error
 from ray_nodes import free_port
-from scripted import EXERCISES, truthful
+from scripted import truthful
 
 from whykt import models
 from whykt.eval import evaluate
