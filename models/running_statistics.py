@@ -58,7 +58,7 @@ def running(rule: int, constant: float, values: Floats, row: Ints, previous: Int
     statistic[-1] = _initial(rule, constant)
     for entry in range(len(row)):
         before = statistic[int(previous[entry])]
-        statistic[entry] = _updated(rule, constant, before, values[row[entry]])
+        statistic[entry] = _updated(rule, constant, before, values[int(row[entry])])
     return statistic
 
 

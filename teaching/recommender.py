@@ -142,9 +142,9 @@ class Recommender:
         owners = np.repeat(np.arange(len(states)), codes.shape[1])
         chances = model.predict(Queries.at_ends(students, owners, codes.ravel()))
         return [
-            self._worded(choices, state, scope, self._corrected(state, own, chance))
-            for choices, state, own, chance in zip(
-                ranked, states, codes.tolist(), chances.reshape(codes.shape).tolist(), strict=True
+            self._worded(choices, state, scope, self._corrected(state, own.tolist(), each.tolist()))
+            for choices, state, own, each in zip(
+                ranked, states, codes, np.split(chances, len(states)), strict=True
             )
         ]
 

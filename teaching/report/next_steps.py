@@ -100,17 +100,17 @@ class _TemplateExplainer:
         self, tracer: Tracer, state: pd.DataFrame, now: float | None, ratings: Ratings
     ) -> None:
         self._tracer, self._now, self._ratings = tracer, now, ratings
-        self._columns = {name: column.to_numpy() for name, column in state.items()}
+        self._columns = {str(name): column.to_numpy() for name, column in state.items()}
         self._rows = state.groupby("student", sort=False).indices
 
     def explain(
         self, model: Predictor, students: Log, targets: Sequence[Exercise]
     ) -> list[tuple[Prediction, list[Claim]]]:
-        task, each_student = self._tracer.task, np.arange(len(targets))
+        task = self._tracer.task
         codes = np.array([students.bank.codes[each.id] for each in targets])
-        queries = Queries.at_ends(students, each_student, codes)
+        queries = Queries.at_ends(students, np.arange(len(targets)), codes)
         with in_language(self._tracer.settings.language):
-            contexts = [self._context(students.of_students([s]), targets[s]) for s in each_student]
+            contexts = [self._context(students.of_students([s]), t) for s, t in enumerate(targets)]
             moved = [
                 with_factors(own, state_factors(context.state, context)[1], target, task)
                 for own, context, target in zip(
