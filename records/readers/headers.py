@@ -69,7 +69,8 @@ LINKS: Roles = {"from": "from source prerequisite", "to": "to target concept"}
 
 POINTS = r"\d+(?:[.,]\d+)?"
 NUMBERED = re.compile(
-    r"(?i)(q|question|item|problem|task|ex|exercise|[fpv])?[\s._#-]*\d{1,3}[a-z]?"
+    r"(?i)(q|question|item|problem|task|ex|exerci[sc]e|aufgabe|frage|pregunta|ejercicio|[fpv])?"
+    r"[\s._#-]*\d{1,3}[a-z]?"
 )
 SUMMARY = re.compile(
     r"(?i)((overall|class|group|grand|question|item) )?"

@@ -56,7 +56,7 @@ _AFFIXES = {
     "maximum": "max points|possible points|points possible|max score|maximum|max|out of",
     "unused": "feedback|comments|comment|submission time|submission id|lateness (h:m:s)|time",
 }
-_UNIT = r"(?:points?|pts?|marks?|分)"
+_UNIT = r"(?:points?|pts?\.?|marks?|punkte?|pkt\.?|p\.?|be|puntos?|分)"
 _BRACKETS = str.maketrans("（）【】［］", "()[][]")
 _STATED_MAXIMUM = [
     re.compile(MOODLE_QUESTION),
@@ -72,7 +72,9 @@ _TOTAL = re.compile(
     r"(overall|grand|raw)?(total|sum)(score|points|marks?)?|percent(age)?(correct|score)?"
     r"|(n|num|number|total)(of)?(correct|right)|总分|summe|gesamt(punkte)?"
 )
-_POSSIBLE_TOTAL = re.compile(r"(overall|final|raw)?(score|grade|marks?|points|result)|bewertung")
+_POSSIBLE_TOTAL = re.compile(
+    r"(overall|final|raw)?(score|grade|marks?|points|result)|bewertung|punkte|punktzahl|puntos"
+)
 _NOT_A_QUESTION = re.compile(
     r"(total|overall|final|raw|current|unposted)?"
     r"(total|score|grade|marks?|points|percent(age)?|result|(n|num|number)?(in)?correct)"
@@ -81,6 +83,8 @@ _NOT_A_QUESTION = re.compile(
     r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
     r"总分|班级|性别|排名|序号|"
 )
+# Even with a maximum. Others of the words above, as in "Number /10" or "Form /4", may be topics.
+_RATING = re.compile(r"level|band|stanine|rank|gpa|attendance|effort|behaviou?r|note|nota")
 _SUBTOTAL = re.compile(r"(?i).*\bsub-? ?total\b.*")
 ADJUSTMENT = re.compile(r"(late)?(penalty|deductions?|adjustment)")  # is in the total all the same
 _BONUS = re.compile(r"(?i)(bonus|extra credit)\b.*")
@@ -214,6 +218,8 @@ def _single_column(column: InputColumn, by_topic: bool) -> ColumnUse:
     if total := as_total(header):
         return total
     if _NOT_A_QUESTION.fullmatch(column.key) or SUMMARY.fullmatch(label):
+        return ColumnUse(header, "unused")
+    if _RATING.fullmatch(header_key(label)):
         return ColumnUse(header, "unused")
     if _SUBTOTAL.fullmatch(label) or ADJUSTMENT.fullmatch(column.key):
         return ColumnUse(header, "unused")

@@ -167,7 +167,25 @@ def _questions(sheet: Sheet, candidates: list[GradebookQuestion]) -> list[Gradeb
     for each in (each for each in usable if each not in asked):
         fix = f"If it is one, give its full marks, as in '{each.label} /1'"
         sheet.note(f"set aside {each.label!r}, which nothing shows to be a question. {fix}")
-    return asked
+    return _counted_in_total(sheet, asked)
+
+
+def _counted_in_total(sheet: Sheet, asked: list[GradebookQuestion]) -> list[GradebookQuestion]:
+    """Without the columns around the numbered questions, if only then the marks simply add up."""
+    numbered = [n for n, each in enumerate(asked) if is_numbered(each.label)]
+    inner = asked[numbered[0] : numbered[-1] + 1] if numbered else asked
+    if sheet.layout is not GRADEBOOK or inner == asked or _adds_up(sheet.agreement(asked)):
+        return asked
+    if not _adds_up(sheet.agreement(inner)):
+        return asked
+    for each in (each for each in asked if each not in inner):
+        what = f"set aside {each.label!r}, which the file's totals leave out"
+        sheet.note(f"{what}. If it is a question, add it to them", urgent=True)
+    return inner
+
+
+def _adds_up(found: Agreement | None) -> bool:
+    return found is not None and found.share == 1 and not found.how
 
 
 def _is_subtotal(column: GradebookQuestion, before: list[GradebookQuestion]) -> bool:

@@ -42,6 +42,7 @@ def split_summary_rows(
     who = list(plan.columns(table, *IDENTITY).values())
     if not who or not len(table):
         return table, SummaryRows()
+    columns = [c for use, c in zip(plan.uses, table.columns, strict=True) if use.question]
     # A student named Key or Mean has a first name or an id beside it.
     filled = np.sum([column.where(bool) for column in who], axis=0)
 
@@ -52,7 +53,10 @@ def split_summary_rows(
 
     maxima = labelled(_MAXIMA)
     if not (maxima.any() or options.max_score or any(use.maximum for use in plan.uses)):
-        maxima = _row_of_maxima(table, who, labelled(re.compile("(?i)max")), labelled(SUMMARY))
+        possible = labelled(re.compile("(?i)max"))
+        if layout_of(table) is GRADEBOOK and filled[1:].any():  # else students may be anonymous
+            possible[0] |= filled[0] == 0
+        maxima = _row_of_maxima(columns, possible, labelled(SUMMARY))
     keys, concepts = labelled(_KEYS), labelled(_CONCEPTS)
     summary = labelled(SUMMARY) | table.columns[0].where(table.headers[0].__eq__) & (filled > 0)
     summary |= labelled(_RATES)
@@ -68,7 +72,6 @@ def split_summary_rows(
     table.note(summary, "set aside averages and totals")
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
-    columns = [c for use, c in zip(plan.uses, table.columns, strict=True) if use.question]
     stated = {header: number(text) for header, text in _agreed_cells(columns, maxima).items()}
     summary_rows = SummaryRows(
         {header: points for header, points in stated.items() if points >= 0},
@@ -88,14 +91,14 @@ def quiz_column(table: InputTable, plan: Plan) -> InputColumn | None:
     return test if rows and 3 * len(set(rows)) <= 2 * len(rows) else None
 
 
-def _row_of_maxima(table: InputTable, who: list[InputColumn], rows: Mask, sums: Mask) -> Mask:
-    """Of the `rows` labelled Max, the one that holds full marks and is not a student named Max.
+def _row_of_maxima(columns: list[InputColumn], rows: Mask, sums: Mask) -> Mask:
+    """Of the `rows` labelled Max or not at all, the one that holds full marks and is no student.
 
     It is the first or last row, only `sums` beat it, and some of its marks are above 1.
     """
-    if not (rows[0] or rows[-1]):
+    if not columns or not (rows[0] or rows[-1]):
         return np.zeros_like(rows)
-    points = np.column_stack([c.map(number, float) for c in table.columns if c not in who])
+    points = np.column_stack([column.map(number, float) for column in columns])
     row = 0 if rows[0] else len(rows) - 1
     is_top = (points[row] > 1).any() and not (points[~sums] > points[row]).any()
     return (np.arange(len(rows)) == row) & is_top

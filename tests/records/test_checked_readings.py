@@ -307,3 +307,41 @@ def test_copies_of_students_stay_out_of_each_others_fits(apart):
     assert f"{10 if apart else 20} of the students predicted have a copy" in " ".join(
         result["notes"]
     )
+
+
+@pytest.mark.parametrize("rating", ["Level /9", "Rank /9", "Attendance (10)", "Note /20", "Nota"])
+def test_a_rating_is_no_question_even_with_a_maximum(read, rating):
+    log = read(f"name,Q1 /2,Q2 /3,{rating}\nAnn,2,3,7\nBo,1,2,5\nCy,0,1,4\n")
+    assert [each.id for each in log.bank] == ["Q1", "Q2"]
+
+
+@pytest.mark.parametrize("marks", ["7 5 4", "20 12 4"])  # the second is in proportion to the total
+def test_a_column_that_the_totals_leave_out_is_no_question(read, caplog, marks):
+    text = "name,Q1 /2,Q2 /3,Total,Conduct /20\nAnn,2,3,5,{}\nBo,1,2,3,{}\nCy,0,1,1,{}\n"
+    assert [each.id for each in read(text.format(*marks.split())).bank] == ["Q1", "Q2"]
+    assert "set aside 'Conduct', which the file's totals leave out" in caplog.text
+
+
+def test_a_named_question_that_the_totals_count_stays(read):
+    log = read("name,Q1 /2,Q2 /3,Number /9,Total\nAnn,2,3,7,12\nBo,1,2,5,8\nCy,0,1,4,5\n")
+    assert [each.id for each in log.bank] == ["Number", "Q1", "Q2"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Name,Aufgabe 1 (2 P),Aufgabe 2 (4 P),Punkte",
+        "Nombre,Pregunta 1 (2 puntos),Pregunta 2 (4 puntos),Total",
+        "Name,Q1,Q2,Total\n,2,4,6",
+    ],
+)
+def test_full_marks_as_teachers_write_them(read, head):
+    log = read(f"{head}\nAnn,2,3,5\nBo,1,2,3\nCy,0,1,1\n")
+    assert log.score.tolist() == [1, 0.75, 0.5, 0.5, 0, 0.25]
+    assert check(log).endswith("for 3 of 3 students")
+
+
+@pytest.mark.parametrize("row", [",12,1,1", ",12,2,2"])
+def test_an_unnamed_first_row_that_may_be_a_student_is_refused(refusal, row):
+    last = "Bo,11,1,1" if row.endswith("1") else "Bo,11,3,1"
+    assert "line 2: Name '' is blank" in refusal(f"Name,Age,Q1,Q2\n{row}\nAnn,11,1,0\n{last}\n")
