@@ -17,7 +17,7 @@ from ..read_summary import ColumnUse, FileSummary
 from . import marks, moodle
 from .cells import number
 from .exercise_bank import listed_by_label
-from .headers import LOG, header_key, nth
+from .headers import LOG, SUMMARY, header_key, nth
 from .layouts import GRADEBOOK, Layout, layout_of
 from .options import ReadOptions
 from .plan import IDENTITY, UNKNOWN, Plan, is_numbered, plan_of
@@ -30,6 +30,7 @@ from .table import InputTable
 from .times import ParsedTimes, read_times, with_one_time
 
 _MISSING_CODE = re.compile(r"-?(\d)\1*|-\d+|99\d")  # such as 9, 99, -1 and 888
+_QUESTION_LABEL = re.compile(r"(?i)(q|question|item)[ ._]?\d+[a-z]?")
 _MOST_CELLS = 200_000  # read in trying columns to leave out
 
 
@@ -81,6 +82,23 @@ def is_gradebook(table: InputTable, options: ReadOptions) -> bool:
     marked = any(marks.is_mark(text) for column in asked for text in column.distinct[1])
     identified = bool(plan.columns(table, *IDENTITY))
     return bool(asked) and (layout is not GRADEBOOK or (identified and marked))
+
+
+def refuse_transposed(table: InputTable) -> None:
+    """Refuse a row a question. It can't be turned round, as a Q-matrix has the same shape."""
+    roles = (LOG[role] for role in ("student", "correct", "score", "response"))
+    if table.has(" ".join(roles)) or any(map(is_numbered, table.headers)):
+        return
+    first, *others = table.columns
+    labels = [each for each in first.distinct[1] if not SUMMARY.fullmatch(each)]
+    named = first.key in LOG["exercise"].split()
+    asked = named or (not first.key and all(map(_QUESTION_LABEL.fullmatch, labels)))
+    marked = all(any(map(marks.is_mark, each.distinct[1])) for each in others)
+    if asked and marked and len(others) > 1 and len(first.distinct[1]) == len(table) > 1:
+        raise InputError(
+            f"{table.source}: its rows are questions, such as {first.texts()[0]!r}. If its columns "
+            "are students, transpose the sheet. If they are concepts, give it as --exercises."
+        )
 
 
 def _for_table(options: ReadOptions, table: InputTable) -> ReadOptions:

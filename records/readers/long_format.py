@@ -1,6 +1,7 @@
 """Reading a table with a row an answer."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from .table import InputColumn, InputTable, RoleColumns, TableAnswers, categoric
 from .times import read_times, with_one_time
 from .unused_columns import keep_unused
 
+_TOTAL = re.compile(r"(?i)((grand|overall) )?total( (score|points|marks))?")
 _LABELS = ("student", "exercise", "correct", "concepts", "response")
 
 
@@ -133,6 +135,8 @@ def _summary_rows(found: RoleColumns) -> Mask:
     for one, other in ((student, exercise), (exercise, student)):
         if (unnamed := other.where("".__eq__)).any():
             rows |= unnamed & one.where(SUMMARY.fullmatch)
+    if exercise != found.get("concepts"):
+        rows |= exercise.where(_TOTAL.fullmatch)
     return rows
 
 

@@ -19,7 +19,7 @@ from .exercise_bank import build_bank
 from .exercise_tables import is_exercises, is_links, quiz_question_id
 from .files import read_tables
 from .formats import GENERIC, format_of
-from .gradebook import Gradebook, is_gradebook, read_gradebook
+from .gradebook import Gradebook, is_gradebook, read_gradebook, refuse_transposed
 from .long_format import read_long_table
 from .options import ReadOptions, Source
 from .quizzes import combine_gradebooks
@@ -118,6 +118,8 @@ def _read_table(
     plans = [p for p in classifier.options.layout if p.file in ("", Path(table.source).name)]
     options = replace(classifier.options, layout=plans)
     log_format = sequence_format(table) or format_of(table)
+    if log_format is GENERIC and not (options.columns or plans):
+        refuse_transposed(table)
     if log_format is GENERIC and is_gradebook(table, options):
         books, summary = read_gradebook(table, options, classifier.listed)
         classifier.files.append(summary)

@@ -70,7 +70,7 @@ _STATED_MAXIMUM = [
 _BARE_TOTAL = re.compile(rf"(?i)([^\W\d]+(?: [^\W\d]+)?) ?[/(] ?({POINTS})\)?")
 _TOTAL = re.compile(
     r"(overall|grand|raw)?(total|sum)(score|points|marks?)?|percent(age)?(correct|score)?"
-    r"|(n|num|number|total)(of)?(correct|right)|总分|summe|gesamt(punkte)?"
+    r"|(n|num|number|total)(of)?(correct|right)(answers)?|总分|summe|gesamt(punkte)?"
 )
 _POSSIBLE_TOTAL = re.compile(
     r"(overall|final|raw)?(score|grade|marks?|points|result)|bewertung|punkte|punktzahl|puntos"
@@ -81,11 +81,11 @@ _NOT_A_QUESTION = re.compile(
     r"(\d*|outof\d+|points|marks)|rank|class|section(id)?|group|year|form|period|teacher|school|"
     r"gender|sex|age|institution|department|comments?|notes?|feedback|state|status|passed|present|"
     r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
-    r"总分|班级|性别|排名|序号|"
+    r"pass|sen|eal|ell|iep|fsm|总分|班级|性别|排名|序号|"
 )
 # Even with a maximum. Others of the words above, as in "Number /10" or "Form /4", may be topics.
 _RATING = re.compile(r"level|band|stanine|rank|gpa|attendance|effort|behaviou?r|note|nota")
-_SUBTOTAL = re.compile(r"(?i).*\bsub-? ?total\b.*")
+_SUBTOTAL = re.compile(r"(?i).*\bsub-? ?total\b.*|\S+( \w)?[ _]total")
 ADJUSTMENT = re.compile(r"(late)?(penalty|deductions?|adjustment)")  # is in the total all the same
 _BONUS = re.compile(r"(?i)(bonus|extra credit)\b.*")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from string import ascii_letters
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .totals import Agreement, agreement
 _MOST_TRIED = 40  # unknown columns, each of which is tried in and out of the sum
 _MOST_CELLS = 2_000_000  # in all those trials
 _NUMBER_FIRST = re.compile(r"(?i)(?:q|question|item|task|problem)?[ ._]?\d{1,3}(?!\d)")
+_NUMBER_LAST = re.compile(r"[^\W\d_]{2,}[ ._]?(\d{1,3})")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _OUT_OF_NOTHING = re.compile(r"(.*/ ?0([.,]0+)?)?")
 
@@ -207,7 +209,8 @@ def _selections(
 ) -> Iterator[list[GradebookQuestion]]:
     """The likeliest first. A column between two evident questions counts as one.
 
-    So does "5(a)" or "Q5 Fractions" anywhere, but "Q5 confidence" beside a "Q5" does not.
+    So does "5(a)" or "Q5 Fractions" anywhere. With no evident one, all do but those of yes and no
+    among numbers.
     """
     labels = {each.label for each in usable if each.evident}
     numbers = [_NUMBER_FIRST.match(each.label) for each in usable]
@@ -216,13 +219,11 @@ def _selections(
         for n, (each, start) in enumerate(zip(usable, numbers, strict=True))
         if each.evident or (labels and start and start[0] not in labels)
     ]
-    first, end = (evident[0], evident[-1] + 1) if evident else (0, len(usable))
-    likely = [
-        each
-        for each, start in zip(usable[first:end], numbers[first:end], strict=True)
-        if each.evident
-        or not (start and start[0] in labels and _WORD.search(each.label, start.end()))
-    ]
+    if evident:
+        between = usable[evident[0] : evident[-1] + 1]
+        likely = [each for each in between if each.evident or not _is_about(each.label, labels)]
+    else:
+        likely = [each for each in usable if not _holds_yes_and_no(each)] or usable
     yield likely
     unknown = [each for each in usable if not each.evident]
     if unknown:
@@ -231,6 +232,18 @@ def _selections(
     unknown = sorted(unknown, key=likely.__contains__)
     for other in unknown[: min(_MOST_TRIED, _MOST_CELLS // (students * len(usable) + 1))]:
         yield [each for each in usable if (each in likely) != (each is other)] or usable
+
+
+def _is_about(label: str, questions: set[str]) -> bool:
+    """Whether it only says more of a question, as "Q5 confidence" and "Conf5" do of "Q5"."""
+    if (start := _NUMBER_FIRST.match(label)) and start[0] in questions:
+        return bool(_WORD.search(label, start.end()))
+    end = _NUMBER_LAST.fullmatch(label)
+    return bool(end) and any(each.lstrip(ascii_letters + " ._") == end[1] for each in questions)
+
+
+def _holds_yes_and_no(column: GradebookQuestion) -> bool:
+    return {text.casefold() for text in column.cells.distinct[1]} <= {"y", "n", "yes", "no", ""}
 
 
 def _why_no_question(question: GradebookQuestion, sheet: Sheet) -> str:

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ...utils.arrays import Mask
 from .cells import number
 from .headers import ASSESSMENTS, SUMMARY
 from .layouts import GRADEBOOK, layout_of
-from .marks import is_mark
+from .marks import is_mark, plain_share
 from .options import ReadOptions
 from .plan import IDENTITY, Plan
 from .table import InputColumn, InputTable
@@ -20,10 +21,13 @@ _MAXIMA = re.compile(
     r"(points|marks)( possible| available)?|满分)\W*"
 )
 _KEYS = re.compile(r"(?i)((answer )?key|(correct )?answers?|solutions?|答案)(\W+(version )?\w)?\W*")
-_RATES = re.compile(r"(?i)%|p[ -]?values?|(success|pass) rate\W*|discrimination")
+_RATES = re.compile(r"(?i)%|p[ -]?values?|(success|pass) rate\W*|discrimination|weight(s|ing)?\W*")
 _EXTREMES = re.compile(r"(?i)(max|min|sd)\W*")
+_ROUNDED_MEAN = 0.051  # it may be shown to one place
 _SURNAMES = re.compile("Key|Marks")
-_CONCEPTS = re.compile(r"(?i)(concepts?|topics?|skills?|知识点)\W*")
+_CONCEPTS = re.compile(
+    r"(?i)((concept|topic|skill|standard|strand|(learning )?objective)s?|知识点)\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ def split_summary_rows(
     students = ~(summary | maxima | keys | concepts)
     among = labelled(_SURNAMES) & (students.cumsum() > 0) & (students[::-1].cumsum()[::-1] > 0)
     maxima, keys = maxima & ~among, keys & ~among
+    summary |= _last_row_if_means(columns, students | among)
     table.note(summary, "set aside averages and totals")
     for rows, what in ((maxima, "full marks"), (keys, "answer keys"), (concepts, "concepts")):
         table.note(rows, f"took a row for the {what}, not a student")
@@ -102,6 +107,21 @@ def _row_of_maxima(columns: list[InputColumn], rows: Mask, sums: Mask) -> Mask:
     row = 0 if rows[0] else len(rows) - 1
     is_top = (points[row] > 1).any() and not (points[~sums] > points[row]).any()
     return (np.arange(len(rows)) == row) & is_top
+
+
+def _last_row_if_means(columns: list[InputColumn], students: Mask) -> Mask:
+    """The last of the `students`, under any name, if it holds the means of the others.
+
+    A student can be just average, so it must be the only row with a mark such as 0.67.
+    """
+    found, rows = np.zeros_like(students), np.flatnonzero(students)
+    if len(rows) < 4 or len(columns) < 2:
+        return found
+    points = pd.DataFrame(np.column_stack([c.map(plain_share, float)[rows] for c in columns]))
+    unusual = (points % 0.25 > 0).any(axis=1).to_numpy()
+    distance = (points.iloc[-1] - points.iloc[:-1].mean()).abs().max()
+    found[rows[-1]] = unusual[-1] and not unusual[:-1].any() and distance <= _ROUNDED_MEAN
+    return found
 
 
 def _agreed_cells(columns: list[InputColumn], rows: Mask) -> dict[str, str]:

@@ -345,3 +345,37 @@ def test_full_marks_as_teachers_write_them(read, head):
 def test_an_unnamed_first_row_that_may_be_a_student_is_refused(refusal, row):
     last = "Bo,11,1,1" if row.endswith("1") else "Bo,11,3,1"
     assert "line 2: Name '' is blank" in refusal(f"Name,Age,Q1,Q2\n{row}\nAnn,11,1,0\n{last}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Q1,Q2\nAnn,1,1\nBo,1,0\nCy,0,1\n% of class,67%,67%\n",
+        "Name,Q1 /4,Q2 /4\nAnn,4,3\nBo,3,0\nCy,1,4\nYear 8,2.7,2.3\n",
+        "Name,Q1,Q2\nWeight,2,3\nAnn,1,1\nBo,1,0\nCy,0,1\n",
+        "Name,Q1,Q2\nStandard,6.RP.1,6.RP.2\nAnn,1,1\nBo,1,0\nCy,0,1\n",
+        "Name,Q1,Conf1,Q2,Conf2\nAnn,1,1,1,0\nBo,1,0,0,1\nCy,0,1,1,1\n",
+        "Name,Premium,Ratios,Area,Retake\nAnn,N,1,1,no\nBo,Y,1,0,yes\nCy,N,0,1,yes\n",
+        "Name,IEP,Ratios,Area,Pass\nAnn,0,1,1,1\nBo,1,1,0,0\nCy,0,0,1,0\n",
+        "Name,pre_1,post_1,pre_total,Part B total\nAnn,1,1,1,1\nBo,1,0,1,0\nCy,0,1,0,1\n",
+        "Name,Ratios,Area,Number of correct answers\nAnn,1,1,2\nBo,1,0,1\nCy,0,1,1\n",
+        "name,question,score,max\nAnn,a,1,1\nAnn,b,1,1\nAnn,Total,2,2\nBo,a,1,1\nBo,b,0,1\n"
+        "Bo,Total,1,2\nCy,a,0,1\nCy,b,1,1\nCy,Total,1,2\n",
+    ],
+)
+def test_what_stands_around_the_marks_is_no_student_or_question(read, text):
+    log = read(text)
+    assert list(log.students) == ["Ann", "Bo", "Cy"]
+    assert (len(log.bank), len(log), log.correct.sum()) == (2, 6, 4)
+
+
+@pytest.mark.parametrize("rows", ["4,4 0,0 2,2 2,2", "3.1,2.2 1.3,0.4 2.2,1.3 2.2,1.3"])
+def test_a_last_student_who_is_just_average_stays(read, rows):
+    lines = map(",".join, zip("abcd", rows.split(), strict=True))
+    assert len(read("\n".join(["name,Q1 /4,Q2 /4", *lines])).students) == 4
+
+
+@pytest.mark.parametrize("corner", ["", "Question"])
+def test_a_sheet_with_a_row_a_question_is_refused(refusal, corner):
+    said = refusal(f"{corner},Ann,Bo,Cy\nQ1,1,1,0\nQ2,1,0,1\nTotal,2,1,1\n")
+    assert "its rows are questions, such as 'Q1'" in said

@@ -211,9 +211,9 @@ def test_canvas(read):
 
 
 def test_facts_before_the_numbered_questions_are_no_marks(read):
-    log = read("name,EAL,Starter /1,Q1,Q2,Bonus\nAnn,yes,1,1,0,1\n")
+    log = read("name,Tutored,Starter /1,Q1,Q2,Bonus\nAnn,yes,1,1,0,1\n")
     assert histories(log) == {"Ann": "Starter+ Q1+ Q2- Bonus+"}
-    assert "set aside 'EAL'" in notes(log)
+    assert "set aside 'Tutored'" in notes(log)
     assert len(read("name,Starter,Q1,Q2\nPoints,2,1,1\nAnn,2,1,0\n")) == 3
 
 
