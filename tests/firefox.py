@@ -4,15 +4,19 @@ import itertools
 import json
 import shutil
 import subprocess
-import time
 from contextlib import contextmanager
 
 import pytest
+from tenacity import retry, retry_if_exception_type, retry_if_result, stop_after_delay, wait_fixed
 from websockets.sync.client import connect
 
 PATIENCE = 60  # seconds
 # Firefox's own requests, for updates and the like, go to no server.
 PREFERENCES = 'user_pref("network.dns.disabled", true);\nuser_pref("network.proxy.type", 0);\n'
+
+
+class BrowserError(Exception):
+    """A command failed, or an expression threw."""
 
 
 class FirefoxTab:
@@ -30,7 +34,8 @@ class FirefoxTab:
         while (message := json.loads(self._socket.recv(PATIENCE))).get("id") != sent:
             if message["params"].get("level") == "error":
                 self.errors.append(message["params"]["text"])
-        assert message["type"] == "success", message
+        if message["type"] != "success":
+            raise BrowserError(message)
         return message["result"]
 
     def open(self, path):
@@ -39,7 +44,10 @@ class FirefoxTab:
         )
 
     def reload(self):
+        """Firefox can report a reload as complete while it still shows the old page."""
+        self.evaluate("window.beforeReload = true")
         self.send("browsingContext.reload", context=self.context, wait="complete")
+        self.until("!window.beforeReload")
 
     def evaluate(self, expression):
         """The value of a JavaScript expression, in JSON's types."""
@@ -49,24 +57,31 @@ class FirefoxTab:
             target={"context": self.context},
             awaitPromise=False,
         )
-        assert outcome["type"] == "success", outcome
+        if outcome["type"] != "success":
+            raise BrowserError(outcome)
         return json.loads(outcome["result"]["value"])
 
     def until(self, expression):
-        """The expression's value, once it is true."""
-        return _once_true(lambda: self.evaluate(expression), expression)
+        """The expression's value, once it is true of a page that has loaded.
+
+        While a page is being replaced, an element or the page itself can be missing.
+        """
+        loaded = f"document.readyState === 'complete' && ({expression})"
+        return _once_true(lambda: self.evaluate(loaded))
 
     def click(self, selector):
         self.until(f"!!document.querySelector({selector!r})")
         self.evaluate(f"document.querySelector({selector!r}).click()")
 
 
-def _once_true(check, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := check()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
-    return value
+@retry(
+    retry=retry_if_result(lambda value: not value) | retry_if_exception_type(BrowserError),
+    stop=stop_after_delay(PATIENCE),
+    wait=wait_fixed(0.1),
+    reraise=True,
+)
+def _once_true(check):
+    return check()
 
 
 @contextmanager
@@ -80,7 +95,7 @@ def firefox(profile):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         server = profile / "WebDriverBiDiServer.json"
-        _once_true(lambda: process.poll() or (server.exists() and server.read_text()), "Firefox")
+        _once_true(lambda: process.poll() or (server.exists() and server.read_text()))
         if process.poll():
             pytest.skip(f"Firefox can't start here: it exited with {process.returncode}")
         port = json.loads(server.read_text())
