@@ -32,7 +32,7 @@ class ExpectedInformation:
         self._owner, self._concept = tags_of(bank, np.arange(len(bank)))  # by entry
         self._starts = bank.q_matrix[0]
         self._curves = self._model.curves_of_bank(bank)
-        self._typical = self._model.concept_curves(self._model.vocabulary.lookup(bank).concept_slot)
+        self._typical = self._model.concept_curves_of(bank)
         copies = max(_SCENARIOS // len(histories), 1)
         self._student = np.repeat(np.arange(len(histories)), copies)  # by scenario
         self._chances = np.array(

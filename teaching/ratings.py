@@ -53,8 +53,7 @@ def rated_skills(
     A rating mixes the belief with full skill, or with none, as far as it takes to give its mastery.
     """
     skills, bank = filter.skills(history, now), history.bank
-    curves = filter.model.concept_curves(filter.model.vocabulary.lookup(bank).concept_slot)
-    mastery = (skills * curves).sum(axis=1)
+    mastery = filter.model.masteries(bank, skills)
     for rating in ratings:
         if (code := bank.concept_codes.get(rating.concept)) is None:
             raise unknown("concept", rating.concept, bank.concept_codes)
@@ -62,7 +61,7 @@ def rated_skills(
         later, estimate = int((tags_of(bank, since)[1] == code).sum()), float(mastery[code])
         mastery[code] = rated_mastery(rating.level, estimate, later)
         end = -1 if mastery[code] > estimate else 0
-        room = max(abs(curves[code, end] - estimate), 1e-9)
+        room = max(abs(filter.model.concept_curves_of(bank)[code, end] - estimate), 1e-9)
         share = np.clip(abs(mastery[code] - estimate) / room, 0, 1)
         skills[code] *= 1 - share
         skills[code, end] += share

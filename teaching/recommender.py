@@ -137,7 +137,9 @@ class Recommender:
             model: It has not learnt from any of them.
         """
         scope, states = self.scopes.of(None, None, None), list(map(self.state, students.students))
-        ranked = [self._ranked(state, scope, _COUNT, False, None) for state in states]
+        ranked = [
+            self._ranked(state, scope, _COUNT, revisit=False, success=None) for state in states
+        ]
         codes = np.array([[each.exercise for each in own] for own in ranked])
         owners = np.repeat(np.arange(len(states)), codes.shape[1])
         chances = model.predict(Queries.at_ends(students, owners, codes.ravel()))
@@ -188,7 +190,7 @@ class Recommender:
         return self.state_of(history, self.now_for(history))
 
     def state_of(self, history: Log, now: float) -> PracticeState:
-        """That of the one student of `history`, at `now` in epoch seconds or NaN."""
+        """The state of the one student in `history`, at `now` in epoch seconds or NaN."""
         return PracticeState.of(
             history, self.filter, now, self.ratings.get(history.students[0], ())
         )
@@ -272,14 +274,14 @@ class Recommender:
         self, state: PracticeState, exercises: list[int], chances: list[float]
     ) -> list[float]:
         """A model's chances, moved by what it can't know: ratings, and a time that was given."""
-        history, skills = state.history, self.filter.model
-        if not (state.ratings or (self._now_given and skills.parameters.fading)):
+        history, skill_model = state.history, self.filter.model
+        if not (state.ratings or (self._now_given and skill_model.parameters.fading)):
             return chances
-        then = self.filter.whole_bank(history)[0]
+        then = skill_model.masteries(history.bank, self.filter.skills(history))
         now = self.now if self._now_given else None
         today = rated_skills(self.filter, history, now, state.ratings)[1]
         needed = map(self.gains.concepts_of, exercises)
-        shifts = (log_odds_shift(skills, then[c].tolist(), today[c].tolist()) for c in needed)
+        shifts = (log_odds_shift(skill_model, then[c].tolist(), today[c].tolist()) for c in needed)
         return list(map(shifted, chances, shifts))
 
 

@@ -129,9 +129,7 @@ class KnowledgeFilter:
     def whole_bank(self, history: Log, now: float | None = None) -> tuple[Floats, Floats]:
         """For one student: the mastery of every concept of the bank, and each exercise's chance."""
         skills, bank = self.skills(history, now), history.bank
-        slots = self.model.vocabulary.lookup(bank).concept_slot
-        mastery = (skills * self.model.concept_curves(slots)).sum(axis=1)
-        return mastery, self.model.chances(bank, skills)
+        return self.model.masteries(bank, skills), self.model.chances(bank, skills)
 
     def weights(self) -> dict[str, Any]:
         """What was learnt, under the keys of the model file."""

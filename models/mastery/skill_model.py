@@ -106,6 +106,14 @@ class SkillModel:
         at_floor = np.minimum(ease, HIGHEST_FLOOR - self.parameters.floor)
         return self.curves(np.column_stack([at_floor, ease]))
 
+    def concept_curves_of(self, bank: Bank) -> Floats:
+        """`concept_curves` for every concept of the bank."""
+        return self.concept_curves(self.vocabulary.lookup(bank).concept_slot)
+
+    def masteries(self, bank: Bank, skills: Floats) -> Floats:
+        """The mastery of each concept of the bank, given its P(skill)."""
+        return (skills * self.concept_curves_of(bank)).sum(axis=1)
+
     def exercise_curves(self, bank: Bank, exercises: Ints) -> Floats:
         """The curve of each of `exercises`, which are codes in `bank`."""
         owner, concept = tags_of(bank, exercises)
@@ -127,7 +135,7 @@ class SkillModel:
         return floor + rise * self.combined(np.einsum("ij,ij->i", shape, skills[concepts]), starts)
 
     def curves_of_bank(self, bank: Bank) -> BankCurves:
-        """Those of all its exercises, which are cached for as long as it exists."""
+        """The curves of all the bank's exercises. They are cached until the bank is freed."""
         if bank not in self._by_bank:
             curves = self.exercise_curves(bank, np.arange(len(bank)))
             floor, rise = curves[:, 0], curves[:, -1] - curves[:, 0]
