@@ -8,8 +8,8 @@ from pydantic import TypeAdapter
 from ..graph import Trace, Tracer
 from ..graph.commands import WithinBudget
 from ..graph.estimate import SAMPLE, Approval, estimate
+from ..graph.request import sample_requests
 from ..graph.settings import TraceOptions
-from ..graph.tracer import sample_requests
 from ..nodes import Claim
 from ..nodes.checker.faults import MEASURES, NOT_WRITTEN
 from ..nodes.state import DEFAULT_SHOTS
@@ -45,7 +45,7 @@ def measure_explanations(
     tracer = Tracer(log, exercises, **options)
     if tracer.chat and ("check" not in tracer.builder.nodes or "check" in tracer.builder.own_nodes):
         raise InputError("These measures are the check node's, which this task or graph replaces.")
-    requests = sample_requests(tracer, sample)
+    requests = sample_requests(tracer.log, sample, tracer.settings.seed)
     if approve:
         cost = estimate(tracer, requests[:SAMPLE], len(requests))
         if faithfulness and not by_model(tracer):

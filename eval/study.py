@@ -13,9 +13,9 @@ import pandas as pd
 from ..graph import Trace, Tracer
 from ..graph.commands import WithinBudget
 from ..graph.estimate import SAMPLE, Approval, Estimate, estimate
+from ..graph.request import sample_requests
 from ..graph.settings import TraceOptions
 from ..graph.state import TraceRequest
-from ..graph.tracer import sample_requests
 from ..llm import map_concurrently
 from ..nodes.recipes import DIRECT
 from ..nodes.rendering import Renderer
@@ -73,7 +73,7 @@ def export_pairs(
         )
     check_outputs((out, _PAIRS), (key, _KEY), force=True, inputs=tracer.log.reading.paths)
     arms = [tracer, tracer.varied(recipe=DIRECT.name, graph=None)]
-    requests = sample_requests(tracer, sample)
+    requests = sample_requests(tracer.log, sample, tracer.settings.seed)
     if approve:
         costs = (estimate(arm, requests[:SAMPLE], len(requests)) for arm in arms)
         approve(sum(costs, Estimate()), tracer.chat.remote)

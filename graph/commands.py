@@ -13,9 +13,10 @@ from ..utils.progress import progress
 from .cluster import workers_at
 from .estimate import Approval, ask_approval, warn_of_llm
 from .held_out import HeldOutModels
+from .request import Id, Supposed, trace_request
 from .result import Trace
 from .settings import TraceOptions
-from .tracer import Id, Supposed, Tracer, trace_request
+from .tracer import Tracer
 
 T = TypeVar("T")
 

@@ -1,16 +1,14 @@
 """The `Tracer`: the one thing that runs the graph."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, Unpack, cast
 from uuid import uuid4
 
-import numpy as np
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
@@ -20,22 +18,20 @@ from typing_extensions import TypedDict
 from ..llm import LLMOptions, connect, map_concurrently, private, private_graph
 from ..models import Predictor
 from ..models.blend import llm_weight
-from ..models.mastery.ratings import RatingSpec, as_texts
 from ..models.sittings import with_test_marked
 from ..nodes import Context, Mode, Prediction, Prompts, State
 from ..nodes.llm_call import RecordedChat
 from ..nodes.state import DEFAULT_SHOTS
 from ..nodes.tasks.predictors import is_fitted, predict_values, selector_context
-from ..nodes.types import outcome
 from ..records import InputError, LogSource, Queries, Source, WhyktError, read_log
-from ..records.moments import Moment, epoch_seconds_of
+from ..records.moments import epoch_seconds_of
 from ..retrieval import ExerciseIndex, Selector
-from ..utils.errors import unknown
 from ..utils.translation import language_name
 from . import runs
 from .builder import LOOP_EXITS, TraceGraph, build_graph
 from .cluster import Workers
 from .held_out import CohortModels, HeldOutModels
+from .request import Id, RequestOptions, supposed_texts, trace_request
 from .result import Step, Trace
 from .settings import Settings, TraceOptions, mode_for
 from .state import TARGET_FIELDS, GraphState, Json, StateCodec, TraceRequest, TypedState
@@ -43,19 +39,9 @@ from .steps import DRY_RUN, STAGE, RecordedNode, StageChannel, sending_state
 from .targets import TargetFinder, checked_ratings, supposed_answers, supposed_note
 from .wiring import FINISH, LOAD
 
-Id = str | int
-Supposed = str | Sequence[str] | Mapping[Any, str | bool]  # as "12=right", or {12: "right"}
-
 _BULK = "whykt_bulk"  # in a run's config, if it is one of many
 _TRACES_A_JOB = 100  # on a cluster
 _SPARE_ROUNDS = 50  # how often a run may go through every node, beyond once for each shot
-
-
-class RequestOptions(TypedDict, total=False):
-    at: int | None
-    rate: RatingSpec | None
-    now: Moment | None
-    suppose: Supposed | None
 
 
 class Paused(WhyktError):
@@ -345,7 +331,7 @@ class Tracer:
         rate, now = request.get("rate") or (), request.get("now")
         if rate and not self.settings.uses_model:
             raise InputError(f"The {self.settings.recipe} recipe takes no ratings. Use grounded.")
-        supposed = supposed_answers(_supposed_texts(request.get("suppose") or ()), past)
+        supposed = supposed_answers(supposed_texts(request.get("suppose") or ()), past)
         if supposed and len(past) < earlier:
             raise InputError(
                 "A supposed answer follows the whole past, so it can't go with `seen`."
@@ -467,40 +453,6 @@ class Tracer:
         options = vars(self.settings) | here | {"select": self.selector}
         options |= {"model": given or self.settings.model}
         return partial(Tracer, models=self.models, explain=self._explain, **options), (self.log,)
-
-
-def sample_requests(tracer: Tracer, count: int) -> list[TraceRequest]:
-    """Replays of `count` answers, drawn by the seed from those that have an earlier one."""
-    log, rows = tracer.log, np.flatnonzero(tracer.log.position > 0)
-    if count < 1 or not len(rows):
-        raise InputError(f"{log.source}: a sample needs a size, and a student with two answers.")
-    drawn = np.random.default_rng(tracer.settings.seed).permutation(rows)[:count]
-    places = zip(log.students[log.student[drawn]], log.position[drawn].tolist(), strict=True)
-    return [{"student": student, "at": position + 1} for student, position in places]
-
-
-def trace_request(
-    student: Id, exercise: Id | None, **request: Unpack[RequestOptions]
-) -> TraceRequest:
-    """The graph's input, in JSON's types."""
-    for name in request.keys() - RequestOptions.__annotations__.keys():
-        raise unknown("option", name, RequestOptions.__annotations__)
-    now = request.get("now")
-    return {
-        "student": str(student),
-        "exercise": None if exercise is None else str(exercise),
-        "at": request.get("at"),
-        "rate": as_texts(request.get("rate") or ()) or None,
-        "now": now.isoformat() if isinstance(now, date) else now,
-        "suppose": _supposed_texts(request.get("suppose") or ()) or None,
-    }
-
-
-def _supposed_texts(supposed: Supposed) -> list[str]:
-    if isinstance(supposed, Mapping):
-        words = (each if isinstance(each, str) else outcome(each) for each in supposed.values())
-        return [f"{exercise}={word}" for exercise, word in zip(supposed, words, strict=True)]
-    return [supposed] if isinstance(supposed, str) else list(supposed)
 
 
 def _check_request_unchanged(state: Mapping[str, Any]) -> None:

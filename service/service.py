@@ -9,8 +9,8 @@ from typing import Any, Unpack, cast
 from .. import models
 from ..graph import Settings, Tracer
 from ..graph.held_out import HeldOutModels
+from ..graph.request import RequestOptions, trace_request
 from ..graph.settings import TraceOptions
-from ..graph.tracer import RequestOptions, trace_request
 from ..models.online import Follower, follow
 from ..nodes.tasks import DEFAULT_TASK
 from ..nodes.types import outcome

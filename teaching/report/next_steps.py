@@ -11,7 +11,7 @@ import pandas as pd
 from ...graph import Tracer
 from ...graph.commands import WithinBudget
 from ...graph.estimate import Approval, ask_approval
-from ...graph.tracer import trace_request
+from ...graph.request import trace_request
 from ...models import KnowledgeFilter, Predictor
 from ...nodes import Claim, Context, Prediction
 from ...nodes.analyse import knowledge_from
@@ -125,7 +125,7 @@ class _TemplateExplainer:
             ]
 
     def _context(self, past: Log, target: Exercise) -> Context:
-        """As predict is given it, but with no shots, and with the target's concepts alone."""
+        """The predict node's context, with no shots and knowledge of the target's concepts only."""
         student, concepts = str(past.students[0]), past.bank.concepts_of(target)
         context = self._tracer.context({"student": student, "earlier": len(past)}, bulk=True)
         others = context.cohort.tally(target)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whykt.graph import Tracer
-from whykt.graph.tracer import sample_requests
+from whykt.graph.request import sample_requests
 from whykt.nodes import Claim, ConceptState
 from whykt.nodes.checker.facts import Facts
 from whykt.nodes.checker.faults import judge, level_faults
@@ -131,7 +131,7 @@ def test_nonsense_neither_crashes_the_checker_nor_passes(sentence, claim):
 
 
 def template_faults(tracer, count):
-    for request in sample_requests(tracer, count):
+    for request in sample_requests(tracer.log, count, tracer.settings.seed):
         trace, context = tracer.run(request), tracer.context(tracer.first_state(request))
         observation = observe(context.state, context)["observation"]
         found = observation, trace.knowledge_state

@@ -9,8 +9,8 @@ from scripted import Scripted, fill, small_class, true_sentence
 
 from whykt.eval import evaluate
 from whykt.graph import Tracer
+from whykt.graph.request import sample_requests
 from whykt.graph.state import plain
-from whykt.graph.tracer import sample_requests
 from whykt.models.code.writer import Program
 from whykt.nodes.tasks.code.task import Code
 from whykt.records import Exercise, InputError
@@ -156,7 +156,11 @@ def test_an_llms_reason_is_held_against_the_verdicts(sentence, fault):
 def test_the_findings_themselves_pass_the_check():
     settings = {"task": "code", "llm": Scripted(), "select": "recent", "store": False}
     tracer = Tracer(demo_programming_class(8), recipe="paper", **settings)
-    claims = [c for each in tracer.run_many(sample_requests(tracer, 25)) for c in each.claims]
+    claims = [
+        c
+        for each in tracer.run_many(sample_requests(tracer.log, 25, tracer.settings.seed))
+        for c in each.claims
+    ]
     assert {claim.status for claim in claims} == {"checked", "computed"}
 
 
