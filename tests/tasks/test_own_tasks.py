@@ -67,7 +67,7 @@ def test_the_guide_is_short_and_its_commands_work(whykt):
     assert "exact match" in compared
     assert "by tempered model" in tempered
     assert "cautious" in rivals
-    assert list(pd.read_csv("predictions.csv"))[3:5] == ["response", "prediction"]
+    assert list(pd.read_csv("predictions.csv"))[3:] == ["response", "prediction", "number", "fold"]
 
 
 def test_scores_are_those_worked_out_by_hand():
