@@ -34,7 +34,7 @@ def with_influences(
         queries: Those that gave them.
         contexts: Each has its student's observation and target.
     """
-    rows, exercises = zip(*map(_trials, contexts), strict=True)
+    rows, exercises = zip(*map(_changes_to_try, contexts), strict=True)
     changed = changed_histories(queries, [each[:, None].tolist() for each in rows], exercises)
     chances = predict_chances(contexts[0].task, contexts[0].model, changed)
     ends = np.cumsum([1 + len(r) + len(e) for r, e in zip(rows, exercises, strict=True)])
@@ -71,8 +71,8 @@ def changed_histories(
     return replace(repeated, history=log, student=np.arange(len(seen)), seen=seen, ahead=ahead)
 
 
-def _trials(context: Context) -> tuple[Ints, Ints]:
-    """The rows to try without, and the exercises to try as solved."""
+def _changes_to_try(context: Context) -> tuple[Ints, Ints]:
+    """The rows to delete from the history, and the exercises to add to it as right answers."""
     observation = context.state["observation"]
     room = _ROWS // (len(observation.log) + 1)
     rows = _likely_to_matter(observation, context)[: min(max(room * 3 // 4, _FEWEST), MOST_RECORDS)]

@@ -226,5 +226,5 @@ def _factors_without_records(inputs: FeatureInputs) -> dict[str, Mask]:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    """Finding them takes a tenth as long as a small class's fit."""
+    """Cached, since scanning the loaded libraries would add a tenth to a small class's fit."""
     return ThreadpoolController()

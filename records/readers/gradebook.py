@@ -85,7 +85,7 @@ def is_gradebook(table: InputTable, options: ReadOptions) -> bool:
 
 
 def refuse_transposed(table: InputTable) -> None:
-    """Refuse a row a question. It can't be turned round, as a Q-matrix has the same shape."""
+    """Refuse a sheet whose rows are questions. A Q-matrix looks the same, so it isn't guessed."""
     roles = (LOG[role] for role in ("student", "correct", "score", "response"))
     if table.has(" ".join(roles)) or any(map(is_numbered, table.headers)):
         return

@@ -83,7 +83,7 @@ _NOT_A_QUESTION = re.compile(
     r"absent|attendance|started(on)?|timetaken|duration|no|nr|number|row|index|max|min|outof|id|sis.*|"
     r"pass|sen|eal|ell|iep|fsm|总分|班级|性别|排名|序号|"
 )
-# Even with a maximum. Others of the words above, as in "Number /10" or "Form /4", may be topics.
+# These are never questions. The words above can be, given full marks, as in "Number /10".
 _RATING = re.compile(r"level|band|stanine|rank|gpa|attendance|effort|behaviou?r|note|nota")
 _SUBTOTAL = re.compile(r"(?i).*\bsub-? ?total\b.*|\S+( \w)?[ _]total")
 ADJUSTMENT = re.compile(r"(late)?(penalty|deductions?|adjustment)")  # is in the total all the same

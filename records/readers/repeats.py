@@ -38,9 +38,10 @@ def find_repeats(answers: pd.DataFrame) -> tuple[Mask, Mask]:
 
 
 def copied_rows(answers: pd.DataFrame) -> Mask | None:
-    """With no times, the later copies if every row comes equally often: in turn, or by history.
+    """A mask of the later copies in an untimed log that repeats every row equally often, or None.
 
-    Only varied answers show that. A student who keeps to one exercise repeats rows anyway.
+    Copies follow their row (a a b b) or the student's whole history (a b a b). At least half of
+    the other rows must change exercise, since retries of one exercise look like copies.
     """
     student = answers["student"].to_numpy()
     if "time" in answers or len(student) < _FEWEST_COPIED:

@@ -173,7 +173,7 @@ def _questions(sheet: Sheet, candidates: list[GradebookQuestion]) -> list[Gradeb
 
 
 def _counted_in_total(sheet: Sheet, asked: list[GradebookQuestion]) -> list[GradebookQuestion]:
-    """Without the columns around the numbered questions, if only then the marks simply add up."""
+    """Drop the columns outside the numbered questions, if the totals agree only without them."""
     numbered = [n for n, each in enumerate(asked) if is_numbered(each.label)]
     inner = asked[numbered[0] : numbered[-1] + 1] if numbered else asked
     if sheet.layout is not GRADEBOOK or inner == asked or _adds_up(sheet.agreement(asked)):
@@ -187,6 +187,7 @@ def _counted_in_total(sheet: Sheet, asked: list[GradebookQuestion]) -> list[Grad
 
 
 def _adds_up(found: Agreement | None) -> bool:
+    """Whether every student's total is the plain sum of their marks."""
     return found is not None and found.share == 1 and not found.how
 
 
@@ -209,8 +210,8 @@ def _selections(
 ) -> Iterator[list[GradebookQuestion]]:
     """The likeliest first. A column between two evident questions counts as one.
 
-    So does "5(a)" or "Q5 Fractions" anywhere. With no evident one, all do but those of yes and no
-    among numbers.
+    So does "5(a)" or "Q5 Fractions" anywhere. If no question is evident, every column counts,
+    except yes/no columns beside numeric ones.
     """
     labels = {each.label for each in usable if each.evident}
     numbers = [_NUMBER_FIRST.match(each.label) for each in usable]
@@ -235,7 +236,7 @@ def _selections(
 
 
 def _is_about(label: str, questions: set[str]) -> bool:
-    """Whether it only says more of a question, as "Q5 confidence" and "Conf5" do of "Q5"."""
+    """Whether a column describes one of the `questions`, as "Q5 confidence" or "Conf5" does."""
     if (start := _NUMBER_FIRST.match(label)) and start[0] in questions:
         return bool(_WORD.search(label, start.end()))
     end = _NUMBER_LAST.fullmatch(label)

@@ -97,7 +97,7 @@ def quiz_column(table: InputTable, plan: Plan) -> InputColumn | None:
 
 
 def _row_of_maxima(columns: list[InputColumn], rows: Mask, sums: Mask) -> Mask:
-    """Of the `rows` labelled Max or not at all, the one that holds full marks and is no student.
+    """The row of full marks, among `rows` that are unnamed or named Max and could be students.
 
     It is the first or last row, only `sums` beat it, and some of its marks are above 1.
     """
